@@ -1,0 +1,211 @@
+"""One query's state, and the tools as both policies call them. Each call leaves a step."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+import supervision as sv
+
+from deixis.agent import steps
+from deixis.agent.journal import Journal
+from deixis.arrays import Floats, Pixels
+from deixis.imagery.patch import Patch
+from deixis.imagery.picture import Picture
+from deixis.models import candidates
+from deixis.models.protocols import Effort, Reply, Request
+from deixis.models.stack import Stack
+from deixis.program import tree
+from deixis.program.labels import Match
+from deixis.program.resolve import Rung
+from deixis.program.scene import Scene
+from deixis.program.search import Choice, choose
+from deixis.program.text import show
+from deixis.program.tree import Node
+from deixis.tools import execute, locate, mark, segment
+from deixis.tools.detect import Detectors, Route
+
+_RANKED = 20
+_EFFORTS = get_args(Effort)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a policy or a rung ended. With nothing chosen, `reason` says why."""
+
+    rung: Rung
+    chosen: tuple[int, ...] = ()
+    confidence: float = 0.0
+    reason: str = ""
+
+
+class Session:
+    """Candidates are only ever added to the pool, so an id means one thing throughout."""
+
+    def __init__(self, picture: Picture, text: str, stack: Stack, detectors: Detectors, journal: Journal) -> None:
+        self.picture, self.text, self.stack, self.journal = picture, text, stack, journal
+        self.config, self._detectors = stack.config, detectors
+        self.pool = candidates.make([], [], [])
+        self.active: set[int] = set()  # Those neither replaced by a later search nor rejected.
+        self.rejected: set[int] = set()
+        self.routes: dict[str, Route] = {}
+        self.numbers: dict[int, int] = {}
+        self.program: Node | None = None
+        self.compiled: Node | None = None  # The first program, before any revision.
+        self.by = ""  # Who compiled it.
+        self.outcome: Outcome | None = None
+        self.drawn: set[int] = set()  # Boxes that the VLM drew,
+        self.unprompted: set[int] = set()  # and of those, the ones that correct no detector's.
+        self._successors: dict[int, int] = {}
+        self.unused: list[str] = []
+        self.descriptive: list[str] = []
+        self.last: Choice | None = None
+        self._searched: dict[str, tuple[Effort, list[int]]] = {}
+        self._outlines: dict[int, Patch] = {}
+        self._rough: dict[int, Patch] = {}
+        self._told_of_skip = False
+
+    def ask(self, purpose: str, request: Request) -> Reply:
+        """Ask the VLM, or the compiler if that is the purpose."""
+        role = (self.stack.compiler_role or "vlm") if purpose == "compile" else "vlm"
+        reply, told = self.stack.ask(request, role), request.messages[-1]
+        said = " ".join([reply.text, *(f"{call.name} {call.arguments}" for call in reply.calls)]).strip()
+        tokens = {"tokens_in": reply.tokens_in, "tokens_out": reply.tokens_out}
+        self.journal.add(steps.Ask(purpose=purpose, model=self.stack.name(role), prompt=told.text, reply=said, **tokens), told.image)
+        return reply
+
+    @property
+    def convention(self) -> str:
+        """How the VLM writes boxes."""
+        return locate.convention_of(self.config.chat.boxes, self.stack.name("vlm"))
+
+    def set_program(self, program: Node, by: str, unused: Sequence[str] = (), descriptive: Sequence[str] = ()) -> None:
+        """Take a newly compiled program."""
+        self.program, self.compiled, self.by = program, program, by
+        self.unused, self.descriptive = list(unused), list(descriptive)
+        self.journal.add(steps.Compile(by=by, program=show(program), unused=self.unused, descriptive=self.descriptive))
+
+    def revise(self, program: Node, change: str) -> None:
+        """Take a changed program, or note a change of circumstances."""
+        self.program = program
+        self.journal.add(steps.Revise(change=change, program=show(program)))
+
+    def detect(self, noun: str, effort: Effort = "normal") -> list[int]:
+        """The ids of a noun's candidates, searching for the labels that have not had this much effort."""
+        first = noun not in self.routes
+        if first:
+            self.routes[noun] = self._detectors.route(noun)
+            if self.stack.skipped and self.routes[noun].detector.name == "proposals" and not self._told_of_skip:
+                self._told_of_skip = True
+                self.journal.add(steps.Note(text=self.stack.skipped))
+            self.unused += self.routes[noun].match.ignored
+        route = self.routes[noun]
+        labels = [label for label in route.match.labels if label not in self._searched or _EFFORTS.index(effort) > _EFFORTS.index(self._searched[label][0])]
+        if labels or first:
+            found = self._detectors.detect(route.detector, self.picture, labels, effort) if labels else candidates.make([], [], [])
+            earlier = [id for label in labels for id in self._searched.get(label, ("normal", []))[1]]
+            ids = self.add(found, noun, route.detector.name, route.match, effort, earlier)
+            named = candidates.labels_of(found)
+            self._searched |= {label: (effort, [id for id, name in zip(ids, named, strict=True) if name == label]) for label in labels}
+        return self.named(noun)
+
+    def add(self, found: sv.Detections, noun: str, by: str, match: Match, effort: str = "normal", replaces: Sequence[int] = ()) -> list[int]:
+        """Put candidates in the pool. One that was rejected before stays rejected."""
+        ids = list(range(len(self.pool), len(self.pool) + len(found)))
+        again = sv.box_iou_batch(found.xyxy, self.pool.xyxy[sorted(self.rejected)]).max(axis=1, initial=0) > 0.8 if replaces else np.zeros(len(ids), bool)
+        self.pool = candidates.merge([self.pool, found])
+        self.active = self.active - set(replaces) | {id for id, seen in zip(ids, again, strict=True) if not seen}
+        rows = zip(ids, candidates.labels_of(found), found.xyxy.round(1).tolist(), candidates.scores_of(found).round(4).tolist(), strict=True)
+        listed = [steps.Candidate(id=id, label=label, xyxy=xyxy, score=score) for id, label, xyxy, score in rows]
+        self.journal.add(steps.Detect(noun=noun, detector=by, labels=match.labels, effort=effort, candidates=listed, replaces=list(replaces)))
+        return ids
+
+    def add_drawn(self, xyxy: Floats, score: float, replaces: int | None = None) -> int:
+        """Put in the pool a box that the VLM drew, perhaps in place of a candidate."""
+        wanted = tree.targets(self.program)[0] if self.program else tree.ANYTHING
+        label = wanted if replaces is None else self.label(replaces)
+        earlier = [] if replaces is None else [replaces]
+        found = candidates.make([xyxy.tolist()], [score], [label])
+        (id,) = self.add(found, label, self.stack.name("vlm"), Match({label: 1.0}), replaces=earlier)
+        self.drawn.add(id)
+        if replaces is None or replaces in self.unprompted:
+            self.unprompted.add(id)
+        if replaces is not None:
+            self._successors[replaces], self.numbers[id] = id, self.number(replaces)
+        return id
+
+    def successor(self, id: int) -> int:
+        """The candidate that has taken this one's place, or itself."""
+        return self.successor(self._successors[id]) if id in self._successors else id
+
+    def number(self, id: int) -> int:
+        """A candidate's mark, which it keeps from the first time that it is shown."""
+        return self.numbers.setdefault(id, max(self.numbers.values(), default=0) + 1)
+
+    def label(self, id: int) -> str:
+        """A candidate's label."""
+        return str(self.pool.data["class_name"][id])
+
+    def named(self, noun: str) -> list[int]:
+        """The active candidates that a noun names."""
+        labels = self.routes[noun].match.labels if noun in self.routes else {}
+        return [id for id in sorted(self.active) if self.label(id) in labels]
+
+    def reject(self, ids: Iterable[int]) -> None:
+        """Take candidates out of play."""
+        self.rejected.update(ids)
+        self.active -= self.rejected
+
+    def scene(self, program: Node) -> Scene:
+        """The candidates that a program needs, detected and, for colours and shapes, outlined."""
+        wanted = tree.targets(program)
+        for noun in wanted:
+            self.detect(noun)
+        if any(self.named(noun) for noun in wanted):  # Without a target, anchors would be wasted work.
+            for noun in tree.nouns(program):
+                self.detect(noun)
+        patches = candidates.patches_of(self.pool)
+        bare = sorted({id for noun in execute.measured_nouns(program) for id in self.named(noun) if not patches[id]} - self._rough.keys())
+        if 1 < len(bare) <= self.config.segmentation.most_measured:
+            rough = segment.outline(self.stack.views, self.picture, self.pool.xyxy[bare], self.config.segmentation, zoom=32)
+            self._rough |= dict(zip(bare, rough, strict=True))
+        matches = {noun: self.routes[noun].match if noun in self.routes else Match({}) for noun in tree.nouns(program)}
+        return execute.scene_of(self.picture, self.pool, self.active, matches, self._rough, self.config.selection)
+
+    def execute(self, program: Node) -> Choice:
+        """Run a program over the pool."""
+        return self.record(program, choose(program, self.scene(program)))
+
+    def record(self, program: Node, choice: Choice) -> Choice:
+        """Note what a program chose."""
+        ranking = [(id, round(chance, 4)) for id, chance in choice.ranking[:_RANKED]]
+        self.journal.add(
+            steps.Execute(
+                program=show(program), chosen=list(choice.chosen), ranking=ranking, stability=round(choice.stability, 4),
+                contexts=choice.contexts, unmeasured=list(choice.unmeasured),
+            )
+        )  # fmt: skip
+        self.last = choice
+        return choice
+
+    def mark(self, ids: Sequence[int]) -> tuple[Pixels, dict[int, int]]:
+        """Draw the first few candidates. New ones are numbered left to right, so a number hints at no rank."""
+        shown = list(dict.fromkeys(ids))[: self.config.agent.most_marks]
+        for id in sorted(shown, key=lambda id: self.pool.xyxy[id].tolist()):
+            self.number(id)
+        marks = {self.numbers[id]: id for id in shown}
+        image = mark.draw_marks(self.picture, {number: self.pool.xyxy[id] for number, id in marks.items()})
+        self.journal.add(steps.Mark(marks=marks), image)
+        return image, marks
+
+    def outline(self, ids: Sequence[int]) -> list[Patch]:
+        """The candidates' masks."""
+        if new := [id for id in ids if id not in self._outlines]:
+            patches = segment.outline(self.stack.views, self.picture, self.pool.xyxy[new], self.config.segmentation)
+            self._outlines |= dict(zip(new, patches, strict=True))
+        return [self._outlines[id] for id in ids]
+
+    @property
+    def understood(self) -> float:
+        """What a confidence is multiplied by, for the words that played no part in the program."""
+        return self.config.agent.understood(len(self.unused), len(self.descriptive))

@@ -1,0 +1,1 @@
+"""Many queries: data sets, metrics, the resumable runner and its reports."""

@@ -1,0 +1,150 @@
+"""Tables, plots and comparisons, recomputed from a run's records with no model or data set."""
+
+import csv
+import io
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from deixis.agent.folder import unwritable
+from deixis.benchmarks.metrics import THRESHOLDS, interval, percent
+from deixis.benchmarks.records import RunFolder
+from deixis.benchmarks.samples import folder_name
+from deixis.benchmarks.summary import finish
+from deixis.errors import InputError
+
+Table = list[list[Any]]
+# Test splits, mIoU and oIoU, as GeoSelect's project page lists them.
+PUBLISHED = {
+    "rrsisd": [("GeoSelect (training-free)", 58.86, 59.48), ("RMSIN (supervised)", 63.38, 76.55), ("RSRefSeg2 (supervised)", 69.17, 79.45)],
+    "risbench": [("GeoSelect (training-free)", 55.27, 55.88), ("RMSIN (supervised)", 63.07, 74.09), ("RSRefSeg2 (supervised)", 72.57, 74.77)],
+}
+
+
+def refreshed(folder: RunFolder) -> dict[str, Any]:
+    """Write the summary again from whatever records the folder holds."""
+    records = {record.index: record.id for record in folder.records()}
+    if not records:
+        raise InputError(f"{folder.path} holds no records yet; run its command first.")
+    if not (folder.path / "records").is_dir():
+        for record in folder.records():
+            folder.save(record)
+    return finish(folder, (records[index] for index in sorted(records)))
+
+
+def table(summary: dict[str, Any]) -> Table:
+    """The figures, whole and by part, and then the published ones. The first row is the header."""
+
+    def row(name: str, figures: dict[str, Any]) -> list[Any]:
+        return [name, figures.get("n_scored", figures["n"]), figures["miou"], figures["oiou"], *figures["precision"].values()]
+
+    rows = [["", "n", "mIoU", "oIoU", *(f"Pr@{bar}" for bar in THRESHOLDS)], row("Deixis", summary)]
+    for part, word in (("selectors", "selector"), ("by_kind", "kind"), ("by_stratum", "stratum")):
+        rows += [row(f"{word}: {name}", figures) for name, figures in summary[part].items()]
+    if summary["split"] == "test":
+        rows += [[f"published: {name}", "", *figures, *[""] * len(THRESHOLDS)] for name, *figures in PUBLISHED.get(summary["dataset"], [])]
+    return rows
+
+
+def remarks(summary: dict[str, Any]) -> list[str]:
+    """What the table does not say."""
+
+    def listed(shares: dict[str, Any], unit: str = "") -> str:
+        return ", ".join(f"{name} {value}{unit}" for name, value in shares.items()) or "none"
+
+    lines = [f"{summary['n']} queries: {summary['found']} found, {summary['not_found']} not found, {summary['failed']} failed."]
+    if not summary["complete"]:
+        lines.append("The run is not complete.")
+    lines.append(f"Answered by rung: {listed(summary['rungs'], '%')}. Median time {summary['median_seconds'].get('total', 0)} s.")
+    if summary.get("miou") is not None:
+        low, high = summary["miou_interval"]
+        lines.append(f"mIoU {summary['miou']} (95% interval {low} to {high}, by image). Protocol: {summary['protocol']}.")
+        lines.append(f"First stage to blame where IoU is under 0.5: {listed(summary['failure_stages'])}.")
+    if summary.get("abstentions", {}).get("absent", {}).get("n"):
+        absent, present = summary["abstentions"]["absent"], summary["abstentions"]["present"]
+        lines.append(f"not_found for {absent['not_found']}% of {absent['n']} absent targets and {present['not_found']}% of present ones.")
+    return lines
+
+
+def write_report(folder: RunFolder) -> tuple[dict[str, Any], list[str]]:
+    """Write the report's files into the run's folder. Returns the summary and their names."""
+    summary = refreshed(folder)
+    predictions = [
+        {"id": r.id, "file_name": r.image, "text": r.text, "score": r.confidence, "segmentation": r.segmentation}
+        for r in sorted((r for r in folder.records() if r.segmentation), key=lambda r: r.index)
+    ]
+    files = {"predictions.json": json.dumps(predictions).encode()}
+    lines = [f"# {_markdown(summary['dataset'])} {_markdown(summary['split'] or '')}".strip(), "", *(f"- {line}" for line in remarks(summary))]
+    if summary.get("miou") is not None:
+        rows, text = table(summary), io.StringIO()
+        csv.writer(text).writerows(rows)  # A user's `kind` follows our prefix, so no cell starts a formula.
+        cells = ["| " + " | ".join(_markdown(str(cell)) for cell in row) + " |" for row in rows]
+        lines += ["", cells[0], "|" + " --- |" * len(rows[0]), *cells[1:], "", "![mIoU by stratum, and the failure split](report.svg)"]
+        files |= {"report.csv": text.getvalue().encode(), "report.svg": _plots(summary)}
+    files["report.md"] = "\n".join([*lines, ""]).encode()
+    for name, content in files.items():
+        folder.write(name, content)
+    return summary, sorted(files)
+
+
+def _markdown(text: str) -> str:
+    return "".join(f"\\{c}" if c in "\\`*_[]<>|&" else " " if c in "\r\n" else c for c in text)
+
+
+def _plots(summary: dict[str, Any]) -> bytes:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(10, 3.6), layout="constrained")
+    strata = {f"{name} ({figures['n']})": figures["miou"] for name, figures in summary["by_stratum"].items()}
+    titles = ("mIoU by stratum (samples)", "Samples under 0.5 IoU, by first failing stage")
+    for axes, title, values in zip(figure.subplots(1, 2), titles, (strata, summary["failure_stages"]), strict=True):
+        axes.bar_label(axes.barh(list(values), list(values.values()), color="#0072b2"), padding=3)
+        axes.set_title(title)
+        axes.invert_yaxis()
+        axes.spines[["top", "right"]].set_visible(False)
+    drawn = io.BytesIO()
+    figure.savefig(drawn, format="svg", metadata={"Date": None})
+    return drawn.getvalue()
+
+
+def compare(one: RunFolder, other: RunFolder) -> dict[str, Any]:
+    """The first run's mIoU less the second's, on the samples that both scored."""
+    if one.run().protocol is None or one.run().protocol != other.run().protocol:
+        raise InputError(f"{one.path} and {other.path} were not scored by the same protocol; compare two evals of one data set.")
+    theirs = {(r.id, r.text): r.iou for r in other.records() if r.iou is not None and not r.absent}
+    pairs = sorted((r.index, Path(r.image).name, r.iou or 0.0, theirs[r.id, r.text]) for r in one.records() if (r.id, r.text) in theirs)
+    if not pairs:
+        raise InputError(f"{one.path} and {other.path} have no scored sample in common; compare two evals of one data set.")
+    ours, others = np.array([pair[2:] for pair in pairs]).T
+    return {
+        "n": len(pairs), "miou": percent(ours.mean()), "other_miou": percent(others.mean()), "difference": percent((ours - others).mean()),
+        "interval": interval(ours - others, np.ones(len(pairs)), [pair[1] for pair in pairs]),
+        "better": int((ours > others).sum()), "worse": int((ours < others).sum()),
+    }  # fmt: skip
+
+
+def merge(shards: list[RunFolder], out: RunFolder) -> dict[str, Any]:
+    """Copy the shards' records and query folders into one run. A failure never replaces an answer."""
+    runs = [shard.run() for shard in shards]
+    for shard, run in zip(shards, runs, strict=True):
+        if difference := runs[0].difference(run) or (run.expected != runs[0].expected and "--limit"):
+            raise InputError(f"{shard.path} and {shards[0].path} are shards of different runs ({difference}); merge those of one.")
+    for shard, run in zip(shards, runs, strict=True):
+        out.claim(run)
+        if shard.path.resolve() == out.path.resolve():
+            continue
+        try:
+            if (shard.path / "config.toml").exists():
+                shutil.copy(shard.path / "config.toml", out.path)
+            for record in shard.records():
+                if (earlier := out.record(record.id)) and earlier.status != "error":
+                    continue
+                if (answer := shard.path / folder_name(record.id)).is_dir():
+                    shutil.copytree(answer, out.path / answer.name, dirs_exist_ok=True)
+                out.save(record)
+        except OSError as error:
+            raise unwritable(out.path, error) from error
+    return refreshed(out)

@@ -1,0 +1,109 @@
+"""`eval selection`: is the right box first? No pixels, so thousands of expressions take seconds."""
+
+import json
+import time
+from collections import Counter, defaultdict
+from itertools import islice
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from deixis.agent.folder import unwritable
+from deixis.agent.trace import FORMAT_VERSION, versions
+from deixis.benchmarks.metrics import percent
+from deixis.benchmarks.selectors import by_geometry
+from deixis.config import Positive
+from deixis.errors import InputError
+from deixis.files import read_lines, write_whole
+from deixis.imagery.annotations import Box
+from deixis.models.stack import Stack
+from deixis.program import grammar
+from deixis.program.geometry import areas, intersection
+from deixis.program.resolve import resolve
+from deixis.program.text import show
+from deixis.progress import track
+from deixis.tools.select import scene_of_boxes
+
+
+class Case(BaseModel):
+    """One line of a selection file."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
+    id: str
+    text: str
+    size: tuple[Positive, Positive]
+    boxes: list[Box]
+    target: int
+    kind: str | None = None
+
+    @model_validator(mode="after")
+    def _target_exists(self) -> Self:
+        if not 0 <= self.target < len(self.boxes):
+            raise ValueError(f"target {self.target} is not the index of one of its {len(self.boxes)} boxes")
+        return self
+
+
+def _answer(case: Case, stack: Stack, selectors: tuple[str, ...]) -> dict[str, Any]:
+    row: dict[str, Any] = {"id": case.id, "text": case.text, "kind": case.kind, "program": None, "rung": "none", "confidence": 0.0}
+    chosen: dict[str, tuple[int, ...]] = {"oracle": (case.target,)}
+    start, loaded = time.perf_counter(), stack.meter.loading
+    try:
+        reading = grammar.read(case.text)
+    except InputError as error:
+        row |= {"error": str(error), "seconds": time.perf_counter() - start}
+    else:
+        scene, ignored = scene_of_boxes(reading.program, case.boxes, case.size, stack)
+        found, settings = resolve(reading.program, scene), stack.config.agent
+        trust = settings.understood(len(reading.unused) + len(ignored), len(reading.descriptive))
+        trust *= settings.weaker_rung ** {"program": 0, "revised": 1}.get(found.rung, 2)
+        row |= {"program": show(found.program), "rung": found.rung, "confidence": round(found.choice.stability * trust, 4)}
+        row["seconds"] = time.perf_counter() - start - (stack.meter.loading - loaded)
+        chosen |= {name: by_geometry(name, reading.program, scene) for name in selectors if name != "oracle"}
+        chosen[""] = found.choice.chosen
+    first, target = chosen.get("", ())[:1], np.array(case.boxes[case.target].xyxy)
+    box = np.array(case.boxes[first[0]].xyxy) if first else np.zeros(4)
+    shared = float(intersection(box, target))
+    return row | {
+        "chosen": list(chosen.get("", ())), "correct": first == (case.target,),
+        "intersection": shared, "union": float(areas(box) + areas(target)) - shared,
+        "selectors": {name: chosen.get(name, ())[:1] == (case.target,) for name in selectors},
+    }  # fmt: skip
+
+
+def _scores(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    selectors = {name: percent(np.mean([row["selectors"][name] for row in rows])) for name in rows[0]["selectors"]}
+    return {"n": len(rows), "accuracy": percent(np.mean([row["correct"] for row in rows])), "selectors": selectors}
+
+
+def evaluate(path: Path, out: Path, stack: Stack, selectors: tuple[str, ...], limit: int | None, shard: tuple[int, int]) -> dict[str, Any]:
+    """Score a file, and write `summary.json` and `samples.jsonl`. The IoUs are those of boxes."""
+    if (out / "run.json").exists():
+        raise InputError(f"{out} holds a run with pixels; choose another --out.")
+    cases = list(islice(read_lines(path, Case), limit))[(shard[0] - 1) % shard[1] :: shard[1]]
+    if not cases:
+        raise InputError(f"{path} holds no expressions; check the file.")
+    rows = [_answer(case, stack, selectors) for case in track(cases, "Selecting")]
+    kinds = defaultdict(list)
+    for row in rows:
+        kinds[row["kind"] or "all"].append(row)
+    surer = sorted(rows, key=lambda row: -row["confidence"])[: max(1, len(rows) // 2)]
+    shared, either = (np.array([row[name] for row in rows]) for name in ("intersection", "union"))
+    summary = {
+        "format_version": FORMAT_VERSION, "dataset": "selection", **_scores(rows),
+        "miou": percent((shared / either).mean()), "oiou": percent(shared.sum() / either.sum()),
+        "by_kind": {kind: _scores(some) for kind, some in sorted(kinds.items())},
+        "confident_half_accuracy": _scores(surer)["accuracy"],
+        "legal_programs": percent(np.mean([row["program"] is not None for row in rows])),
+        "rungs": {rung: percent(count / len(rows)) for rung, count in Counter(row["rung"] for row in rows).items()},
+        "median_ms": round(1000 * float(np.median([row["seconds"] for row in rows])), 2),
+        "config": stack.config.model_dump(mode="json", include={"selection", "embedder"}), "versions": versions(),
+    }  # fmt: skip
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        write_whole(out / "samples.jsonl", "".join(json.dumps(row) + "\n" for row in rows).encode())
+        write_whole(out / "summary.json", json.dumps(summary, indent=2).encode())
+    except OSError as error:
+        raise unwritable(out, error) from error
+    return summary

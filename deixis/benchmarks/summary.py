@@ -1,0 +1,103 @@
+"""A run's figures, from its records alone."""
+
+import json
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from deixis.agent.folder import unwritable
+from deixis.agent.trace import FORMAT_VERSION
+from deixis.benchmarks.metrics import THRESHOLDS, Overlap, interval, percent
+from deixis.benchmarks.records import Record, Run, RunFolder
+from deixis.benchmarks.strata import strata
+from deixis.files import drafting
+
+
+class _Tally:
+    """Sums, which do not grow with the run."""
+
+    def __init__(self) -> None:
+        self.n, self.iou, self.intersection, self.union = 0, 0.0, 0, 0
+        self.passed = [0] * len(THRESHOLDS)
+
+    def add(self, overlap: Overlap) -> None:
+        self.n, self.iou = self.n + 1, self.iou + overlap.iou
+        self.intersection, self.union = self.intersection + overlap.intersection, self.union + overlap.union
+        self.passed = [count + (overlap.iou >= bar) for count, bar in zip(self.passed, THRESHOLDS, strict=True)]
+
+    def figures(self) -> dict[str, Any]:
+        return {
+            "n": self.n,
+            "miou": percent(self.iou / self.n) if self.n else None,
+            "oiou": percent(self.intersection / max(self.union, 1)) if self.n else None,
+            "precision": {str(bar): percent(count / max(self.n, 1)) for bar, count in zip(THRESHOLDS, self.passed, strict=True)},
+        }
+
+
+def summarise(run: Run, records: Iterable[Record]) -> dict[str, Any]:
+    """`n` counts every sample; `n_scored` leaves out absent targets, where the protocol sets them apart."""
+    whole, counts = _Tally(), defaultdict[str, Counter[str]](Counter)
+    parts: dict[str, dict[str, _Tally]] = {name: defaultdict(_Tally) for name in ("by_kind", "by_stratum", "selectors")}
+    seconds: dict[str, array[float]] = defaultdict(lambda: array("d"))
+    columns, images = array("d"), []
+    for record in records:
+        counts["status"][record.status] += 1
+        counts["faults"].update([record.fault] if record.fault else [])
+        counts["rungs"][record.rung or "error"] += 1
+        counts["absent" if record.absent else "present"][record.status] += 1
+        counts["programs"]["legal"] += record.program is not None
+        for stage, took in record.seconds.items():
+            seconds[stage].append(took)
+        if record.iou is None or record.absent:
+            continue
+        overlap = Overlap(record.intersection, record.union, record.iou)
+        for tally in (whole, *(parts["by_stratum"][name] for name in strata(record.text)), *([parts["by_kind"][record.kind]] if record.kind else [])):
+            tally.add(overlap)
+        for name in {"oracle", *run.selectors}:
+            parts["selectors"][name].add(record.selectors.get(name, overlap))
+        counts["failures"].update([record.stage] if record.stage else [])
+        columns.extend(overlap)
+        images.append(record.image.replace("\\", "/").rpartition("/")[2])
+    n = counts["status"].total()
+    summary = {
+        "format_version": FORMAT_VERSION, "dataset": run.dataset, "split": run.split, "n": n, "complete": n == run.expected,
+        "found": counts["status"]["found"], "not_found": counts["status"]["not_found"], "failed": counts["status"]["error"],
+        "faults": dict(sorted(counts["faults"].items())), "legal_programs": percent(counts["programs"]["legal"] / max(n, 1)),
+        "rungs": {rung: percent(count / n) for rung, count in sorted(counts["rungs"].items())},
+        "median_seconds": {stage: round(float(np.median(took)), 3) for stage, took in sorted(seconds.items())},
+        "models": dict(sorted(run.models.items())),
+    }  # fmt: skip
+    if run.protocol is None:
+        return summary
+    shared, either, ious = np.reshape(columns, (-1, 3)).T
+    return summary | whole.figures() | {
+        "n": n, "n_scored": whole.n, "protocol": run.protocol.name,
+        "miou_interval": interval(ious, np.ones_like(ious), images) if images else None,
+        "oiou_interval": interval(shared, either, images) if images else None,
+        **{name: {key: tally.figures() for key, tally in sorted(tallies.items())} for name, tallies in parts.items()},
+        "failure_stages": dict(sorted(counts["failures"].items())),
+        "abstentions": {
+            which: {"n": counts[which].total(), "not_found": percent(counts[which]["not_found"] / max(counts[which].total(), 1))}
+            for which in ("absent", "present")
+        },
+    }  # fmt: skip
+
+
+def finish(folder: RunFolder, ids: Iterable[str]) -> dict[str, Any]:
+    """Write `samples.jsonl` and `summary.json` from the records of these samples, in their order."""
+    try:
+        with drafting(folder.path / "samples.jsonl") as file:
+
+            def copied() -> Iterator[Record]:
+                for record in filter(None, map(folder.record, ids)):
+                    file.write(record.model_dump_json().encode() + b"\n")
+                    yield record
+
+            summary = summarise(folder.run(), copied())
+    except OSError as error:
+        raise unwritable(folder.path, error) from error
+    folder.write("summary.json", json.dumps(summary, indent=2).encode())
+    return summary

@@ -1,0 +1,36 @@
+"""The `deixis` command."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from deixis.cli import commands, runs  # noqa: F401  Importing `runs` registers its commands.
+from deixis.cli.shared import errors
+from deixis.errors import DeixisError, InputError, one_line
+from deixis.viewer.terminal import say
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run the command and return its exit status. Every failure is one line, unless DEIXIS_DEBUG is set."""
+    try:
+        return int(commands.app(list(arguments) or ["--help"], prog_name="deixis", standalone_mode=False) or 0)
+    except (typer.Abort, KeyboardInterrupt):
+        return 130
+    except Exception as error:
+        if os.environ.get("DEIXIS_DEBUG"):
+            raise
+        if isinstance(error, DeixisError):
+            message, status = str(error), 2 if isinstance(error, InputError) else 1
+        elif explain := getattr(error, "format_message", None):  # Typer's usage errors.
+            message, status = f"{explain()} See deixis --help.", 2
+        else:
+            message, status = f"{type(error).__name__}: {one_line(error)}. Set DEIXIS_DEBUG=1 to see where.", 1
+        say(errors(), f"error: {message}", "red")
+        return status
+
+
+def main() -> None:
+    """The entry point of `deixis` and `main.py`."""
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,38 @@
+"""The errors Deixis raises on purpose. Each message names the cause and the fix."""
+
+from pydantic import ValidationError
+
+
+class DeixisError(Exception):
+    """Base class of every error that Deixis raises on purpose."""
+
+
+class InputError(DeixisError):
+    """A file, phrase, program or option cannot be used. The command exits with status 2."""
+
+
+class ModelError(DeixisError):
+    """A model or service cannot be loaded or reached. The command exits with status 1."""
+
+
+def one_line(error: BaseException) -> str:
+    """The gist of a library's exception, short enough to quote in one of our messages."""
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        where = ".".join(str(part) for part in first["loc"])
+        message = first["msg"].removeprefix("Value error, ")
+        return f"{where}: {message}" if where else message
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    lines = str(error).strip().splitlines()
+    return lines[0][:240].rstrip(". ") if lines else type(error).__name__
+
+
+def encodable(text: str) -> str:
+    """Text that can be stored, even if it quotes a file name that is not UTF-8."""
+    return text.encode(errors="replace").decode()
+
+
+def described(error: BaseException) -> str:
+    """Any failure as one line for a trace or a record."""
+    return encodable(str(error) if isinstance(error, DeixisError) else f"{type(error).__name__}: {one_line(error)}")

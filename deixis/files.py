@@ -1,0 +1,71 @@
+"""Reading users' text files, and writing ours so that a crash never leaves half of one."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from deixis.errors import InputError, one_line
+
+Record = TypeVar("Record", bound=BaseModel)
+MAX_TEXT_BYTES = 1 << 30
+
+
+def read_text(path: Path) -> str:
+    """A UTF-8 file's text, with or without a byte order mark."""
+    try:
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise InputError(f"{path} is over {MAX_TEXT_BYTES >> 30} GiB; split it.")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {one_line(error)}. Check the path.") from error
+    except ValueError as error:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8.") from error
+
+
+def parse_json(text: str, where: str) -> Any:
+    """Parse JSON, naming `where` it came from if it is broken."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{where} is not valid JSON ({one_line(error)}); fix or export it again.") from error
+
+
+def validated(kind: type[Record], data: Any, where: str) -> Record:
+    """Check parsed data against its type, naming `where` it came from if it does not fit."""
+    try:
+        return kind.model_validate(data)
+    except ValidationError as error:
+        raise InputError(f"{where}: {one_line(error)}. Correct that entry.") from error
+
+
+def read_lines(path: Path, kind: type[Record]) -> Iterator[Record]:
+    """The records of a JSON Lines file. Blank lines and the letter case of keys do not matter."""
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if line.strip():
+            where = f"{path}, line {number}"
+            data = parse_json(line, where)
+            yield validated(kind, {k.strip().lower(): v for k, v in data.items()} if isinstance(data, dict) else data, where)
+
+
+@contextmanager
+def drafting(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the path's place in one step, once the block has ended well."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        with draft.open("wb") as file:
+            yield file
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Replace a file in one step."""
+    with drafting(path) as file:
+        file.write(content)

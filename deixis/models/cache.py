@@ -1,0 +1,103 @@
+"""Model outputs, kept in memory and on disk under a name made of content, model and settings."""
+
+import contextlib
+import hashlib
+import io
+import os
+import time
+import zipfile
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from deixis.files import write_whole
+
+Arrays = dict[str, np.ndarray[Any, Any]]
+_LAYOUT = 1  # Raise it when the code behind a cached value changes.
+_MEMORY_BYTES = 256 << 20
+_ABANDONED_SECONDS = 3600
+
+
+def default_folder() -> Path:
+    """`DEIXIS_CACHE`, or `deixis` in the user's cache folder."""
+    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(os.environ.get("DEIXIS_CACHE") or Path(home, "deixis"))
+
+
+def model_identity(name: str) -> object:
+    """A hub id, or for a folder its files' sizes and dates: new weights must not meet old outputs."""
+    if not Path(name).is_dir():
+        return name
+    return sorted((str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in Path(name).iterdir())
+
+
+class Cache:
+    """One file an entry, each replaced in one step, so that a kill or a second process does no harm.
+
+    The least recently used entries go when the folder outgrows its limit. A folder that cannot be
+    written only makes things slower.
+    """
+
+    def __init__(self, folder: Path | None, limit_bytes: int) -> None:
+        self._folder, self._limit = folder and folder / "outputs", limit_bytes
+        self._memory: OrderedDict[str, Arrays] = OrderedDict()
+        self._unchecked = limit_bytes  # Bytes written since the folder was last measured.
+
+    def get(self, identity: Sequence[object], compute: Callable[[], Arrays]) -> Arrays:
+        """The arrays stored under this identity, computed if there are none."""
+        name = hashlib.sha256(repr((_LAYOUT, *identity)).encode()).hexdigest()
+        arrays = self._memory.pop(name, None) or self._read(name)
+        if arrays is None:
+            arrays = compute()
+            self._write(name, arrays)
+        self._memory[name] = arrays
+        while len(self._memory) > 1 and sum(a.nbytes for held in self._memory.values() for a in held.values()) > _MEMORY_BYTES:
+            self._memory.popitem(last=False)
+        return arrays
+
+    def forget(self) -> None:
+        """Empty the part in memory."""
+        self._memory.clear()
+
+    def _read(self, name: str) -> Arrays | None:
+        if self._folder is None:
+            return None
+        path = self._folder / f"{name}.npz"
+        try:
+            with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+                arrays = dict(stored)
+        except (OSError, ValueError, EOFError, TypeError, zipfile.BadZipFile):
+            return None
+        with contextlib.suppress(OSError):
+            os.utime(path)
+        return arrays
+
+    def _write(self, name: str, arrays: Arrays) -> None:
+        if self._folder is None:
+            return
+        buffer = io.BytesIO()
+        np.savez(buffer, allow_pickle=False, **arrays)
+        with contextlib.suppress(OSError):
+            self._folder.mkdir(parents=True, exist_ok=True)
+            write_whole(self._folder / f"{name}.npz", buffer.getvalue())
+            self._unchecked += buffer.tell()
+            if self._unchecked > self._limit / 10:
+                self._trim(self._folder)
+
+    def _trim(self, folder: Path) -> None:
+        self._unchecked, entries = 0, []
+        for path in folder.iterdir():
+            with contextlib.suppress(OSError):  # Another process may be trimming too.
+                status = path.stat()
+                if path.suffix == ".npz":
+                    entries.append((status.st_mtime_ns, status.st_size, path))
+                elif path.suffix == ".part" and time.time() - status.st_mtime > _ABANDONED_SECONDS:
+                    path.unlink()
+        room = self._limit * 0.9
+        for _, size, path in sorted(entries, reverse=True):
+            room -= size
+            if room < 0:
+                path.unlink(missing_ok=True)

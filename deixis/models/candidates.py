@@ -1,0 +1,105 @@
+"""The candidate set: `supervision.Detections` with a label, and perhaps an outline, on each box."""
+
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+import shapely
+import supervision as sv
+
+from deixis.arrays import Floats
+from deixis.imagery.patch import Patch
+from deixis.models.cache import Arrays
+
+
+def make(
+    xyxy: Floats | Sequence[Sequence[float]],
+    scores: Floats | Sequence[float],
+    labels: Sequence[str],
+    patches: Sequence[Patch | None] | None = None,
+) -> sv.Detections:
+    """Build a set; any of them may be empty."""
+    outlines = np.full(len(labels), None, object)
+    if patches:
+        outlines[:] = patches
+    return sv.Detections(
+        xyxy=np.asarray(xyxy, float).reshape(-1, 4),
+        confidence=np.asarray(scores, float),
+        data={"class_name": np.array(labels, object), "patch": outlines},
+    )
+
+
+def merge(sets: Sequence[sv.Detections]) -> sv.Detections:
+    """The sets, one after another."""
+    filled = [found for found in sets if len(found)]
+    return sv.Detections.merge(filled) if filled else make([], [], [])
+
+
+def labels_of(found: sv.Detections) -> list[str]:
+    """Each candidate's label."""
+    return [str(label) for label in found.data["class_name"]]
+
+
+def scores_of(found: sv.Detections) -> Floats:
+    """Each candidate's score."""
+    return np.ones(len(found)) if found.confidence is None else found.confidence
+
+
+def patches_of(found: sv.Detections) -> list[Patch | None]:
+    """Each candidate's outline, where its detector drew one."""
+    return list(found.data["patch"])
+
+
+def subset(found: sv.Detections, keep: Sequence[int] | np.ndarray) -> sv.Detections:
+    """The candidates at these indices, in this order."""
+    labels, patches = labels_of(found), patches_of(found)
+    keep = np.asarray(keep, int)
+    return make(found.xyxy[keep], scores_of(found)[keep], [labels[i] for i in keep], [patches[i] for i in keep])
+
+
+def suppressed(found: sv.Detections, overlap: float) -> sv.Detections:
+    """The set without boxes that overlap a surer one of the same label."""
+    if not len(found):
+        return found
+    kinds = np.unique(labels_of(found), return_inverse=True)[1]
+    keep = sv.box_non_max_suppression(np.column_stack([found.xyxy, scores_of(found), kinds]), overlap)
+    return subset(found, np.flatnonzero(keep))
+
+
+def from_patches(patches: Sequence[Patch], scores: Floats, label: str) -> sv.Detections:
+    """Outlined candidates of one class."""
+    return make([patch.xyxy.tolist() for patch in patches], np.clip(scores, 0, None), [label] * len(patches), patches)
+
+
+def without_pieces(found: sv.Detections) -> sv.Detections:
+    """Outlined candidates without the second copies and cut pieces that overlapping windows leave."""
+    patches, scores = cast(list[Patch], patches_of(found)), scores_of(found)
+    dropped = set()
+    for one, other in shapely.STRtree(boxes := shapely.box(*found.xyxy.T)).query(boxes).T.tolist():
+        small, large = patches[one].area, patches[other].area
+        worse = (scores[one], one) < (scores[other], other) if small > 0.7 * large else True
+        if one != other and worse and large > 0.7 * small and patches[one].shared(patches[other]) > 0.7 * min(small, large):
+            dropped.add(one)
+    return subset(found, [index for index in range(len(found)) if index not in dropped])
+
+
+def confident(found: sv.Detections, threshold: float, share: float) -> sv.Detections:
+    """None if the best is under the threshold; else those with this share of its score, scored below 1."""
+    scores = scores_of(found)
+    best = scores.max(initial=0.0)
+    kept = subset(found, np.flatnonzero((scores >= share * best) & (best >= threshold)))
+    kept.confidence = scores_of(kept) * min(1.0, 0.99 / max(best, 1e-9))
+    return kept
+
+
+def pack(found: sv.Detections) -> Arrays:
+    """One class's candidates as plain arrays, for the cache."""
+    masks = {f"mask{index}": patch.mask for index, patch in enumerate(patches_of(found)) if patch}
+    return {"xyxy": found.xyxy, "scores": scores_of(found), **masks}
+
+
+def unpack(arrays: Arrays, label: str) -> sv.Detections:
+    """What `pack` was given."""
+    masks = [arrays.get(f"mask{index}") for index in range(len(arrays["xyxy"]))]
+    patches = [None if m is None else Patch(int(box[0]), int(box[1]), m) for box, m in zip(arrays["xyxy"], masks, strict=True)]
+    return make(arrays["xyxy"], arrays["scores"], [label] * len(patches), patches)

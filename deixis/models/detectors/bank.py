@@ -1,0 +1,134 @@
+"""The user's labelled examples, turned into features."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from deixis.arrays import Floats
+from deixis.config import Lookalikes
+from deixis.errors import InputError
+from deixis.imagery.annotations import Annotations, Box
+from deixis.imagery.patch import Patch
+from deixis.imagery.picture import Picture
+from deixis.imagery.read import read_picture
+from deixis.models.cache import Arrays
+from deixis.models.detectors import regions
+from deixis.models.detectors.lookalikes import Background, Known, misfit_boxes, without_likes
+from deixis.models.detectors.views import Views
+from deixis.program.geometry import areas, iou
+from deixis.progress import track
+
+_MOST_EACH = 30  # Examples of a class; more add time and little else.
+_BACKGROUND = 10_000  # Patches, over all the example images.
+_RIVALS = 4000
+_STRANGERS = 12  # Crops of background, for each view.
+
+
+@dataclass(frozen=True)
+class Bank:
+    """Every class's examples, the background they were seen against, and the scale of both."""
+
+    background: Background
+    known: dict[str, Known]
+    scale: float
+
+
+def example_images(annotations: Annotations) -> dict[Path, list[Box]]:
+    """The files that a COCO file's examples are drawn on, found beside it."""
+    found: dict[Path, list[Box]] = {}
+    taken: dict[str, int] = defaultdict(int)
+    for name, boxes in annotations.by_image.items():
+        if name and any(taken[box.label] < _MOST_EACH for box in boxes):
+            folder = annotations.path.parent
+            places = [folder / name, folder / "images" / name, folder / Path(name).name, folder / "images" / Path(name).name]
+            if (path := next((place for place in places if place.is_file()), None)) is None:
+                raise InputError(f"{annotations.path} names the image {name}, which is not at {places[0]}; put it there.")
+            found[path] = boxes
+            for box in boxes:
+                taken[box.label] += 1
+    return found
+
+
+def build(views: Views, sources: list[tuple[Path | Picture, list[Box]]], bands: tuple[int, ...] | None, settings: Lookalikes) -> Bank:
+    """Embed the examples, or fetch them from the cache."""
+    sizes = defaultdict(list)
+    for box in (box for _, boxes in sources for box in boxes):
+        sizes[box.label].append(areas(np.array(box.xyxy)) ** 0.5)
+    smallest = min(float(np.median(each)) for each in sizes.values())
+    scale = 2.0 if smallest < 14 else float(2 ** np.clip(np.ceil(np.log2(24 / smallest)), -4, 0))
+    names, seen = sorted(sizes), []
+    for source, boxes in track(sources, "Reading the examples"):
+        picture = source if isinstance(source, Picture) else read_picture(source, bands)
+        shapes = [(box.label, box.xyxy, box.polygons) for box in boxes]
+        identity = ("examples", views.identities, picture.digest, shapes, names, scale, settings.window)
+        seen.append(views.cache.get(identity, partial(_embed, views, picture, boxes, names, scale, settings.window)))
+    part = {name: np.concatenate([arrays[name] for arrays in seen]) for name in seen[0]}
+    rng = np.random.default_rng(0)
+    background = Background.of(rng.permutation(part["ground"])[:_BACKGROUND].astype(np.float32), settings.shrinkage)
+    ground, patches = background.whiten(background.patches[:_RIVALS]), background.whiten(part["patches"].astype(np.float32))
+    crop_mean = np.concatenate([part["crops"], part["misfits"], part["strangers"]]).mean(axis=0)
+    known = {}
+    for number, name in enumerate(names):
+        own, on_own = part["class"] == number, part["patch_class"] == number
+        if not own.any():
+            raise InputError(f'Every example of "{name}" lies outside its image; check the boxes.')
+        crops, misfits = np.repeat(own, 4), np.repeat(own, 3)
+        rivals = [without_likes(ground, patches[on_own], settings.unlabelled_bar), rng.permutation(patches[~on_own])[: _RIVALS // 2]]
+        known[name] = Known(
+            rng.permutation(patches[on_own])[:_RIVALS], np.concatenate(rivals), part["crops"][crops], part["misfits"][misfits],
+            np.concatenate([part["strangers"], part["crops"][~crops], part["misfits"][~misfits]]), crop_mean,
+            *np.median(part["shape"][own], axis=0).tolist(),
+        )  # fmt: skip
+    return Bank(background, known, scale)
+
+
+def _embed(views: Views, picture: Picture, boxes: list[Box], names: list[str], scale: float, side: int) -> Arrays:
+    """The features of one image's examples, and of the ground around them."""
+    frame, rng = np.tile(picture.size_wh, 2), np.random.default_rng(0)
+    part: dict[str, list[Floats]] = defaultdict(list)
+    corners = np.array([box.xyxy for box in boxes]).clip(0, frame)
+    taken: dict[str, int] = defaultdict(int)
+    windows: list[Floats] = []
+    for box, xyxy in zip(boxes, corners, strict=True):
+        if (xyxy[2:] - xyxy[:2]).min() < 1 or taken[box.label] >= _MOST_EACH:
+            continue
+        taken[box.label] += 1
+        window = next((w for w in windows if (w[:2] <= xyxy[:2]).all() and (xyxy[2:] <= w[2:]).all()), None)
+        if window is None:
+            windows.append(window := picture.window(xyxy, 2, side / scale))
+            grid = views.grid(picture, window, scale)
+            free = sum(grid.cover(Patch.box(other)) for other in corners) == 0
+            part["ground"].append(rng.permutation(grid.features[free] if free.any() else grid.features[0])[:1500].astype(np.float16))
+            spots = rng.uniform(window[:2], window[2:], (_STRANGERS, 2))
+            random = np.concatenate([spots, spots + rng.uniform(40, 160, (_STRANGERS, 1)) / scale], axis=1)
+            clear = random[np.argsort(iou(random[:, None], corners).max(axis=1), kind="stable")[: _STRANGERS * 2 // 3]]
+            part["strangers"].append(views.appearance(picture, clear))
+        patch = _outline(views, picture, box, xyxy)
+        under = views.grid(picture, window, scale).under(patch)
+        part["patches"].append(under.astype(np.float16))
+        part["patch_class"].append(np.full(len(under), names.index(box.label)))
+        part["class"].append(np.array([names.index(box.label)]))
+        part["shape"].append(np.array([[areas(xyxy) ** 0.5, regions.stretch(patch)]]))
+        part["crops"].append(views.appearance(picture, [xyxy], turns=4))
+        part["misfits"].append(views.appearance(picture, misfit_boxes(xyxy, taken[box.label])))
+    if not part:
+        raise InputError(f"Every example on {picture.path or 'the image'} lies outside it; check the boxes.")
+    return {name: np.concatenate(arrays) for name, arrays in part.items()}
+
+
+def _outline(views: Views, picture: Picture, box: Box, xyxy: Floats) -> Patch:
+    """The example's polygon; where it has none, or only a rectangle, what SAM finds in its box."""
+    whole = Patch.box(xyxy)
+    drawn = np.zeros(whole.mask.shape, np.uint8)
+    for ring in box.polygons:
+        points = np.reshape(ring[: len(ring) // 2 * 2], (-1, 2)) - [whole.x, whole.y]
+        cv2.fillPoly(drawn, [points.round().astype(np.int32)], (1,))
+    if 0 < drawn.mean() < 0.95:
+        return Patch(whole.x, whole.y, drawn > 0)
+    window = picture.window(xyxy, 4)
+    found = regions.prompt(views.segmenter(), views.encoding(picture, window), window, xyxy[None])
+    return max(found, key=lambda region: region.quality + 2 * iou(region.patch.xyxy, xyxy)).patch if found else whole

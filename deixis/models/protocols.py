@@ -1,0 +1,125 @@
+"""What the tools need from a model. Real adapters and the tests' scripted models both fit these."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+from deixis.arrays import Floats, Pixels
+from deixis.imagery.picture import Picture
+
+if TYPE_CHECKING:
+    import supervision as sv
+
+Effort = Literal["normal", "thorough", "desperate"]
+"""How low a detector sets its bar. The last is for a target that is known to be there."""
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """One view's features, and the size in pixels of the view they came from."""
+
+    features: tuple[Floats, ...]
+    size_wh: tuple[int, int]
+
+
+class Segmenter(Protocol):
+    """Outlines whatever a point or a box indicates."""
+
+    name: str
+
+    def encode(self, pixels: Pixels) -> Encoding:
+        """The costly part, once for each view."""
+
+    def decode(self, encoding: Encoding, prompts: Floats) -> tuple[Floats, Floats]:
+        """Mask logits (N, 3, S, S) and their quality (N, 3), for points (N, 2) or boxes (N, 4)."""
+
+
+class Features(Protocol):
+    """Says how alike things look."""
+
+    name: str
+    patch: int
+
+    def embed(self, images: Sequence[Pixels]) -> tuple[Floats, Floats]:
+        """Class tokens (N, D) and patch tokens (N, rows, columns, D)."""
+
+
+class RegionText(Protocol):
+    """Says how well names suit crops."""
+
+    name: str
+
+    def score(self, crops: Sequence[Pixels], names: Sequence[str]) -> Floats:
+        """Logits (crops, names), comparable along a row."""
+
+
+class Detector(Protocol):
+    """Finds objects by name."""
+
+    name: str
+
+    @property
+    def labels(self) -> Collection[str] | None:
+        """The classes it knows, or None if it takes any noun."""
+
+    def detect(self, picture: Picture, labels: Sequence[str], effort: Effort) -> sv.Detections:
+        """Candidates of these classes, as `candidates.make` builds them."""
+
+
+@dataclass(frozen=True)
+class Call:
+    """A model's request to run a tool. `arguments` is its own JSON text, not yet checked."""
+
+    name: str
+    arguments: str
+    id: str = ""
+
+
+@dataclass(frozen=True)
+class Message:
+    """One turn of a conversation. A `tool` turn answers the call with the id `answers`."""
+
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str
+    image: Pixels | None = None
+    calls: tuple[Call, ...] = ()
+    answers: str = ""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to ask.
+
+    Attributes:
+        tools: Function schemas that the model may call.
+        schema: A JSON schema that the reply must follow.
+        odds: Also return the likeliest first tokens.
+    """
+
+    messages: Sequence[Message]
+    max_tokens: int
+    tools: Sequence[dict[str, Any]] = ()
+    schema: dict[str, Any] | None = None
+    odds: bool = False
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What came back. `odds` maps first tokens to probabilities, where the model gives them."""
+
+    text: str
+    calls: tuple[Call, ...] = ()
+    odds: Mapping[str, float] = field(default_factory=dict)
+    tokens_in: int = 0
+    tokens_out: int = 0
+
+
+class Chat(Protocol):
+    """A language model, with or without eyes."""
+
+    name: str
+
+    def ask(self, request: Request) -> Reply:
+        """One reply. A broken model raises `ModelError`; a poor answer is still an answer."""

@@ -1,0 +1,122 @@
+"""What a noun phrase has said so far, and the program that it comes to."""
+
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+from deixis.program import tree
+from deixis.program.lexicon import OPPOSITES
+from deixis.program.tree import Node
+
+
+@dataclass(frozen=True)
+class Clause:
+    """An operator that waits for the set it narrows."""
+
+    op: str
+    arguments: dict[str, Any]
+    negated: bool = False
+
+    def on(self, node: Node) -> Node:
+        """Apply the operator, whatever its sign."""
+        return cast(Node, tree.OPERATORS[self.op].model_validate({"of": node, **self.arguments}))
+
+
+@dataclass
+class Description:
+    """Words arrive in any order; `program` applies them in one: filters, rows, order, count."""
+
+    words: list[str] = field(default_factory=list)
+    clauses: list[Clause] = field(default_factory=list)
+    colours: list[str] = field(default_factory=list)
+    exceptions: list[Node] = field(default_factory=list)
+    line: tuple[int, str] | None = None
+    rank: int | None = None
+    order: str | None = None
+    order_anchor: Node | None = None
+    count: int | None = None
+    plural: bool = False  # Said by a word such as "all".
+    plural_noun: bool = False
+    bare: bool = False  # It has no article.
+    accompanied: bool = False  # It holds or wears something, so "and" may add to that.
+    pronoun: bool = False
+    inherited: str = tree.ANYTHING
+
+    @property
+    def noun(self) -> str:
+        """The head noun; "the left one" borrows the noun before it."""
+        return " ".join(self.words) or self.inherited
+
+    @property
+    def group(self) -> bool:
+        """Whether it names several objects."""
+        return self.count > 1 if self.count else self.plural or self.plural_noun
+
+    @property
+    def located(self) -> bool:
+        """Whether enough was said to single the object out, so that the rest may only describe."""
+        return bool(self.order or self.line or any(clause.op != "is" for clause in self.clauses))
+
+    @property
+    def empty(self) -> bool:
+        """Whether nothing at all was said."""
+        return not (self.words or self.pronoun or self.clauses or self.colours or self.order or self.rank or self.line)
+
+    def place(self, place: str, negated: bool = False) -> None:
+        """Add a part of the frame, or two joined by a plus sign."""
+        for part in place.split("+"):
+            if (clause := Clause("at", {"place": part}, negated)) not in self.clauses:
+                self.clauses.append(clause)
+
+    def rank_by(self, order: str, anchor: Node | None = None) -> None:
+        """Set the order. Given two, as in "the largest ship farthest left", one becomes a filter."""
+        order, _, depth = order.partition("+")
+        if depth:
+            self.place(depth)
+        if self.order is None or self.order == order:
+            self.order, self.order_anchor = order, anchor
+        elif anchor is not None:
+            self.clauses.append(Clause("relate", {"relation": "near" if order == "nearest" else "far", "anchor": anchor}))
+        elif order in ("largest", "longest", "widest", "tallest", "smallest", "shortest", "narrowest"):
+            small = order in ("smallest", "shortest", "narrowest")
+            self.clauses.append(Clause("is", {"attribute": "small" if small else "large"}))
+        else:
+            self.place({"nearest": "front", "farthest": "back"}.get(order, order))
+
+    def program(self, *, one: bool = False) -> Node:
+        """Build the tree.
+
+        Args:
+            one: Make a singular phrase stand for exactly one, as it must in a list or an exception.
+        """
+        base: Node = tree.Select(noun=self.noun)
+        node = base
+        for colour in dict.fromkeys(self.colours):
+            node = Clause("is", {"attribute": colour}).on(node)
+        rank, order, clauses = self.rank, self.order, list(self.clauses)
+        sides = [c for c in clauses if c.op == "at" and not c.negated and c.arguments["place"] != "center"]
+        # "The second ship on the left" and "the two ships on the left" count from the left.
+        if not order and (rank is not None or (sides and (self.count or 0) > 1)):
+            in_column = self.line is not None and self.line[1] in ("left", "right", "middle_column")
+            order = sides[-1].arguments["place"] if sides else "top" if in_column else "left"
+            clauses = [clause for clause in clauses if not sides or clause is not sides[-1]]
+            rank = abs(rank) if sides and rank else rank
+        for clause in clauses:
+            node = tree.And(of=node, other=tree.Not(of=clause.on(base))) if clause.negated else clause.on(node)
+        for exception in self.exceptions:
+            node = tree.And(of=node, other=tree.Not(of=exception))
+        if self.line:
+            node = Clause("line", {"n": self.line[0], "side": self.line[1]}).on(node)
+        if order:
+            if self.order_anchor is None:
+                order = {"nearest": "front", "farthest": "back"}.get(order, order)
+            if rank and rank < 0:
+                order = OPPOSITES.get(order, order)
+            several = self.count is not None and self.count > 1
+            n = self.count if several else 1 if rank is None else abs(rank)
+            node = Clause("first" if several else "nth", {"n": n, "order": order, "anchor": self.order_anchor}).on(node)
+            return tree.All(of=node) if one and not several else node
+        if self.count is not None and self.count != 1:
+            return tree.Take(of=node, n=self.count)
+        if self.group:
+            return tree.All(of=node)
+        return tree.Take(of=node, n=1) if one else node

@@ -1,0 +1,115 @@
+"""Which labels a noun names. Spelling comes first, then the thesaurus, and an embedding last."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from deixis.arrays import Floats
+from deixis.program.nouns import KNOWN_NOUNS, MEANINGS, PARTICULAR, STAND_INS, WORN, key, words_of
+from deixis.program.tokens import one_slip
+from deixis.program.tree import ANYTHING
+
+Embed = Callable[[Sequence[str]], Floats]
+"""Texts to unit vectors, one a row."""
+
+_PARTS = frozenset(["slice", "piece", "part", "half", "end", "top", "tail", "nose", "head", "trunk", "neck", "butt", "body", "leg", "face"])
+_PREFERRED, _RELATED = 1.0, 0.7
+
+
+@dataclass(frozen=True)
+class Match:
+    """The labels that a noun names, each with a weight, and the noun's words that played no part."""
+
+    labels: dict[str, float]
+    ignored: tuple[str, ...] = ()
+
+
+def match(noun: str, labels: Iterable[str], embed: Embed | None = None, least_similarity: float = 1.0) -> Match:
+    """Map a noun to labels. A noun that matches nothing gets none."""
+    names, words = sorted(set(labels)), words_of(noun)
+    if noun == ANYTHING:
+        return Match(dict.fromkeys(names, 1.0))
+    known = False
+    for start, stop in _heads(words):
+        name = " ".join(words[start:stop])
+        if found := _by_name(name, names):
+            return Match(found, tuple(word for word in words[:start] + words[stop:] if word not in ("of", "a")))
+        if key(name) in MEANINGS:  # "tennis court" is settled: its last word alone must not match more.
+            known = True
+            break
+    if not known:
+        if found := _by_spelling(words, names):
+            return Match(found)
+        if WORN.intersection(words):
+            return Match(_by_name("person", names))
+        for start, word in enumerate(words[:-1]):  # The last words were no part of the noun.
+            if found := _by_name(" ".join(words[start : start + 2]), names) or _by_name(word, names):
+                return Match(dict.fromkeys(found, _RELATED), tuple(words[:start] + words[start + 1 :]))
+    # Two things that the thesaurus tells apart are different, however alike their names sound.
+    open_names = [name for name in names if not known or not _concepts(name)]
+    if embed is None or not open_names or not words:
+        return Match({})
+    return Match(_by_meaning(" ".join(words), open_names, embed, least_similarity))
+
+
+def _heads(words: list[str]) -> Iterator[tuple[int, int]]:
+    """The spans that could name the object, likeliest first. English compounds end with their head."""
+    stops = [len(words)]
+    if "of" in words[1:]:
+        stops.insert(0, words.index("of", 1))
+        yield 0, len(words)
+    if len(words) > 1 and words[-1] in _PARTS:
+        stops.insert(0, len(words) - 1)
+        yield 0, len(words)
+    for stop in stops:
+        yield from ((start, stop) for start in range(stop))
+
+
+def _concepts(label: str) -> frozenset[str]:
+    words = words_of(label)
+    endings = (key(" ".join(words[start:])) for start in range(len(words)))
+    return next((MEANINGS[ending] for ending in endings if ending in MEANINGS), frozenset())
+
+
+def _by_name(name: str, labels: list[str]) -> dict[str, float]:
+    wanted, concepts = key(name), MEANINGS.get(key(name), frozenset())
+    size = len(words_of(name))
+    exact = {label: _PREFERRED for label in labels if key(label) == wanted}
+    kinds = {}
+    for label in labels:
+        theirs = _concepts(label)
+        if not (concepts and theirs):
+            if key(" ".join(words_of(label)[-size:])) == wanted:  # "crater" names "impact crater".
+                kinds[label] = _PREFERRED
+        elif theirs <= concepts and not (wanted in PARTICULAR and (exact or key(label) in PARTICULAR)):
+            kinds[label] = _PREFERRED
+    if exact or kinds:
+        return kinds | exact
+    # "car" where the detector only says "vehicle"; failing that, "car" for a truck.
+    broader = {label: _RELATED for label in labels if concepts and concepts < _concepts(label)}
+    stand_ins = {other for concept in concepts for other in STAND_INS.get(concept, ())}
+    return broader or {label: _RELATED for label in labels if _concepts(label) & stand_ins and len(concepts) == 1}
+
+
+def _by_spelling(words: list[str], labels: list[str]) -> dict[str, float]:
+    for start in range(len(words)):
+        typed = "".join(words[start:])
+        if len(typed) < 4:
+            break
+        for name in (*labels, *KNOWN_NOUNS):
+            if (len(typed) > 4 or len(typed) != len(key(name))) and one_slip(typed, key(name)) and (found := _by_name(name, labels)):
+                return found
+    return {}
+
+
+def _by_meaning(noun: str, labels: list[str], embed: Embed, least: float) -> dict[str, float]:
+    """The labels of the nearest name. The whole thesaurus competes, so a zebra is not the nearest ship."""
+    rivals = [" ".join(words_of(label)) for label in labels]
+    if key(noun) not in MEANINGS:
+        rivals += KNOWN_NOUNS
+    similarity = embed(rivals) @ embed([noun])[0]
+    for index in similarity.argsort()[::-1]:
+        if similarity[index] < max(least, similarity.max() - 0.05):
+            break
+        if found := _by_name(labels[index] if index < len(labels) else rivals[index], labels):
+            return dict.fromkeys(found, _RELATED)
+    return {}

@@ -1,0 +1,224 @@
+"""A small thesaurus of things people point at, from above and from the ground.
+
+Each line is one concept, its name first. `>` lists words for particular kinds of it, which name
+the concept's objects but are not named by each other: a girl is a person, and is no boy.
+"""
+
+import re
+from functools import cache
+
+_CONCEPTS = """
+airplane, plane, aircraft, aeroplane > jet, airliner, jetliner, fighter, biplane, glider
+helicopter, chopper
+ship, boat, vessel, watercraft > yacht, tanker, ferry, barge, freighter, sailboat, canoe, kayak, tugboat, warship
+car, automobile, auto > sedan, taxi, cab, suv, hatchback, jeep, minivan, wagon, limo
+truck, lorry > pickup, van, ambulance, firetruck, trailer, semi
+bus, coach > minibus, decker
+train, locomotive > tram, trolley, railcar, subway
+motorcycle, motorbike > scooter, moped, harley
+bicycle, cycle
+storage tank, tank, oil tank, fuel tank, water tank > silo
+baseball field, baseball diamond, ballpark, ball field, softball field, diamond, baseball court, baseball pitch
+tennis court, tennis field
+basketball court, basketball field
+ground track field, running track, track, athletic field, athletics track, athletic track, athletics field, track field, track and field, sports track, race track
+soccer field, soccer ball field, football field, football pitch, soccer pitch
+golf course, golf field
+swimming pool, pool
+stadium, arena
+harbor, harbour, port > dock, pier, marina, wharf, jetty, quay
+bridge > viaduct, footbridge
+overpass, flyover > interchange
+airport, airfield, aerodrome
+runway, airstrip
+helipad, heliport
+train station, railway station, rail station, railroad station
+expressway service area, service area, rest area, service station, rest stop
+expressway toll station, toll station, toll booth, toll plaza, toll gate
+windmill, wind turbine, turbine
+chimney, smokestack, cooling tower
+dam, weir
+roundabout, traffic circle, rotary
+crane, container crane
+parking lot, car park, parking area
+building, rooftop, roof > house, home, warehouse, hangar, shed, barn, factory, terminal
+road, street > highway, motorway, freeway, expressway, roadway, lane, path
+water, body of water, waterway > river, lake, pond, sea, ocean, canal, reservoir
+forest, woods, woodland
+tree > palm, oak, pine
+grass, lawn, grassland, meadow
+solar panel, solar array
+person, people, human, pedestrian, individual, someone, somebody > man, woman, boy, girl, guy, lady, child, kid, baby, dude, player, batter, catcher, umpire, pitcher, skier, surfer, skater, skateboarder, snowboarder, rider, driver, chef, cook, male, female, gentleman, toddler, teen, teenager, adult, mom, mother, dad, father, grandma, grandpa, bride, groom, officer, cop, policeman, soldier, worker, referee, spectator, passenger, cyclist, biker, jockey, student, gal, chick, blonde, blond, brunette, goalie, hitter, athlete, fellow, infant, waiter, figure, server, vendor, customer, runner, youngster, daughter, son, friend
+bird > duck, goose, pigeon, seagull, gull, parrot, owl, swan, chicken, hen, flamingo, turkey, ostrich
+cat > kitten, kitty
+dog > puppy, pup, doggy, hound, pug
+horse > pony, foal, donkey, colt
+sheep > lamb, ram, goat, ewe
+cow, cattle > bull, calf, ox, buffalo
+elephant
+bear > cub, panda, grizzly
+zebra
+giraffe
+teddy bear, teddy, stuffed animal > doll, plush, toy
+traffic light, stoplight, traffic signal, stop light, signal, light
+fire hydrant, hydrant
+stop sign, sign
+parking meter, meter
+bench
+backpack, rucksack, knapsack, back pack
+handbag, purse
+suitcase, luggage, baggage > briefcase, case
+umbrella, parasol
+tie, necktie
+frisbee, disc
+ski
+snowboard
+skateboard
+surfboard
+sports ball, ball
+kite
+baseball bat, bat
+baseball glove, mitt, glove
+tennis racket, racket, racquet
+bottle > jar, flask
+wine glass, wineglass, goblet
+cup, mug > tumbler, coffee, teacup, tea
+fork
+knife
+spoon
+bowl > dish, container, soup, basket, tray, pan
+banana
+apple
+orange > tangerine, lemon, grapefruit
+sandwich > burger, hamburger, sub, bread, toast, bun, burrito
+broccoli
+carrot
+hot dog, hotdog > sausage
+pizza > pie
+donut, doughnut > bagel
+cake > cupcake, dessert, brownie, muffin, pastry
+chair > seat, stool, armchair, recliner
+couch, sofa > loveseat, futon
+potted plant, plant, houseplant > flower, bush, planter
+bed > mattress, bunk
+dining table, table > desk, tablecloth, counter
+toilet > urinal
+tv, television, monitor, screen, tvmonitor
+laptop, notebook > macbook
+mouse
+remote, remote control, controller
+keyboard
+cell phone, phone, cellphone, smartphone, mobile phone > iphone
+microwave
+oven, stove
+toaster
+sink, basin
+refrigerator, fridge > freezer
+book > magazine, newspaper
+clock
+vase > urn
+scissors
+hair drier, hair dryer
+toothbrush
+"""
+# Words that cover several concepts.
+_BROADER = {
+    "vehicle": "car, truck, bus, motorcycle",
+    "animal": "bird, cat, dog, horse, sheep, cow, elephant, bear, zebra, giraffe, teddy bear",
+    "bike": "motorcycle, bicycle",
+    "court": "tennis court, basketball court",
+    "field": "baseball field, ground track field, soccer field, golf course",
+    "sports field": "baseball field, ground track field, soccer field, tennis court, basketball court",
+    "station": "train station, expressway toll station",
+    "fruit": "banana, apple, orange",
+    "vegetable": "broccoli, carrot",
+    "food": "pizza, sandwich, cake, donut, hot dog, broccoli, carrot, bowl, banana, apple, orange",
+    "slice": "pizza, cake, orange, sandwich",
+    "glass": "wine glass, cup",
+    "drink": "cup, wine glass, bottle",
+    "beer": "cup, wine glass, bottle",
+    "wine": "wine glass, bottle",
+    "bag": "backpack, handbag, suitcase",
+    "board": "surfboard, skateboard, snowboard",
+    "computer": "laptop, tv",
+    "furniture": "chair, couch, bed, dining table, bench",
+    "pot": "potted plant, vase, bowl",
+    "plate": "bowl, pizza, cake, sandwich",
+}
+# A name that stands in for another only where the scene has nothing better.
+STAND_INS = {
+    "bear": ("teddy bear",), "car": ("truck",), "truck": ("car", "bus"), "bicycle": ("motorcycle",),
+    "chair": ("couch", "bench"), "couch": ("chair", "bed"), "tv": ("laptop",), "cup": ("wine glass", "bowl"),
+    "bowl": ("cup",), "dog": ("hot dog",), "hot dog": ("sandwich",), "sandwich": ("hot dog",),
+    "vase": ("potted plant",), "tree": ("potted plant",), "cake": ("donut",), "bus": ("truck",), "bench": ("chair",), "potted plant": ("vase",), "bed": ("couch",),
+}  # fmt: skip
+# What a person wears or is made of: "the red shirt" points at its wearer.
+WORN = frozenset(
+    """shirt tshirt tanktop tee jacket coat sweater hoodie sweatshirt dress suit jersey uniform vest pant jean short skirt
+    hat cap helmet glasses sunglasses apron scarf shoe boot sock sleeve blouse outfit clothes clothing robe wetsuit
+    hair beard ponytail arm hand leg face head shoulder foot body butt plaid stripe""".split()
+)
+_IRREGULAR = {
+    "men": "man", "women": "woman", "people": "person", "children": "child", "geese": "goose", "mice": "mouse",
+    "knives": "knife", "calves": "calf", "wharves": "wharf", "shelves": "shelf", "leaves": "leaf", "feet": "foot",
+    "buses": "bus", "busses": "bus", "skis": "ski", "oxen": "ox", "taxis": "taxi", "lenses": "lens",
+    "potatoes": "potato", "tomatoes": "tomato", "hoodies": "hoodie", "cookies": "cookie", "brownies": "brownie",
+}  # fmt: skip
+_SINGULAR_IN_S = frozenset(["scissors", "glasses", "sunglasses", "clothes", "woods", "gas", "lens", "canvas", "series", "species"])
+
+
+def singular(word: str) -> str:
+    """The singular of an English noun; any other word that looks singular comes back as it is."""
+    if word in _IRREGULAR:
+        return _IRREGULAR[word]
+    if len(word) < 4 or word in _SINGULAR_IN_S or not re.search(r"[^sui]s$", word):
+        return word
+    if word.endswith("ies") and len(word) > 4:
+        return word[:-3] + "y"
+    return word[:-2] if re.search(r"(ss|x|z|ch|sh)es$", word) else word[:-1]
+
+
+def words_of(name: str) -> list[str]:
+    """A noun or label as singular, lower-case words, however it was joined."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return [singular(word) for word in re.findall(r"[^\W_]+", spaced.casefold())]
+
+
+@cache
+def key(name: str) -> str:
+    """What is left of a name without case, spacing and plurals: `Tennis_Courts` is `tenniscourt`."""
+    return singular("".join(word.removesuffix("s") if word == "glasses" else word for word in words_of(name)))
+
+
+def _thesaurus() -> tuple[dict[str, frozenset[str]], frozenset[str], tuple[str, ...]]:
+    meanings: dict[str, frozenset[str]] = {}
+    particular: set[str] = set()
+    spelled: list[str] = []
+    for line in _CONCEPTS.strip().splitlines():
+        names, _, kinds = (part.split(", ") if part else [] for part in line.partition(" > "))
+        meanings |= {key(name): frozenset([names[0]]) for name in names + kinds}
+        particular |= {key(name) for name in kinds}
+        spelled += names + kinds
+    meanings |= {key(name): frozenset(concepts.split(", ")) for name, concepts in _BROADER.items()}
+    return meanings, frozenset(particular), (*spelled, *_BROADER)
+
+
+MEANINGS, PARTICULAR, KNOWN_NOUNS = _thesaurus()
+
+
+def synonym(noun: str) -> str | None:
+    """The thesaurus's own name for a noun, if that is another word."""
+    concepts = MEANINGS.get(key(noun), frozenset())
+    name = next(iter(concepts)) if len(concepts) == 1 else noun
+    return name if key(name) != key(noun) else None
+
+
+def names_for(noun: str, most: int = 8) -> list[str]:
+    """The noun and other words that a caption might use for it: synonyms first, then kinds."""
+    words = noun.split()
+    head = next((ending for start in range(len(words)) if (ending := key(" ".join(words[start:]))) in MEANINGS), None)
+    if head is None or head in PARTICULAR:
+        return [noun]
+    related = [name for name in KNOWN_NOUNS if MEANINGS[key(name)] <= MEANINGS[head]]
+    ranked = sorted(related, key=lambda name: (key(name) in PARTICULAR, name not in MEANINGS[head], len(name.split()) > 2))
+    return list(dict.fromkeys([noun, *ranked]))[:most]

@@ -1,0 +1,70 @@
+"""Weaker programs, for when the first one finds nothing."""
+
+from collections.abc import Collection
+
+from deixis.program import tree
+from deixis.program.relations import PROXIMITIES
+from deixis.program.tree import Node
+
+
+def without_anchors(program: Node, missing: Collection[str]) -> Node:
+    """Drop the clauses about objects that were not found. Negations stay as they are."""
+
+    def lost(anchor: Node | None) -> bool:
+        return anchor is not None and all(noun in missing for noun in tree.targets(anchor))
+
+    if isinstance(program, tree.Not):
+        return program
+    node = program.model_copy(
+        update={name: without_anchors(child, missing) for name, child in tree.children(program).items()}
+    )
+    if isinstance(node, tree.Relate) and lost(node.anchor):
+        # What is by an object on the left is on the left itself.
+        return _placed_like(node.of, node.anchor) if node.relation in PROXIMITIES else node.of
+    if isinstance(node, tree.Between) and (lost(node.anchor) or lost(node.other)):
+        return node.of
+    if isinstance(node, tree.Nth) and lost(node.anchor):
+        return node.of
+    if isinstance(node, tree.First) and lost(node.anchor):
+        return tree.Take(of=node.of, n=node.n)
+    return node
+
+
+def _placed_like(target: Node, anchor: Node) -> Node:
+    while not isinstance(anchor, tree.Select | tree.Not):
+        if isinstance(anchor, tree.At):
+            target = tree.At(of=target, place=anchor.place)
+        anchor = anchor.of
+    return target
+
+
+def fields_only(program: Node) -> Node:
+    """Keep the nouns and the continuous fields: an order becomes the field it leans toward."""
+
+    def soften(node: Node) -> Node:
+        if isinstance(node, tree.Nth | tree.First):
+            if node.anchor is not None:
+                return tree.Relate(of=node.of, relation="near" if node.order == "nearest" else "far", anchor=node.anchor)
+            if node.order in ("largest", "longest", "widest", "tallest"):
+                return tree.Is(of=node.of, attribute="large")
+            if node.order in ("smallest", "shortest", "narrowest"):
+                return tree.Is(of=node.of, attribute="small")
+            return tree.At.model_validate({"of": node.of, "place": node.order})
+        if isinstance(node, tree.Line):
+            return tree.At.model_validate({"of": node.of, "place": "center" if "middle" in node.side else node.side})
+        return node.of if isinstance(node, tree.Take | tree.All) else node
+
+    if isinstance(program, tree.Not):
+        return program
+    return soften(program.model_copy(update={name: fields_only(child) for name, child in tree.children(program).items()}))
+
+
+def may_guess(program: Node, *, exhaustive: bool) -> bool:
+    """Whether the closest fit is a fair answer when nothing fits.
+
+    It never is for a group, which may truly be empty, nor against a negation. Nor is there a
+    fifth of three ships, if the candidates are known to be all there are (`exhaustive`).
+    """
+    nodes = list(tree.walk(program))
+    counts = any(isinstance(node, tree.Nth | tree.Line) and node.n > 1 for node in nodes)
+    return not (tree.is_group(program) or any(isinstance(node, tree.Not) for node in nodes) or (counts and exhaustive))

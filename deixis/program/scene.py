@@ -1,0 +1,90 @@
+"""The candidates a program runs over, in an order that does not depend on how they were listed."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from deixis.arrays import Floats, Ints, Mask
+from deixis.config import Selection
+from deixis.program.geometry import areas, iou, nearest, ramp, sigmoid
+
+_DUPLICATE_NEIGHBOURS = 8
+
+Looks = Callable[[str, int], float | None]
+"""How true a colour or shape is of the candidate with this index, or None if it cannot be told."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    """One scored candidate set.
+
+    Attributes:
+        source: For each candidate, its index in the list that the scene was built from.
+        named: For each noun, how well it names each candidate's label.
+        north: The direction of north in the picture, as a unit (x, y) vector.
+    """
+
+    xyxy: Floats
+    scores: Floats
+    labels: tuple[str, ...]
+    source: Ints
+    size_wh: tuple[float, float]
+    named: Mapping[str, Floats]
+    settings: Selection
+    looks: Looks | None = None
+    north: tuple[float, float] = (0.0, -1.0)
+
+    @classmethod
+    def build(
+        cls,
+        xyxy: Floats,
+        scores: Floats,
+        labels: Sequence[str],
+        size_wh: tuple[float, float],
+        named: Mapping[str, Mapping[str, float]],
+        settings: Selection,
+    ) -> "Scene":
+        """Sort the candidates, surest and largest first. `named` maps noun to label to weight."""
+        xyxy, scores = np.asarray(xyxy, float).reshape(-1, 4), np.asarray(scores, float)
+        order = np.lexsort((np.array(labels, str), *xyxy.T[::-1], -areas(xyxy), -scores))
+        ordered = tuple(labels[index] for index in order)
+        weights = {noun: np.array([fits.get(label, 0.0) for label in ordered]) for noun, fits in named.items()}
+        return cls(xyxy[order], scores[order], ordered, order, size_wh, weights, settings)
+
+    def __len__(self) -> int:
+        return len(self.xyxy)
+
+    @cached_property
+    def unit(self) -> Floats:
+        """The boxes as shares of the frame."""
+        return self.xyxy / np.tile(self.size_wh, 2)
+
+    @cached_property
+    def kinds(self) -> Ints:
+        """One number per label."""
+        return np.unique(np.array(self.labels, str), return_inverse=True)[1]
+
+    @cached_property
+    def presence(self) -> Floats:
+        """The chance that each candidate is a real object and not a second box on another.
+
+        Detectors' scores are not probabilities, so doubt starts lower where a class's best is low.
+        """
+        settings = self.settings
+        best = np.zeros(len(self))
+        np.maximum.at(best, self.kinds, self.scores)
+        doubt = np.maximum(np.minimum(settings.doubt_score, settings.doubt_share * best[self.kinds]), 1e-9)
+        real = sigmoid((self.scores / doubt - 1) / settings.doubt_softness)
+        real = np.where(self.scores >= best[self.kinds], np.maximum(real, 0.5), real)
+        return np.where(self.scores >= 1, 1.0, real) * (1 - self._duplicate())
+
+    def _duplicate(self) -> Floats:
+        points = np.column_stack([self.unit, self.kinds * 10.0])
+        others = nearest(points, points, _DUPLICATE_NEIGHBOURS)
+        overlap = iou(self.xyxy[:, None], self.xyxy[others])
+        earlier: Mask = (others < np.arange(len(self))[:, None]) & (self.kinds[others] == self.kinds[:, None])
+        # Equally sure boxes that overlap are neighbours, as moored ships are, unless they coincide.
+        start = np.where(self.scores[others] > self.scores[:, None], self.settings.duplicate_iou, 0.8)
+        return np.asarray((ramp(overlap, start, start + 0.15) * earlier).max(axis=1, initial=0.0))

@@ -1,0 +1,65 @@
+"""A phrase as a list of plain words: case, hyphens, run-together directions and slips undone."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from deixis.program import lexicon
+from deixis.program.nouns import KNOWN_NOUNS, WORN, singular
+
+_SIDE = "left|right|top|bottom|upper|lower|north|south|east|west|center|centre|middle|front|back|rear|outer|fore|hind"
+_JOINED = re.compile(rf"({_SIDE})(?:ern)?(?:(left|right|east|west)(?:ern)?)?(most)?")
+_SHORT = {"nw": "northwest", "ne": "northeast", "sw": "southwest", "se": "southeast", "&": "and", "btw": "between"}
+_KEYWORDS = sorted(
+    word
+    for word in {
+        *lexicon.SIDES, *lexicon.SUPERLATIVES, *lexicon.ORDINALS, *lexicon.ATTRIBUTES,
+        *(f"{side}most" for side in ("left", "right", "top", "bottom", "northern", "southern", "eastern", "western")),
+        *("between", "inside", "beside", "above", "below", "behind", "except", "image", "located", "segment"),
+        *("from", "near", "every", "containing", "adjacent", "northwest", "northeast", "southwest", "southeast"),
+    }
+    if len(word) >= 4
+)  # fmt: skip
+_REAL = frozenset().union(
+    lexicon.CLOSED, lexicon.NOT_TYPOS, lexicon.ATTRIBUTES, lexicon.PLACE_NOUNS, lexicon.FRAMES, lexicon.REQUESTS,
+    lexicon.PRONOUNS, lexicon.PARTITIVES, WORN, _KEYWORDS, " ".join((*KNOWN_NOUNS, *lexicon.RELATIONS)).split(),
+)  # fmt: skip
+# Short words have too many real neighbours to repair, bar these few, which carry the meaning.
+_SHORT_KEYWORDS = ("left", "from", "near", "west", "east")
+_SWAPS = {"teh": "the", "hte": "the", "tpo": "top", "nto": "not", "lft": "left"}
+
+
+def one_slip(typed: str, word: str) -> bool:
+    """Whether one letter dropped, added, changed or swapped, past the first, makes one the other."""
+    if typed == word or abs(len(typed) - len(word)) > 1 or typed[:1] != word[:1]:
+        return False
+    at = next((i for i, (a, b) in enumerate(zip(typed, word, strict=False)) if a != b), min(len(typed), len(word)))
+    a, b = typed[at:], word[at:]
+    return a[1:] == b or a == b[1:] or a[1:] == b[1:] or (a[:2] == b[1::-1] and a[2:] == b[2:])
+
+
+@lru_cache(maxsize=4096)
+def _repaired(word: str) -> str:
+    if word in _SWAPS:
+        return _SWAPS[word]
+    if len(word) < 4 or word in _REAL or singular(word) in _REAL:
+        return word
+    for keyword in _KEYWORDS:
+        rearranged = sorted(word) == sorted(keyword)
+        safe = len(keyword) > 5 or rearranged or (len(word) != len(keyword) and (len(keyword) > 4 or keyword in _SHORT_KEYWORDS))
+        if safe and one_slip(word, keyword):
+            return keyword
+    return word
+
+
+def tokenize(text: str) -> list[str]:
+    """Words, numbers and punctuation, in order."""
+    text = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
+    text = re.sub(r"\b(ca)nnot\b|\b(\w+)n'?t\b(?<=n't)|\b(is|are|does|do)nt\b", r"\1\2\3 not", text)
+    text = re.sub(r"\b(that|which|what|where|who|it|there) ?'s\b", r"\1 is", text)
+    tokens: list[str] = []
+    for word in re.findall(r"\d+(?:\.\d+)?(?:st|nd|rd|th)?\b|[^\W_]+|' ?s\b|[,.;:!?()&]", text):
+        word = "'s" if word[0] == "'" else _repaired(_SHORT.get(word, word))
+        joined = _JOINED.fullmatch(word)
+        tokens += [part for part in joined.groups() if part] if joined else [word]
+    return tokens

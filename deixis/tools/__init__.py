@@ -1,0 +1,1 @@
+"""The typed calls that a policy can make. They hold no state and record nothing."""

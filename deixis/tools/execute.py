@@ -1,0 +1,53 @@
+"""Turns detections and pixels into the scene that a program runs over."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import supervision as sv
+
+from deixis.config import Selection
+from deixis.imagery.patch import Patch
+from deixis.imagery.picture import Picture
+from deixis.models import candidates
+from deixis.program import tree
+from deixis.program.appearance import colour_truth, shape_truth
+from deixis.program.labels import Match
+from deixis.program.scene import Scene
+
+
+def scene_of(
+    picture: Picture,
+    pool: sv.Detections,
+    among: Collection[int],
+    matches: Mapping[str, Match],
+    outlines: Mapping[int, Patch],
+    settings: Selection,
+) -> Scene:
+    """The scene of some of the pool's candidates. Its `source` holds their indices in the pool."""
+    kept, labels, patches = np.array(sorted(among), int), candidates.labels_of(pool), candidates.patches_of(pool)
+
+    def looks(attribute: str, index: int) -> float | None:
+        patch = outlines.get(index) or patches[index]
+        if attribute in tree.SHAPES:
+            return shape_truth(attribute, patch.mask) if patch else None
+        patch = patch or _core(Patch.box(pool.xyxy[index]))
+        return colour_truth(attribute, picture.pixels[patch.slices][patch.mask])
+
+    named = {noun: found.labels for noun, found in matches.items()}
+    scene = Scene.build(pool.xyxy[kept], candidates.scores_of(pool)[kept], [labels[i] for i in kept], picture.size_wh, named, settings)
+    return replace(scene, source=kept[scene.source], looks=looks, north=picture.north)
+
+
+def _core(box: Patch) -> Patch:
+    """The middle of a box, which is most likely to be the object."""
+    height, width = box.mask.shape
+    core = cv2.ellipse(np.zeros((height, width), np.uint8), (width // 2, height // 2), (width // 3, height // 3), 0, 0, 360, (1,), -1)
+    return Patch(box.x, box.y, core > 0)
+
+
+def measured_nouns(program: tree.Node) -> list[str]:
+    """The nouns whose candidates need an outline, because a colour or shape is asked of them."""
+    nodes = (node for node in tree.walk(program) if isinstance(node, tree.Is) and node.attribute not in tree.SIZES)
+    return list(dict.fromkeys(noun for node in nodes for noun in tree.targets(node)))
