@@ -1,6 +1,7 @@
 """The two functions of the Python interface."""
 
 import logging
+import os
 import threading
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -26,10 +27,13 @@ _log = logging.getLogger("deixis")
 _one_at_a_time = threading.Lock()
 
 
+_QUERY_SETTINGS = {"bands", "gsd", "bbox", "always_answer", "policy", "selection", "agent"}
+
+
 @lru_cache(maxsize=1)
-def _stack(config: str) -> Stack:
-    """The last configuration's models stay loaded between calls."""
-    return Stack(Config.model_validate_json(config))
+def _loaded(models: str) -> dict[str, Any]:
+    """The models of the last call stay loaded for the next one that names the same."""
+    return {}
 
 
 _SELECTING = Stack(Config(device="cpu"))
@@ -50,12 +54,16 @@ def segment(
     policy: str | None = None,
     always_answer: bool | None = None,
     bands: Sequence[int] | None = None,
+    gsd: float | None = None,
+    bbox: str | Sequence[float] | None = None,
+    land_cover: File | None = None,
+    legend: str | Mapping[int | str, str] | None = None,
     device: str | None = None,
     config: File | None = None,
     no_cache: bool = False,
     out: File | None = None,
 ) -> Result:
-    """Find and outline what a phrase names. The keywords are the command's options.
+    """Outline what a phrase names, or answer a question. The keywords are the command's options.
 
     Args:
         image: A path, a PIL image, or an RGB array (height, width, channels).
@@ -67,13 +75,18 @@ def segment(
         InputError: An argument cannot be used.
         ModelError: A model or server cannot be loaded or reached.
     """
+    if isinstance(legend, Mapping):
+        legend = ",".join(f"{code}={name}" for code, name in legend.items())
     setup = Setup.of(
         boxes=boxes, examples=examples, config=config, profile=profile, detector=detector, vlm=vlm, compiler=compiler,
-        base_url=base_url, policy=policy, always_answer=always_answer, bands=bands, device=device, cache=False if no_cache else None,
+        base_url=base_url, policy=policy, always_answer=always_answer, bands=bands, device=device, gsd=gsd,
+        bbox=bbox if bbox is None or isinstance(bbox, str) else ",".join(map(str, bbox)), legend=legend,
+        land_cover=land_cover and os.fspath(land_cover), cache=False if no_cache else None,
     )  # fmt: skip
     parsed = None if program is None else load_program(program)
     with _one_at_a_time:
-        stack = _stack(setup.config.model_dump_json())
+        kept = _loaded(setup.config.model_dump_json(exclude=_QUERY_SETTINGS))
+        stack = kept.setdefault("stack", Stack(setup.config)).under(setup.config)
         skipped = stack.skipped
         engine = setup.engine(stack)
         result = engine.run(image, text, parsed) if out is None else engine.answer(image, text, Path(out), parsed)
@@ -102,13 +115,15 @@ def select(text: str, boxes: Sequence[Mapping[str, Any]], size: tuple[float, flo
     """
     frame = validated(_Frame, {"size": size, "boxes": boxes}, "select")
     try:
-        reading = grammar.read(text)
+        program, reading = grammar.read_phrase(text)
     except grammar.Declined as error:
         _log.warning("%s", error)
         return []
-    scene, ignored = scene_of_boxes(reading.program, frame.boxes, frame.size, _SELECTING)
-    resolution = resolve(reading.program, scene)
+    scene, ignored = scene_of_boxes(program, frame.boxes, frame.size, _SELECTING)
+    resolution = resolve(program, scene)
     unused = [*reading.unused, *ignored, *resolution.choice.unmeasured]
     if resolution.choice.chosen and (unused or resolution.rung != "program"):
-        _log.warning("%r was answered as %s%s", text, show(resolution.program), f", without the words {unused}" * bool(unused))
+        _log.warning(
+            "%r was answered as %s%s", text, show(resolution.program), f", without the words {unused}" * bool(unused)
+        )
     return list(resolution.choice.chosen)

@@ -75,6 +75,7 @@ class Lookalikes(Section):
     """The search for look-alikes, from the user's examples or from the surest named region."""
 
     window: Number = 1200  # Larger pictures are searched in windows of this side.
+    window_overlap: Annotated[float, Field(ge=0, le=0.8)] = 0.15
     shrinkage: Positive = 0.2
     unlabelled_bar: Positive = 0.3  # Background more like the class than this may be an object.
     least_heat: Positive = 0.15
@@ -95,11 +96,11 @@ class Lookalikes(Section):
     overlap: Share = 0.5
     nested: Share = 0.6
 
-    second_round: Share = 0.5  # The weight of the surest finds against the examples; 0 skips the round.
-    surest: Number = 3
+    surest: Number = 3  # Finds that set the size for a second round.
     surest_share: Share = 0.8
-    threshold: Weight = 0.4  # The class is absent if its best score is lower.
-    thorough_threshold: Weight = 0.3
+    threshold: Weight = 0.45  # The class is absent if its best score is lower.
+    thorough_threshold: Weight = 0.38
+    best_score: Share = 0.76
     keep_share: Share = 0.4  # Candidates are kept down to this share of the best score.
 
     def bar(self, effort: str) -> float:
@@ -153,6 +154,14 @@ class Proposals(Section):
         return {"normal": self.threshold, "thorough": self.thorough_threshold}.get(effort, 0.0)
 
 
+class LandCover(Section):
+    """Classes for every pixel, from a checkpoint or from examples."""
+
+    tile: Annotated[int, Field(ge=64, le=2048)] = 532
+    colour_weight: Weight = 0.5  # Of a cell's colour, beside its features.
+    other_below: float = 0.45  # Unlabelled ground less like every example than this is a class of its own.
+
+
 class Detection(Section):
     """Detection checkpoints and commands."""
 
@@ -173,10 +182,11 @@ class Segmentation(Section):
     """From boxes to masks."""
 
     side: Annotated[int, Field(ge=256, le=2048, multiple_of=256)] = 512  # SAM 2's input, in pixels.
-    zoom: Annotated[float, Field(ge=1)] = 4.0  # The view is this many times an object's size,
+    zoom: Annotated[float, Field(ge=1)] = 3.0  # The view is this many times an object's size,
     shared_zoom: Annotated[float, Field(ge=1)] = 8.0  # or up to this many where neighbours share it.
     fit_weight: Weight = 2.0  # A mask's fit to the box, beside SAM's own opinion and its stability.
     speck_share: Share = 0.05
+    most_zoomed: Number = 24  # A larger group keeps the outlines that its detector drew.
     most_measured: Number = 200  # Candidates outlined just to measure a colour or shape.
 
 
@@ -234,6 +244,7 @@ class Config(Section):
 
     profile: Literal["auto", "cpu", "gpu"] = "auto"
     device: str = "auto"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
     policy: Literal["scripted", "model"] = "scripted"
     detector: str | None = None  # Unset models are the profile's.
     segmenter: str | None = None
@@ -243,21 +254,28 @@ class Config(Section):
     embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
     always_answer: bool = False
     bands: tuple[int, ...] | None = None
+    gsd: Annotated[float, Field(ge=1e-6, le=1e6)] | None = None
+    bbox: str | None = None
+    land_cover: str | None = None  # A class raster, a folder of them, a checkpoint, or "examples".
+    legend: str | None = None
     cache: bool = True
     cache_megabytes: Number = 2048
 
     selection: Selection = Selection()
     lookalikes: Lookalikes = Lookalikes()
     proposals: Proposals = Proposals()
+    cover: LandCover = LandCover()
     detection: Detection = Detection()
     segmentation: Segmentation = Segmentation()
     chat: Vlm = Vlm()
     agent: Agent = Agent()
 
     @model_validator(mode="after")
-    def _server_has_model(self) -> Self:
+    def _options_agree(self) -> Self:
         if self.chat.base_url and not (self.vlm or self.compiler):
             raise ValueError("--base-url needs --vlm, the model's name on that server")
+        if self.legend is not None and not self.land_cover:
+            raise ValueError("--legend needs --land-cover, the class raster that it explains")
         return self
 
 
@@ -287,7 +305,9 @@ def load_config(path: Path | None = None, base_url: str | None = None, **options
     try:
         return Config.model_validate(settings)
     except ValidationError as error:
-        raise InputError(f"Bad setting: {one_line(error)}. Correct it{f' in the options or in {path}' if path else ''}.") from None
+        raise InputError(
+            f"Bad setting: {one_line(error)}. Correct it{f' in the options or in {path}' if path else ''}."
+        ) from None
 
 
 def as_toml(config: Config) -> str:

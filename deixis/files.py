@@ -50,7 +50,9 @@ def read_lines(path: Path, kind: type[Record]) -> Iterator[Record]:
         if line.strip():
             where = f"{path}, line {number}"
             data = parse_json(line, where)
-            yield validated(kind, {k.strip().lower(): v for k, v in data.items()} if isinstance(data, dict) else data, where)
+            yield validated(
+                kind, {k.strip().lower(): v for k, v in data.items()} if isinstance(data, dict) else data, where
+            )
 
 
 @contextmanager

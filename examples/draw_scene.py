@@ -112,7 +112,9 @@ def main() -> None:
         ring = [rasterio.transform.xy(TRANSFORM, y, x, offset="ul") for x, y in corners]
         geometry = warp.transform_geom(CRS, "EPSG:4326", {"type": "Polygon", "coordinates": [ring]}, precision=8)
         features.append(json.dumps({"type": "Feature", "properties": {"label": label}, "geometry": geometry}))
-    (folder / "drawn_park.geojson").write_text('{"type": "FeatureCollection", "features": [\n' + ",\n".join(features) + "\n]}\n")
+    (folder / "drawn_park.geojson").write_text(
+        '{"type": "FeatureCollection", "features": [\n' + ",\n".join(features) + "\n]}\n"
+    )
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from deixis.agent.question import answer_question
 from deixis.agent.session import Outcome, Session
 from deixis.arrays import Pixels
 from deixis.imagery.overlay import overlay
@@ -51,25 +52,33 @@ class Tool(BaseModel):
 def _id(session: Session, mark: int) -> int:
     ids = {number: id for id, number in session.numbers.items() if id in session.active}
     if mark not in ids:
-        raise Refused(f"There is no mark {mark}. " + (f"The marks are {sorted(ids)}." if ids else "Call execute or show_marks first."))
+        raise Refused(
+            f"There is no mark {mark}. "
+            + (f"The marks are {sorted(ids)}." if ids else "Call execute or show_marks first.")
+        )
     return ids[mark]
 
 
 def _described(session: Session, ids: list[int]) -> str:
     view = View(session.picture, session.convention)
     shown = ids[: session.config.agent.most_marks]
-    lines = [f"mark {session.number(id)}: {session.label(id)!r} at {view.written(session.pool.xyxy[id])}" for id in shown]
+    lines = [
+        f"mark {session.number(id)}: {session.label(id)!r} at {view.written(session.pool.xyxy[id])}" for id in shown
+    ]
     return "\n".join(lines + [f"and {len(ids) - len(shown)} more"] * (len(ids) > len(shown)))
 
 
 class SetProgram(Tool):
-    """Write the program, or replace it with a corrected one."""
+    """Write the program, or replace it with a corrected one. One that counts or measures ends the run."""
 
     program: str = Field(description='For example nth(select("ship"), 2, left).')
 
     def run(self, session: Session) -> Observation:
         """Check the program and make it the current one."""
         program = load_program(self.program)
+        if isinstance(program, tree.Measure):
+            session.set_program(program, session.stack.name("vlm"))
+            return Observation("Measured.", outcome=answer_question(session, program))
         if session.program is None:
             session.set_program(program, session.stack.name("vlm"))
         elif program != session.program:
@@ -101,7 +110,9 @@ class Execute(Tool):
         if not choice.chosen:
             counts = {noun: len(session.named(noun)) for noun in tree.nouns(session.program)}
             return Observation(f"No candidate satisfies the program. Candidates by noun: {counts}.")
-        return Observation(f"Chosen, with stability {choice.stability:.2f}:\n{_described(session, list(choice.chosen))}")
+        return Observation(
+            f"Chosen, with stability {choice.stability:.2f}:\n{_described(session, list(choice.chosen))}"
+        )
 
 
 class ShowMarks(Tool):
@@ -113,7 +124,7 @@ class ShowMarks(Tool):
         if not (ids := [id for id in [*ranked, *sorted(session.active)] if id in session.active]):
             raise Refused("There are no candidates to mark; call detect.")
         image, marks = session.mark(ids)
-        return Observation(_described(session, list(marks.values())), image)
+        return Observation(_described(session, list(marks.values())), image())
 
 
 class Zoom(Tool):
@@ -123,7 +134,9 @@ class Zoom(Tool):
 
     def run(self, session: Session) -> Observation:
         """Draw the close view."""
-        return Observation(f"Mark {self.mark}, close up.", close_view(session.picture, session.pool.xyxy[_id(session, self.mark)], 512))
+        return Observation(
+            f"Mark {self.mark}, close up.", close_view(session.picture, session.pool.xyxy[_id(session, self.mark)], 512)
+        )
 
 
 class Refine(Tool):
@@ -156,7 +169,7 @@ class Segment(Tool):
     def run(self, session: Session) -> Observation:
         """Outline them."""
         patches = session.outline([_id(session, mark) for mark in self.marks])
-        drawn = np.asarray(fitted(overlay(session.picture.pixels, patches), 896))
+        drawn = np.asarray(fitted(overlay(session.picture, patches), 896))
         return Observation(f"The mask has {sum(patch.area for patch in patches)} pixels.", drawn)
 
 
@@ -185,10 +198,14 @@ class NothingMatches(Tool):
 
     def run(self, session: Session) -> Observation:
         """End the run."""
-        return Observation("Noted.", outcome=Outcome("none", reason=f"the VLM finds no match: {self.reason}".rstrip(": ")))
+        return Observation(
+            "Noted.", outcome=Outcome("none", reason=f"the VLM finds no match: {self.reason}".rstrip(": "))
+        )
 
 
-TOOLS: dict[str, type[Tool]] = {re.sub(r"(?<!^)(?=[A-Z])", "_", kind.__name__).lower(): kind for kind in Tool.__subclasses__()}
+TOOLS: dict[str, type[Tool]] = {
+    re.sub(r"(?<!^)(?=[A-Z])", "_", kind.__name__).lower(): kind for kind in Tool.__subclasses__()
+}
 
 
 def schemas() -> list[dict[str, Any]]:

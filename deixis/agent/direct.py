@@ -14,14 +14,18 @@ def select_directly(session: Session) -> Outcome:
         return Outcome("direct", reason="the VLM proposed no box")
     votes = {session.add_drawn(xyxy, share): share for xyxy, share in proposed}
     marked, marks = session.mark(list(votes))
-    chances = verify_choice(session.ask, marked, list(marks), session.text)
+    chances = verify_choice(session.ask, marked(), list(marks), session.text)
     beliefs = {marks[number]: chance for number, chance in chances.items()} if chances else votes
     best = max(beliefs, key=lambda id: beliefs[id])
     if beliefs[best] < session.config.agent.reject_below:
         session.reject(votes)
-        session.journal.add(steps.Verify(verdict="rejected", reason="the VLM chose none of its own boxes", chosen=[], beliefs=beliefs))
+        session.journal.add(
+            steps.Verify(verdict="rejected", reason="the VLM chose none of its own boxes", chosen=[], beliefs=beliefs)
+        )
         return Outcome("direct", reason="the VLM chose none of its own boxes")
-    session.journal.add(steps.Verify(verdict="accepted", reason=f"the VLM chose #{best}", chosen=[best], beliefs=beliefs))
+    session.journal.add(
+        steps.Verify(verdict="accepted", reason=f"the VLM chose #{best}", chosen=[best], beliefs=beliefs)
+    )
     return Outcome("direct", (_refined(session, best),), votes[best] * beliefs[best])
 
 
@@ -33,7 +37,9 @@ def _refined(session: Session, id: int) -> int:
             break
         belief = verify_each(session.ask, session.picture, xyxy, session.text, session.label(id), capable=True)
         if belief is None or belief < 0.5:
-            session.journal.add(steps.Verify(verdict="rejected", reason="the adjusted box failed verification", chosen=[id]))
+            session.journal.add(
+                steps.Verify(verdict="rejected", reason="the adjusted box failed verification", chosen=[id])
+            )
             break
         id = session.add_drawn(xyxy, belief, replaces=id)
     return id

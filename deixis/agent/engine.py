@@ -1,5 +1,7 @@
 """Runs queries from image and phrase to result, with the models kept loaded between them."""
 
+import contextlib
+import copy
 import os
 from pathlib import Path
 
@@ -7,20 +9,27 @@ from deixis.agent import folder, steps
 from deixis.agent.driven import drive
 from deixis.agent.journal import Journal, Listener
 from deixis.agent.ladder import climb_down
+from deixis.agent.question import answer_question
 from deixis.agent.result import Result
 from deixis.agent.session import Outcome, Session
 from deixis.agent.trace import Answer, Found, Trace, versions
 from deixis.errors import described, encodable
 from deixis.imagery.annotations import Annotations
-from deixis.imagery.patch import union
+from deixis.imagery.ground import NoScale
 from deixis.imagery.read import ImageSource, read_picture
 from deixis.models import candidates
-from deixis.models.stack import Meter, Stack
-from deixis.program import grammar
+from deixis.models.stack import Stack
+from deixis.program import grammar, tree
+from deixis.program.relax import without_metres
 from deixis.program.text import ProgramError, show
-from deixis.program.tree import Node
+from deixis.program.tree import Program
 from deixis.tools.compile import compile_with_model
 from deixis.tools.detect import Detectors
+
+_PICTURE, _PICTURE_SIDE = "trace-00-picture.jpg", 2048
+_IN_METRES = (
+    tree.Within, tree.Beyond, tree.Sized, tree.Clip, tree.Area, tree.MeanArea, tree.Length, tree.Distance, tree.Rate,
+)  # fmt: skip
 
 
 class Engine:
@@ -35,32 +44,73 @@ class Engine:
         self.detectors = Detectors(stack, boxes, examples)
         self.session: Session | None = None
 
+    def on(self, stack: Stack) -> "Engine":
+        """The same detectors under other settings for a query, as `Stack.under` gives them."""
+        other = copy.copy(self)
+        other.stack, other.config = stack, stack.config
+        return other
+
     def run(
-        self, image: ImageSource, text: str, program: Node | None = None, listener: Listener | None = None, failed_in: Path | None = None
+        self,
+        image: ImageSource,
+        text: str,
+        program: Program | None = None,
+        listener: Listener | None = None,
+        *,
+        failed_in: Path | None = None,
+        pictured: bool = True,
+        gsd: float | None = None,
     ) -> Result:
         """Answer a query.
 
         Args:
             program: Run this instead of compiling the phrase.
             failed_in: Where to save the steps so far if the run fails.
+            pictured: False if the trace will not be saved.
+            gsd: The scale that a data set gives for this image.
         """
-        grammar.check_phrase(text)
-        meter = self.stack.meter = Meter()
-        trace = Trace(text=text, config=self.config.model_dump(mode="json"), versions=versions())
-        journal, self.session = Journal(trace, meter, listener), None
+        journal = self._journal(text, listener, pictured)
         try:
-            picture = read_picture(image, self.config.bands)
-            trace.image, trace.size = encodable(str(picture.path)) if picture.path else None, picture.size_wh
-            session = self.session = Session(picture, text, self.stack, self.detectors, journal)
-            session.set_program(program, "user") if program else _compile(session)
-            return _finish(session, drive(session) if self.config.policy == "model" else climb_down(session))
+            return _finish(*self._decide(journal, image, program, gsd))
         except BaseException as error:
             journal.add(steps.Note(kind="error", text=described(error)))
             if failed_in:
                 folder.save_failure(failed_in, journal)
             raise
 
-    def answer(self, image: ImageSource, text: str, out: Path, program: Node | None = None, listener: Listener | None = None) -> Result:
+    def decide(self, image: ImageSource, text: str, program: Program) -> tuple[Session, Outcome]:
+        """Choose the objects, and stop short of outlining them."""
+        return self._decide(self._journal(text, None, pictured=False), image, program, None)
+
+    def _journal(self, text: str, listener: Listener | None, pictured: bool) -> Journal:
+        grammar.check_phrase(text)
+        self.stack.meter.reset()
+        self.session = None
+        trace = Trace(text=text, config=self.config.model_dump(mode="json"), versions=versions())
+        return Journal(trace, self.stack.meter, listener, pictured)
+
+    def _decide(
+        self, journal: Journal, image: ImageSource, program: Program | None, gsd: float | None
+    ) -> tuple[Session, Outcome]:
+        trace, config = journal.trace, self.config
+        picture = self.detectors.shown(read_picture(image, config.bands, config.bbox))
+        trace.size, trace.origin = picture.size_wh, picture.origin
+        if picture.path:
+            trace.image, trace.source = encodable(str(picture.path)), encodable(str(picture.path.resolve()))
+        session = self.session = Session(picture, trace.text, self.stack, self.detectors, journal)
+        session.gsd = gsd
+        session.set_program(program, "user") if program else _compile(session)
+        _check_scale(session)
+        self.detectors.check(picture)
+        if journal.pictured:
+            journal.images[_PICTURE], trace.picture = picture.reduced(_PICTURE_SIDE).pixels, _PICTURE
+        if session.question:
+            return session, answer_question(session, session.question)
+        return session, drive(session) if config.policy == "model" else climb_down(session)
+
+    def answer(
+        self, image: ImageSource, text: str, out: Path, program: Program | None = None, listener: Listener | None = None
+    ) -> Result:
         """Answer a query and save it, knowing beforehand that it can be."""
         folder.check_writable(out, Path(image) if isinstance(image, str | os.PathLike) else None)
         result = self.run(image, text, program, listener, failed_in=out)
@@ -77,7 +127,11 @@ def _compile(session: Session) -> None:
             raise
         session.journal.add(steps.Note(text=str(error).partition(";")[0] + "."))
         reading = None
-    if (reading is None or reading.doubtful) and session.config.policy != "model" and (role := session.stack.compiler_role):
+    if (
+        (reading is None or reading.doubtful)
+        and session.config.policy != "model"
+        and (role := session.stack.compiler_role)
+    ):
         try:
             program = compile_with_model(session.ask, session.text, session.config.agent.compile_tries)
         except ProgramError as error:
@@ -89,22 +143,46 @@ def _compile(session: Session) -> None:
         session.set_program(reading.program, "grammar", reading.unused, reading.descriptive)
 
 
+def _check_scale(session: Session) -> None:
+    """Ask for a missing scale before any model runs. A benchmark's phrase goes on without its metres."""
+    program = session.question or session.program
+    if program is None or not any(isinstance(node, _IN_METRES) for node in tree.walk(program)):
+        return
+    try:
+        _ = session.ground
+    except NoScale:
+        if not session.config.always_answer or session.program is None:
+            raise
+        session.revise(without_metres(session.program), "the image has no scale")
+
+
 def _finish(session: Session, outcome: Outcome) -> Result:
     """Outline the answer and sum the run up."""
-    patches, journal = session.outline(outcome.chosen), session.journal
-    mask = union(patches, session.picture.size_wh)
+    patches, journal, picture = session.outline(outcome.chosen), session.journal, session.picture
     if patches:
-        journal.add(steps.Segment(chosen=list(outcome.chosen), pixels=int(mask.sum())))
-    scores = candidates.scores_of(session.pool)
+        journal.add(steps.Segment(chosen=list(outcome.chosen), pixels=sum(patch.area for patch in patches)))
+    scores = candidates.scores_of(session.pool).round(4).tolist()
     objects = [
-        Found(label=session.label(id), xyxy=tuple(patch.xyxy.tolist()), score=round(float(scores[id]), 4))
+        Found(label=session.label(id), xyxy=tuple(patch.moved(*picture.origin).xyxy.tolist()), score=scores[id])
         for id, patch in zip(outcome.chosen, patches, strict=True)
     ]
-    program = session.program if patches else session.compiled
+    with contextlib.suppress(NoScale):
+        for found, patch in zip(objects, patches, strict=True):
+            found.area_m2 = round(session.ground.area(patch), 4)
+    program = session.question or (session.program if patches else session.compiled)
     journal.trace.result = Answer(
-        status="found" if patches else "not_found", text=session.text, program=program and show(program), rung=outcome.rung,
-        confidence=round(outcome.confidence, 4), objects=objects, reason=outcome.reason or None,
-        unused_words=[*session.unused, *session.descriptive], models=session.stack.meter.models, seconds=journal.seconds(),
-    )  # fmt: skip
+        status="found" if patches else "not_found",
+        text=session.text,
+        program=program and show(program),
+        rung=outcome.rung,
+        confidence=round(outcome.confidence, 4),
+        objects=objects,
+        answer=outcome.answer,
+        unit=outcome.unit,
+        reason=outcome.reason or None,
+        unused_words=[*session.unused, *session.descriptive],
+        models=dict(session.stack.meter.models),
+        seconds=journal.seconds(),
+    )
     session.outcome = outcome
-    return Result(journal.trace, journal.images, session.picture, patches, mask)
+    return Result(journal.trace, journal.images, picture, patches)

@@ -13,7 +13,10 @@ from deixis.arrays import Pixels
 from deixis.errors import InputError, one_line
 from deixis.imagery.write import jpeg
 
-_OURS = re.compile(r"mask\.(png|tif)|overlay\.png|objects\.geojson|(result|trace)\.json|trace\.html|trace-\d+-\w+\.jpg")
+OUR_FILES = re.compile(
+    r"mask\.(png|tif)|overlay\.png|objects\.(geojson|gpkg)|(result|trace)\.json|trace\.html|settings\.toml"
+    r"|(compare|trace-\d+-\w+)\.jpg"
+)
 _FAILED = "failed"
 
 
@@ -38,7 +41,7 @@ def unwritable(folder: Path, error: OSError) -> Unwritable:
 def check_writable(folder: Path, *inputs: Path | None) -> None:
     """Fail before the work, not after it; and never write over one of the run's own inputs."""
     for path in inputs:
-        if path and _OURS.fullmatch(path.name) and path.resolve().parent == folder.resolve():
+        if path and OUR_FILES.fullmatch(path.name) and path.resolve().parent == folder.resolve():
             raise InputError(f"The results would replace your file {path}; choose another --out.")
     try:
         existing = next(place for place in (folder, *folder.absolute().parents) if place.exists())
@@ -58,14 +61,26 @@ def replace_files(folder: Path, files: Mapping[str, bytes], source: Path | None 
     try:
         folder.mkdir(parents=True, exist_ok=True)
         earlier_run = (folder / "trace.json").exists() or (folder / "result.json").exists()
-        old = [path.name for path in folder.iterdir() if path.name in files or (earlier_run and _OURS.fullmatch(path.name))]
+        old = [
+            path.name
+            for path in folder.iterdir()
+            if path.name in files or (earlier_run and OUR_FILES.fullmatch(path.name))
+        ]
         if blocked := [name for name in old if (folder / name).is_dir()]:
-            raise InputError(f"{folder / blocked[0]} is a folder, where a result file belongs; move it or choose another --out.")
+            raise InputError(
+                f"{folder / blocked[0]} is a folder, where a result file belongs; move it or choose another --out."
+            )
         with tempfile.TemporaryDirectory(dir=folder, prefix=".deixis-") as aside:
             for name, content in files.items():
                 Path(aside, name).write_bytes(content)
-            moves = [(folder / name, Path(aside, f"old-{name}")) for name in sorted(old, key=lambda name: name != "result.json")]
-            _move_all(moves + [(Path(aside, name), folder / name) for name in sorted(files, key=lambda name: name == "result.json")])
+            moves = [
+                (folder / name, Path(aside, f"old-{name}"))
+                for name in sorted(old, key=lambda name: name != "result.json")
+            ]
+            _move_all(
+                moves
+                + [(Path(aside, name), folder / name) for name in sorted(files, key=lambda name: name == "result.json")]
+            )
     except OSError as error:
         raise unwritable(folder, error) from error
 

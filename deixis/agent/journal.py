@@ -17,7 +17,8 @@ _PURPOSES = {"compile": "compile", "policy": "policy", "locate": "detect"}
 class Journal:
     """Each step is charged with the time since the one before, less any spent loading models."""
 
-    def __init__(self, trace: Trace, meter: Meter, listener: Listener | None = None) -> None:
+    def __init__(self, trace: Trace, meter: Meter, listener: Listener | None = None, pictured: bool = True) -> None:
+        self.pictured = pictured  # Whether the trace may be saved, and so needs its pictures and fields.
         self.trace, self._meter, self._listener = trace, meter, listener
         self.images: dict[str, Pixels] = {}
         self._start = self._last = self._now()
@@ -39,7 +40,9 @@ class Journal:
             step.image = next(known, f"trace-{len(self.trace.steps) + 1:02}-{step.kind}.jpg")
             self.images[step.image] = image
         self.trace.steps.append(step)
-        self.trace.usage = Usage(calls=self._meter.calls, tokens_in=self._meter.tokens_in, tokens_out=self._meter.tokens_out)
+        self.trace.usage = Usage(
+            calls=self._meter.calls, tokens_in=self._meter.tokens_in, tokens_out=self._meter.tokens_out
+        )
         if self._listener and step.kind != "error":  # The caller reports that one.
             self._listener(step)
 
@@ -49,4 +52,7 @@ class Journal:
         for step in self.trace.steps:
             stage = _PURPOSES.get(step.purpose) if isinstance(step, Ask) else None
             stages[stage or _STAGES.get(step.kind, step.kind)] += step.seconds
-        return {name: round(value, 3) for name, value in (stages | {"total": self.elapsed, "load": self._meter.loading}).items()}
+        return {
+            name: round(value, 3)
+            for name, value in (stages | {"total": self.elapsed, "load": self._meter.loading}).items()
+        }

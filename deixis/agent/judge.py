@@ -3,6 +3,8 @@
 A confident answer is not questioned. A weak verifier only breaks ties; a capable one may reject.
 """
 
+from collections.abc import Callable
+
 from deixis.agent import steps
 from deixis.agent.session import Session
 from deixis.arrays import Pixels
@@ -22,7 +24,7 @@ def judge(session: Session, program: Node, choice: Choice, trust: float = 1.0) -
     marked, marks = session.mark([*choice.chosen, *(id for id, _ in choice.ranking)])
     chances = dict(choice.ranking)
     doubted = [id for id in marks.values() if id in chances][: settings.most_verified]
-    if confidence < settings.accept and not session.stack.capable:
+    if confidence < settings.accept and not session.exact.issuperset(doubted) and not session.stack.capable:
         doubted = [id for id in doubted if chances[id] >= settings.tie_share * chances[doubted[0]]]
     if reason := _needless(session, program, confidence, doubted):
         session.journal.add(steps.Verify(verdict="accepted", reason=reason, chosen=list(choice.chosen)))
@@ -30,13 +32,19 @@ def judge(session: Session, program: Node, choice: Choice, trust: float = 1.0) -
 
     beliefs = _beliefs(session, marked, marks, doubted)
     if not beliefs:
-        session.journal.add(steps.Verify(verdict="accepted", reason="the VLM gave no usable answer", chosen=list(choice.chosen)))
+        session.journal.add(
+            steps.Verify(verdict="accepted", reason="the VLM gave no usable answer", chosen=list(choice.chosen))
+        )
         return choice.chosen, confidence
     shown = {id: round(belief, 4) for id, belief in beliefs.items()}
     if session.stack.capable:
         if max(beliefs.values()) < settings.reject_below:
             session.reject(beliefs)
-            session.journal.add(steps.Verify(verdict="rejected", reason="the VLM finds that none of these fits", chosen=[], beliefs=shown))
+            session.journal.add(
+                steps.Verify(
+                    verdict="rejected", reason="the VLM finds that none of these fits", chosen=[], beliefs=shown
+                )
+            )
             return (), 0.0
         beliefs = {id: belief for id, belief in beliefs.items() if belief >= settings.reject_below}
     best = max(beliefs, key=lambda id: chances.get(id, 0.0) * beliefs[id])
@@ -44,7 +52,9 @@ def judge(session: Session, program: Node, choice: Choice, trust: float = 1.0) -
         confidence = (confidence + beliefs[best]) / 2
     same = best == choice.chosen[0]
     reason = f"the VLM {'agrees on' if same else 'prefers'} #{best}"
-    session.journal.add(steps.Verify(verdict="accepted" if same else "switched", reason=reason, chosen=[best], beliefs=shown))
+    session.journal.add(
+        steps.Verify(verdict="accepted" if same else "switched", reason=reason, chosen=[best], beliefs=shown)
+    )
     return (best,), confidence
 
 
@@ -57,6 +67,8 @@ def _needless(session: Session, program: Node, confidence: float, doubted: list[
         return "verification is off"
     if tree.is_group(program):
         return "a group is taken as the program gives it"
+    if session.exact.issuperset(doubted):
+        return "land cover is taken as it is"
     if session.stack.capable:
         return None
     if all(session.routes[noun].exhaustive for noun in tree.targets(program)):
@@ -64,15 +76,19 @@ def _needless(session: Session, program: Node, confidence: float, doubted: list[
     return "no rival is close, and this VLM may only break ties" if len(doubted) < 2 else None
 
 
-def _beliefs(session: Session, marked: Pixels, marks: dict[int, int], doubted: list[int]) -> dict[int, float]:
+def _beliefs(
+    session: Session, marked: Callable[[], Pixels], marks: dict[int, int], doubted: list[int]
+) -> dict[int, float]:
     """The VLM's chance for each candidate. Yes or no stops at the first that a capable one is sure of."""
     capable = session.stack.capable
     if session.config.agent.verify == "choice":
-        chances = verify_choice(session.ask, marked, list(marks), session.text) or {}
+        chances = verify_choice(session.ask, marked(), list(marks), session.text) or {}
         return {marks[number]: chance for number, chance in chances.items() if capable or marks[number] in doubted}
     beliefs = {}
     for id in doubted:
-        belief = verify_each(session.ask, session.picture, session.pool.xyxy[id], session.text, session.label(id), capable=capable)
+        belief = verify_each(
+            session.ask, session.picture, session.pool.xyxy[id], session.text, session.label(id), capable=capable
+        )
         if belief is None:
             return {}
         beliefs[id] = belief

@@ -41,7 +41,9 @@ def give_up(session: Session, reason: str) -> Outcome:
                 session.detect(noun, "desperate")
         scene = session.scene(session.program)
         chosen = best_guess(session.program, scene).choice.chosen or tuple(scene.source[:1].tolist())
-    session.journal.add(steps.Ladder(rung="none", answered=True, reason=f"{reason}; taking the best guess" if chosen else reason))
+    session.journal.add(
+        steps.Ladder(rung="none", answered=True, reason=f"{reason}; taking the best guess" if chosen else reason)
+    )
     return Outcome("none", chosen, 0.0, reason)
 
 
@@ -67,7 +69,13 @@ def _program(session: Session) -> Outcome:
 def _revised(session: Session) -> Outcome:
     """Try the remedies in turn, each on the program that the one before left."""
     outcome, trust, tries = Outcome("revised", reason="there is nothing to revise"), 1.0, 0
-    remedies: list[Callable[[Session, Node], bool]] = [_after_rejection, _look_harder, _try_synonyms, _recompile, _drop_clauses]
+    remedies: list[Callable[[Session, Node], bool]] = [
+        _after_rejection,
+        _look_harder,
+        _try_synonyms,
+        _recompile,
+        _drop_clauses,
+    ]
     for remedy in remedies:
         if session.program is None or tries == session.config.agent.revisions:
             break
@@ -83,7 +91,11 @@ def _after_rejection(session: Session, program: Node) -> bool:
     """Run again without the rejected. Not on the user's boxes: the second of what is left is not the second."""
     wanted = tree.targets(program)
     counts = any(isinstance(node, tree.Nth | tree.Line) for node in tree.walk(program))
-    if not session.rejected or len(_missing(session, wanted)) == len(wanted) or (counts and _exhaustive(session, program)):
+    if (
+        not session.rejected
+        or len(_missing(session, wanted)) == len(wanted)
+        or (counts and _exhaustive(session, program))
+    ):
         return False
     session.revise(program, "running again without the rejected candidates")
     return True
@@ -113,11 +125,16 @@ def _try_synonyms(session: Session, program: Node) -> bool:
     other = {
         noun: name
         for noun in _missing(session, tree.targets(program))
-        if session.routes[noun].detector.labels is None and session.routes[noun].detector.name != "proposals" and (name := synonym(noun))
+        if session.routes[noun].detector.labels is None
+        and session.routes[noun].detector.name != "proposals"
+        and (name := synonym(noun))
     }
     if not [name for name in other.values() if session.detect(name)]:
         return False
-    renamed = tree.rewrite(program, lambda node: tree.Select(noun=other.get(node.noun, node.noun)) if isinstance(node, tree.Select) else node)
+    renamed = tree.rewrite(
+        program,
+        lambda node: tree.Select(noun=other.get(node.noun, node.noun)) if isinstance(node, tree.Select) else node,
+    )
     session.revise(renamed, "detected under another name")
     return True
 
@@ -126,12 +143,14 @@ def _recompile(session: Session, program: Node) -> bool:
     """Have a language model read the phrase again, where ours was in doubt or its answer was rejected."""
     if session.by == "user" or not (session.rejected or session.unused) or not session.stack.compiler_role:
         return False
-    problem = "what it chose does not fit the request." if session.rejected else "it leaves out words, and finds nothing."
+    problem = (
+        "what it chose does not fit the request." if session.rejected else "it leaves out words, and finds nothing."
+    )
     try:
         again = compile_with_model(session.ask, session.text, session.config.agent.compile_tries, (program, problem))
     except ProgramError:
         return False
-    if again == program:
+    if again == program or isinstance(again, tree.Measure):
         return False
     session.unused = []
     session.revise(again, "compiled again with feedback")
@@ -161,10 +180,14 @@ def _fields(session: Session) -> Outcome:
         return Outcome("fields", reason="there is no candidate to rank")
     if not relax.may_guess(program, exhaustive=_exhaustive(session, program)):
         return Outcome("fields", reason="the closest fit would contradict the phrase")
-    guess = best_guess(program, session.scene(program))
+    guess = best_guess(program, scene := session.scene(program))
     session.revise(guess.program, "keeping only the fields")
-    session.record(guess.program, guess.choice)
-    chosen, confidence = judge(session, guess.program, guess.choice, session.config.agent.weaker_rung**2) if guess.choice.chosen else ((), 0.0)
+    session.record(guess.program, scene, guess.choice)
+    chosen, confidence = (
+        judge(session, guess.program, guess.choice, session.config.agent.weaker_rung**2)
+        if guess.choice.chosen
+        else ((), 0.0)
+    )
     return Outcome("fields", chosen, confidence, "" if chosen else "no candidate fits the fields")
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from deixis.config import Config, load_config
-from deixis.imagery.annotations import Annotations, from_boxes, read_annotations
+from deixis.imagery.annotations import Annotations
+from deixis.imagery.labelled import from_boxes, read_annotations
 from deixis.models.stack import Stack
 
 if TYPE_CHECKING:
@@ -26,7 +27,9 @@ class Setup:
     examples: Boxes | None = None
 
     @classmethod
-    def of(cls, *, boxes: Boxes | None = None, examples: Boxes | None = None, config: File | None = None, **options: Any) -> "Setup":
+    def of(
+        cls, *, boxes: Boxes | None = None, examples: Boxes | None = None, config: File | None = None, **options: Any
+    ) -> "Setup":
         """Options that are None leave the file's settings, and the defaults, as they are."""
         return cls(load_config(None if config is None else Path(config), **options), boxes, examples)
 

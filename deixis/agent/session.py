@@ -1,27 +1,32 @@
 """One query's state, and the tools as both policies call them. Each call leaves a step."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import get_args
 
-import numpy as np
 import supervision as sv
 
 from deixis.agent import steps
 from deixis.agent.journal import Journal
+from deixis.agent.settle import Settler
 from deixis.arrays import Floats, Pixels
+from deixis.imagery.ground import Ground, ground_of
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.models import candidates
 from deixis.models.protocols import Effort, Reply, Request
 from deixis.models.stack import Stack
 from deixis.program import tree
+from deixis.program.explain import explain
+from deixis.program.geometry import iou
+from deixis.program.grammar import stated_gsd
 from deixis.program.labels import Match
 from deixis.program.resolve import Rung
 from deixis.program.scene import Scene
 from deixis.program.search import Choice, choose
 from deixis.program.text import show
-from deixis.program.tree import Node
+from deixis.program.tree import Node, Program, Question
 from deixis.tools import execute, locate, mark, segment
 from deixis.tools.detect import Detectors, Route
 
@@ -37,6 +42,8 @@ class Outcome:
     chosen: tuple[int, ...] = ()
     confidence: float = 0.0
     reason: str = ""
+    answer: int | float | str | None = None
+    unit: str | None = None
 
 
 class Session:
@@ -46,10 +53,12 @@ class Session:
         self.picture, self.text, self.stack, self.journal = picture, text, stack, journal
         self.config, self._detectors = stack.config, detectors
         self.pool = candidates.make([], [], [])
+        self.gsd: float | None = None  # As a data set states it.
         self.active: set[int] = set()  # Those neither replaced by a later search nor rejected.
         self.rejected: set[int] = set()
         self.routes: dict[str, Route] = {}
         self.numbers: dict[int, int] = {}
+        self.question: Question | None = None
         self.program: Node | None = None
         self.compiled: Node | None = None  # The first program, before any revision.
         self.by = ""  # Who compiled it.
@@ -64,6 +73,13 @@ class Session:
         self._outlines: dict[int, Patch] = {}
         self._rough: dict[int, Patch] = {}
         self._told_of_skip = False
+        self.exact: set[int] = set()  # Those whose outline is final: land cover, and pieces cut from others.
+        self.settler = Settler(self)
+
+    @cached_property
+    def ground(self) -> Ground:
+        """The picture's scale. Raises `NoScale` if nobody has stated one."""
+        return ground_of(self.picture, self.config.gsd or stated_gsd(self.text) or self.gsd)
 
     def ask(self, purpose: str, request: Request) -> Reply:
         """Ask the VLM, or the compiler if that is the purpose."""
@@ -71,7 +87,9 @@ class Session:
         reply, told = self.stack.ask(request, role), request.messages[-1]
         said = " ".join([reply.text, *(f"{call.name} {call.arguments}" for call in reply.calls)]).strip()
         tokens = {"tokens_in": reply.tokens_in, "tokens_out": reply.tokens_out}
-        self.journal.add(steps.Ask(purpose=purpose, model=self.stack.name(role), prompt=told.text, reply=said, **tokens), told.image)
+        self.journal.add(
+            steps.Ask(purpose=purpose, model=self.stack.name(role), prompt=told.text, reply=said, **tokens), told.image
+        )
         return reply
 
     @property
@@ -79,9 +97,14 @@ class Session:
         """How the VLM writes boxes."""
         return locate.convention_of(self.config.chat.boxes, self.stack.name("vlm"))
 
-    def set_program(self, program: Node, by: str, unused: Sequence[str] = (), descriptive: Sequence[str] = ()) -> None:
+    def set_program(
+        self, program: Program, by: str, unused: Sequence[str] = (), descriptive: Sequence[str] = ()
+    ) -> None:
         """Take a newly compiled program."""
-        self.program, self.compiled, self.by = program, program, by
+        if isinstance(program, tree.Measure):
+            self.question, self.by = program, by
+        else:
+            self.program, self.compiled, self.by = program, program, by
         self.unused, self.descriptive = list(unused), list(descriptive)
         self.journal.add(steps.Compile(by=by, program=show(program), unused=self.unused, descriptive=self.descriptive))
 
@@ -94,30 +117,59 @@ class Session:
         """The ids of a noun's candidates, searching for the labels that have not had this much effort."""
         first = noun not in self.routes
         if first:
-            self.routes[noun] = self._detectors.route(noun)
+            self.routes[noun] = self._detectors.route(noun, self.picture)
             if self.stack.skipped and self.routes[noun].detector.name == "proposals" and not self._told_of_skip:
                 self._told_of_skip = True
                 self.journal.add(steps.Note(text=self.stack.skipped))
             self.unused += self.routes[noun].match.ignored
         route = self.routes[noun]
-        labels = [label for label in route.match.labels if label not in self._searched or _EFFORTS.index(effort) > _EFFORTS.index(self._searched[label][0])]
+        labels = [
+            label
+            for label in route.match.labels
+            if label not in self._searched
+            or (not route.exhaustive and _EFFORTS.index(effort) > _EFFORTS.index(self._searched[label][0]))
+        ]
         if labels or first:
-            found = self._detectors.detect(route.detector, self.picture, labels, effort) if labels else candidates.make([], [], [])
+            found = (
+                self._detectors.detect(route.detector, self.picture, labels, effort)
+                if labels
+                else candidates.make([], [], [])
+            )
             earlier = [id for label in labels for id in self._searched.get(label, ("normal", []))[1]]
-            ids = self.add(found, noun, route.detector.name, route.match, effort, earlier)
+            ids = self.add(found, noun, route.detector.name, route.match, effort, earlier, exact=route.exact)
             named = candidates.labels_of(found)
-            self._searched |= {label: (effort, [id for id, name in zip(ids, named, strict=True) if name == label]) for label in labels}
+            self._searched |= {
+                label: (effort, [id for id, name in zip(ids, named, strict=True) if name == label]) for label in labels
+            }
         return self.named(noun)
 
-    def add(self, found: sv.Detections, noun: str, by: str, match: Match, effort: str = "normal", replaces: Sequence[int] = ()) -> list[int]:
+    def add(
+        self,
+        found: sv.Detections,
+        noun: str,
+        by: str,
+        match: Match,
+        effort: str = "normal",
+        replaces: Sequence[int] = (),
+        exact: bool = False,
+    ) -> list[int]:
         """Put candidates in the pool. One that was rejected before stays rejected."""
         ids = list(range(len(self.pool), len(self.pool) + len(found)))
-        again = sv.box_iou_batch(found.xyxy, self.pool.xyxy[sorted(self.rejected)]).max(axis=1, initial=0) > 0.8 if replaces else np.zeros(len(ids), bool)
+        refused = self.pool.xyxy[sorted(self.rejected) if replaces else []]
+        again = iou(found.xyxy[:, None], refused).max(axis=1, initial=0) > 0.8
         self.pool = candidates.merge([self.pool, found])
         self.active = self.active - set(replaces) | {id for id, seen in zip(ids, again, strict=True) if not seen}
-        rows = zip(ids, candidates.labels_of(found), found.xyxy.round(1).tolist(), candidates.scores_of(found).round(4).tolist(), strict=True)
+        rows = zip(
+            ids,
+            candidates.labels_of(found),
+            found.xyxy.round(1).tolist(),
+            candidates.scores_of(found).round(4).tolist(),
+            strict=True,
+        )
         listed = [steps.Candidate(id=id, label=label, xyxy=xyxy, score=score) for id, label, xyxy, score in rows]
-        self.journal.add(steps.Detect(noun=noun, detector=by, labels=match.labels, effort=effort, candidates=listed, replaces=list(replaces)))
+        self.exact.update(ids if exact else ())
+        about = {"noun": noun, "detector": by, "labels": match.labels, "effort": effort, "replaces": list(replaces)}
+        self.journal.add(steps.Detect.model_validate(about | {"candidates": listed, "exact": exact}))
         return ids
 
     def add_drawn(self, xyxy: Floats, score: float, replaces: int | None = None) -> int:
@@ -165,43 +217,57 @@ class Session:
             for noun in tree.nouns(program):
                 self.detect(noun)
         patches = candidates.patches_of(self.pool)
-        bare = sorted({id for noun in execute.measured_nouns(program) for id in self.named(noun) if not patches[id]} - self._rough.keys())
+        bare = sorted(
+            {id for noun in execute.measured_nouns(program) for id in self.named(noun) if not patches[id]}
+            - self._rough.keys()
+        )
         if 1 < len(bare) <= self.config.segmentation.most_measured:
-            rough = segment.outline(self.stack.views, self.picture, self.pool.xyxy[bare], self.config.segmentation, zoom=32)
+            rough = segment.outline(
+                self.stack.views, self.picture, self.pool.xyxy[bare], self.config.segmentation, zoom=32
+            )
             self._rough |= dict(zip(bare, rough, strict=True))
         matches = {noun: self.routes[noun].match if noun in self.routes else Match({}) for noun in tree.nouns(program)}
-        return execute.scene_of(self.picture, self.pool, self.active, matches, self._rough, self.config.selection)
+        settled, settings = self.settler.settle(program), self.config.selection
+        return execute.scene_of(
+            self.picture, self.pool, self.active, matches, self._rough, settings, self.exact, settled
+        )
 
     def execute(self, program: Node) -> Choice:
         """Run a program over the pool."""
-        return self.record(program, choose(program, self.scene(program)))
+        return self.record(program, scene := self.scene(program), choose(program, scene))
 
-    def record(self, program: Node, choice: Choice) -> Choice:
+    def record(self, program: Node, scene: Scene, choice: Choice) -> Choice:
         """Note what a program chose."""
         ranking = [(id, round(chance, 4)) for id, chance in choice.ranking[:_RANKED]]
-        self.journal.add(
-            steps.Execute(
-                program=show(program), chosen=list(choice.chosen), ranking=ranking, stability=round(choice.stability, 4),
-                contexts=choice.contexts, unmeasured=list(choice.unmeasured),
-            )
+        step = steps.Execute(
+            program=show(program), chosen=list(choice.chosen), ranking=ranking, contexts=choice.contexts,
+            stability=round(choice.stability, 4), unmeasured=list(choice.unmeasured),
         )  # fmt: skip
+        if self.journal.pictured:
+            step.nodes = [steps.NodeScores(scores=scores, field=field) for scores, field in explain(program, scene)]
+        self.journal.add(step)
         self.last = choice
         return choice
 
-    def mark(self, ids: Sequence[int]) -> tuple[Pixels, dict[int, int]]:
+    def mark(self, ids: Sequence[int]) -> tuple[Callable[[], Pixels], dict[int, int]]:
         """Draw the first few candidates. New ones are numbered left to right, so a number hints at no rank."""
         shown = list(dict.fromkeys(ids))[: self.config.agent.most_marks]
         for id in sorted(shown, key=lambda id: self.pool.xyxy[id].tolist()):
             self.number(id)
         marks = {self.numbers[id]: id for id in shown}
-        image = mark.draw_marks(self.picture, {number: self.pool.xyxy[id] for number, id in marks.items()})
-        self.journal.add(steps.Mark(marks=marks), image)
+        boxes = {number: self.pool.xyxy[id] for number, id in marks.items()}
+        image = cache(lambda: mark.draw_marks(self.picture, boxes))  # Drawn only for a VLM or a trace to see.
+        self.journal.add(steps.Mark(marks=marks), image() if self.journal.pictured else None)
         return image, marks
 
     def outline(self, ids: Sequence[int]) -> list[Patch]:
-        """The candidates' masks."""
-        if new := [id for id in ids if id not in self._outlines]:
-            patches = segment.outline(self.stack.views, self.picture, self.pool.xyxy[new], self.config.segmentation)
+        """The candidates' masks. SAM draws each that is not final, unless there are many and they have one."""
+        drawn, settings = candidates.patches_of(self.pool), self.config.segmentation
+        for id in ids:
+            if (patch := drawn[id]) and (id in self.exact or len(ids) > settings.most_zoomed):
+                self._outlines.setdefault(id, patch)
+        if new := [id for id in dict.fromkeys(ids) if id not in self._outlines]:
+            patches = segment.outline(self.stack.views, self.picture, self.pool.xyxy[new], settings)
             self._outlines |= dict(zip(new, patches, strict=True))
         return [self._outlines[id] for id in ids]
 

@@ -9,6 +9,8 @@ from pydantic import BaseModel, Field
 
 from deixis.program.resolve import Rung
 
+CUT = "cutting"  # The `detector` of pieces that were cut from other candidates.
+
 
 class Candidate(BaseModel):
     """A detected object. Its `id` holds for the whole trace."""
@@ -54,13 +56,28 @@ class Detect(Record):
     effort: str
     candidates: list[Candidate]
     replaces: list[int] = []
+    exact: bool = False  # They are patches of land cover.
 
     def summary(self) -> str:
         """One line for a person."""
+        if self.detector == CUT:
+            return f'{len(self.candidates)} piece(s) cut from "{self.noun}"'
         if not self.labels:
             return f'"{self.noun}" is none of the classes of {self.detector}'
         again = ", looking harder" if self.effort == "thorough" else ""
         return f'{len(self.candidates)} for "{self.noun}", by {self.detector}{again}'
+
+
+class NodeScores(BaseModel):
+    """One operator of an executed program, in the order of `tree.walk`.
+
+    Attributes:
+        scores: For its best candidates, the id, the membership and the score as a share of the best.
+        field: How an object would fit at each cell of a square grid, row by row, two hex digits a cell.
+    """
+
+    scores: list[tuple[int, float, float]]
+    field: str | None = None
 
 
 class Execute(Record):
@@ -73,12 +90,31 @@ class Execute(Record):
     stability: float
     contexts: int
     unmeasured: list[str] = []
+    nodes: list[NodeScores] = []
 
     def summary(self) -> str:
         """One line for a person."""
         if not self.chosen:
             return "no candidate satisfies the program"
         return f"chose {_listed(self.chosen)}; stability {self.stability:.2f} over {self.contexts} context(s)"
+
+
+class Measure(Record):
+    """One line of a question's working: a part of the program, its value, and the candidates measured."""
+
+    kind: Literal["measure"] = "measure"
+    program: str
+    value: int | float | str | None
+    unit: str | None = None
+    working: str = ""
+    chosen: list[int] = []
+
+    def summary(self) -> str:
+        """One line for a person."""
+        value = (
+            f"{self.value:.6g}" if isinstance(self.value, float) else "no value" if self.value is None else self.value
+        )
+        return f"{self.program} = {value} {self.unit or ''}".rstrip() + (f" ({self.working})" if self.working else "")
 
 
 class Mark(Record):
@@ -158,7 +194,9 @@ class Ladder(Record):
 
     def summary(self) -> str:
         """One line for a person."""
-        return f"{self.rung} {'answers' if self.answered else 'does not answer'}" + (f": {self.reason}" if self.reason else "")
+        return f"{self.rung} {'answers' if self.answered else 'does not answer'}" + (
+            f": {self.reason}" if self.reason else ""
+        )
 
 
 class Segment(Record):
@@ -185,6 +223,6 @@ class Note(Record):
 
 
 Step: TypeAlias = Annotated[
-    Compile | Detect | Execute | Mark | Ask | Verify | Revise | ToolCall | Ladder | Segment | Note,
+    Compile | Detect | Execute | Measure | Mark | Ask | Verify | Revise | ToolCall | Ladder | Segment | Note,
     Field(discriminator="kind"),
 ]

@@ -1,7 +1,7 @@
 """The two stored documents of a query: `result.json` and `trace.json`."""
 
-from importlib import metadata
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -22,6 +22,7 @@ class Found(BaseModel):
     label: str
     xyxy: tuple[float, float, float, float]
     score: float
+    area_m2: float | None = None
 
 
 class Answer(BaseModel):
@@ -34,7 +35,7 @@ class Answer(BaseModel):
     rung: Rung
     confidence: float
     objects: list[Found]
-    answer: float | str | None = None
+    answer: int | float | str | None = None
     unit: str | None = None
     reason: str | None = None
     unused_words: list[str] = []
@@ -57,6 +58,9 @@ class Trace(BaseModel):
     text: str
     image: str | None = None
     size: tuple[int, int] | None = None
+    origin: tuple[int, int] = (0, 0)  # Steps give pixels from this corner of the image, which `--bbox` moves.
+    source: str | None = None  # The image's full path, for a replay.
+    picture: str | None = None  # The file beside the trace that shows the image.
     steps: list[Step] = []
     result: Answer | None = None
     usage: Usage = Usage()

@@ -31,7 +31,10 @@ class _Worker:
 
 def _connect(address: str) -> Any:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    if address.rpartition(":")[0] in ("127.0.0.1", "localhost"):  # Else Ray finds its address by a route to a public one.
+    if address.rpartition(":")[0] in (
+        "127.0.0.1",
+        "localhost",
+    ):  # Else Ray finds its address by a route to a public one.
         os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     try:
         import ray
@@ -43,7 +46,9 @@ def _connect(address: str) -> Any:
             socket.create_connection((host, int(port)), timeout=10).close()
         ray.init(address=address, logging_level="ERROR", log_to_driver=False)
     except (OSError, ValueError) as error:
-        raise ModelError(f"Cannot reach Ray at {address} ({one_line(error)}); start it with `ray start --head` and give HOST:PORT.") from error
+        raise ModelError(
+            f"Cannot reach Ray at {address} ({one_line(error)}); start it with `ray start --head` and give HOST:PORT."
+        ) from error
     return ray
 
 
@@ -83,7 +88,10 @@ def _spread(ray: Any, setup: Setup, job: Job, groups: list[Group]) -> Iterator[R
             if losses[group[0][0]] < _TRIES:
                 waiting.append(group)
             else:
-                yield from (failed_record(job, index, sample, ModelError(f"{_TRIES} workers died on this image.")) for index, sample in group)
+                yield from (
+                    failed_record(job, index, sample, ModelError(f"{_TRIES} workers died on this image."))
+                    for index, sample in group
+                )
             if sum(node["Alive"] for node in ray.nodes()) < len(nodes) and (idle or running):
                 nodes.pop()  # Its node is gone, so a new actor would wait for ever.
                 continue

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any, Literal
 
@@ -44,6 +45,11 @@ class Record(BaseModel):
     confidence: float = 0.0
     seconds: dict[str, float] = {}
     models: dict[str, str] = {}
+    answer: int | float | str | None = None
+    unit: str | None = None
+    expected: str | None = None
+    tier: int | None = None
+    correct: bool | None = None
     absent: bool = False
     iou: float | None = None
     intersection: int = 0
@@ -74,17 +80,31 @@ class Run(BaseModel):
 
     def difference(self, other: "Run") -> str | None:
         """The first thing that makes another run a different one. A setting that only one knows does not."""
-        ours, theirs = (_flat(run.model_dump(include={"dataset", "split", "selectors", "settings", "models"})) for run in (self, other))
+        ours, theirs = (
+            _flat(run.model_dump(include={"dataset", "split", "selectors", "settings", "models"}))
+            for run in (self, other)
+        )
         for name in sorted(self.inputs.keys() | other.inputs.keys()):
             if self.inputs.get(name) != other.inputs.get(name):
                 return f"--{name}"
-        return next((f"{name} = {ours[name]}, not {theirs[name]}" for name in ours if theirs.get(name, ours[name]) != ours[name]), None)
+        return next(
+            (
+                f"{name} = {ours[name]}, not {theirs[name]}"
+                for name in ours
+                if theirs.get(name, ours[name]) != ours[name]
+            ),
+            None,
+        )
 
 
 def _flat(data: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in data.items():
-        flat |= _flat(value, f"{prefix}{name}.".removeprefix("settings.")) if isinstance(value, dict) else {prefix + name: value}
+        flat |= (
+            _flat(value, f"{prefix}{name}.".removeprefix("settings."))
+            if isinstance(value, dict)
+            else {prefix + name: value}
+        )
     return flat
 
 
@@ -99,7 +119,15 @@ def fingerprint(sample: Sample) -> str:
         size = sample.image.stat().st_size
     except (OSError, ValueError):
         size = -1
-    return hashlib.sha256(json.dumps([sample.image.name, size, sample.text, sample.kind]).encode()).hexdigest()[:16]
+    query = [
+        sample.image.name,
+        size,
+        sample.text,
+        sample.kind,
+        sample.gsd,
+        sample.expected and astuple(sample.expected),
+    ]
+    return hashlib.sha256(json.dumps(query).encode()).hexdigest()[:16]
 
 
 class RunFolder:

@@ -19,8 +19,16 @@ from deixis.errors import InputError
 Table = list[list[Any]]
 # Test splits, mIoU and oIoU, as GeoSelect's project page lists them.
 PUBLISHED = {
-    "rrsisd": [("GeoSelect (training-free)", 58.86, 59.48), ("RMSIN (supervised)", 63.38, 76.55), ("RSRefSeg2 (supervised)", 69.17, 79.45)],
-    "risbench": [("GeoSelect (training-free)", 55.27, 55.88), ("RMSIN (supervised)", 63.07, 74.09), ("RSRefSeg2 (supervised)", 72.57, 74.77)],
+    "rrsisd": [
+        ("GeoSelect (training-free)", 58.86, 59.48),
+        ("RMSIN (supervised)", 63.38, 76.55),
+        ("RSRefSeg2 (supervised)", 69.17, 79.45),
+    ],
+    "risbench": [
+        ("GeoSelect (training-free)", 55.27, 55.88),
+        ("RMSIN (supervised)", 63.07, 74.09),
+        ("RSRefSeg2 (supervised)", 72.57, 74.77),
+    ],
 }
 
 
@@ -37,15 +45,32 @@ def refreshed(folder: RunFolder) -> dict[str, Any]:
 
 def table(summary: dict[str, Any]) -> Table:
     """The figures, whole and by part, and then the published ones. The first row is the header."""
+    if summary.get("accuracy") is not None:
+        parts = [(f"{kind}: {name}", part) for kind in ("tier", "type") for name, part in summary[f"by_{kind}"].items()]
+        return [
+            ["", "n", "accuracy"],
+            *([name, part["n"], part["accuracy"]] for name, part in [("Deixis", summary), *parts]),
+        ]
+    if summary.get("miou") is None:
+        return []
 
     def row(name: str, figures: dict[str, Any]) -> list[Any]:
-        return [name, figures.get("n_scored", figures["n"]), figures["miou"], figures["oiou"], *figures["precision"].values()]
+        return [
+            name,
+            figures.get("n_scored", figures["n"]),
+            figures["miou"],
+            figures["oiou"],
+            *figures["precision"].values(),
+        ]
 
     rows = [["", "n", "mIoU", "oIoU", *(f"Pr@{bar}" for bar in THRESHOLDS)], row("Deixis", summary)]
     for part, word in (("selectors", "selector"), ("by_kind", "kind"), ("by_stratum", "stratum")):
         rows += [row(f"{word}: {name}", figures) for name, figures in summary[part].items()]
     if summary["split"] == "test":
-        rows += [[f"published: {name}", "", *figures, *[""] * len(THRESHOLDS)] for name, *figures in PUBLISHED.get(summary["dataset"], [])]
+        rows += [
+            [f"published: {name}", "", *figures, *[""] * len(THRESHOLDS)]
+            for name, *figures in PUBLISHED.get(summary["dataset"], [])
+        ]
     return rows
 
 
@@ -55,17 +80,20 @@ def remarks(summary: dict[str, Any]) -> list[str]:
     def listed(shares: dict[str, Any], unit: str = "") -> str:
         return ", ".join(f"{name} {value}{unit}" for name, value in shares.items()) or "none"
 
-    lines = [f"{summary['n']} queries: {summary['found']} found, {summary['not_found']} not found, {summary['failed']} failed."]
+    lines = ["{n} queries: {found} found, {not_found} not found, {failed} failed.".format_map(summary)]
     if not summary["complete"]:
         lines.append("The run is not complete.")
-    lines.append(f"Answered by rung: {listed(summary['rungs'], '%')}. Median time {summary['median_seconds'].get('total', 0)} s.")
+    median = summary["median_seconds"].get("total", 0)
+    lines.append(f"Answered by rung: {listed(summary['rungs'], '%')}. Median time {median} s.")
+    for name, title in (("miou", "mIoU"), ("accuracy", "Accuracy")):
+        if summary.get(name) is not None:
+            spread = "95% interval {} to {}, by image".format(*summary[f"{name}_interval"])
+            lines.append(f"{title} {summary[name]} ({spread}). Protocol: {summary['protocol']}.")
     if summary.get("miou") is not None:
-        low, high = summary["miou_interval"]
-        lines.append(f"mIoU {summary['miou']} (95% interval {low} to {high}, by image). Protocol: {summary['protocol']}.")
         lines.append(f"First stage to blame where IoU is under 0.5: {listed(summary['failure_stages'])}.")
     if summary.get("abstentions", {}).get("absent", {}).get("n"):
-        absent, present = summary["abstentions"]["absent"], summary["abstentions"]["present"]
-        lines.append(f"not_found for {absent['not_found']}% of {absent['n']} absent targets and {present['not_found']}% of present ones.")
+        absent = "{not_found}% of {n} absent targets".format_map(summary["abstentions"]["absent"])
+        lines.append(f"not_found for {absent} and {summary['abstentions']['present']['not_found']}% of present ones.")
     return lines
 
 
@@ -77,13 +105,19 @@ def write_report(folder: RunFolder) -> tuple[dict[str, Any], list[str]]:
         for r in sorted((r for r in folder.records() if r.segmentation), key=lambda r: r.index)
     ]
     files = {"predictions.json": json.dumps(predictions).encode()}
-    lines = [f"# {_markdown(summary['dataset'])} {_markdown(summary['split'] or '')}".strip(), "", *(f"- {line}" for line in remarks(summary))]
-    if summary.get("miou") is not None:
-        rows, text = table(summary), io.StringIO()
-        csv.writer(text).writerows(rows)  # A user's `kind` follows our prefix, so no cell starts a formula.
+    lines = [
+        f"# {_markdown(summary['dataset'])} {_markdown(summary['split'] or '')}".strip(),
+        "",
+        *(f"- {line}" for line in remarks(summary)),
+    ]
+    if rows := table(summary):
+        csv.writer(text := io.StringIO()).writerows(rows)  # A user's `kind` follows our prefix, so is no formula.
         cells = ["| " + " | ".join(_markdown(str(cell)) for cell in row) + " |" for row in rows]
-        lines += ["", cells[0], "|" + " --- |" * len(rows[0]), *cells[1:], "", "![mIoU by stratum, and the failure split](report.svg)"]
-        files |= {"report.csv": text.getvalue().encode(), "report.svg": _plots(summary)}
+        lines += ["", cells[0], "|" + " --- |" * len(rows[0]), *cells[1:]]
+        files["report.csv"] = text.getvalue().encode()
+    if summary.get("miou") is not None:
+        lines += ["", "![mIoU by stratum, and the failure split](report.svg)"]
+        files["report.svg"] = _plots(summary)
     files["report.md"] = "\n".join([*lines, ""]).encode()
     for name, content in files.items():
         folder.write(name, content)
@@ -113,17 +147,29 @@ def _plots(summary: dict[str, Any]) -> bytes:
 def compare(one: RunFolder, other: RunFolder) -> dict[str, Any]:
     """The first run's mIoU less the second's, on the samples that both scored."""
     if one.run().protocol is None or one.run().protocol != other.run().protocol:
-        raise InputError(f"{one.path} and {other.path} were not scored by the same protocol; compare two evals of one data set.")
+        raise InputError(
+            f"{one.path} and {other.path} were not scored by the same protocol; compare two evals of one data set."
+        )
     theirs = {(r.id, r.text): r.iou for r in other.records() if r.iou is not None and not r.absent}
-    pairs = sorted((r.index, Path(r.image).name, r.iou or 0.0, theirs[r.id, r.text]) for r in one.records() if (r.id, r.text) in theirs)
+    pairs = sorted(
+        (r.index, Path(r.image).name, r.iou or 0.0, theirs[r.id, r.text])
+        for r in one.records()
+        if (r.id, r.text) in theirs
+    )
     if not pairs:
-        raise InputError(f"{one.path} and {other.path} have no scored sample in common; compare two evals of one data set.")
+        raise InputError(
+            f"{one.path} and {other.path} have no scored sample in common; compare two evals of one data set."
+        )
     ours, others = np.array([pair[2:] for pair in pairs]).T
     return {
-        "n": len(pairs), "miou": percent(ours.mean()), "other_miou": percent(others.mean()), "difference": percent((ours - others).mean()),
+        "n": len(pairs),
+        "miou": percent(ours.mean()),
+        "other_miou": percent(others.mean()),
+        "difference": percent((ours - others).mean()),
         "interval": interval(ours - others, np.ones(len(pairs)), [pair[1] for pair in pairs]),
-        "better": int((ours > others).sum()), "worse": int((ours < others).sum()),
-    }  # fmt: skip
+        "better": int((ours > others).sum()),
+        "worse": int((ours < others).sum()),
+    }
 
 
 def merge(shards: list[RunFolder], out: RunFolder) -> dict[str, Any]:
@@ -131,14 +177,16 @@ def merge(shards: list[RunFolder], out: RunFolder) -> dict[str, Any]:
     runs = [shard.run() for shard in shards]
     for shard, run in zip(shards, runs, strict=True):
         if difference := runs[0].difference(run) or (run.expected != runs[0].expected and "--limit"):
-            raise InputError(f"{shard.path} and {shards[0].path} are shards of different runs ({difference}); merge those of one.")
+            raise InputError(
+                f"{shard.path} and {shards[0].path} are shards of different runs ({difference}); merge those of one."
+            )
     for shard, run in zip(shards, runs, strict=True):
         out.claim(run)
         if shard.path.resolve() == out.path.resolve():
             continue
         try:
-            if (shard.path / "config.toml").exists():
-                shutil.copy(shard.path / "config.toml", out.path)
+            if (shard.path / "settings.toml").exists():
+                shutil.copy(shard.path / "settings.toml", out.path)
             for record in shard.records():
                 if (earlier := out.record(record.id)) and earlier.status != "error":
                     continue

@@ -9,17 +9,16 @@ from typing import Any
 
 from deixis import progress
 from deixis.agent.engine import Engine
-from deixis.agent.options import Setup
+from deixis.agent.options import Boxes, Setup
 from deixis.agent.trace import versions
 from deixis.benchmarks.records import Record, Run, RunFolder, deciding, fingerprint
 from deixis.benchmarks.samples import Dataset, Sample, folder_name
 from deixis.benchmarks.scoring import Job, run_sample
 from deixis.benchmarks.summary import finish
 from deixis.config import as_toml
-from deixis.errors import ModelError
-from deixis.files import read_text
+from deixis.errors import InputError, ModelError, one_line
 from deixis.program.text import show
-from deixis.program.tree import Node
+from deixis.program.tree import Program
 
 Group = list[tuple[int, Sample]]
 """The samples about one image, each with its place in the data set."""
@@ -47,13 +46,20 @@ def run(
 ) -> dict[str, Any]:
     """Run what is left to do, and return the summary of all that the folder holds."""
     samples, folder = dataset.samples[:limit], RunFolder(job.out)
-    described = folder.claim(
-        Run(
-            dataset=dataset.name, split=dataset.split, protocol=dataset.protocol, selectors=sorted(job.selectors),
-            settings=deciding(setup.config), inputs=_inputs(setup, job.program), expected=len(samples), versions=versions(),
-        )
-    )  # fmt: skip
-    folder.write("config.toml", as_toml(setup.config).encode())
+    if setup.config.bbox and dataset.protocol:
+        raise InputError("An eval scores whole images; leave --bbox out.")
+    described = Run(
+        dataset=dataset.name,
+        split=dataset.split,
+        protocol=dataset.protocol,
+        selectors=sorted(job.selectors),
+        settings=deciding(setup.config),
+        inputs=_inputs(setup, job.program),
+        expected=len(samples),
+        versions=versions(),
+    )
+    described = folder.claim(described)
+    folder.write("settings.toml", as_toml(setup.config).encode())
     groups, done, ious = _left_to_do(samples, folder, job, shard)
     total, faults = done + sum(map(len, groups)), 0
     progress.report("Queries", done, total)
@@ -69,7 +75,9 @@ def run(
         faults = faults + 1 if record.fault == "model" else 0 if record.fault is None else faults
         if faults == _MODEL_FAULTS:
             finish(folder, (sample.id for sample in samples))
-            raise ModelError(f"Stopped after {faults} model failures in a row; the same command resumes. {record.error}")
+            raise ModelError(
+                f"Stopped after {faults} model failures in a row; the same command resumes. {record.error}"
+            )
     return finish(folder, (sample.id for sample in samples))
 
 
@@ -85,7 +93,9 @@ class _RunningMean:
         return f"mIoU {100 * self._sum / self._count:.1f}" if self._count else ""
 
 
-def _left_to_do(samples: list[Sample], folder: RunFolder, job: Job, shard: tuple[int, int]) -> tuple[list[Group], int, _RunningMean]:
+def _left_to_do(
+    samples: list[Sample], folder: RunFolder, job: Job, shard: tuple[int, int]
+) -> tuple[list[Group], int, _RunningMean]:
     """This shard's unfinished samples, by image so that each is encoded once; and how the rest went."""
     by_image: dict[Path, Group] = defaultdict(list)
     for index, sample in enumerate(samples):
@@ -107,13 +117,29 @@ def _left_to_do(samples: list[Sample], folder: RunFolder, job: Job, shard: tuple
     return groups, done, ious
 
 
-def digest(source: Path, setup: Setup, program: Node | None, selectors: tuple[str, ...]) -> str:
+def digest(source: Path, setup: Setup, program: Program | None, selectors: tuple[str, ...]) -> str:
     """A short name for a run's data and settings."""
-    return hashlib.sha256(repr((source.resolve(), deciding(setup.config), _inputs(setup, program), selectors)).encode()).hexdigest()[:8]
+    return hashlib.sha256(
+        repr((source.resolve(), deciding(setup.config), _inputs(setup, program), selectors)).encode()
+    ).hexdigest()[:8]
 
 
-def _inputs(setup: Setup, program: Node | None) -> dict[str, str]:
-    given = {"boxes": setup.boxes, "examples": setup.examples}
-    texts = {name: read_text(Path(source)) if isinstance(source, str | os.PathLike) else repr(source) for name, source in given.items() if source}
-    digests = {name: hashlib.sha256(text.encode()).hexdigest() for name, text in texts.items()}
+def _inputs(setup: Setup, program: Program | None) -> dict[str, str]:
+    cover = setup.config.land_cover
+    given = {
+        "boxes": setup.boxes,
+        "examples": setup.examples,
+        "land-cover": cover if Path(cover or "").is_file() else None,
+    }
+    digests = {name: _content(source) for name, source in given.items() if source}
     return digests | ({"program": show(program)} if program else {})
+
+
+def _content(source: Boxes) -> str:
+    if not isinstance(source, str | os.PathLike):
+        return hashlib.sha256(repr(source).encode()).hexdigest()
+    try:
+        with open(source, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"Cannot read {source}: {one_line(error)}. Check the path.") from error

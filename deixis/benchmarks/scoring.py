@@ -10,6 +10,7 @@ import supervision as sv
 from deixis.agent.direct import select_directly
 from deixis.agent.engine import Engine
 from deixis.agent.folder import Unwritable
+from deixis.agent.result import finished
 from deixis.agent.session import Session
 from deixis.arrays import Mask
 from deixis.benchmarks.metrics import Overlap, Protocol, Truth, resized
@@ -21,7 +22,7 @@ from deixis.imagery.patch import Patch, union
 from deixis.models.detectors.proposals import name_boxes
 from deixis.program import tree
 from deixis.program.geometry import iou
-from deixis.program.tree import Node
+from deixis.program.tree import Program
 
 _GOOD = 0.5
 _FILLED = 0.2  # A box with this share of it on the truth holds one of a group's objects.
@@ -35,7 +36,7 @@ class Job:
     protocol: Protocol | None
     selectors: tuple[str, ...] = ()
     traces: Traces = "all"
-    program: Node | None = None
+    program: Program | None = None
 
 
 def run_sample(engine: Engine, job: Job, index: int, sample: Sample) -> Record:
@@ -44,17 +45,29 @@ def run_sample(engine: Engine, job: Job, index: int, sample: Sample) -> Record:
     folder = job.out / folder_name(sample.id)
     try:
         truth = sample.truth() if sample.truth and job.protocol else None
-        result = engine.run(sample.image, sample.text, job.program, failed_in=None if job.traces == "none" else folder)
+        traced = job.traces != "none"
+        result = engine.run(
+            sample.image,
+            sample.text,
+            job.program,
+            failed_in=folder if traced else None,
+            pictured=traced,
+            gsd=sample.gsd,
+        )
         record.program, record.rung, record.confidence = result.program, result.rung, result.confidence
         record.seconds, record.models = result.seconds, dict(result.models)
-        record.segmentation = {"size": list(result.mask.shape), "counts": rle(result.mask)}
+        record.answer, record.unit, query = result.answer, result.unit, finished(result)
+        if query.small:
+            record.segmentation = {"size": list(result.mask.shape), "counts": rle(result.mask)}
         if truth and job.protocol and engine.session:
             _score(record, engine.session, job.protocol, job.selectors, result.mask, truth)
-        failed = record.stage is not None if job.protocol else result.status != "found"
+        if sample.expected:
+            record.correct = sample.expected.accepts(result.answer)
+        failed = record.stage is not None or record.correct is False if job.protocol else result.status != "found"
         if job.traces == "all" or (job.traces == "failures" and failed):
-            result.save(folder)
+            query.save(folder, truth=Patch.tight(resized(truth.mask, query.picture.size_wh)) if truth else None)
         elif job.protocol is None:
-            result._save(folder, traced=False)
+            query.save(folder, traced=False)
         record.status = result.status
     except Unwritable:
         raise
@@ -65,7 +78,11 @@ def run_sample(engine: Engine, job: Job, index: int, sample: Sample) -> Record:
 
 def _blank(index: int, sample: Sample) -> Record:
     image, text = (encodable(str(each)) for each in (sample.image, sample.text))
-    return Record(id=sample.id, index=index, image=image, text=text, kind=sample.kind, fingerprint=fingerprint(sample), status="error")
+    record = Record(id=sample.id, index=index, image=image, text=text, fingerprint=fingerprint(sample), status="error")
+    record.kind = sample.kind
+    if sample.expected:
+        record.expected, record.tier, record.correct = sample.expected.answer, sample.expected.tier, False
+    return record
 
 
 def failed_record(job: Job, index: int, sample: Sample, error: Exception) -> Record:
@@ -89,7 +106,9 @@ def rle(mask: Mask) -> str:
     return str(coco.encode(np.asfortranarray(mask, np.uint8))["counts"].decode())
 
 
-def _score(record: Record, session: Session, protocol: Protocol, selectors: tuple[str, ...], mask: Mask, truth: Truth) -> None:
+def _score(
+    record: Record, session: Session, protocol: Protocol, selectors: tuple[str, ...], mask: Mask, truth: Truth
+) -> None:
     record.intersection, record.union, record.iou = protocol.overlap(mask, truth)
     record.absent = protocol.absent_apart and not truth.mask.any()
     if record.absent:
@@ -117,7 +136,7 @@ def _oracle(session: Session, truth: Mask) -> tuple[tuple[int, ...], bool]:
     if not ids or target is None:
         return (), False
     boxes = session.pool.xyxy[ids]
-    if session.compiled is None or not tree.is_group(session.compiled):
+    if not session.question and (session.compiled is None or not tree.is_group(session.compiled)):
         fit = iou(boxes, target.xyxy)
         return (ids[int(fit.argmax())],), bool(fit.max() >= _GOOD)
     right = [id for id, box in zip(ids, boxes, strict=True) if truth[Patch.box(box).slices].mean() >= _FILLED]
@@ -126,11 +145,15 @@ def _oracle(session: Session, truth: Mask) -> tuple[tuple[int, ...], bool]:
 
 
 def _blame(session: Session, chosen: tuple[int, ...], best: tuple[int, ...], detected: bool) -> Stage:
-    if session.compiled is None and not chosen:
+    if not (session.compiled or session.question or chosen):
         return "compile"
     if not detected:
         return "detect"
-    matched = (sv.box_iou_batch(session.pool.xyxy[list(chosen)], session.pool.xyxy[list(best)]).max(axis=1) >= 0.7).sum() if chosen else 0
+    matched = (
+        (sv.box_iou_batch(session.pool.xyxy[list(chosen)], session.pool.xyxy[list(best)]).max(axis=1) >= 0.7).sum()
+        if chosen
+        else 0
+    )
     return "outline" if matched >= 0.8 * max(len(chosen), len(best)) else "select"
 
 
@@ -146,4 +169,16 @@ def _select(name: str, session: Session) -> tuple[int, ...]:
     ids = among_targets(program, scene)[: session.config.agent.most_marks]
     if len(ids) < 2:
         return tuple(ids)
-    return (ids[int(name_boxes(session.stack.scorer(), session.picture, session.pool.xyxy[ids], [session.text], session.config.proposals).argmax())],)
+    return (
+        ids[
+            int(
+                name_boxes(
+                    session.stack.scorer(),
+                    session.picture,
+                    session.pool.xyxy[ids],
+                    [session.text],
+                    session.config.proposals,
+                ).argmax()
+            )
+        ],
+    )

@@ -46,21 +46,32 @@ class Case(BaseModel):
 
 
 def _answer(case: Case, stack: Stack, selectors: tuple[str, ...]) -> dict[str, Any]:
-    row: dict[str, Any] = {"id": case.id, "text": case.text, "kind": case.kind, "program": None, "rung": "none", "confidence": 0.0}
+    row: dict[str, Any] = {
+        "id": case.id,
+        "text": case.text,
+        "kind": case.kind,
+        "program": None,
+        "rung": "none",
+        "confidence": 0.0,
+    }
     chosen: dict[str, tuple[int, ...]] = {"oracle": (case.target,)}
     start, loaded = time.perf_counter(), stack.meter.loading
     try:
-        reading = grammar.read(case.text)
+        program, reading = grammar.read_phrase(case.text)
     except InputError as error:
         row |= {"error": str(error), "seconds": time.perf_counter() - start}
     else:
-        scene, ignored = scene_of_boxes(reading.program, case.boxes, case.size, stack)
-        found, settings = resolve(reading.program, scene), stack.config.agent
+        scene, ignored = scene_of_boxes(program, case.boxes, case.size, stack)
+        found, settings = resolve(program, scene), stack.config.agent
         trust = settings.understood(len(reading.unused) + len(ignored), len(reading.descriptive))
         trust *= settings.weaker_rung ** {"program": 0, "revised": 1}.get(found.rung, 2)
-        row |= {"program": show(found.program), "rung": found.rung, "confidence": round(found.choice.stability * trust, 4)}
+        row |= {
+            "program": show(found.program),
+            "rung": found.rung,
+            "confidence": round(found.choice.stability * trust, 4),
+        }
         row["seconds"] = time.perf_counter() - start - (stack.meter.loading - loaded)
-        chosen |= {name: by_geometry(name, reading.program, scene) for name in selectors if name != "oracle"}
+        chosen |= {name: by_geometry(name, program, scene) for name in selectors if name != "oracle"}
         chosen[""] = found.choice.chosen
     first, target = chosen.get("", ())[:1], np.array(case.boxes[case.target].xyxy)
     box = np.array(case.boxes[first[0]].xyxy) if first else np.zeros(4)
@@ -77,7 +88,9 @@ def _scores(rows: list[dict[str, Any]]) -> dict[str, Any]:
     return {"n": len(rows), "accuracy": percent(np.mean([row["correct"] for row in rows])), "selectors": selectors}
 
 
-def evaluate(path: Path, out: Path, stack: Stack, selectors: tuple[str, ...], limit: int | None, shard: tuple[int, int]) -> dict[str, Any]:
+def evaluate(
+    path: Path, out: Path, stack: Stack, selectors: tuple[str, ...], limit: int | None, shard: tuple[int, int]
+) -> dict[str, Any]:
     """Score a file, and write `summary.json` and `samples.jsonl`. The IoUs are those of boxes."""
     if (out / "run.json").exists():
         raise InputError(f"{out} holds a run with pixels; choose another --out.")

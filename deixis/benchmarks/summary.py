@@ -33,7 +33,9 @@ class _Tally:
             "n": self.n,
             "miou": percent(self.iou / self.n) if self.n else None,
             "oiou": percent(self.intersection / max(self.union, 1)) if self.n else None,
-            "precision": {str(bar): percent(count / max(self.n, 1)) for bar, count in zip(THRESHOLDS, self.passed, strict=True)},
+            "precision": {
+                str(bar): percent(count / max(self.n, 1)) for bar, count in zip(THRESHOLDS, self.passed, strict=True)
+            },
         }
 
 
@@ -42,7 +44,7 @@ def summarise(run: Run, records: Iterable[Record]) -> dict[str, Any]:
     whole, counts = _Tally(), defaultdict[str, Counter[str]](Counter)
     parts: dict[str, dict[str, _Tally]] = {name: defaultdict(_Tally) for name in ("by_kind", "by_stratum", "selectors")}
     seconds: dict[str, array[float]] = defaultdict(lambda: array("d"))
-    columns, images = array("d"), []
+    columns, images, answers = array("d"), list[str](), defaultdict[str, Counter[bool]](Counter)
     for record in records:
         counts["status"][record.status] += 1
         counts["faults"].update([record.fault] if record.fault else [])
@@ -51,39 +53,73 @@ def summarise(run: Run, records: Iterable[Record]) -> dict[str, Any]:
         counts["programs"]["legal"] += record.program is not None
         for stage, took in record.seconds.items():
             seconds[stage].append(took)
+        if record.correct is not None:
+            for part in ("all", f"by_tier {record.tier}", f"by_type {record.kind}"):
+                answers[part][record.correct] += 1
+            columns.extend((record.correct, 1, record.correct))
+            images.append(_file_name(record))
         if record.iou is None or record.absent:
             continue
         overlap = Overlap(record.intersection, record.union, record.iou)
-        for tally in (whole, *(parts["by_stratum"][name] for name in strata(record.text)), *([parts["by_kind"][record.kind]] if record.kind else [])):
+        for tally in (
+            whole,
+            *(parts["by_stratum"][name] for name in strata(record.text)),
+            *([parts["by_kind"][record.kind]] if record.kind else []),
+        ):
             tally.add(overlap)
         for name in {"oracle", *run.selectors}:
             parts["selectors"][name].add(record.selectors.get(name, overlap))
         counts["failures"].update([record.stage] if record.stage else [])
         columns.extend(overlap)
-        images.append(record.image.replace("\\", "/").rpartition("/")[2])
+        images.append(_file_name(record))
     n = counts["status"].total()
     summary = {
-        "format_version": FORMAT_VERSION, "dataset": run.dataset, "split": run.split, "n": n, "complete": n == run.expected,
-        "found": counts["status"]["found"], "not_found": counts["status"]["not_found"], "failed": counts["status"]["error"],
-        "faults": dict(sorted(counts["faults"].items())), "legal_programs": percent(counts["programs"]["legal"] / max(n, 1)),
+        "format_version": FORMAT_VERSION,
+        "dataset": run.dataset,
+        "split": run.split,
+        "n": n,
+        "complete": n == run.expected,
+        "found": counts["status"]["found"],
+        "not_found": counts["status"]["not_found"],
+        "failed": counts["status"]["error"],
+        "faults": dict(sorted(counts["faults"].items())),
+        "legal_programs": percent(counts["programs"]["legal"] / max(n, 1)),
         "rungs": {rung: percent(count / n) for rung, count in sorted(counts["rungs"].items())},
         "median_seconds": {stage: round(float(np.median(took)), 3) for stage, took in sorted(seconds.items())},
         "models": dict(sorted(run.models.items())),
-    }  # fmt: skip
+    }
     if run.protocol is None:
         return summary
     shared, either, ious = np.reshape(columns, (-1, 3)).T
-    return summary | whole.figures() | {
-        "n": n, "n_scored": whole.n, "protocol": run.protocol.name,
-        "miou_interval": interval(ious, np.ones_like(ious), images) if images else None,
-        "oiou_interval": interval(shared, either, images) if images else None,
-        **{name: {key: tally.figures() for key, tally in sorted(tallies.items())} for name, tallies in parts.items()},
-        "failure_stages": dict(sorted(counts["failures"].items())),
-        "abstentions": {
-            which: {"n": counts[which].total(), "not_found": percent(counts[which]["not_found"] / max(counts[which].total(), 1))}
-            for which in ("absent", "present")
-        },
-    }  # fmt: skip
+    summary["protocol"], spread = run.protocol.name, interval(ious, np.ones_like(ious), images) if images else None
+    if run.protocol.answers:
+        return summary | _accuracies(answers) | {"accuracy_interval": spread}
+    summary |= whole.figures() | {"n": n, "n_scored": whole.n, "miou_interval": spread}
+    summary["oiou_interval"] = interval(shared, either, images) if images else None
+    for name, tallies in parts.items():
+        summary[name] = {key: tally.figures() for key, tally in sorted(tallies.items())}
+    summary["failure_stages"] = dict(sorted(counts["failures"].items()))
+    summary["abstentions"] = {
+        which: {"n": (total := counts[which].total()), "not_found": percent(counts[which]["not_found"] / max(total, 1))}
+        for which in ("absent", "present")
+    }
+    return summary
+
+
+def _file_name(record: Record) -> str:
+    return record.image.replace("\\", "/").rpartition("/")[2]
+
+
+def _accuracies(answers: dict[str, Counter[bool]]) -> dict[str, Any]:
+    figures: dict[str, Any] = {"accuracy": None, "by_tier": {}, "by_type": {}}
+    for part, count in sorted(answers.items()):
+        kind, _, name = part.partition(" ")
+        share = percent(count[True] / count.total())
+        if kind == "all":
+            figures["accuracy"] = share
+        else:
+            figures[kind][name] = {"n": count.total(), "accuracy": share}
+    return figures
 
 
 def finish(folder: RunFolder, ids: Iterable[str]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from deixis.cli import commands, runs  # noqa: F401  Importing `runs` registers its commands.
+from deixis.cli import app, commands, runs  # noqa: F401  Importing them registers their commands.
 from deixis.cli.shared import errors
 from deixis.errors import DeixisError, InputError, one_line
 from deixis.viewer.terminal import say

@@ -3,17 +3,25 @@
 import webbrowser
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from deixis.agent.result import finished
 from deixis.agent.trace import Trace, read_stored, versions
 from deixis.cli.shared import AsJson, Shared, errors, output, print_json, with_shared
 from deixis.errors import InputError
 from deixis.files import parse_json, read_text
+from deixis.program.load import load_program
+from deixis.program.tree import Program
 from deixis.viewer import terminal
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]})
+if TYPE_CHECKING:
+    from deixis.agent.engine import Engine
+
+app = typer.Typer(
+    add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
+)
 
 
 @app.callback(invoke_without_command=True)
@@ -21,8 +29,12 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, context_
 def query(
     context: typer.Context,
     shared: Shared,
-    image: Annotated[Path | None, typer.Option(help="An aerial image, a GeoTIFF or a photograph.", metavar="FILE")] = None,
-    text: Annotated[str | None, typer.Option("--text", help='What to find, such as "the second ship from the left".')] = None,
+    image: Annotated[
+        Path | None, typer.Option(help="An aerial image, a GeoTIFF or a photograph.", metavar="FILE")
+    ] = None,
+    text: Annotated[
+        str | None, typer.Option("--text", help='What to find, such as "the second ship from the left".')
+    ] = None,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     """Find what a phrase names in an image, and show the reasoning."""
@@ -36,13 +48,40 @@ def query(
     program, text = shared.parsed_program(), shared.program if text is None else text
     if image is None or text is None:
         raise InputError('Give both --image and --text, as in: deixis --image port.tif --text "the largest ship".')
-    out, console = shared.new_folder(text), errors()
-    with terminal.progress_bars(console):
-        result = shared.setup().engine().answer(image, text, out, program, partial(terminal.show_step, console))
-    terminal.show_answer(output(shared.as_json), result._answer)
-    terminal.say(output(shared.as_json), f"saved in {out}")
-    if shared.as_json:
-        print_json(result._answer.model_dump(mode="json"))
+    _answer(shared.setup().engine(), image, text, program, shared.new_folder(text), shared.as_json)
+
+
+def _answer(engine: "Engine", image: Path, text: str, program: Program | None, out: Path, as_json: bool) -> None:
+    with terminal.progress_bars(console := errors()):
+        answer = finished(engine.answer(image, text, out, program, partial(terminal.show_step, console))).answer
+    terminal.show_answer(output(as_json), answer)
+    terminal.say(output(as_json), f"saved in {out}")
+    if as_json:
+        print_json(answer.model_dump(mode="json"))
+
+
+@app.command()
+def replay(
+    folder: Annotated[Path, typer.Argument(help="A query's folder.", metavar="DIR")],
+    program: Annotated[str | None, typer.Option(help="The edited program.", metavar="TEXT")] = None,
+    image: Annotated[Path | None, typer.Option(help="The image, if it has moved.", metavar="FILE")] = None,
+    out: Annotated[Path | None, typer.Option(help="By default, a new folder in runs/.", metavar="DIR")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a saved query again on its saved candidates, without detecting."""
+    from deixis.agent.replay import replay_engine
+    from deixis.imagery.read import read_picture
+
+    saved = read_stored(folder if folder.is_file() else folder / "trace.json", Trace)
+    if (program := program or (saved.result.program if saved.result else None)) is None:
+        raise InputError(f"The query in {folder} has no program; give one with --program.")
+    parsed, engine = load_program(program), replay_engine(saved)
+    image = image or next((Path(name) for name in (saved.source, saved.image) if name and Path(name).exists()), None)
+    if image is None:
+        raise InputError(f"The image of that query is not at {saved.source or 'a known path'}; give it with --image.")
+    if read_picture(image, engine.config.bands, engine.config.bbox).size_wh != saved.size:
+        raise InputError(f"{image} is not the size of that query's image; give the same one with --image.")
+    _answer(engine, image, saved.text, parsed, Shared(out=out).new_folder(saved.text), as_json)
 
 
 @app.command()
@@ -62,7 +101,10 @@ def trace(
         from deixis.benchmarks.summary import summarise
         from deixis.viewer import tables
 
-        records = sorted((record.model_copy(update={"segmentation": None}) for record in RunFolder(folder).records()), key=lambda r: r.index)
+        records = sorted(
+            (record.model_copy(update={"segmentation": None}) for record in RunFolder(folder).records()),
+            key=lambda r: r.index,
+        )
         data = summarise(RunFolder(folder).run(), records)
         tables.show_records(console, records)
         tables.show_summary(console, data)
@@ -72,11 +114,14 @@ def trace(
         data = parse_json(read_text(folder / "summary.json"), str(folder / "summary.json"))
         tables.show_summary(console, data)
     else:
-        raise InputError(f"{folder} holds no trace.json and no run; give the folder that a query or a run was saved in.")
+        raise InputError(
+            f"{folder} holds no trace.json and no run; give the folder that a query or a run was saved in."
+        )
     if as_json:
         print_json(data)
     if open_page:
-        if not (folder / "trace.html").is_file():
-            raise InputError(f"{folder} has no page; give the folder of one of its queries.")
-        if not webbrowser.open((folder / "trace.html").resolve().as_uri()):
-            terminal.say(errors(), f"No browser could be started; open {folder / 'trace.html'} yourself.")
+        page = next((path for name in ("trace.html", "run.html") if (path := folder / name).is_file()), None)
+        if page is None:
+            raise InputError(f"{folder} has no page; for a run with pixels, `deixis report {folder}` writes one.")
+        if not webbrowser.open(page.resolve().as_uri()):
+            terminal.say(errors(), f"No browser could be started; open {page} yourself.")

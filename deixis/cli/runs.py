@@ -30,8 +30,12 @@ def _shard(text: str | None) -> tuple[int, int]:
 
 
 def _show(summary: dict[str, Any], out: Path, as_json: bool) -> None:
+    from deixis.benchmarks.records import RunFolder
+    from deixis.viewer.run_page import write_run_page
     from deixis.viewer.tables import show_summary
 
+    if (out / "run.json").exists():
+        write_run_page(RunFolder(out), summary)
     show_summary(output(as_json), summary)
     terminal.say(output(as_json), f"saved in {out}")
     if as_json:
@@ -39,7 +43,14 @@ def _show(summary: dict[str, Any], out: Path, as_json: bool) -> None:
 
 
 def _run(
-    dataset: "Dataset", source: Path, shared: Shared, limit: int | None, shard: str | None, traces: Any, ray: str | None, selectors: tuple[str, ...] = ()
+    dataset: "Dataset",
+    source: Path,
+    shared: Shared,
+    limit: int | None,
+    shard: str | None,
+    traces: Any,
+    ray: str | None,
+    selectors: tuple[str, ...] = (),
 ) -> dict[str, Any]:
     from deixis.benchmarks import cluster, runner
     from deixis.benchmarks.scoring import Job
@@ -57,11 +68,21 @@ def _run(
             terminal.say(console, engine.stack.skipped, "yellow")
         if record.error or not console.is_terminal:
             score = "" if record.iou is None or record.absent else f", IoU {record.iou:.2f}"
-            terminal.say(console, f"{record.id}: {record.error or record.status + score}", "red" if record.error else "")
+            terminal.say(
+                console, f"{record.id}: {record.error or record.status + score}", "red" if record.error else ""
+            )
 
     try:
         with terminal.progress_bars(console):
-            summary = runner.run(dataset, setup, job, cluster.on_ray(ray, setup) if ray else runner.in_process(engine), limit, share, tell)
+            summary = runner.run(
+                dataset,
+                setup,
+                job,
+                cluster.on_ray(ray, setup) if ray else runner.in_process(engine),
+                limit,
+                share,
+                tell,
+            )
     except KeyboardInterrupt:
         terminal.say(console, f"Interrupted. The same command resumes the run in {out}.")
         raise
@@ -90,10 +111,17 @@ def batch(
 @with_shared
 def evaluate(
     shared: Shared,
-    dataset: Annotated[str, typer.Argument(help="queries, selection, rrsisd, risbench, refcoco, refcoco+, refcocog or reasonseg.")],
-    root: Annotated[Path, typer.Option(help="The data set's folder, or the file of queries or selection.", metavar="PATH")],
+    dataset: Annotated[
+        str,
+        typer.Argument(help="queries, selection, rrsisd, risbench, refcoco, refcoco+, refcocog, reasonseg or squid."),
+    ],
+    root: Annotated[
+        Path, typer.Option(help="The data set's folder, or the file of queries or selection.", metavar="PATH")
+    ],
     split: Annotated[str | None, typer.Option(help="Such as val or test.", metavar="NAME")] = None,
-    selectors: Annotated[str | None, typer.Option("--selectors", "--selector", help="Also score these, or all.", metavar="A,B")] = None,
+    selectors: Annotated[
+        str | None, typer.Option("--selectors", "--selector", help="Also score these, or all.", metavar="A,B")
+    ] = None,
     check: Annotated[bool, typer.Option("--check", help="Only validate the data; load no model.")] = False,
     limit: Limit = None,
     shard: Shard = None,
@@ -108,7 +136,11 @@ def evaluate(
 
     if check:
         with terminal.progress_bars(errors()):
-            count = validate.check_selection(root, limit) if dataset.lower() == "selection" else validate.check(read_dataset(dataset, root, split), limit)
+            count = (
+                validate.check_selection(root, limit)
+                if dataset.lower() == "selection"
+                else validate.check(read_dataset(dataset, root, split), limit)
+            )
         terminal.say(output(shared.as_json), f"All {count} samples can be read.")
         if shared.as_json:
             print_json({"n": count})
@@ -119,7 +151,16 @@ def evaluate(
             summary = selection.evaluate(root, out, Stack(shared.setup().config), names, limit, _shard(shard))
         _show(summary, out, shared.as_json)
     else:
-        summary = _run(read_dataset(dataset, root, split), root, shared, limit, shard, traces, ray, parse_selectors(selectors, WITH_PIXELS))
+        summary = _run(
+            read_dataset(dataset, root, split),
+            root,
+            shared,
+            limit,
+            shard,
+            traces,
+            ray,
+            parse_selectors(selectors, WITH_PIXELS),
+        )
         if summary["failed"] == summary["n"] > 0 or set(summary["faults"]) - {"input"}:
             raise typer.Exit(2 if set(summary["faults"]) == {"input"} else 1)
 
@@ -127,7 +168,9 @@ def evaluate(
 @app.command()
 def report(
     folder: Annotated[Path, typer.Argument(help="A run's folder.", metavar="DIR")],
-    against: Annotated[Path | None, typer.Option(help="Compare it, sample by sample, with this run.", metavar="DIR")] = None,
+    against: Annotated[
+        Path | None, typer.Option(help="Compare it, sample by sample, with this run.", metavar="DIR")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a run's tables, plots and COCO predictions, or compare two runs."""

@@ -16,7 +16,7 @@ from rich.console import Console
 from deixis.agent.options import Setup
 from deixis.errors import InputError
 from deixis.program.load import load_program
-from deixis.program.tree import Node
+from deixis.program.tree import Program
 
 
 def errors() -> Console:
@@ -37,17 +37,35 @@ class Shared:
 
     out: Annotated[Path | None, _option("Where to write. By default, a new folder in runs/.", "DIR")] = None
     as_json: AsJson = False
-    boxes: Annotated[Path | None, _option("Your own detections: COCO or GeoJSON.", "FILE")] = None
-    examples: Annotated[Path | None, _option("A few labelled objects of each class: COCO or GeoJSON.", "FILE")] = None
+    boxes: Annotated[Path | None, _option("Your own detections: COCO, GeoJSON or GeoPackage.", "FILE")] = None
+    examples: Annotated[Path | None, _option("A few labelled objects of each class, in the same formats.", "FILE")] = (
+        None
+    )
     program: Annotated[str | None, _option("Run this program instead of compiling the phrase.", "TEXT")] = None
-    always_answer: Annotated[bool, _option("Give the best guess instead of not_found.", None, "--always-answer")] = False
+    always_answer: Annotated[bool, _option("Give the best guess instead of not_found.", None, "--always-answer")] = (
+        False
+    )
     bands: Annotated[str | None, _option("The bands to show as red, green and blue, such as 4,1,2.", "R,G,B")] = None
+    gsd: Annotated[float | None, _option("Metres a pixel, for an image with no CRS.", "M", panel="GIS")] = None
+    bbox: Annotated[
+        str | None, _option("Only this part: xmin,ymin,xmax,ymax in the image's CRS.", "BOX", panel="GIS")
+    ] = None
+    land_cover: Annotated[str | None, _option("A class raster, a checkpoint, or examples.", "FILE", panel="GIS")] = None
+    legend: Annotated[str | None, _option("The raster's classes, as 1=water,2=forest.", "TEXT", panel="GIS")] = None
     profile: Annotated[str | None, _option("The default models: cpu or gpu.", "NAME", panel="Models")] = None
-    detector: Annotated[str | None, _option("A hub id, a folder, proposals, or command:...", "MODEL", panel="Models")] = None
+    detector: Annotated[
+        str | None, _option("A hub id, a folder, proposals, or command:...", "MODEL", panel="Models")
+    ] = None
     vlm: Annotated[str | None, _option("A hub id, a folder, or a name on the server.", "MODEL", panel="Models")] = None
-    compiler: Annotated[str | None, _option("A language model for phrases beyond the grammar.", "MODEL", panel="Models")] = None
-    base_url: Annotated[str | None, _option("An OpenAI-compatible server. Its key is DEIXIS_API_KEY.", "URL", panel="Models")] = None
-    policy: Annotated[str | None, _option("Who chooses the tool calls: scripted or model.", "NAME", panel="Models")] = None
+    compiler: Annotated[
+        str | None, _option("A language model for phrases beyond the grammar.", "MODEL", panel="Models")
+    ] = None
+    base_url: Annotated[
+        str | None, _option("An OpenAI-compatible server. Its key is DEIXIS_API_KEY.", "URL", panel="Models")
+    ] = None
+    policy: Annotated[str | None, _option("Who chooses the tool calls: scripted or model.", "NAME", panel="Models")] = (
+        None
+    )
     device: Annotated[str | None, _option("auto, cpu, cuda, cuda:1 or mps.", "NAME", panel="Models")] = None
     config: Annotated[Path | None, _option("Settings, as TOML.", "FILE", panel="Models")] = None
     no_cache: Annotated[bool, _option("Keep no model outputs on disk.", None, "--no-cache", panel="Models")] = False
@@ -58,19 +76,23 @@ class Shared:
             raise InputError(f'Cannot read --bands "{self.bands}"; give band numbers from 1, such as 4,1,2.')
         return Setup.of(
             boxes=self.boxes, examples=self.examples, config=self.config, detector=self.detector, vlm=self.vlm,
-            profile=self.profile and self.profile.lower(), policy=self.policy and self.policy.lower(), compiler=self.compiler,
-            base_url=self.base_url, device=self.device and self.device.lower(), always_answer=self.always_answer or None,
-            bands=self.bands and re.findall("[0-9]+", self.bands), cache=False if self.no_cache else None,
+            compiler=self.compiler, base_url=self.base_url, always_answer=self.always_answer or None,
+            profile=self.profile and self.profile.lower(), policy=self.policy and self.policy.lower(),
+            device=self.device and self.device.lower(), cache=False if self.no_cache else None,
+            bands=self.bands and re.findall("[0-9]+", self.bands), gsd=self.gsd, bbox=self.bbox,
+            land_cover=self.land_cover, legend=self.legend,
         )  # fmt: skip
 
-    def parsed_program(self) -> Node | None:
+    def parsed_program(self) -> Program | None:
         """The checked `--program`."""
         return None if self.program is None else load_program(self.program)
 
     def new_folder(self, about: str) -> Path:
         """`--out`, or a folder in `runs` that does not exist yet."""
         name = f"{time.strftime('%Y%m%d-%H%M%S')}-{slug(about)}"
-        return self.out or next(path for n in range(1, 10_000) if not (path := Path("runs", name + f"-{n}" * (n > 1))).exists())
+        return self.out or next(
+            path for n in range(1, 10_000) if not (path := Path("runs", name + f"-{n}" * (n > 1))).exists()
+        )
 
 
 def slug(text: str) -> str:

@@ -1,4 +1,4 @@
-"""From bands of any type to 8-bit RGB."""
+"""From bands of any type to 8-bit RGB, and the limits on size."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,18 +8,17 @@ import numpy as np
 from deixis.arrays import Mask, Pixels
 from deixis.errors import InputError
 
-MAX_PIXELS = 64_000_000
+MAX_PIXELS = 64_000_000  # Of anything held in memory at full size.
+MAX_SCENE_PIXELS = 2_500_000_000  # Of a TIFF, which is read window by window.
 _STRETCH_PERCENTILES = (1, 99)
 _SAMPLES = 1_000_000
 
 
-def check_size(width: int, height: int) -> None:
+def check_size(width: int, height: int, limit: int = MAX_PIXELS) -> None:
     """Refuse an image before its pixels are read."""
-    if width * height > MAX_PIXELS:
-        raise InputError(
-            f"The image is {width} x {height}, over the limit of {MAX_PIXELS // 10**6} million pixels; "
-            "cut out the part you need, for example with gdal_translate -srcwin."
-        )
+    if width * height > limit:
+        fix = "choose a part with --bbox" if limit > MAX_PIXELS else "save it as a tiled (Geo)TIFF, which may be larger"
+        raise InputError(f"The image is {width} x {height}, over the limit of {limit // 10**6} million pixels; {fix}.")
     if not width * height:
         raise InputError("The image has no pixels; check its shape.")
 
@@ -32,18 +31,23 @@ def choose_bands(wanted: Sequence[int] | None, count: int) -> list[int]:
     return bands * (3 // len(bands))
 
 
-def to_bytes(values: np.ndarray[Any, Any], valid: Mask) -> Pixels:
-    """Stretch (height, width, 3) values between percentiles of the valid ones. Bytes stay as they are."""
+def stretch_of(values: np.ndarray[Any, Any], valid: Mask) -> tuple[float, float]:
+    """The values that become black and white: percentiles of the valid ones, over all three bands."""
+    step = max(1, round((valid.size / _SAMPLES) ** 0.5))
+    sample = values[::step, ::step][valid[::step, ::step]].astype(np.float64)
+    if not sample.size:
+        return 0.0, 1.0
+    low, high = np.percentile(sample, _STRETCH_PERCENTILES)
+    return (low, high) if high > low else (sample.min(), sample.max())  # A few objects on a flat ground.
+
+
+def to_bytes(values: np.ndarray[Any, Any], valid: Mask, stretch: tuple[float, float] | None = None) -> Pixels:
+    """Stretch (height, width, 3) values, by their own percentiles if none is given. Bytes stay as they are."""
     if values.dtype == np.uint8:
         return np.ascontiguousarray(values)
-    step = max(1, round((valid.size / _SAMPLES) ** 0.5))
-    sample = values[::step, ::step][valid[::step, ::step]].astype(np.float32)
+    low, high = stretch or stretch_of(values, valid)
     pixels = np.zeros(values.shape, np.uint8)
-    if sample.size:
-        low, high = np.percentile(sample, _STRETCH_PERCENTILES)
-        if high <= low:  # A few objects on a flat ground.
-            low, high = sample.min(), sample.max()
-        for band in range(3):
-            scaled = (np.where(valid, values[..., band], low).astype(np.float32) - low) * (255 / ((high - low) or 1))
-            pixels[..., band] = scaled.clip(0, 255).round()
+    for band in range(3):
+        scaled = (np.where(valid, values[..., band], np.float64(low)) - low) * (255 / ((high - low) or 1))
+        pixels[..., band] = scaled.clip(0, 255).round()
     return pixels

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from deixis.arrays import Floats, Ints, Mask, Pixels
+from deixis.imagery.tiles import blocks
 
 
 @dataclass(frozen=True)
@@ -18,24 +20,58 @@ class Georeference:
     transform: Any
     crs: Any | None
 
+    def moved(self, x: int, y: int) -> "Georeference":
+        """The same, for a picture that starts at this pixel."""
+        from rasterio import Affine
 
-@dataclass(frozen=True)
+        return Georeference(self.transform * Affine.translation(x, y), self.crs)
+
+    @property
+    def on_earth(self) -> bool:
+        """Whether its coordinates can be turned into longitude and latitude."""
+        return bool(self.crs and (self.crs.is_geographic or self.crs.is_projected))
+
+
 class Picture:
     """RGB pixels, the right way up.
 
     Attributes:
-        valid: False where the file holds no data; None if it all does.
+        origin: Where it starts in its file, whose size is `file_wh`. They matter after `--bbox`.
     """
 
-    pixels: Pixels
-    path: Path | None = None
-    georeference: Georeference | None = None
-    valid: Mask | None = None
+    def __init__(
+        self,
+        pixels: Pixels,
+        path: Path | None = None,
+        georeference: Georeference | None = None,
+        valid: Mask | None = None,
+    ) -> None:
+        self._held = pixels, None if valid is None or valid.all() else valid
+        self.path, self.georeference = path, georeference
+        self.size_wh = self.file_wh = pixels.shape[1], pixels.shape[0]
+        self.origin = 0, 0
+
+    def _whole(self) -> tuple[Pixels, Mask | None]:
+        return self._held
+
+    def _read(self, window: Ints) -> tuple[Pixels, Mask | None]:
+        (pixels, valid), place = self._held, np.s_[window[1] : window[3], window[0] : window[2]]
+        return pixels[place], None if valid is None else valid[place]
 
     @property
-    def size_wh(self) -> tuple[int, int]:
-        """Width and height."""
-        return self.pixels.shape[1], self.pixels.shape[0]
+    def pixels(self) -> Pixels:
+        """All of it. Of a scene too large to hold, this is a reduced copy."""
+        return self._whole()[0]
+
+    @property
+    def valid(self) -> Mask | None:
+        """For `pixels`: False where the file holds no data; None if it all does."""
+        return self._whole()[1]
+
+    @property
+    def frame(self) -> Ints:
+        """The window that is the whole picture."""
+        return np.array([0, 0, *self.size_wh])
 
     @cached_property
     def digest(self) -> str:
@@ -60,5 +96,32 @@ class Picture:
         return np.concatenate([np.floor(corner), np.ceil(corner + side)]).astype(int).clip(0, self.size_wh * 2)
 
     def crop(self, window: Ints) -> Pixels:
-        """The pixels in a window."""
-        return self.pixels[window[1] : window[3], window[0] : window[2]]
+        """The pixels in a window. A large scene reduces a very large one."""
+        return self._read(window)[0]
+
+    def valid_in(self, window: Ints) -> Mask | None:
+        """Where `crop` holds data; None if everywhere."""
+        return self._read(window)[1]
+
+    def reduced(self, side: int) -> "Picture":
+        """A copy that is no longer than `side`, with no georeference."""
+        image = Image.fromarray(self.pixels)
+        image.thumbnail((side, side), Image.Resampling.LANCZOS)
+        return Picture(np.asarray(image))
+
+    def repainted(self, pixels: Pixels) -> "Picture":
+        """The same place with other pixels, given at full size."""
+        valid = np.ones(pixels.shape[:2], bool)
+        for window in blocks(self.size_wh, 4096):
+            if (some := self.valid_in(window)) is not None:
+                valid[window[1] : window[3], window[0] : window[2]] = some
+        other = Picture(pixels, self.path, self.georeference, valid)
+        other.origin, other.file_wh = self.origin, self.file_wh
+        return other
+
+    def part(self, window: Ints) -> "Picture":
+        """A window as a picture of its own."""
+        pixels, valid = self._read(window)
+        part = Picture(pixels, self.path, self.georeference and self.georeference.moved(*window[:2].tolist()), valid)
+        part.origin, part.file_wh = (self.origin[0] + int(window[0]), self.origin[1] + int(window[1])), self.file_wh
+        return part

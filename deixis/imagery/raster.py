@@ -1,72 +1,149 @@
-"""GeoTIFFs and world files, through rasterio."""
+"""GeoTIFFs and world files, through rasterio. A large scene stays on disk and is read by windows."""
 
+import hashlib
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from deixis.imagery.levels import check_size, choose_bands, to_bytes
+from deixis.arrays import Ints, Mask, Pixels
+from deixis.errors import InputError, one_line
+from deixis.imagery.bbox import window_of
+from deixis.imagery.levels import MAX_SCENE_PIXELS, check_size, choose_bands, stretch_of, to_bytes
 from deixis.imagery.picture import Georeference, Picture
 
+HELD_PIXELS = 25_000_000  # A larger raster, or window of one, is not read whole.
+_OVERVIEW_SIDE = 2048
 _SOLID_ALPHA = 0.9  # A real alpha band is nearly all clear or opaque; near-infrared is not.
 
 
 @contextmanager
-def _opened(path: Path, driver: str) -> Iterator[Any]:
-    """Open a local file with one named driver, so that no file can send GDAL to the network."""
+def gdal() -> Iterator[Any]:
+    """rasterio, with a bounded block cache and with no URL allowed."""
     import rasterio
 
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), rasterio.Env(GDAL_CACHEMAX=384 << 20, CPL_VSIL_CURL_ALLOWED_FILENAME="none"):
         warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
         warnings.simplefilter("ignore", rasterio.errors.NodataShadowWarning)
-        with rasterio.open(path.resolve(), driver=driver) as dataset:
-            yield dataset
+        yield rasterio
 
 
-def _georeference(dataset: Any) -> Georeference | None:
+def georeference_of(dataset: Any) -> Georeference | None:
+    """What an open raster says of its place."""
     if dataset.transform.is_identity or dataset.transform.is_degenerate:
         return None
     return Georeference(dataset.transform, dataset.crs or None)
 
 
 def sidecar_georeference(path: Path, image_format: str | None) -> Georeference | None:
-    """What a world file or `.aux.xml` beside a JPEG or PNG says."""
-    if image_format not in ("JPEG", "PNG"):
+    """What a world file or `.aux.xml` beside a JPEG, PNG or BMP says."""
+    if image_format not in ("JPEG", "PNG", "BMP"):
         return None
-    with _opened(path, image_format) as dataset:
-        return _georeference(dataset)
+    with gdal() as rasterio, rasterio.open(path.resolve(), driver=image_format) as dataset:
+        return georeference_of(dataset)
 
 
-def read_raster(path: Path, bands: Sequence[int] | None, photograph: bool) -> Picture | None:
-    """Read a TIFF; None if it is a `photograph` with no georeference, which PIL shows better."""
-    from rasterio.enums import ColorInterp, MaskFlags
-
-    with _opened(path, "GTiff") as dataset:
-        georeference, roles = _georeference(dataset), list(dataset.colorinterp)
-        if photograph and georeference is None:
+def read_raster(path: Path, bands: Sequence[int] | None, bbox: str | None, photograph: bool) -> Picture | None:
+    """Open a TIFF; None if it is a `photograph` with no georeference, which PIL shows better."""
+    with gdal() as rasterio:
+        dataset = rasterio.open(path.resolve(), driver="GTiff")  # Other drivers can point at other files.
+        if photograph and georeference_of(dataset) is None:
+            dataset.close()
             return None
-        check_size(dataset.width, dataset.height)
-        colours = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
-        if not bands and all(colour in roles for colour in colours):
-            bands = [roles.index(colour) + 1 for colour in colours]
-        chosen = choose_bands(bands, dataset.count)
-        values = np.moveaxis(dataset.read(chosen), 0, -1)
-        values = np.abs(values) if values.dtype.kind == "c" else values
-        valid = np.isfinite(values).all(axis=2)
-        if MaskFlags.alpha not in dataset.mask_flag_enums[chosen[0] - 1]:
-            valid &= dataset.read_masks(chosen).any(axis=0)
-        if ColorInterp.alpha in roles and roles.index(ColorInterp.alpha) + 1 not in chosen:
-            alpha = dataset.read(roles.index(ColorInterp.alpha) + 1)
-            if ((alpha == 0) | (alpha == alpha.max())).mean() >= _SOLID_ALPHA and alpha.any():
-                valid &= alpha > 0
-        if roles[chosen[0] - 1] == ColorInterp.palette:
+        scene = Scene(dataset, path, bands, bbox)
+    if np.prod(scene.size_wh) > HELD_PIXELS:
+        return scene
+    with dataset:
+        return scene.part(scene.frame)
+
+
+class Scene(Picture):
+    """An open raster. One sample of the whole sets the stretch and judges the alpha band, for all windows."""
+
+    def __init__(self, dataset: Any, path: Path, bands: Sequence[int] | None, bbox: str | None) -> None:
+        self._dataset, self.path, place = dataset, path, georeference_of(dataset)
+        self.file_wh = dataset.width, dataset.height
+        left, top, right, bottom = window_of(bbox, self.file_wh, place).tolist()
+        self.origin, self.size_wh = (left, top), (right - left, bottom - top)
+        check_size(*self.size_wh, MAX_SCENE_PIXELS)
+        self.georeference = place and place.moved(left, top)
+        roles = [role.name for role in dataset.colorinterp]
+        if not bands and {"red", "green", "blue"} <= set(roles):
+            bands = [roles.index(colour) + 1 for colour in ("red", "green", "blue")]
+        self._bands = choose_bands(bands, dataset.count)
+        self._alpha = roles.index("alpha") + 1 if "alpha" in roles else None
+        self._palette = dataset.colormap(self._bands[0]) if roles[self._bands[0] - 1] == "palette" else None
+        status = path.stat()
+        self._file = str(path.resolve()), status.st_size, status.st_mtime_ns
+
+    @cached_property
+    def digest(self) -> str:
+        """A name for the file as it is now; reading all its pixels would take too long."""
+        return hashlib.sha256(repr((self._file, self.origin, self.size_wh, self._bands)).encode()).hexdigest()
+
+    def _whole(self) -> tuple[Pixels, Mask | None]:
+        return self._overview[0]
+
+    @cached_property
+    def _overview(self) -> tuple[tuple[Pixels, Mask | None], tuple[float, float]]:
+        values, valid, alpha = self._values(self.frame, min(1.0, _OVERVIEW_SIDE / max(self.size_wh)))
+        if alpha is not None and alpha.any() and ((alpha == 0) | (alpha == alpha.max())).mean() >= _SOLID_ALPHA:
+            valid &= alpha > 0
+        else:
+            self._alpha = None
+        stretch = (0.0, 255.0) if values.dtype == np.uint8 else stretch_of(values, valid)
+        return _shown(values, valid, stretch), stretch
+
+    def _read(self, window: Ints) -> tuple[Pixels, Mask | None]:
+        whole, stretch = self._overview
+        if (window == self.frame).all() and max(self.size_wh) <= _OVERVIEW_SIDE:
+            return whole
+        values, valid, alpha = self._values(window, min(1.0, (HELD_PIXELS / np.prod(window[2:] - window[:2])) ** 0.5))
+        return _shown(values, valid if alpha is None else valid & (alpha > 0), stretch)
+
+    def _values(self, window: Ints, scale: float) -> tuple[Any, Mask, Any]:
+        """A window's three bands, where they hold data, and its alpha band if it has one."""
+        dataset, (width, height) = self._dataset, (window[2:] - window[:2]).tolist()
+        shape = max(1, round(height * scale)), max(1, round(width * scale))
+        with gdal() as rasterio:
+            where = rasterio.windows.Window(*(window[:2] + self.origin).tolist(), width, height)
+            try:
+                values = np.moveaxis(dataset.read(self._bands, window=where, out_shape=shape), 0, -1)
+                values = np.abs(values) if values.dtype.kind == "c" else values
+                valid = np.isfinite(values).all(axis=2) if values.dtype.kind == "f" else np.ones(shape, bool)
+                if not {"alpha", "all_valid"} & {flag.name for flag in dataset.mask_flag_enums[self._bands[0] - 1]}:
+                    valid &= dataset.read_masks(self._bands, window=where, out_shape=(3, *shape)).any(axis=0)
+                masks = self._alpha and self._alpha not in self._bands
+                alpha = dataset.read(self._alpha, window=where, out_shape=shape) if masks else None
+            except rasterio.errors.RasterioIOError as error:
+                raise self._damaged(error) from error
+        if self._palette:
             table = np.zeros((int(values.max()) + 1, 3), np.uint8)
-            for index, colour in dataset.colormap(chosen[0]).items():
+            for index, colour in self._palette.items():
                 table[index : index + 1] = colour[:3]
             values = table[values[..., 0]]
-    pixels = to_bytes(values, valid)
+        return values, valid, alpha
+
+    def _damaged(self, error: Exception) -> InputError:
+        cause = error.__cause__ or error
+        if not (block := re.search(r"X offset (\d+), Y offset (\d+)", str(cause))):
+            return InputError(f"The image {self.path} is damaged or cut short ({one_line(cause)}); copy it again.")
+        height, width = self._dataset.block_shapes[0]
+        x, y = int(block[1]) * width, int(block[2]) * height
+        return InputError(
+            f"The image {self.path} is damaged or cut short in its tile {block[1]},{block[2]} (columns {x} to "
+            f"{x + width}, rows {y} to {y + height}); copy it again, or leave that part out with --bbox."
+        )
+
+
+def _shown(values: Any, valid: Mask, stretch: tuple[float, float]) -> tuple[Pixels, Mask | None]:
+    pixels = to_bytes(values, valid, stretch)
+    if valid.all():
+        return pixels, None
     pixels[~valid] = 0
-    return Picture(pixels, path, georeference, None if valid.all() else valid)
+    return pixels, valid

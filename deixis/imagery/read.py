@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from deixis.errors import InputError, one_line
+from deixis.imagery.bbox import window_of
 from deixis.imagery.levels import check_size, choose_bands, to_bytes
 from deixis.imagery.picture import Picture
 from deixis.imagery.raster import read_raster, sidecar_georeference
@@ -20,43 +21,50 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "JPEG2000", "AVI
 _ORIENTATION = 0x0112
 
 
-def read_picture(source: ImageSource, bands: Sequence[int] | None = None) -> Picture:
+def read_picture(source: ImageSource, bands: Sequence[int] | None = None, bbox: str | None = None) -> Picture:
     """Read any source.
 
     Args:
         bands: One or three band numbers, from 1, to show as grey or as red, green and blue.
+        bbox: Read only this part.
     """
     if isinstance(source, np.ndarray):
-        return _from_array(source, bands)
+        return _cut(_from_array(source, bands), bbox)
     if not isinstance(source, str | os.PathLike | Image.Image):
         raise InputError(f"The image is a {type(source).__name__}; give a path, a PIL image or an array.")
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # Our own limit is lower.
-            return _from_pil(source, bands) if isinstance(source, Image.Image) else _from_file(Path(source), bands)
+            if isinstance(source, Image.Image):
+                return _cut(_from_pil(source, bands), bbox)
+            return _from_file(Path(source), bands, bbox)
     except (FileNotFoundError, IsADirectoryError, PermissionError, NotADirectoryError) as error:
         raise InputError(f"Cannot read the image {source}: {one_line(error)}. Check the path.") from error
     except UnidentifiedImageError as error:
         raise InputError(f"{source} is not an image; give a JPEG, PNG, WebP or (Geo)TIFF file.") from error
     except Image.DecompressionBombError as error:
-        raise InputError(f"{source} has too many pixels; cut out the part you need.") from error
+        raise InputError(f"{source} has too many pixels; save it as a tiled (Geo)TIFF, which may be larger.") from error
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         cause = one_line(error.__cause__ or error)
         raise InputError(f"The image {source} is damaged or cut short ({cause}); copy or export it again.") from error
 
 
-def _from_file(path: Path, bands: Sequence[int] | None) -> Picture:
+def _cut(picture: Picture, bbox: str | None) -> Picture:
+    return picture.part(window_of(bbox, picture.size_wh, picture.georeference)) if bbox else picture
+
+
+def _from_file(path: Path, bands: Sequence[int] | None, bbox: str | None) -> Picture:
     with path.open("rb") as file:
         mark = file.read(4)
     if not mark:
         raise InputError(f"The image {path} is empty (0 bytes); copy or export it again.")
-    if mark in _TIFF_MARKS and (picture := read_raster(path, bands, _is_photograph(path))):
+    if mark in _TIFF_MARKS and (picture := read_raster(path, bands, bbox, _is_photograph(path))):
         return picture
     with Image.open(path, formats=_FORMATS) as image:
         upright = image.getexif().get(_ORIENTATION, 1) == 1
         picture = _from_pil(image, bands)
         georeference = sidecar_georeference(path, image.format) if upright else None
-    return Picture(picture.pixels, path, georeference, picture.valid)
+    return _cut(Picture(picture.pixels, path, georeference, picture.valid), bbox)
 
 
 def _is_photograph(path: Path) -> bool:
@@ -96,4 +104,4 @@ def _from_array(array: np.ndarray[Any, Any], bands: Sequence[int] | None) -> Pic
     if planes.shape[2] in (2, 4) and planes.dtype == np.uint8 and not bands:  # Transparency shows as white.
         alpha = planes[..., -1:].astype(np.uint16)
         shown, valid = ((shown * alpha + 255 * (255 - alpha)) // 255).astype(np.uint8), alpha[..., 0] > 0
-    return Picture(to_bytes(shown, valid), valid=None if valid.all() else valid)
+    return Picture(to_bytes(shown, valid), valid=valid)

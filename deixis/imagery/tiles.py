@@ -15,11 +15,18 @@ def tiles(size_wh: tuple[int, int], side: int, overlap: float) -> list[Ints]:
         return np.linspace(0, max(length - side, 0), count).round().astype(int)
 
     width, height = size_wh
-    return [np.array([x, y, min(x + side, width), min(y + side, height)]) for y in starts(height) for x in starts(width)]
+    return [
+        np.array([x, y, min(x + side, width), min(y + side, height)]) for y in starts(height) for x in starts(width)
+    ]
 
 
-def windows_for(size_wh: tuple[int, int], side: int) -> list[Ints]:
-    """The whole picture if it is not much larger than one window, else overlapping windows."""
-    if size_wh[0] * size_wh[1] <= 1.5 * side**2 and max(size_wh) <= 2 * side:
-        return [np.array([0, 0, *size_wh])]
-    return tiles(size_wh, side, 0.15)
+def blocks(size_wh: tuple[int, int], side: int) -> list[Ints]:
+    """Windows that cover a picture without overlap."""
+    width, height = size_wh
+    starts = ((x, y) for y in range(0, height, side) for x in range(0, width, side))
+    return [np.array([x, y, min(x + side, width), min(y + side, height)]) for x, y in starts]
+
+
+def fits(size_wh: tuple[int, int], side: int) -> bool:
+    """Whether a picture is so little larger than one tile that it is better seen whole."""
+    return size_wh[0] * size_wh[1] <= 1.5 * side**2 and max(size_wh) <= 2 * side

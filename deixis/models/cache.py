@@ -18,6 +18,8 @@ from deixis.files import write_whole
 Arrays = dict[str, np.ndarray[Any, Any]]
 _LAYOUT = 1  # Raise it when the code behind a cached value changes.
 _MEMORY_BYTES = 256 << 20
+_MEMORY_ENTRIES = 256
+_SMALL_BYTES = 1 << 20  # Detections are smaller than this, and outlive the encodings that they came from.
 _ABANDONED_SECONDS = 3600
 
 
@@ -44,23 +46,24 @@ class Cache:
     def __init__(self, folder: Path | None, limit_bytes: int) -> None:
         self._folder, self._limit = folder and folder / "outputs", limit_bytes
         self._memory: OrderedDict[str, Arrays] = OrderedDict()
+        self._held = 0
         self._unchecked = limit_bytes  # Bytes written since the folder was last measured.
 
     def get(self, identity: Sequence[object], compute: Callable[[], Arrays]) -> Arrays:
         """The arrays stored under this identity, computed if there are none."""
         name = hashlib.sha256(repr((_LAYOUT, *identity)).encode()).hexdigest()
-        arrays = self._memory.pop(name, None) or self._read(name)
+        arrays = self._memory.pop(name, None)
+        if arrays is None:
+            arrays = self._read(name)
+            self._held += sum(array.nbytes for array in (arrays or {}).values())
         if arrays is None:
             arrays = compute()
             self._write(name, arrays)
+            self._held += sum(array.nbytes for array in arrays.values())
         self._memory[name] = arrays
-        while len(self._memory) > 1 and sum(a.nbytes for held in self._memory.values() for a in held.values()) > _MEMORY_BYTES:
-            self._memory.popitem(last=False)
+        while len(self._memory) > 1 and (self._held > _MEMORY_BYTES or len(self._memory) > _MEMORY_ENTRIES):
+            self._held -= sum(array.nbytes for array in self._memory.popitem(last=False)[1].values())
         return arrays
-
-    def forget(self) -> None:
-        """Empty the part in memory."""
-        self._memory.clear()
 
     def _read(self, name: str) -> Arrays | None:
         if self._folder is None:
@@ -93,11 +96,11 @@ class Cache:
             with contextlib.suppress(OSError):  # Another process may be trimming too.
                 status = path.stat()
                 if path.suffix == ".npz":
-                    entries.append((status.st_mtime_ns, status.st_size, path))
+                    entries.append((status.st_size < _SMALL_BYTES, status.st_mtime_ns, status.st_size, path))
                 elif path.suffix == ".part" and time.time() - status.st_mtime > _ABANDONED_SECONDS:
                     path.unlink()
         room = self._limit * 0.9
-        for _, size, path in sorted(entries, reverse=True):
+        for _, _, size, path in sorted(entries, reverse=True):
             room -= size
             if room < 0:
                 path.unlink(missing_ok=True)

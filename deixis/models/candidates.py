@@ -1,10 +1,8 @@
 """The candidate set: `supervision.Detections` with a label, and perhaps an outline, on each box."""
 
 from collections.abc import Sequence
-from typing import cast
 
 import numpy as np
-import shapely
 import supervision as sv
 
 from deixis.arrays import Floats
@@ -71,35 +69,24 @@ def from_patches(patches: Sequence[Patch], scores: Floats, label: str) -> sv.Det
     return make([patch.xyxy.tolist() for patch in patches], np.clip(scores, 0, None), [label] * len(patches), patches)
 
 
-def without_pieces(found: sv.Detections) -> sv.Detections:
-    """Outlined candidates without the second copies and cut pieces that overlapping windows leave."""
-    patches, scores = cast(list[Patch], patches_of(found)), scores_of(found)
-    dropped = set()
-    for one, other in shapely.STRtree(boxes := shapely.box(*found.xyxy.T)).query(boxes).T.tolist():
-        small, large = patches[one].area, patches[other].area
-        worse = (scores[one], one) < (scores[other], other) if small > 0.7 * large else True
-        if one != other and worse and large > 0.7 * small and patches[one].shared(patches[other]) > 0.7 * min(small, large):
-            dropped.add(one)
-    return subset(found, [index for index in range(len(found)) if index not in dropped])
-
-
-def confident(found: sv.Detections, threshold: float, share: float) -> sv.Detections:
-    """None if the best is under the threshold; else those with this share of its score, scored below 1."""
+def confident(found: sv.Detections, threshold: float, share: float, ceiling: float) -> sv.Detections:
+    """None if the best is under the threshold; else those with this share of its score, scaled under a ceiling."""
     scores = scores_of(found)
     best = scores.max(initial=0.0)
     kept = subset(found, np.flatnonzero((scores >= share * best) & (best >= threshold)))
-    kept.confidence = scores_of(kept) * min(1.0, 0.99 / max(best, 1e-9))
+    kept.confidence = scores_of(kept) * min(1.0, ceiling / max(best, 1e-9))
     return kept
 
 
 def pack(found: sv.Detections) -> Arrays:
-    """One class's candidates as plain arrays, for the cache."""
+    """Candidates as plain arrays, for the cache."""
     masks = {f"mask{index}": patch.mask for index, patch in enumerate(patches_of(found)) if patch}
-    return {"xyxy": found.xyxy, "scores": scores_of(found), **masks}
+    return {"xyxy": found.xyxy, "scores": scores_of(found), "labels": np.array(labels_of(found), str), **masks}
 
 
-def unpack(arrays: Arrays, label: str) -> sv.Detections:
-    """What `pack` was given."""
+def unpack(arrays: Arrays, label: str | None = None) -> sv.Detections:
+    """What `pack` was given, perhaps under another label."""
     masks = [arrays.get(f"mask{index}") for index in range(len(arrays["xyxy"]))]
-    patches = [None if m is None else Patch(int(box[0]), int(box[1]), m) for box, m in zip(arrays["xyxy"], masks, strict=True)]
-    return make(arrays["xyxy"], arrays["scores"], [label] * len(patches), patches)
+    corners = arrays["xyxy"][:, :2].astype(int).tolist()
+    patches = [None if mask is None else Patch(x, y, mask) for (x, y), mask in zip(corners, masks, strict=True)]
+    return make(arrays["xyxy"], arrays["scores"], [label or name for name in arrays["labels"].tolist()], patches)

@@ -7,7 +7,7 @@ import torch
 from transformers import AutoModel
 
 from deixis.arrays import Floats, Pixels
-from deixis.models.hub import opened, weights
+from deixis.models.hub import Device, opened, weights
 from deixis.models.tensors import normalised
 
 _TOKENS_PER_CALL = 2048
@@ -16,10 +16,10 @@ _TOKENS_PER_CALL = 2048
 class Dino:
     """A vision transformer's class and patch tokens."""
 
-    def __init__(self, name: str, device: str) -> None:
-        self.name, self._device = name, device
+    def __init__(self, name: str, device: Device) -> None:
+        self.name, self._device = name, device.name
         with opened(name) as folder:
-            self._model = weights(AutoModel, folder, device)
+            self._model = weights(AutoModel, folder, device, half=True)
             self.patch: int = self._model.config.patch_size
 
     @torch.inference_mode()
@@ -28,5 +28,7 @@ class Dino:
         rows, columns = (side // self.patch for side in images[0].shape[:2])
         step = max(1, _TOKENS_PER_CALL // (rows * columns))
         batches = (normalised(images[i : i + step], self._device) for i in range(0, len(images), step))
-        tokens = np.concatenate([self._model(batch).last_hidden_state.cpu().numpy() for batch in batches])
+        tokens = np.concatenate(
+            [self._model(batch.to(self._model.dtype)).last_hidden_state.float().cpu().numpy() for batch in batches]
+        )
         return tokens[:, 0], tokens[:, -rows * columns :].reshape(len(images), rows, columns, -1)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +12,30 @@ from deixis.errors import InputError, ModelError, one_line
 _FILES = ["*.json", "*.txt", "*.jinja", "*.model", "model*.safetensors"]
 
 
-def pick_device(wanted: str) -> str:
-    """The torch device for `auto`, or the one asked for once it is known to exist."""
+@dataclass(frozen=True)
+class Device:
+    """Where local models run, and whether the heavy ones do so in bfloat16."""
+
+    name: str = "cpu"
+    half: bool = False
+
+
+def pick_device(wanted: str, precision: str) -> Device:
+    """The device for `auto`, or the one asked for once it is known to exist."""
     import torch
 
     if wanted == "auto":
-        if torch.cuda.is_available():
-            return "cuda"
-        return "mps" if torch.backends.mps.is_available() else "cpu"
+        wanted = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     try:
-        torch.zeros(1, device=wanted)
+        kind = torch.zeros(1, device=wanted).device.type
     except (RuntimeError, AssertionError) as error:
         raise InputError(f"Cannot use --device {wanted}: {one_line(error)}. Try --device cpu.") from error
-    return wanted
+    if precision != "auto":
+        return Device(wanted, precision == "bfloat16")
+    if kind == "cuda":
+        return Device(wanted, torch.cuda.is_bf16_supported(including_emulation=False))
+    # Without the instructions, bfloat16 is emulated and slower than float32.
+    return Device(wanted, kind == "cpu" and torch.cpu._is_avx512_bf16_supported())
 
 
 def _folder(name: str) -> str:
@@ -67,18 +79,16 @@ def opened(name: str) -> Iterator[str]:
             library.enable_progress_bar()
 
 
-def weights(kind: Any, folder: str, device: str, *, half: bool = False, **options: Any) -> Any:
+def weights(kind: Any, folder: str, device: Device, *, half: bool = False, **options: Any) -> Any:
     """Build a transformers model for inference, from safetensors only: a pickle can run code.
 
     Args:
-        half: Use bfloat16 where the device is CUDA.
+        half: Use bfloat16 if the device does.
     """
     import torch
 
-    dtype = torch.bfloat16 if half and device.startswith("cuda") else torch.float32
-    model, report = kind.from_pretrained(
-        folder, dtype=dtype, use_safetensors=True, output_loading_info=True, **options
-    )
+    dtype = torch.bfloat16 if half and device.half else torch.float32
+    model, report = kind.from_pretrained(folder, dtype=dtype, use_safetensors=True, output_loading_info=True, **options)
     if missing := sorted(report["missing_keys"]):
         raise ValueError(f"it lacks {len(missing)} weights, such as {missing[0]}")
-    return model.to(device).eval().requires_grad_(False)
+    return model.to(device.name).eval().requires_grad_(False)

@@ -13,12 +13,11 @@ from transformers import (
     AutoModelForImageTextToText,
     AutoProcessor,
     AutoTokenizer,
-    LogitsProcessor,
     LogitsProcessorList,
 )
 
 from deixis.errors import ModelError, one_line
-from deixis.models.hub import opened, weights
+from deixis.models.hub import Device, opened, weights
 from deixis.models.protocols import Message, Reply, Request
 
 _ODDS = 10
@@ -27,14 +26,16 @@ _ODDS = 10
 class LocalChat:
     """Greedy decoding. Tool calls are left in the text, where the policy reads them."""
 
-    def __init__(self, name: str, device: str) -> None:
-        self.name, self.device = name, device
+    def __init__(self, name: str, device: Device) -> None:
+        self.name, self.device = name, device.name
         with opened(name) as folder:
             config = AutoConfig.from_pretrained(folder)
             self.family: str = config.model_type
             self._sees = type(config) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
             self.processor: Any = (AutoProcessor if self._sees else AutoTokenizer).from_pretrained(folder)
-            self.model = weights(AutoModelForImageTextToText if self._sees else AutoModelForCausalLM, folder, device, half=True)
+            self.model = weights(
+                AutoModelForImageTextToText if self._sees else AutoModelForCausalLM, folder, device, half=True
+            )
         self.tokenizer: Any = self.processor.tokenizer if self._sees else self.processor
         if hasattr(getattr(self.processor, "image_processor", None), "do_image_splitting"):
             self.processor.image_processor.do_image_splitting = False  # Seventeen tiles cost seventeen passes.
@@ -44,6 +45,8 @@ class LocalChat:
         """Generate one reply."""
         try:
             inputs = self._inputs(request.messages).to(self.device)
+            if "pixel_values" in inputs:
+                inputs["pixel_values"] = inputs["pixel_values"].to(self.model.dtype)
             rules = [_Schema(self._vocabulary, request.schema)] if request.schema else []
             output = self.model.generate(
                 **inputs,
@@ -107,7 +110,7 @@ class LocalChat:
         return hf.from_tokenizer(self.tokenizer, n_vocab=size, eos_token=ends[0] if isinstance(ends, list) else ends)
 
 
-class _Schema(LogitsProcessor):
+class _Schema:
     """Forbids each token that would take the reply outside a JSON schema."""
 
     def __init__(self, vocabulary: Any, schema: dict[str, Any]) -> None:

@@ -13,7 +13,7 @@ from transformers import AutoModel, AutoProcessor
 
 from deixis import prompts
 from deixis.arrays import Floats, Pixels
-from deixis.models.hub import opened, weights
+from deixis.models.hub import Device, opened, weights
 from deixis.models.local import LocalChat
 from deixis.models.protocols import Chat, Message, RegionText, Request
 from deixis.progress import track
@@ -44,7 +44,12 @@ class Captions:
         self._model, self._side = chat.model.model, chat.model.config.vision_config.image_size
         self._seen: OrderedDict[bytes, torch.Tensor] = OrderedDict()
         self._priors: dict[str, float] = {}
-        turn = [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": prompts.render("caption_question")}]}]
+        turn = [
+            {
+                "role": "user",
+                "content": [{"type": "image"}, {"type": "text", "text": prompts.render("caption_question")}],
+            }
+        ]
         before, after = chat.processor.apply_chat_template(turn, add_generation_prompt=True).split("<image>")
         self._before = self._ids(f"{before}<fake_token_around_image><global-img>")
         self._after = self._ids(f"<fake_token_around_image>{after} {prompts.render('caption_opening')}")
@@ -69,8 +74,14 @@ class Captions:
         if name not in self._seen:
             half, sheet = self._side // 2, Image.new("RGB", (self._side, self._side), (128, 128, 128))
             for index, crop in enumerate(crops):
-                sheet.paste(Image.fromarray(crop).resize((half, half), Image.Resampling.BICUBIC), (index % 2 * half, index // 2 * half))
-            pixels = torch.tensor(np.asarray(sheet)).permute(2, 0, 1)[None].to(self._chat.device, self._model.dtype) / 127.5 - 1
+                sheet.paste(
+                    Image.fromarray(crop).resize((half, half), Image.Resampling.BICUBIC),
+                    (index % 2 * half, index // 2 * half),
+                )
+            pixels = (
+                torch.tensor(np.asarray(sheet)).permute(2, 0, 1)[None].to(self._chat.device, self._model.dtype) / 127.5
+                - 1
+            )
             tokens = self._model.connector(self._model.vision_model(pixel_values=pixels).last_hidden_state)[0]
             across = round(len(tokens) ** 0.5) // 2
             self._seen[name] = tokens.reshape(2, across, 2, across, -1).transpose(1, 2).reshape(4, across * across, -1)
@@ -90,7 +101,10 @@ class Captions:
         positions = torch.tensor([*range(shared), *(shared + at for _, at, _ in fed)], device=device)
         visible = ((branches == 0) | (branches == branches[:, None])).tril()
         states = self._model.text_model(
-            inputs_embeds=inputs[None], position_ids=positions[None], attention_mask=visible[None, None], use_cache=False
+            inputs_embeds=inputs[None],
+            position_ids=positions[None],
+            attention_mask=visible[None, None],
+            use_cache=False,
         ).last_hidden_state[0, shared - 1 :]
         chances = self._chat.model.lm_head(states).float().log_softmax(dim=-1).cpu().numpy()
         self._count(len(inputs), 0)
@@ -124,8 +138,8 @@ class Choices:
 class Clip:
     """A contrastive image-text model: CLIP, SigLIP, RemoteCLIP and their like."""
 
-    def __init__(self, name: str, device: str) -> None:
-        self.name, self._device = name, device
+    def __init__(self, name: str, device: Device) -> None:
+        self.name, self._device = name, device.name
         with opened(name) as folder:
             self._processor: Any = AutoProcessor.from_pretrained(folder)
             self._model = weights(AutoModel, folder, device)
@@ -139,4 +153,6 @@ class Clip:
             max_length=self._length, split_special_tokens=True, return_tensors="pt",
         )  # fmt: skip
         images = self._processor.image_processor(images=[Image.fromarray(crop) for crop in crops], return_tensors="pt")
-        return np.asarray(self._model(**text.to(self._device), **images.to(self._device)).logits_per_image.float().cpu().numpy())
+        return np.asarray(
+            self._model(**text.to(self._device), **images.to(self._device)).logits_per_image.float().cpu().numpy()
+        )

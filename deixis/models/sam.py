@@ -1,12 +1,14 @@
 """SAM 2 (and SAM 1) through transformers: encode a view once, then prompt it many times."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from PIL import Image
 from transformers import AutoConfig, Sam2Model, SamModel
 
 from deixis.arrays import Floats, Pixels
-from deixis.models.hub import opened, weights
+from deixis.models.hub import Device, opened, weights
 from deixis.models.protocols import Encoding
 from deixis.models.tensors import normalised
 
@@ -16,8 +18,8 @@ _PROMPTS_PER_CALL = 16
 class Sam:
     """A promptable segmenter. Views are stretched to a square of `side` pixels."""
 
-    def __init__(self, name: str, device: str, side: int) -> None:
-        self.name, self._device = name, device
+    def __init__(self, name: str, device: Device, side: int) -> None:
+        self.name, self._device = name, device.name
         with opened(name) as folder:
             config = AutoConfig.from_pretrained(folder)
             if config.model_type == "sam":  # Its position tables fix the input size.
@@ -30,14 +32,23 @@ class Sam:
                 config.vision_config.backbone_config.image_size = [side, side]
                 config.vision_config.backbone_feature_sizes = [[side // s] * 2 for s in (4, 8, 16)]
                 self._model = weights(Sam2Model, folder, device, config=config)
+        # The prompt encoder stays in float32: bfloat16 would round a box to every second pixel.
+        self._type = torch.bfloat16 if device.half else torch.float32
+        self._model.vision_encoder.to(self._type)
+        self._model.mask_decoder.to(self._type).register_forward_pre_hook(self._converted, with_kwargs=True)
+
+    def _converted(self, _: Any, given: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        return given, {name: each.to(self._type) if torch.is_tensor(each) else each for name, each in named.items()}
 
     @torch.inference_mode()
     def encode(self, pixels: Pixels) -> Encoding:
         """Run the image encoder, which is nearly all of SAM's cost."""
         square = Image.fromarray(pixels).resize((self._side, self._side), Image.Resampling.BICUBIC)
-        features = self._model.get_image_embeddings(normalised([np.asarray(square)], self._device))
+        features = self._model.get_image_embeddings(normalised([np.asarray(square)], self._device).to(self._type))
         levels = features if isinstance(features, list) else [features]
-        return Encoding(tuple(level.contiguous().cpu().numpy() for level in levels), (pixels.shape[1], pixels.shape[0]))
+        return Encoding(
+            tuple(level.half().contiguous().cpu().numpy() for level in levels), (pixels.shape[1], pixels.shape[0])
+        )
 
     @torch.inference_mode()
     def decode(self, encoding: Encoding, prompts: Floats) -> tuple[Floats, Floats]:
@@ -47,12 +58,12 @@ class Sam:
             Logits (N, 3, S, S) that span the view, and SAM's estimate of each one's IoU (N, 3).
         """
         scaled = prompts.reshape(len(prompts), -1, 2) * self._side / np.array(encoding.size_wh)
-        levels = [torch.from_numpy(level).to(self._device) for level in encoding.features]
+        levels = [torch.from_numpy(level).to(self._device, self._type) for level in encoding.features]
         features = levels if len(levels) > 1 else levels[0]
         logits, quality = [], []
-        for chunk in torch.tensor(scaled, dtype=torch.float32, device=self._device).split(_PROMPTS_PER_CALL):
+        for chunk in torch.split(torch.tensor(scaled, dtype=torch.float32, device=self._device), _PROMPTS_PER_CALL):
             prompt = {"input_points": chunk[None]} if prompts.shape[1] == 2 else {"input_boxes": chunk.flatten(1)[None]}
             output = self._model(image_embeddings=features, multimask_output=True, **prompt)
-            logits.append(output.pred_masks[0].cpu().numpy())
-            quality.append(output.iou_scores[0].cpu().numpy())
+            logits.append(output.pred_masks[0].float().cpu().numpy())
+            quality.append(output.iou_scores[0].float().cpu().numpy())
         return np.concatenate(logits), np.concatenate(quality)

@@ -41,7 +41,9 @@ class ServerChat:
             timeout=settings.timeout,
             max_retries=0,
             # A redirect would carry the image to a server that the user did not name.
-            http_client=openai.DefaultHttpxClient(follow_redirects=False, trust_env=not _loopback(settings.base_url or "")),
+            http_client=openai.DefaultHttpxClient(
+                follow_redirects=False, trust_env=not _loopback(settings.base_url or "")
+            ),
         )
 
     def ask(self, request: Request) -> Reply:
@@ -55,16 +57,25 @@ class ServerChat:
         if request.tools:
             body["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
         if request.schema:
-            body["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": request.schema}}
+            body["response_format"] = {
+                "type": "json_schema",
+                "json_schema": {"name": "reply", "schema": request.schema},
+            }
         if request.odds:
             body |= {"logprobs": True, "top_logprobs": 10}
         try:
             return self._negotiate(body)
         except (openai.APIError, _Garbled) as error:
             status = getattr(error, "status_code", None)
-            fix = f"Set {self._settings.key_variable} to its key" if status in (401, 403) else "Check that it runs and serves that model"
+            fix = (
+                f"Set {self._settings.key_variable} to its key"
+                if status in (401, 403)
+                else "Check that it runs and serves that model"
+            )
             cause = one_line(_Garbled(self._hidden(str(error))))
-            raise ModelError(f"The server at {self._settings.base_url} failed for {self.name} ({cause}). {fix}.") from None
+            raise ModelError(
+                f"The server at {self._settings.base_url} failed for {self.name} ({cause}). {fix}."
+            ) from None
 
     def _negotiate(self, body: dict[str, Any]) -> Reply:
         """A server that refuses our optional fields is asked without them, now and from then on."""
@@ -92,7 +103,11 @@ class ServerChat:
             completion = self._client.chat.completions.create(**body)
             choice, usage = completion.choices[0], completion.usage
             calls = tuple(
-                Call(self._hidden(call.function.name or ""), self._hidden(_as_text(call.function.arguments)), call.id or "")
+                Call(
+                    self._hidden(call.function.name or ""),
+                    self._hidden(_as_text(call.function.arguments)),
+                    call.id or "",
+                )
                 for call in choice.message.tool_calls or ()
             )
             first = choice.logprobs.content[0].top_logprobs if choice.logprobs and choice.logprobs.content else []
@@ -111,7 +126,11 @@ class ServerChat:
 
     def _wait(self, state: tenacity.RetryCallState) -> float:
         error = state.outcome.exception() if state.outcome else None
-        asked = _retry_after(error.response.headers.get("retry-after")) if isinstance(error, openai.APIStatusError) else None
+        asked = (
+            _retry_after(error.response.headers.get("retry-after"))
+            if isinstance(error, openai.APIStatusError)
+            else None
+        )
         backoff = self._settings.retry_wait * 2 ** (state.attempt_number - 1)
         return float(min(backoff if asked is None else asked, self._settings.longest_wait))
 
@@ -136,7 +155,11 @@ def _retry_after(header: str | None) -> float | None:
     if not header:
         return None
     try:
-        return float(header) if header.replace(".", "", 1).isdigit() else max(parsedate_to_datetime(header).timestamp() - time.time(), 0)
+        return (
+            float(header)
+            if header.replace(".", "", 1).isdigit()
+            else max(parsedate_to_datetime(header).timestamp() - time.time(), 0)
+        )
     except ValueError:
         return None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -14,10 +15,12 @@ from deixis.arrays import Floats
 from deixis.config import PROFILES, Config
 from deixis.errors import ModelError, one_line
 from deixis.models.cache import Cache, default_folder, model_identity
+from deixis.models.hub import Device, pick_device
 from deixis.models.protocols import Chat, Detector, Features, RegionText, Reply, Request, Segmenter
 from deixis.progress import track
 
 if TYPE_CHECKING:
+    from deixis.models.detectors.cover import ClassMap
     from deixis.models.detectors.views import Views
 
 Model = TypeVar("Model")
@@ -32,6 +35,10 @@ class Meter:
     calls: int = 0
     tokens_in: int = 0
     tokens_out: int = 0
+
+    def reset(self) -> None:
+        """Start the next query's."""
+        self.models, self.loading, self.calls, self.tokens_in, self.tokens_out = {}, 0.0, 0, 0, 0
 
     def count(self, tokens_in: int, tokens_out: int = 0) -> None:
         """Add one call of a language model."""
@@ -50,23 +57,31 @@ class Stack:
     def __init__(self, config: Config, **ready: Any) -> None:
         self.config, self.meter = config, Meter()
         self.cache = Cache(default_folder() if config.cache else None, config.cache_megabytes << 20)
-        self.skipped: str | None = None  # Why the profile's detector is not in use.
         self._loaded = ready
 
-    @cached_property
-    def device(self) -> str:
-        """Where local models run."""
-        from deixis.models.hub import pick_device
+    def under(self, config: Config) -> Stack:
+        """The same loaded models, cache and meter, for settings that name no other models."""
+        other = copy.copy(self)
+        other.config = config
+        return other
 
+    @property
+    def skipped(self) -> str | None:
+        """Why the profile's detector is not in use."""
+        return self._loaded.get("skipped")
+
+    @cached_property
+    def device(self) -> Device:
+        """Where local models run."""
         with self.loading():
-            return pick_device(self.config.device)
+            return pick_device(self.config.device, self.config.precision)
 
     @property
     def profile(self) -> str:
         """`gpu` on CUDA, and `cpu` elsewhere, unless one was named."""
         if self.config.profile != "auto":
             return self.config.profile
-        return "gpu" if self.config.device != "cpu" and self.device.startswith("cuda") else "cpu"
+        return "gpu" if self.config.device != "cpu" and self.device.name.startswith("cuda") else "cpu"
 
     def name(self, role: str) -> str:
         """The model that has a role, without loading it."""
@@ -92,7 +107,7 @@ class Stack:
     def _get(self, role: str, name: Callable[[], str], build: Callable[[str], Model]) -> Model:
         if role not in self._loaded:
             with self.loading():
-                for each in track([name()], f"Loading {name()}"):
+                for each in track([name()], f"Loading {name()}") if role != "scorer" else [name()]:
                     self._loaded[role] = build(each)
         self.meter.models[role] = self._loaded[role].name
         return cast(Model, self._loaded[role])
@@ -166,7 +181,7 @@ class Stack:
 
             if self.config.proposals.scorer:
                 return region_text.Clip(name, self.device)
-            return region_text.for_chat(self.chat(), lambda *tokens: self.meter.count(*tokens))
+            return region_text.for_chat(self.chat(), self.meter.count)
 
         return self._get("scorer", self.scorer_name, build)
 
@@ -175,8 +190,26 @@ class Stack:
         """The cached encoders."""
         from deixis.models.detectors.views import Views
 
-        segmenter = (model_identity(self.name("segmenter")), self.config.segmentation.side)
-        return Views(self.cache, self.segmenter, self.features, {"segmenter": segmenter, "features": model_identity(self.name("features"))})
+        identities: dict[str, object] = {
+            "segmenter": (self.identity(self.name("segmenter")), self.config.segmentation.side),
+            "features": self.identity(self.name("features")),
+        }
+        return Views(self.cache, self.segmenter, self.features, identities)
+
+    def identity(self, name: str) -> object:
+        """What a model's cached outputs are filed under."""
+        return model_identity(name), self.config.precision
+
+    def semantic(self) -> ClassMap:
+        """The checkpoint that `--land-cover` names."""
+
+        def build(name: str) -> ClassMap:
+            from deixis.models.semantic import Semantic
+
+            config = self.config
+            return Semantic(name, self.device, config.legend, config.cover.tile, self.cache, self.identity(name))
+
+        return self._get("land_cover", lambda: str(self.config.land_cover), build)
 
     def detector(self) -> Detector:
         """The detector for any noun. It is chosen once, so a batch never changes it midway."""
@@ -185,16 +218,20 @@ class Stack:
             from deixis.models.detectors import command, proposals
 
             if name.startswith(command.PREFIX):
-                return command.Command(name, self.config.detection)
+                return command.Command(name, self.config.detection, self.cache)
             if name != proposals.Proposals.name:
                 from deixis.models.detectors import checkpoint
 
                 try:
-                    return checkpoint.load(name, self.device, self.config.detection)
+                    return checkpoint.load(name, self.device, self.config.detection, self.cache)
                 except ModelError as error:
                     if self.config.detector:
                         raise
-                    self.skipped = f"Using proposals, as {name} cannot be loaded ({one_line(error.__cause__ or error)[:100]})."
-            return proposals.Proposals(self.views, self.scorer, model_identity(self.scorer_name()), self.config)
+                    self._loaded["skipped"] = (
+                        f"Using proposals, as {name} cannot be loaded ({one_line(error.__cause__ or error)[:100]})."
+                    )
+            return proposals.Proposals(
+                self.views, self.scorer, (self.identity(self.scorer_name()), self.config.chat.base_url), self.config
+            )
 
         return self._get("detector", lambda: self.name("detector"), build)

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from deixis.program import lexicon as lex
 from deixis.program.nouns import MEANINGS, key
+from deixis.program.units import SPELLINGS, Quantity
 
 _FROM_COMPASS = {"north": "top", "south": "bottom", "east": "right", "west": "left"}
 _LONGEST_WORDING = 5
@@ -69,6 +71,45 @@ class Cursor:
         if re.fullmatch(r"[0-9]{1,9}", self.peek()):
             return int(self.next())
         return lex.COUNTS.get(self.take(lex.COUNTS) or "")
+
+    def number(self) -> float | None:
+        """A count, or a decimal."""
+        return float(self.next()) if re.fullmatch(r"[0-9]{1,15}(\.[0-9]+)?", self.peek()) else self.count()
+
+    def unit(self) -> str | None:
+        """ "m", "square metres", "hectares"."""
+        return self.meaning(SPELLINGS)
+
+    def quantity(self) -> Quantity | None:
+        """ "100 m", "half a hectare", "a mile"."""
+        start = self.at
+        self.skip(("about", "roughly", "approximately"))
+        number = 0.5 if self.wording(["half a", "half an"]) else self.number()
+        if number is None and self.take(("a", "an")):
+            number = self.number() or 1
+        if number is not None and (unit := self.unit()):
+            return Quantity(number, unit)
+        self.at = start
+        return None
+
+    def sizes(self) -> list[dict[str, Any]]:
+        """ "larger than 2 ha", "between 1 and 5 hectares", "over 50 m long": the arguments of `sized`."""
+        start, bounds = self.at, []
+        self.wording(["with an area of", "with an area", "with area", "with a size of", "covering", "measuring", "of"])
+        if self.take(("between", "from")):
+            low, number = self.quantity(), self.number() if self.peek() not in ("and", "to") else None
+            if self.take(("and", "to")) and (high := self.quantity()) and (low or number is not None):
+                bounds = [("at_least", low or Quantity(number or 0, high.unit)), ("under", high)]
+        elif (word := self.wording(lex.BOUNDS)) and (quantity := self.quantity()):
+            bounds = [(lex.BOUNDS[word], quantity)]
+        elif (quantity := self.quantity()) and self.take(("or",)) and (word := self.next()):
+            bounds = [("at_most" if word in ("less", "smaller") else "at_least", quantity)]
+        long = self.wording(["long", "in length"]) or {"longer", "shorter"} & set(self.tokens[start : self.at])
+        if not bounds or not (bounds[0][1].is_area or long):
+            self.at = start
+            return []
+        self.wording(["in area", "in size"])
+        return [{"bound": bound, "number": size.base, "unit": "m2" if size.is_area else "m"} for bound, size in bounds]
 
     def ordinal(self) -> int | None:
         """ "second" or "2nd"; counted from the far end if negative: "last", "second to last"."""

@@ -5,6 +5,7 @@ from typing import Any, cast
 
 from deixis.program import tree
 from deixis.program.lexicon import OPPOSITES
+from deixis.program.nouns import PARTICULAR, WORN, is_cover, key
 from deixis.program.tree import Node
 
 
@@ -19,6 +20,14 @@ class Clause:
     def on(self, node: Node) -> Node:
         """Apply the operator, whatever its sign."""
         return cast(Node, tree.OPERATORS[self.op].model_validate({"of": node, **self.arguments}))
+
+    def as_cut(self) -> "Clause | None":
+        """The clause that cuts regions where this one would keep or drop them whole, if there is one."""
+        if self.op in ("within", "beyond"):
+            return Clause("clip", self.arguments | {"reach": self.op})
+        if self.op == "at" and not self.negated and self.arguments["place"] in (*tree.DIRECTIONS, "center"):
+            return Clause("part", self.arguments)
+        return None
 
 
 @dataclass
@@ -37,6 +46,8 @@ class Description:
     plural: bool = False  # Said by a word such as "all".
     plural_noun: bool = False
     bare: bool = False  # It has no article.
+    definite: bool = False  # Its article is "the".
+    countable: bool = False  # A word such as "patch" makes one of a mass noun.
     accompanied: bool = False  # It holds or wears something, so "and" may add to that.
     pronoun: bool = False
     inherited: str = tree.ANYTHING
@@ -50,6 +61,16 @@ class Description:
     def group(self) -> bool:
         """Whether it names several objects."""
         return self.count > 1 if self.count else self.plural or self.plural_noun
+
+    @property
+    def mass(self) -> bool:
+        """Whether it names a kind of ground, such as forest, and no single lake or patch of it."""
+        return is_cover(self.noun) and key(self.noun) not in PARTICULAR and not (self.countable and not self.group)
+
+    @property
+    def worn(self) -> bool:
+        """Whether it names clothing or a part of the body."""
+        return bool(self.words) and self.words[-1] in WORN
 
     @property
     def located(self) -> bool:
@@ -75,18 +96,21 @@ class Description:
         if self.order is None or self.order == order:
             self.order, self.order_anchor = order, anchor
         elif anchor is not None:
-            self.clauses.append(Clause("relate", {"relation": "near" if order == "nearest" else "far", "anchor": anchor}))
+            self.clauses.append(
+                Clause("relate", {"relation": "near" if order == "nearest" else "far", "anchor": anchor})
+            )
         elif order in ("largest", "longest", "widest", "tallest", "smallest", "shortest", "narrowest"):
             small = order in ("smallest", "shortest", "narrowest")
             self.clauses.append(Clause("is", {"attribute": "small" if small else "large"}))
         else:
             self.place({"nearest": "front", "farthest": "back"}.get(order, order))
 
-    def program(self, *, one: bool = False) -> Node:
+    def program(self, *, one: bool = False, clip: bool = False) -> Node:
         """Build the tree.
 
         Args:
             one: Make a singular phrase stand for exactly one, as it must in a list or an exception.
+            clip: Cut regions where a distance or a part of the frame ends, rather than keep them whole.
         """
         base: Node = tree.Select(noun=self.noun)
         node = base
@@ -100,10 +124,15 @@ class Description:
             order = sides[-1].arguments["place"] if sides else "top" if in_column else "left"
             clauses = [clause for clause in clauses if not sides or clause is not sides[-1]]
             rank = abs(rank) if sides and rank else rank
-        for clause in clauses:
+        cuts = [cut for clause in clauses if (cut := clause.as_cut())] if clip and not order else []
+        for clause in (clause for clause in clauses if not (cuts and clause.as_cut())):
             node = tree.And(of=node, other=tree.Not(of=clause.on(base))) if clause.negated else clause.on(node)
         for exception in self.exceptions:
             node = tree.And(of=node, other=tree.Not(of=exception))
+        for cut in cuts:
+            node = cut.on(node)
+        if cuts:
+            return node
         if self.line:
             node = Clause("line", {"n": self.line[0], "side": self.line[1]}).on(node)
         if order:
@@ -117,6 +146,6 @@ class Description:
             return tree.All(of=node) if one and not several else node
         if self.count is not None and self.count != 1:
             return tree.Take(of=node, n=self.count)
-        if self.group:
+        if self.group or (self.mass and (self.bare or not clauses)):
             return tree.All(of=node)
         return tree.Take(of=node, n=1) if one else node

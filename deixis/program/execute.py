@@ -99,6 +99,12 @@ class Executor:
             case tree.Or():
                 one, other = self.run(node.of, real, strict), self.run(node.other, real, strict)
                 return Value(np.maximum(one.member, other.member), np.maximum(one.score, other.score))
+            case tree.Within() | tree.Beyond() | tree.Sized():
+                value, holds = self.run(node.of, real, strict), self.scene.settled[node]
+                return Value(value.member * holds, value.score * holds)
+            case tree.Clip() | tree.Part():
+                pieces = real * self.scene.settled[node]
+                return Value(pieces, pieces * self._prominence)
             case tree.Not():
                 outside = 1 - np.minimum(self.run(node.of, real, strict=True).member / np.maximum(real, TINY), 1)
                 return Value(real * outside, (real > 0) * outside)
@@ -129,7 +135,7 @@ class Executor:
         elif attribute in tree.SIZES:
             return size_field(scene, attribute, value.member)
         else:
-            for index in among:
+            for index in among.tolist():
                 seen = self._looks(attribute, int(scene.source[index])) if self._looks else None
                 truth[index] = self._from_box(attribute, index) if seen is None else seen
         return Degree(truth, floor + (1 - floor) * truth)
@@ -217,7 +223,9 @@ class Executor:
         wanted = len(lines) // 2 if node.side.startswith("middle") else node.n - 1
         if wanted >= len(lines):
             return np.zeros_like(member)
-        return np.asarray((position >= lines[wanted][0] - reach / 2) & (position <= lines[wanted][-1] + reach / 2), float)
+        return np.asarray(
+            (position >= lines[wanted][0] - reach / 2) & (position <= lines[wanted][-1] + reach / 2), float
+        )
 
 
 def _expected_best(values: Floats, weight: Floats) -> Floats:

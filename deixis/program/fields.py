@@ -42,7 +42,9 @@ def place_field(scene: Scene, place: str) -> Degree:
     settings, boxes = scene.settings, scene.unit
     offset, extent = centres(boxes) - 0.5, sides(boxes)
     if place in ("front", "back"):  # In a photograph, nearer things stand lower and look larger.
-        nearness = (boxes[:, 3] - 0.6 + settings.depth_size * (np.sqrt(areas(boxes)) - 0.3)) * (1 if place == "front" else -1)
+        nearness = (boxes[:, 3] - 0.6 + settings.depth_size * (np.sqrt(areas(boxes)) - 0.3)) * (
+            1 if place == "front" else -1
+        )
         return Degree(sigmoid(nearness / 0.05), np.exp(settings.depth_slope * (nearness - 1)))
     if place == "edge":
         margin = np.maximum(np.minimum(boxes[:, :2], 1 - boxes[:, 2:]).min(axis=1), 0)
@@ -81,7 +83,7 @@ def size_field(scene: Scene, size: str, peers: Floats) -> Degree:
         peers: (contexts, candidates) membership of the set that the word describes.
     """
     settings = scene.settings
-    log_area = np.log(areas(scene.unit))
+    log_area = np.log(scene.areas / np.prod(scene.size_wh))
     sign = 1 if size in ("large", "huge") else -1
     typical = (peers * log_area).sum(axis=1, keepdims=True) / np.maximum(peers.sum(axis=1, keepdims=True), 1e-9)
     beyond = sign * (log_area - typical)
@@ -94,8 +96,8 @@ def order_key(scene: Scene, order: str) -> Floats:
     """A value for each candidate that is lowest for the first in the order."""
     extent = sides(scene.xyxy)
     measures = {
-        "smallest": areas(scene.xyxy), "shortest": length(extent), "narrowest": extent.min(axis=1),
-        "largest": -areas(scene.xyxy), "longest": -length(extent), "widest": -extent[:, 0], "tallest": -extent[:, 1],
+        "smallest": scene.areas, "shortest": length(extent), "narrowest": extent.min(axis=1),
+        "largest": -scene.areas, "longest": -length(extent), "widest": -extent[:, 0], "tallest": -extent[:, 1],
     }  # fmt: skip
     if order in measures:
         return np.asarray(measures[order])

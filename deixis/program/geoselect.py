@@ -23,7 +23,10 @@ _AXES = {
     "X": ("left", "right"), "Y": ("top", "bottom"), "AREA": ("smallest", "largest"),
     "DIAG_UL_LR": ("top_left", "bottom_right"), "DIAG_UR_LL": ("top_right", "bottom_left"),
 }  # fmt: skip
-_RELATIONS = {"NEAR": "near", "ADJACENT": "beside", "CONTAINS": "contains", "INSIDE": "inside", "SMALLER": "smaller", "LARGER": "larger", "BETWEEN": ""}  # fmt: skip
+_RELATIONS = {
+    "NEAR": "near", "ADJACENT": "beside", "CONTAINS": "contains", "INSIDE": "inside", "SMALLER": "smaller",
+    "LARGER": "larger", "BETWEEN": "",
+}  # fmt: skip
 _OPS = ("select", "filter", "argmax", "argmin", "nth", "restrict_count", "relate", "and", "or", "not")
 
 
@@ -54,7 +57,11 @@ def translate(data: Any, depth: int = 0) -> Node:
         case "filter" if str(data.get("anchor") or "image").lower() == "image":
             return tree.At(of=child(), place=word("pred", _PLACES))
         case "filter":
-            return tree.Relate(of=child(), relation=word("pred", _PLACES | {"CENTER": "inside", "NEAR": "near"}), anchor=child("anchor"))
+            return tree.Relate(
+                of=child(),
+                relation=word("pred", _PLACES | {"CENTER": "inside", "NEAR": "near"}),
+                anchor=child("anchor"),
+            )
         case "argmax" | "argmin":
             return tree.Nth(of=child(), n=1, order=word("axis", _AXES)[op == "argmax"])
         case "nth":
@@ -100,7 +107,9 @@ def _run(node: Node, scene: Scene) -> tuple[Floats, Floats]:
         case tree.Nth() | tree.First():
             value = _axis(node, scene)
             order = np.flatnonzero(scores > 0)[np.argsort(-value[scores > 0], kind="stable")]
-            picked = np.isin(np.arange(len(scene)), order[node.n - 1 if isinstance(node, tree.Nth) else 0 : node.n]) * 1.0
+            picked = (
+                np.isin(np.arange(len(scene)), order[node.n - 1 if isinstance(node, tree.Nth) else 0 : node.n]) * 1.0
+            )
             return picked, picked
         case tree.Take():
             picked = member * np.isin(np.arange(len(scene)), np.lexsort((-member, -scores))[: node.n])
@@ -132,7 +141,7 @@ def _axis(node: tree.Nth | tree.First, scene: Scene) -> Floats:
 def _field(scene: Scene, place: str, anchor: Floats) -> Floats:
     offset = centres(scene.xyxy) - centres(anchor)
     if place == "center":
-        return np.exp(-length(offset) ** 2 / (2 * (0.25 * min(scene.size_wh)) ** 2))
+        return np.exp(-(length(offset) ** 2) / (2 * (0.25 * min(scene.size_wh)) ** 2))
     if place not in tree.DIRECTIONS:
         return np.ones(len(scene))
     step = np.round(heading(place, scene.north))
@@ -149,7 +158,7 @@ def _relation(scene: Scene, relation: str, anchor: Floats) -> Floats:
         fit = np.minimum(own, other) / np.maximum(own, other) if relation == "same_size" else own / (own + other)
         return np.asarray((1 - fit if relation.endswith("smaller") else fit) * (np.abs(boxes - anchor).max(axis=1) > 1))
     reach = (0.25 if relation in ("beside", "overlaps", "along") else 1.5) * sides(anchor).mean()
-    near = np.exp(-gap(boxes, anchor) ** 2 / (2 * reach**2))
+    near = np.exp(-(gap(boxes, anchor) ** 2) / (2 * reach**2))
     return np.asarray(1 - near if relation == "far" else near)
 
 

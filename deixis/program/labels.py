@@ -11,7 +11,25 @@ from deixis.program.tree import ANYTHING
 Embed = Callable[[Sequence[str]], Floats]
 """Texts to unit vectors, one a row."""
 
-_PARTS = frozenset(["slice", "piece", "part", "half", "end", "top", "tail", "nose", "head", "trunk", "neck", "butt", "body", "leg", "face"])
+_PARTS = frozenset(
+    [
+        "slice",
+        "piece",
+        "part",
+        "half",
+        "end",
+        "top",
+        "tail",
+        "nose",
+        "head",
+        "trunk",
+        "neck",
+        "butt",
+        "body",
+        "leg",
+        "face",
+    ]
+)
 _PREFERRED, _RELATED = 1.0, 0.7
 
 
@@ -96,7 +114,11 @@ def _by_spelling(words: list[str], labels: list[str]) -> dict[str, float]:
         if len(typed) < 4:
             break
         for name in (*labels, *KNOWN_NOUNS):
-            if (len(typed) > 4 or len(typed) != len(key(name))) and one_slip(typed, key(name)) and (found := _by_name(name, labels)):
+            if (
+                (len(typed) > 4 or len(typed) != len(key(name)))
+                and one_slip(typed, key(name))
+                and (found := _by_name(name, labels))
+            ):
                 return found
     return {}
 

@@ -5,9 +5,14 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+def wordings(text: str) -> frozenset[str]:
+    """Comma-separated wordings. A comma that is itself one stands in single quotes."""
+    return frozenset(wording.strip().replace("'\0'", ",") for wording in text.replace("','", "'\0'").split(","))
+
+
 def _table(**meanings: str) -> dict[str, str]:
     """Map each comma-separated wording to its meaning."""
-    return {wording.strip(): meaning for meaning, wordings in meanings.items() for wording in wordings.split(",")}
+    return {wording: meaning for meaning, text in meanings.items() for wording in wordings(text)}
 
 
 SIDES = _table(
@@ -71,18 +76,39 @@ COMPARATIVES = _table(
     larger="larger, bigger, longer, wider, taller", smaller="smaller, tinier, shorter, narrower",
     top="higher", bottom="lower",
 )  # fmt: skip
-DEGREES = _table(slightly="a little, a bit, a little bit, slightly, somewhat", much="much, a lot, far, way, considerably")
-EXCEPTIONS = ("except for", "except", "excluding", "other than", "apart from", "aside from", "but not", "but", "besides", "save for", "rather than", "instead of")  # fmt: skip
+DEGREES = _table(
+    slightly="a little, a bit, a little bit, slightly, somewhat", much="much, a lot, far, way, considerably"
+)
+EXCEPTIONS = wordings(
+    "except for, except, excluding, other than, apart from, aside from, but not, but, besides, save for, rather than, "
+    "instead of"
+)
+BOUNDS = _table(
+    over="more than, greater than, larger than, bigger than, longer than, farther than, further than, over, above, "
+    "exceeding, beyond, outside, outside of",
+    under="less than, fewer than, smaller than, shorter than, closer than, nearer than, under, below",
+    at_least="at least, no less than, no smaller than, no closer than",
+    at_most="at most, no more than, no larger than, no further than, no farther than, up to, within",
+)  # fmt: skip
+PATCHES = _words("patch region area body installation zone stretch cover coverage")
+RATE_WORDS = _words(
+    "potential output power energy capacity yield efficiency production generation assuming assume given total rate "
+    "produce generate hold store calculate compute estimate if they it using"
+)
 
-_COUNTS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty"  # noqa: E501
-_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"  # noqa: E501
+_COUNTS = """one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+    seventeen eighteen nineteen twenty"""
+_ORDINALS = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth
+    fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"""
 COUNTS = {word: n for n, word in enumerate(_COUNTS.split(), 1)} | {"both": 2, "pair": 2, "couple": 2}
 ORDINALS = {word: n for n, word in enumerate(_ORDINALS.split(), 1)}
 
 ARTICLES = _words("the a an this that these those another other some any its his her their my our")
 UNIVERSALS = _words("all every each several many multiple various numerous")
 COLLECTIVES = _words("group cluster fleet bunch set herd flock collection")
-PARTITIVES = _words("pile stack piece slice part half portion section bit end kind type instance outline mask location extent")
+PARTITIVES = _words(
+    "patch body area region stretch pile stack piece slice part half portion section bit end kind type instance outline mask location extent"
+)
 PRONOUNS = _words("one ones thing things stuff shape object objects item items it them something anything everything")
 NEGATIONS = _words("not never no without non neither nor outside")
 RELATIVES = _words("that which who whose where")

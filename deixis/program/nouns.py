@@ -21,7 +21,8 @@ storage tank, tank, oil tank, fuel tank, water tank > silo
 baseball field, baseball diamond, ballpark, ball field, softball field, diamond, baseball court, baseball pitch
 tennis court, tennis field
 basketball court, basketball field
-ground track field, running track, track, athletic field, athletics track, athletic track, athletics field, track field, track and field, sports track, race track
+ground track field, running track, track, athletic field, athletics track, athletic track, athletics field, track \
+field, track and field, sports track, race track
 soccer field, soccer ball field, football field, football pitch, soccer pitch
 golf course, golf field
 swimming pool, pool
@@ -43,12 +44,21 @@ crane, container crane
 parking lot, car park, parking area
 building, rooftop, roof > house, home, warehouse, hangar, shed, barn, factory, terminal
 road, street > highway, motorway, freeway, expressway, roadway, lane, path
-water, body of water, waterway > river, lake, pond, sea, ocean, canal, reservoir
-forest, woods, woodland
+water, body of water, water body, waterway > river, lake, pond, sea, ocean, canal, reservoir
+forest, woods, woodland, forested land, forest land, wooded land, forested, wooded, tree cover
+farmland, agriculture, agricultural land, agricultural, cropland, crop, arable land, farm, farm land, cultivated \
+land
+barren land, barren, bare ground, bare land, bare soil, bare earth, bareland
+urban area, urban, urban land, built up, built up area, settlement
 tree > palm, oak, pine
-grass, lawn, grassland, meadow
-solar panel, solar array
-person, people, human, pedestrian, individual, someone, somebody > man, woman, boy, girl, guy, lady, child, kid, baby, dude, player, batter, catcher, umpire, pitcher, skier, surfer, skater, skateboarder, snowboarder, rider, driver, chef, cook, male, female, gentleman, toddler, teen, teenager, adult, mom, mother, dad, father, grandma, grandpa, bride, groom, officer, cop, policeman, soldier, worker, referee, spectator, passenger, cyclist, biker, jockey, student, gal, chick, blonde, blond, brunette, goalie, hitter, athlete, fellow, infant, waiter, figure, server, vendor, customer, runner, youngster, daughter, son, friend
+grass, lawn, grassland, meadow, rangeland, pasture
+solar panel, solar array, solar, solar farm, photovoltaic, pv panel
+person, people, human, pedestrian, individual, someone, somebody > man, woman, boy, girl, guy, lady, child, kid, \
+baby, dude, player, batter, catcher, umpire, pitcher, skier, surfer, skater, skateboarder, snowboarder, rider, \
+driver, chef, cook, male, female, gentleman, toddler, teen, teenager, adult, mom, mother, dad, father, grandma, \
+grandpa, bride, groom, officer, cop, policeman, soldier, worker, referee, spectator, passenger, cyclist, biker, \
+jockey, student, gal, chick, blonde, blond, brunette, goalie, hitter, athlete, fellow, infant, waiter, figure, \
+server, vendor, customer, runner, youngster, daughter, son, friend
 bird > duck, goose, pigeon, seagull, gull, parrot, owl, swan, chicken, hen, flamingo, turkey, ostrich
 cat > kitten, kitty
 dog > puppy, pup, doggy, hound, pug
@@ -130,6 +140,8 @@ _BROADER = {
     "field": "baseball field, ground track field, soccer field, golf course",
     "sports field": "baseball field, ground track field, soccer field, tennis court, basketball court",
     "station": "train station, expressway toll station",
+    "vegetation": "forest, farmland, grass, tree",
+    "greenery": "forest, farmland, grass, tree",
     "fruit": "banana, apple, orange",
     "vegetable": "broccoli, carrot",
     "food": "pizza, sandwich, cake, donut, hot dog, broccoli, carrot, bowl, banana, apple, orange",
@@ -145,18 +157,21 @@ _BROADER = {
     "pot": "potted plant, vase, bowl",
     "plate": "bowl, pizza, cake, sandwich",
 }
+_COVERS = frozenset(["water", "forest", "farmland", "barren land", "urban area", "grass"])
 # A name that stands in for another only where the scene has nothing better.
 STAND_INS = {
-    "bear": ("teddy bear",), "car": ("truck",), "truck": ("car", "bus"), "bicycle": ("motorcycle",),
+    "bear": ("teddy bear",), "forest": ("tree",),
+    "car": ("truck",), "truck": ("car", "bus"), "bicycle": ("motorcycle",),
     "chair": ("couch", "bench"), "couch": ("chair", "bed"), "tv": ("laptop",), "cup": ("wine glass", "bowl"),
     "bowl": ("cup",), "dog": ("hot dog",), "hot dog": ("sandwich",), "sandwich": ("hot dog",),
-    "vase": ("potted plant",), "tree": ("potted plant",), "cake": ("donut",), "bus": ("truck",), "bench": ("chair",), "potted plant": ("vase",), "bed": ("couch",),
+    "vase": ("potted plant",), "tree": ("potted plant", "forest"), "cake": ("donut",),
+    "bus": ("truck",), "bench": ("chair",), "potted plant": ("vase",), "bed": ("couch",),
 }  # fmt: skip
 # What a person wears or is made of: "the red shirt" points at its wearer.
 WORN = frozenset(
-    """shirt tshirt tanktop tee jacket coat sweater hoodie sweatshirt dress suit jersey uniform vest pant jean short skirt
-    hat cap helmet glasses sunglasses apron scarf shoe boot sock sleeve blouse outfit clothes clothing robe wetsuit
-    hair beard ponytail arm hand leg face head shoulder foot body butt plaid stripe""".split()
+    """shirt tshirt tanktop tee jacket coat sweater hoodie sweatshirt dress suit jersey uniform vest pant jean short
+    skirt hat cap helmet glasses sunglasses apron scarf shoe boot sock sleeve blouse outfit clothes clothing robe
+    wetsuit hair beard ponytail arm hand leg face head shoulder foot body butt plaid stripe""".split()
 )
 _IRREGULAR = {
     "men": "man", "women": "woman", "people": "person", "children": "child", "geese": "goose", "mice": "mouse",
@@ -164,7 +179,9 @@ _IRREGULAR = {
     "buses": "bus", "busses": "bus", "skis": "ski", "oxen": "ox", "taxis": "taxi", "lenses": "lens",
     "potatoes": "potato", "tomatoes": "tomato", "hoodies": "hoodie", "cookies": "cookie", "brownies": "brownie",
 }  # fmt: skip
-_SINGULAR_IN_S = frozenset(["scissors", "glasses", "sunglasses", "clothes", "woods", "gas", "lens", "canvas", "series", "species"])
+_SINGULAR_IN_S = frozenset(
+    ["scissors", "glasses", "sunglasses", "clothes", "woods", "gas", "lens", "canvas", "series", "species"]
+)
 
 
 def singular(word: str) -> str:
@@ -206,6 +223,12 @@ def _thesaurus() -> tuple[dict[str, frozenset[str]], frozenset[str], tuple[str, 
 MEANINGS, PARTICULAR, KNOWN_NOUNS = _thesaurus()
 
 
+def is_cover(noun: str) -> bool:
+    """Whether a noun names ground that has an extent but no shape of its own, as forest does."""
+    concepts = MEANINGS.get(key(noun), frozenset())
+    return bool(concepts & _COVERS) and concepts <= _COVERS | {"tree"}
+
+
 def synonym(noun: str) -> str | None:
     """The thesaurus's own name for a noun, if that is another word."""
     concepts = MEANINGS.get(key(noun), frozenset())
@@ -220,5 +243,7 @@ def names_for(noun: str, most: int = 8) -> list[str]:
     if head is None or head in PARTICULAR:
         return [noun]
     related = [name for name in KNOWN_NOUNS if MEANINGS[key(name)] <= MEANINGS[head]]
-    ranked = sorted(related, key=lambda name: (key(name) in PARTICULAR, name not in MEANINGS[head], len(name.split()) > 2))
+    ranked = sorted(
+        related, key=lambda name: (key(name) in PARTICULAR, name not in MEANINGS[head], len(name.split()) > 2)
+    )
     return list(dict.fromkeys([noun, *ranked]))[:most]

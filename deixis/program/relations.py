@@ -59,7 +59,9 @@ def _size(scene: Scene, relation: str, log_ratio: Floats) -> Degree:
     excess = log_ratio if relation.endswith("larger") else -log_ratio
     truth = sigmoid((excess - 0.02) / 0.004)
     if relation.startswith("slightly"):
-        return Degree(truth, (truth + 0.01) / 1.01 * bump((excess - np.log(settings.slight_ratio)) / settings.ratio_width))
+        return Degree(
+            truth, (truth + 0.01) / 1.01 * bump((excess - np.log(settings.slight_ratio)) / settings.ratio_width)
+        )
     if relation.startswith("much"):
         much = sigmoid((excess - np.log(settings.much_ratio)) / 0.1)
         return Degree(much, much)
@@ -75,4 +77,6 @@ def between_field(boxes: Floats, one: Floats, other: Floats) -> Degree:
     aside = np.abs(offset[..., 0] * way[..., 1] - offset[..., 1] * way[..., 0]) / span
     width = 0.2 * span + (np.sqrt(areas(one)) + np.sqrt(areas(other))) / 4
     within = sigmoid((0.5 - np.abs(along - 0.5)) / 0.02)
-    return Degree(within * sigmoid((1.5 - aside / width) / 0.1), (within + 1e-3) / 1.001 * bump(aside / width) * bump(along - 0.5))
+    return Degree(
+        within * sigmoid((1.5 - aside / width) / 0.1), (within + 1e-3) / 1.001 * bump(aside / width) * bump(along - 0.5)
+    )

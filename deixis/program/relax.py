@@ -16,7 +16,7 @@ def without_anchors(program: Node, missing: Collection[str]) -> Node:
     if isinstance(program, tree.Not):
         return program
     node = program.model_copy(
-        update={name: without_anchors(child, missing) for name, child in tree.children(program).items()}
+        update={name: without_anchors(child, missing) for name, child in tree.subsets(program).items()}
     )
     if isinstance(node, tree.Relate) and lost(node.anchor):
         # What is by an object on the left is on the left itself.
@@ -28,6 +28,20 @@ def without_anchors(program: Node, missing: Collection[str]) -> Node:
     if isinstance(node, tree.First) and lost(node.anchor):
         return tree.Take(of=node.of, n=node.n)
     return node
+
+
+def without_metres(program: Node) -> Node:
+    """The nearest program that needs no scale and no masks."""
+
+    def plain(node: Node) -> Node:
+        if isinstance(node, tree.Within | tree.Beyond | tree.Clip):
+            near = (node.reach if isinstance(node, tree.Clip) else node.op) == "within"
+            return tree.Relate(of=node.of, relation="near" if near else "far", anchor=node.anchor)
+        if isinstance(node, tree.Sized):
+            return tree.Is(of=node.of, attribute="large" if node.bound in ("over", "at_least") else "small")
+        return tree.At(of=node.of, place=node.place) if isinstance(node, tree.Part) else node
+
+    return tree.rewrite(program, plain)
 
 
 def _placed_like(target: Node, anchor: Node) -> Node:
@@ -44,7 +58,9 @@ def fields_only(program: Node) -> Node:
     def soften(node: Node) -> Node:
         if isinstance(node, tree.Nth | tree.First):
             if node.anchor is not None:
-                return tree.Relate(of=node.of, relation="near" if node.order == "nearest" else "far", anchor=node.anchor)
+                return tree.Relate(
+                    of=node.of, relation="near" if node.order == "nearest" else "far", anchor=node.anchor
+                )
             if node.order in ("largest", "longest", "widest", "tallest"):
                 return tree.Is(of=node.of, attribute="large")
             if node.order in ("smallest", "shortest", "narrowest"):
@@ -56,15 +72,21 @@ def fields_only(program: Node) -> Node:
 
     if isinstance(program, tree.Not):
         return program
-    return soften(program.model_copy(update={name: fields_only(child) for name, child in tree.children(program).items()}))
+    return soften(
+        program.model_copy(update={name: fields_only(child) for name, child in tree.subsets(program).items()})
+    )
 
 
 def may_guess(program: Node, *, exhaustive: bool) -> bool:
     """Whether the closest fit is a fair answer when nothing fits.
 
-    It never is for a group, which may truly be empty, nor against a negation. Nor is there a
+    It never is for a group, which may truly be empty, nor against a negation or a measurement. Nor is there a
     fifth of three ships, if the candidates are known to be all there are (`exhaustive`).
     """
     nodes = list(tree.walk(program))
     counts = any(isinstance(node, tree.Nth | tree.Line) and node.n > 1 for node in nodes)
-    return not (tree.is_group(program) or any(isinstance(node, tree.Not) for node in nodes) or (counts and exhaustive))
+    return not (
+        tree.is_group(program)
+        or any(isinstance(node, tree.Not | tree.Metric) for node in nodes)
+        or (counts and exhaustive)
+    )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from deixis.program import tree
-from deixis.program.relax import fields_only, may_guess, without_anchors
+from deixis.program.relax import fields_only, may_guess, without_anchors, without_metres
 from deixis.program.scene import Scene
 from deixis.program.search import Choice, Method, choose
 from deixis.program.tree import Node
@@ -28,7 +28,7 @@ def missing_nouns(program: Node, scene: Scene) -> list[str]:
 
 def best_guess(program: Node, scene: Scene) -> Resolution:
     """The candidate that the program's fields like best, whether or not it satisfies them."""
-    soft = fields_only(without_anchors(program, missing_nouns(program, scene)))
+    soft = fields_only(without_anchors(without_metres(program), missing_nouns(program, scene)))
     ranking = choose(soft, scene, "ranking").ranking
     chosen = tuple(index for index, _ in ranking[:1])
     return Resolution("fields" if chosen else "none", soft, Choice(chosen, ranking, ranking[0][1] if ranking else 0.0))
@@ -37,9 +37,10 @@ def best_guess(program: Node, scene: Scene) -> Resolution:
 def resolve(program: Node, scene: Scene, method: Method | None = None) -> Resolution:
     """Run the program; failing that, without its clauses about absent things; failing that, its fields."""
     missing = missing_nouns(program, scene)
-    relaxed = program if tree.is_group(program) else without_anchors(program, missing)
-    attempts: dict[Node, Rung] = {relaxed: "revised", program: "program"}
-    for attempt in dict.fromkeys([program, relaxed]):
+    unmeasured = program if scene.settled else without_metres(program)
+    relaxed = unmeasured if tree.is_group(program) else without_anchors(unmeasured, missing)
+    attempts: dict[Node, Rung] = {relaxed: "revised", unmeasured: "revised", program: "program"}
+    for attempt in dict.fromkeys([unmeasured, relaxed]):
         if (choice := choose(attempt, scene, method)).chosen:
             return Resolution(attempts[attempt], attempt, choice)
     return best_guess(program, scene) if may_guess(program, exhaustive=True) else Resolution("none", program, choice)

@@ -1,7 +1,7 @@
 """The candidates a program runs over, in an order that does not depend on how they were listed."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +24,8 @@ class Scene:
         source: For each candidate, its index in the list that the scene was built from.
         named: For each noun, how well it names each candidate's label.
         north: The direction of north in the picture, as a unit (x, y) vector.
+        settled: For each metric operator, 1 for the candidates that it holds of.
+        filled: The share of its box that each candidate covers, where its outline is final; else NaN.
     """
 
     xyxy: Floats
@@ -35,6 +37,8 @@ class Scene:
     settings: Selection
     looks: Looks | None = None
     north: tuple[float, float] = (0.0, -1.0)
+    settled: Mapping[object, Floats] = field(default_factory=dict)
+    filled: Floats | None = None
 
     @classmethod
     def build(
@@ -78,7 +82,13 @@ class Scene:
         doubt = np.maximum(np.minimum(settings.doubt_score, settings.doubt_share * best[self.kinds]), 1e-9)
         real = sigmoid((self.scores / doubt - 1) / settings.doubt_softness)
         real = np.where(self.scores >= best[self.kinds], np.maximum(real, 0.5), real)
-        return np.where(self.scores >= 1, 1.0, real) * (1 - self._duplicate())
+        chance = np.where(self.scores >= 1, 1.0, real) * (1 - self._duplicate())
+        return chance if self.filled is None else np.where(np.isnan(self.filled), chance, 1.0)
+
+    @cached_property
+    def areas(self) -> Floats:
+        """Each candidate's pixels: those of its final outline, or else of its box."""
+        return areas(self.xyxy) * (1.0 if self.filled is None else np.nan_to_num(self.filled, nan=1.0))
 
     def _duplicate(self) -> Floats:
         points = np.column_stack([self.unit, self.kinds * 10.0])

@@ -88,7 +88,9 @@ def choose(program: Node, scene: Scene, method: Method | None = None) -> Choice:
             return outcome(executor.run(program, real))
 
         explore = _tree_search if method == "search" else _sample
-        chance, contexts = explore(scene.presence[doubtful], play, settings.contexts, np.random.default_rng(settings.seed))
+        chance, contexts = explore(
+            scene.presence[doubtful], play, settings.contexts, np.random.default_rng(settings.seed)
+        )
 
     score, member = plain.score[0], plain.member[0]
     order = np.lexsort((-score, -chance))
@@ -107,7 +109,9 @@ def choose(program: Node, scene: Scene, method: Method | None = None) -> Choice:
     return Choice(tuple(scene.source[chosen].tolist()), ranking, float(stability), contexts, unmeasured)
 
 
-def _sample(chances: Floats, play: Callable[[Floats], Floats], budget: int, rng: np.random.Generator) -> tuple[Floats, int]:
+def _sample(
+    chances: Floats, play: Callable[[Floats], Floats], budget: int, rng: np.random.Generator
+) -> tuple[Floats, int]:
     waves = (min(_WAVE, budget - start) for start in range(0, budget, _WAVE))
     total = sum(play((rng.random((size, len(chances))) < chances) * 1.0).sum(axis=0) for size in waves)
     return np.asarray(total) / budget, budget
@@ -127,7 +131,11 @@ def _tree_search(
         for path, result in zip(paths, play(contexts * 1.0), strict=True):
             square = float(result @ result)
             for branch in path:
-                branch.total, branch.squares, branch.seen = branch.total + result, branch.squares + square, branch.seen + 1
+                branch.total, branch.squares, branch.seen = (
+                    branch.total + result,
+                    branch.squares + square,
+                    branch.seen + 1,
+                )
     return root.value(chances), budget
 
 

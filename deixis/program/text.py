@@ -9,25 +9,32 @@ from typing import Any, cast
 from pydantic import ValidationError
 
 from deixis.errors import InputError
-from deixis.program.tree import MAX_DEPTH, OPERATORS, Node, Operator
+from deixis.program.tree import MAX_DEPTH, OPERATORS, Operator, Program
 
 MAX_CHARACTERS = 12_000
-_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|\'[^\']*\'|-?\w+|\S')
+_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|\'[^\']*\'|-?[0-9.]+(?:[eE][-+]?[0-9]+)?\b|-?\w+|\S')
 
 
 class ProgramError(InputError):
     """A program is ill-formed. The message says what to change, for a person or a model."""
 
 
-def show(node: Node) -> str:
+def show(node: Program) -> str:
     """The text that `parse` turns back into the same tree."""
+    return f"{node.op}({', '.join(arguments_of(node))})"
+
+
+def arguments_of(node: Program, *, nested: bool = True) -> list[str]:
+    """An operator's arguments as text, perhaps without those that are programs themselves."""
     arguments = []
     for name, value in node:
         if isinstance(value, Operator):
-            arguments.append(show(cast(Node, value)))
+            arguments += [show(cast(Program, value))] if nested else []
+        elif name in ("noun", "label"):
+            arguments.append(json.dumps(value, ensure_ascii=False))
         elif name != "op" and value is not None:
-            arguments.append(json.dumps(value, ensure_ascii=False) if name == "noun" else str(value))
-    return f"{node.op}({', '.join(arguments)})"
+            arguments.append(str(value).removesuffix(".0"))
+    return arguments
 
 
 def signature(op: str) -> str:
@@ -37,7 +44,7 @@ def signature(op: str) -> str:
     return f"{op}({', '.join(names)})"
 
 
-def parse(text: str) -> Node:
+def parse(text: str) -> Program:
     """Read the text form. Operators and keywords may be in any letter case."""
     if len(text) > MAX_CHARACTERS:
         raise ProgramError(f"The program has {len(text)} characters; shorten it to {MAX_CHARACTERS}.")
@@ -47,7 +54,7 @@ def parse(text: str) -> Node:
         raise ProgramError('A program starts with an operator, as in at(select("ship"), left).')
     if tokens:
         raise ProgramError(f"The program goes on after its last bracket, with {tokens[0]!r}; remove the rest.")
-    return cast(Node, node)
+    return cast(Program, node)
 
 
 def _next(tokens: deque[str]) -> str:
@@ -60,7 +67,7 @@ def _argument(tokens: deque[str], depth: int) -> Any:
     token = _next(tokens)
     if token[0] in "\"'":
         return _quoted(token)
-    if not re.fullmatch(r"-?\w+", token):
+    if not re.match(r"-?\.?\w", token):
         raise ProgramError(f"Found {token!r} where an argument belongs; add the argument or remove the sign.")
     if not tokens or tokens[0] != "(":
         return token.lower()
@@ -99,6 +106,7 @@ def _build(op: str, arguments: list[Any]) -> Operator:
         name, given = problem["loc"][0], problem["input"]
         advice = problem["msg"].removeprefix("Input ").removeprefix("String ")
         if name in ("of", "anchor", "other"):
-            advice = 'should be a set, such as select("ship")'
+            amounts = op in ("ratio", "compare", "more", "greater")
+            advice = f"should be {'an amount, such as count(...)' if amounts else 'a set, such as select(...)'}"
         shown = f"{given.op}(...)" if hasattr(given, "op") else repr(given)[:40]
         raise ProgramError(f"In {signature(op)}, {name} is {shown} but {advice}.") from None

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from deixis.program import lexicon
 from deixis.program.nouns import KNOWN_NOUNS, WORN, singular
+from deixis.program.units import SPELLINGS
 
 _SIDE = "left|right|top|bottom|upper|lower|north|south|east|west|center|centre|middle|front|back|rear|outer|fore|hind"
 _JOINED = re.compile(rf"({_SIDE})(?:ern)?(?:(left|right|east|west)(?:ern)?)?(most)?")
@@ -22,7 +23,8 @@ _KEYWORDS = sorted(
 )  # fmt: skip
 _REAL = frozenset().union(
     lexicon.CLOSED, lexicon.NOT_TYPOS, lexicon.ATTRIBUTES, lexicon.PLACE_NOUNS, lexicon.FRAMES, lexicon.REQUESTS,
-    lexicon.PRONOUNS, lexicon.PARTITIVES, WORN, _KEYWORDS, " ".join((*KNOWN_NOUNS, *lexicon.RELATIONS)).split(),
+    lexicon.PRONOUNS, lexicon.PARTITIVES, lexicon.RATE_WORDS, SPELLINGS,
+    WORN, _KEYWORDS, " ".join((*KNOWN_NOUNS, *lexicon.RELATIONS)).split(),
 )  # fmt: skip
 # Short words have too many real neighbours to repair, bar these few, which carry the meaning.
 _SHORT_KEYWORDS = ("left", "from", "near", "west", "east")
@@ -46,7 +48,11 @@ def _repaired(word: str) -> str:
         return word
     for keyword in _KEYWORDS:
         rearranged = sorted(word) == sorted(keyword)
-        safe = len(keyword) > 5 or rearranged or (len(word) != len(keyword) and (len(keyword) > 4 or keyword in _SHORT_KEYWORDS))
+        safe = (
+            len(keyword) > 5
+            or rearranged
+            or (len(word) != len(keyword) and (len(keyword) > 4 or keyword in _SHORT_KEYWORDS))
+        )
         if safe and one_slip(word, keyword):
             return keyword
     return word
@@ -57,6 +63,13 @@ def tokenize(text: str) -> list[str]:
     text = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
     text = re.sub(r"\b(ca)nnot\b|\b(\w+)n'?t\b(?<=n't)|\b(is|are|does|do)nt\b", r"\1\2\3 not", text)
     text = re.sub(r"\b(that|which|what|where|who|it|there) ?'s\b", r"\1 is", text)
+    text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", text).replace("%", " percent ").replace("^2", "2").replace("sq.", "sq ")
+    text = re.sub(
+        r"(?<=\d)(?!(?:st|nd|rd|th)\b)(?=[a-z]{1,10}2?\b)|(?<![\w.])(?=\.\d)",
+        lambda at: " 0" if text[at.end()] == "." else " ",
+        text,
+    )
+    text = re.sub(r"/ ?(?=(?:k?m2|ha|hectare|acre|sq|ft2|px|pixel))", " per ", text)
     tokens: list[str] = []
     for word in re.findall(r"\d+(?:\.\d+)?(?:st|nd|rd|th)?\b|[^\W_]+|' ?s\b|[,.;:!?()&]", text):
         word = "'s" if word[0] == "'" else _repaired(_SHORT.get(word, word))

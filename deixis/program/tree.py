@@ -1,11 +1,13 @@
-"""The program: a closed, typed tree. Every node denotes a scored set of candidates."""
+"""The program: a closed, typed tree. A node denotes a scored set of candidates; a question measures such sets."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Annotated, Literal, TypeAlias, get_args
+from typing import Annotated, Any, Literal, TypeAlias, cast, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
+
+from deixis.program.units import AreaUnit, LengthUnit
 
 MAX_DEPTH = 16
 MAX_NODES = 64
@@ -31,6 +33,9 @@ Relation: TypeAlias = Literal[
     "larger", "smaller", "slightly_larger", "slightly_smaller", "much_larger", "much_smaller", "same_size",
 ]  # fmt: skip
 Count: TypeAlias = Annotated[int, Field(ge=1, le=1000)]
+Magnitude: TypeAlias = Annotated[float, Field(ge=0, le=1e15)]
+Bound: TypeAlias = Literal["over", "under", "at_least", "at_most"]
+Region: TypeAlias = Literal[Direction, "center"]
 
 DIRECTIONS: tuple[str, ...] = get_args(Direction)
 COLOURS: tuple[str, ...] = get_args(Colour)
@@ -152,38 +157,207 @@ class Not(Operator):
     of: Node
 
 
-Node: TypeAlias = Annotated[
-    Select | At | Is | Relate | Between | Nth | First | Line | Take | All | And | Or | Not,
-    Field(discriminator="op"),
-]
-OPERATORS: dict[str, type[Operator]] = {kind.model_fields["op"].default: kind for kind in Operator.__subclasses__()}
+class Within(Operator):
+    """Those that come within so many metres of an anchor."""
+
+    op: Literal["within"] = "within"
+    of: Node
+    metres: Magnitude
+    anchor: Node
+
+
+class Beyond(Operator):
+    """Those that lie wholly further than so many metres from every anchor."""
+
+    op: Literal["beyond"] = "beyond"
+    of: Node
+    metres: Magnitude
+    anchor: Node
+
+
+class Sized(Operator):
+    """Those whose area in square metres, or length in metres, passes a bound."""
+
+    op: Literal["sized"] = "sized"
+    of: Node
+    bound: Bound
+    number: Magnitude
+    unit: Literal["m2", "m"]
+
+
+class Clip(Operator):
+    """The pixels of these that lie within, or beyond, so many metres of an anchor."""
+
+    op: Literal["clip"] = "clip"
+    of: Node
+    reach: Literal["within", "beyond"]
+    metres: Magnitude
+    anchor: Node
+
+
+class Part(Operator):
+    """The pixels of these that lie in a half or a quarter of the frame, or in its middle ninth."""
+
+    op: Literal["part"] = "part"
+    of: Node
+    place: Region
+
+
+class Measure(Operator):
+    """The operators of questions. Each takes its sets as groups."""
+
+
+class CountOf(Measure):
+    """How many there are."""
+
+    op: Literal["count"] = "count"
+    of: Node
+
+
+class Area(Measure):
+    """The area that they cover together."""
+
+    op: Literal["area"] = "area"
+    of: Node
+    unit: AreaUnit
+
+
+class MeanArea(Measure):
+    """The mean of their areas."""
+
+    op: Literal["mean_area"] = "mean_area"
+    of: Node
+    unit: AreaUnit
+
+
+class Length(Measure):
+    """The length of the longest."""
+
+    op: Literal["length"] = "length"
+    of: Node
+    unit: LengthUnit
+
+
+class Share(Measure):
+    """The percentage that they cover of the image, or of a part of it."""
+
+    op: Literal["share"] = "share"
+    of: Node
+    place: Region | None = None
+
+
+class Distance(Measure):
+    """The shortest way from any of them to any anchor."""
+
+    op: Literal["distance"] = "distance"
+    of: Node
+    anchor: Node
+    unit: LengthUnit
+
+
+class Rate(Measure):
+    """Their area in square metres times a number. The label is the answer's unit."""
+
+    op: Literal["rate"] = "rate"
+    of: Node
+    number: Magnitude
+    label: str = Field(min_length=1, max_length=40)
+
+
+class Ratio(Measure):
+    """One amount as a percentage of another."""
+
+    op: Literal["ratio"] = "ratio"
+    of: Amount
+    other: Amount
+
+
+class Exists(Measure):
+    """Yes if there is any."""
+
+    op: Literal["exists"] = "exists"
+    of: Node
+
+
+class Fragmented(Measure):
+    """Fragmented if there are more than n, and otherwise connected."""
+
+    op: Literal["fragmented"] = "fragmented"
+    of: Node
+    n: Count
+
+
+class Compare(Measure):
+    """Yes if an amount passes a bound."""
+
+    op: Literal["compare"] = "compare"
+    of: Amount
+    bound: Bound
+    number: Magnitude
+
+
+class More(Measure):
+    """Yes if the first amount is the greater."""
+
+    op: Literal["more"] = "more"
+    of: Amount
+    other: Amount
+
+
+class Greater(Measure):
+    """The noun of the greater amount."""
+
+    op: Literal["greater"] = "greater"
+    of: Amount
+    other: Amount
+
+
+Metric: TypeAlias = Within | Beyond | Sized | Clip | Part
+"""The operators that are settled on masks before the executor runs."""
+_Sets: TypeAlias = Select | At | Is | Relate | Between | Nth | First | Line | Take | All | And | Or | Not | Metric
+_Amounts: TypeAlias = CountOf | Area | MeanArea | Length | Share | Distance | Rate
+Node: TypeAlias = Annotated[_Sets, Field(discriminator="op")]
+Amount: TypeAlias = Annotated[_Amounts, Field(discriminator="op")]
+Question: TypeAlias = _Amounts | Ratio | Exists | Fragmented | Compare | More | Greater
+Program: TypeAlias = Annotated[_Sets | Question, Field(discriminator="op")]
+OPERATORS: dict[str, type[Operator]] = {kind.model_fields["op"].default: kind for kind in get_args(_Sets | Question)}
 for _kind in OPERATORS.values():
     _kind.model_rebuild()
 
 
-def children(node: Node) -> dict[str, Node]:
+def build_question(op: str, **arguments: Any) -> Question:
+    """A question from arguments that are checked only as it is built."""
+    return cast(Question, OPERATORS[op].model_validate(arguments))
+
+
+def children(node: Program) -> dict[str, Program]:
     """A node's sub-programs, by argument name."""
     return {name: child for name in ("of", "anchor", "other") if (child := node.__dict__.get(name)) is not None}
 
 
-def walk(node: Node) -> Iterator[Node]:
+def walk(node: Program) -> Iterator[Program]:
     """Every node, parents first, the target's side before its anchors."""
     yield node
     for child in children(node).values():
         yield from walk(child)
 
 
+def subsets(node: Node) -> dict[str, Node]:
+    """The `children` of a set, which are sets too."""
+    return cast(dict[str, Node], children(node))
+
+
 def rewrite(node: Node, rule: Callable[[Node], Node]) -> Node:
     """Apply a rule to every node, children first."""
-    return rule(node.model_copy(update={name: rewrite(child, rule) for name, child in children(node).items()}))
+    return rule(node.model_copy(update={name: rewrite(child, rule) for name, child in subsets(node).items()}))
 
 
-def nouns(node: Node) -> list[str]:
+def nouns(node: Program) -> list[str]:
     """The nouns that a program needs detected, each once."""
     return list(dict.fromkeys(leaf.noun for leaf in walk(node) if isinstance(leaf, Select)))
 
 
-def targets(node: Node) -> list[str]:
+def targets(node: Program) -> list[str]:
     """The nouns that the answer can be; anchors and exceptions are left out."""
     if isinstance(node, Select):
         return [node.noun]
@@ -197,4 +371,4 @@ def is_group(node: Node) -> bool:
     """Whether the answer is all that fit, rather than the one that fits best."""
     if isinstance(node, And | Or):
         return is_group(node.of) or is_group(node.other)
-    return isinstance(node, All | Take | First)
+    return isinstance(node, All | Take | First | Clip | Part)

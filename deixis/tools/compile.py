@@ -11,7 +11,7 @@ from deixis.models.protocols import Message, Request
 from deixis.program import tree
 from deixis.program.load import json_schema, load_program
 from deixis.program.text import ProgramError, parse
-from deixis.program.tree import Node
+from deixis.program.tree import Program
 from deixis.tools.exchange import Ask
 
 _MAX_TOKENS = 300
@@ -24,17 +24,17 @@ VOCABULARY = {
 
 
 @cache
-def examples() -> list[tuple[str, Node]]:
+def examples() -> list[tuple[str, Program]]:
     """The requests and programs that the prompt shows."""
     pairs = json.loads(resources.files(prompts).joinpath("compile_examples.json").read_text(encoding="utf-8"))
     return [(text, parse(program)) for text, program in pairs]
 
 
-def _as_json(program: Node) -> str:
+def _as_json(program: Program) -> str:
     return json.dumps({"program": program.model_dump(exclude_none=True)}, separators=(",", ":"))
 
 
-def compile_with_model(ask: Ask, text: str, tries: int, rejected: tuple[Node, str] | None = None) -> Node:
+def compile_with_model(ask: Ask, text: str, tries: int, rejected: tuple[Program, str] | None = None) -> Program:
     """A checked program. Each problem goes back to the model, and the last is raised.
 
     Args:
@@ -42,12 +42,18 @@ def compile_with_model(ask: Ask, text: str, tries: int, rejected: tuple[Node, st
     """
     messages = [Message("system", prompts.render("compile", **VOCABULARY))]
     for request, program in examples():
-        messages += [Message("user", prompts.render("compile_request", text=request)), Message("assistant", _as_json(program))]
+        messages += [
+            Message("user", prompts.render("compile_request", text=request)),
+            Message("assistant", _as_json(program)),
+        ]
     messages.append(Message("user", prompts.render("compile_request", text=text)))
     written, problem = (_as_json(rejected[0]), rejected[1]) if rejected else ("", "")
     for _ in range(tries):
         if problem:
-            messages += [Message("assistant", written), Message("user", prompts.render("compile_again", problem=problem, text=text))]
+            messages += [
+                Message("assistant", written),
+                Message("user", prompts.render("compile_again", problem=problem, text=text)),
+            ]
         written = ask("compile", Request(list(messages), _MAX_TOKENS, schema=json_schema())).text
         try:
             fenced = re.search(r"```\w*(.*?)```", written, re.DOTALL)

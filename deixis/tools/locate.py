@@ -22,7 +22,9 @@ _TOKEN = 28
 _VIEWS = ((896, False), (896, True), (644, False))
 _SAME_BOX = 0.7
 _MIRRORED = {"left": "right", "right": "left", "east": "west", "west": "east"}
-_HANDED = re.compile(r"\b(north|south|top|bottom|upper|lower)?(left|right|east|west)(?=(?:ern)?(?:most|hand|wards?)?\b)", re.IGNORECASE)
+_HANDED = re.compile(
+    r"\b(north|south|top|bottom|upper|lower)?(left|right|east|west)(?=(?:ern)?(?:most|hand|wards?)?\b)", re.IGNORECASE
+)
 
 
 def convention_of(setting: str, model: str) -> str:
@@ -49,7 +51,10 @@ class View:
     @property
     def size_wh(self) -> tuple[int, int]:
         """The size that is sent."""
-        width, height = (max(2, round(length * self.side / max(self.picture.size_wh) / _TOKEN)) * _TOKEN for length in self.picture.size_wh)
+        width, height = (
+            max(2, round(length * self.side / max(self.picture.size_wh) / _TOKEN)) * _TOKEN
+            for length in self.picture.size_wh
+        )
         return width, height
 
     @property
@@ -60,11 +65,18 @@ class View:
     @property
     def _units(self) -> Floats:
         """Written units across and down the whole picture, for each of a box's four numbers."""
-        return np.tile({"pixels": self.size_wh, "thousandths": (1000, 1000), "fractions": (1, 1)}[self.convention], 2) * 1.0
+        return (
+            np.tile({"pixels": self.size_wh, "thousandths": (1000, 1000), "fractions": (1, 1)}[self.convention], 2)
+            * 1.0
+        )
 
     def image(self, pixels: Pixels | None = None) -> Pixels:
         """The picture, or a drawing on it, as it is sent."""
-        sent = np.asarray(Image.fromarray(self.picture.pixels if pixels is None else pixels).resize(self.size_wh, Image.Resampling.BICUBIC))
+        sent = np.asarray(
+            Image.fromarray(self.picture.pixels if pixels is None else pixels).resize(
+                self.size_wh, Image.Resampling.BICUBIC
+            )
+        )
         return np.ascontiguousarray(sent[:, ::-1]) if self.flipped else sent
 
     def written(self, xyxy: Floats) -> list[float]:
@@ -78,7 +90,9 @@ class View:
         if not (shares[2:] > shares[:2]).all():
             raise ValueError("the box is inverted or empty; write [left, top, right, bottom]")
         if not (np.abs(shares - 0.5) < 0.6).all():
-            raise ValueError(f"the box leaves the image, which spans {self.written(np.array([0.0, 0, *self.picture.size_wh]))}")
+            raise ValueError(
+                f"the box leaves the image, which spans {self.written(np.array([0.0, 0, *self.picture.size_wh]))}"
+            )
         if self.flipped:
             shares[[0, 2]] = 1 - shares[[2, 0]]
         xyxy = shares.clip(0, 1) * np.tile(self.picture.size_wh, 2)
@@ -88,7 +102,11 @@ class View:
 
 
 def _is_box(value: Any) -> bool:
-    return isinstance(value, list) and len(value) == 4 and all(isinstance(n, int | float) and abs(n) < 1e9 and math.isfinite(n) for n in value)
+    return (
+        isinstance(value, list)
+        and len(value) == 4
+        and all(isinstance(n, int | float) and abs(n) < 1e9 and math.isfinite(n) for n in value)
+    )
 
 
 def _ask_box(ask: Ask, purpose: str, view: View, image: Pixels, **values: Any) -> Floats | None:

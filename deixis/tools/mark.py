@@ -45,7 +45,9 @@ def place_tags(boxes: Floats, widths: list[float], size_wh: tuple[int, int]) -> 
         options = np.concatenate([spots - half, spots + half], axis=1)
         covered = intersection(options[:, None], boxes) @ np.where(small, 100.0, 0.01)
         clash = intersection(options[:, None], tags + np.array([-2, -2, 2, 2])).sum(axis=1) * 1000
-        tags = np.concatenate([tags, options[[np.argmin(covered + clash + length(spots - spots.clip(box[:2], box[2:])))]]])
+        tags = np.concatenate(
+            [tags, options[[np.argmin(covered + clash + length(spots - spots.clip(box[:2], box[2:])))]]]
+        )
     return tags
 
 
@@ -76,7 +78,9 @@ def draw_marks(picture: Picture, marks: Mapping[int, Floats], *, insets: bool = 
     tags = place_tags(boxes, [_tag_width(number) for number in numbers], image.size)
     draw = ImageDraw.Draw(image)
     for number, box, tag in zip(numbers, boxes, tags, strict=True):
-        draw.line([tuple(centres(tag)), tuple(centres(tag).clip(box[:2] - 3, box[2:] + 3))], fill=_colour(number), width=2)
+        draw.line(
+            [tuple(centres(tag)), tuple(centres(tag).clip(box[:2] - 3, box[2:] + 3))], fill=_colour(number), width=2
+        )
         _draw_box(draw, box, _colour(number))
     for number, tag in zip(numbers, tags, strict=True):
         _draw_tag(draw, tag, number)
@@ -95,7 +99,9 @@ def close_view(picture: Picture, xyxy: Floats, side: int, colour: tuple[int, int
     """One boxed object with its surroundings."""
     window = picture.window(xyxy, 2.2, 32)
     image = fitted(picture.crop(window), side)
-    _draw_box(ImageDraw.Draw(image), (xyxy - np.tile(window[:2], 2)) * np.tile(image.size / sides(window * 1.0), 2), colour)
+    _draw_box(
+        ImageDraw.Draw(image), (xyxy - np.tile(window[:2], 2)) * np.tile(image.size / sides(window * 1.0), 2), colour
+    )
     return np.asarray(image)
 
 

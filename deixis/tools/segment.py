@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-from deixis.arrays import Floats, Ints, Mask
+from deixis.arrays import Floats, Ints
 from deixis.config import Segmentation
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
-from deixis.models.detectors.regions import stability
+from deixis.models.detectors.regions import enlarged, stability
 from deixis.models.detectors.views import Views
 from deixis.program.geometry import iou, sides
 from deixis.progress import track
@@ -22,7 +22,7 @@ def plan_views(picture: Picture, boxes: Floats, settings: Segmentation, zoom: fl
     for first in np.argsort(sizes, kind="stable"):
         if not left[first]:
             continue
-        widest, hull, members = max(sizes[first] * max(zoom, settings.shared_zoom), _LEAST_VIEW), boxes[first], []
+        widest, hull, members = max(sizes[first] * max(zoom, settings.shared_zoom), _LEAST_VIEW), boxes[first], list[int]()
         apart = np.abs(boxes - boxes[first]).max(axis=1)
         near = np.flatnonzero(left & (apart < widest))
         for other in near[np.argsort(apart[near], kind="stable")]:
@@ -35,31 +35,34 @@ def plan_views(picture: Picture, boxes: Floats, settings: Segmentation, zoom: fl
     return plan
 
 
-def outline(views: Views, picture: Picture, boxes: Floats, settings: Segmentation, zoom: float | None = None) -> list[Patch]:
+def outline(
+    views: Views, picture: Picture, boxes: Floats, settings: Segmentation, zoom: float | None = None
+) -> list[Patch]:
     """One mask for each box; the box itself if SAM finds nothing in it."""
     patches: dict[int, Patch] = {}
     for window, members in track(plan_views(picture, boxes, settings, zoom or settings.zoom), "Outlining"):
         local = boxes[members] - np.tile(window[:2], 2)
         logits, quality = views.segmenter().decode(views.encoding(picture, window), local)
         for index, box, three, good in zip(members, local, logits, quality, strict=True):
-            mask = _best_mask(three, good, box, window[2:] - window[:2], settings)
-            patch = Patch.tight(mask, int(window[0]), int(window[1])) or Patch.box(boxes[index])
-            if picture.valid is not None:
-                patch = Patch.tight(patch.mask & picture.valid[patch.slices], patch.x, patch.y) or patch
+            patch = _best_mask(three, good, box, window[2:] - window[:2], settings)
+            patch = patch.moved(*window[:2].tolist()) if patch else Patch.box(boxes[index])
+            valid = None if picture.valid is None else picture.valid_in(patch.xyxy.astype(int))
+            if valid is not None and valid.shape == patch.mask.shape:
+                patch = Patch.tight(patch.mask & valid, patch.x, patch.y) or patch
             patches[index] = patch
     return [patches[index] for index in range(len(boxes))]
 
 
-def _best_mask(logits: Floats, quality: Floats, box: Floats, size_wh: Ints, settings: Segmentation) -> Mask:
+def _best_mask(logits: Floats, quality: Floats, box: Floats, size_wh: Ints, settings: Segmentation) -> Patch | None:
     """Of SAM's three, the one that is sure, stable and as large as the box; without its specks."""
     cell = np.tile(size_wh / logits.shape[:0:-1], 2)
     extents = [Patch.tight(each > 0) for each in logits]
     fit = np.array([iou(extent.xyxy * cell, box) if extent else 0.0 for extent in extents])
     best = logits[np.argmax(quality + settings.fit_weight * fit + stability(logits))]
-    mask = cv2.resize(best, tuple(size_wh.tolist()), interpolation=cv2.INTER_LINEAR) > 0
     slack = np.tile(sides(box) * _MARGIN, 2) * [-1, -1, 1, 1]
-    mask &= Patch.box(box + slack).within(np.array([0, 0, *size_wh]))
+    place = Patch.box((box + slack).clip(0, np.tile(size_wh, 2))).xyxy
+    mask = enlarged(best, cell[:2], place[:2], place[2:])
     count, parts, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
     if count > 2:
         mask &= (stats[:, cv2.CC_STAT_AREA] >= settings.speck_share * stats[1:, cv2.CC_STAT_AREA].max())[parts]
-    return np.asarray(mask)
+    return Patch.tight(mask, int(place[0]), int(place[1]))

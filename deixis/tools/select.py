@@ -12,7 +12,9 @@ from deixis.program.scene import Scene
 from deixis.program.tree import Node
 
 
-def scene_of_boxes(program: Node, boxes: Sequence[Box], size_wh: tuple[float, float], stack: Stack) -> tuple[Scene, list[str]]:
+def scene_of_boxes(
+    program: Node, boxes: Sequence[Box], size_wh: tuple[float, float], stack: Stack
+) -> tuple[Scene, list[str]]:
     """The scene for a program, and the words of its nouns that no label accounts for."""
     labels, settings = [box.label for box in boxes], stack.config.selection
     matches = {noun: match(noun, labels, stack.embed, settings.noun_similarity) for noun in tree.nouns(program)}

@@ -1,48 +1,65 @@
 """Pages that hold everything they show, and so work offline."""
 
 import base64
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Iterator, Mapping
 from functools import cache
+from importlib import resources
 from typing import Any
 
 import jinja2
-import numpy as np
-from PIL import Image
+from markupsafe import Markup
 
 from deixis.agent.trace import Answer, Trace
 from deixis.arrays import Pixels
 from deixis.imagery.write import jpeg
+from deixis.viewer.story import story
 
-_LARGEST_SIDE = 1600
+_LARGEST_SIDE = 2048
 
 
 @cache
 def _environment() -> jinja2.Environment:
-    loader = jinja2.PackageLoader("deixis.viewer")
-    return jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader("deixis.viewer"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
 
 
-def render(template: str, **values: Any) -> str:
-    """Fill in a page. Every value is escaped."""
-    return _environment().get_template(template).render(**values)
+@cache
+def _assets(*names: str) -> str:
+    folder = resources.files("deixis.viewer").joinpath("templates")
+    return "\n".join(folder.joinpath(name).read_text(encoding="utf-8") for name in names)
+
+
+def render(page: str, sources: str, **values: Any) -> Iterator[str]:
+    """A page in pieces. Every value is escaped, and the browser runs no script but our own.
+
+    Args:
+        sources: What the page may load, as directives of a content security policy.
+    """
+    script, style = _assets("common.js", f"{page}.js"), _assets("common.css", f"{page}.css")
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    policy = f"default-src 'none'; base-uri 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'; {sources}"
+    template = _environment().get_template(f"{page}.html")
+    return template.generate(script=Markup(script), style=Markup(style), policy=policy, **values)
 
 
 def _inline(content: bytes) -> str:
     return "data:image/jpeg;base64," + base64.b64encode(content).decode()
 
 
-def _reduced(pixels: Pixels) -> str:
-    image = Image.fromarray(pixels)
-    image.thumbnail((_LARGEST_SIDE, _LARGEST_SIDE))
-    return _inline(jpeg(np.asarray(image)))
-
-
 def trace_page(trace: Trace, images: Mapping[str, bytes], overlay: Pixels | None) -> str:
-    """The answer, and then each step with the image that it showed."""
+    """The answer, and then each step on the picture."""
     inline = {name: _inline(content) for name, content in images.items()}
-    return render("trace.html", trace=trace, images=inline, overlay=None if overlay is None else _reduced(overlay))
+    if overlay is not None:
+        inline["overlay"] = _inline(jpeg(overlay, _LARGEST_SIDE))
+    return "".join(render("trace", "img-src data:", trace=trace, data=story(trace) | {"images": inline}))
 
 
 def card(answer: Answer, overlay: Pixels) -> str:
     """A result as a notebook shows it."""
-    return render("card.html", answer=answer, overlay=_reduced(overlay))
+    return _environment().get_template("card.html").render(answer=answer, overlay=_inline(jpeg(overlay, 1024)))

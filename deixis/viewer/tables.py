@@ -18,9 +18,16 @@ _MOST_ROWS = 200
 def _print(console: Console, rows: report.Table) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for heading, sample in zip(rows[0], rows[1], strict=True):
-        table.add_column(Text(str(heading)), justify="right" if isinstance(sample, int | float) else "left", overflow="fold")
+        table.add_column(
+            Text(str(heading)), justify="right" if isinstance(sample, int | float) else "left", overflow="fold"
+        )
     for row in rows[1:]:
-        table.add_row(*(Text(printable("" if cell is None else f"{cell:.2f}" if isinstance(cell, float) else str(cell))) for cell in row))
+        table.add_row(
+            *(
+                Text(printable("" if cell is None else f"{cell:.2f}" if isinstance(cell, float) else str(cell)))
+                for cell in row
+            )
+        )
     console.print(table)
 
 
@@ -28,12 +35,15 @@ def show_summary(console: Console, summary: dict[str, Any]) -> None:
     """Print the figures of a batch or an eval."""
     if summary["dataset"] == "selection" and "accuracy" in summary:
         parts = {"all": summary, **summary["by_kind"]}
-        rows = [[kind, figures["n"], figures["accuracy"], *figures["selectors"].values()] for kind, figures in parts.items()]
+        rows = [
+            [kind, figures["n"], figures["accuracy"], *figures["selectors"].values()] for kind, figures in parts.items()
+        ]
         _print(console, [["right box first, %", "n", "default", *summary["selectors"]], *rows])
-        say(console, f"The more confident half is {summary['confident_half_accuracy']}% right. Median time {summary['median_ms']} ms.")
+        surer, median = summary["confident_half_accuracy"], summary["median_ms"]
+        say(console, f"The more confident half is {surer}% right. Median time {median} ms.")
         return
-    if summary.get("miou") is not None:
-        _print(console, report.table(summary))
+    if figures := report.table(summary):
+        _print(console, figures)
     for line in report.remarks(summary):
         say(console, line)
 
@@ -42,7 +52,13 @@ def show_records(console: Console, records: Sequence[Record]) -> None:
     """Print a row for each query; of a long run, the worst."""
     if len(records) > _MOST_ROWS:
         say(console, f"The worst {_MOST_ROWS} of {len(records)}; samples.jsonl has them all.")
-        records = sorted(records, key=lambda r: (r.status != "error", r.absent, r.confidence if r.iou is None else r.iou))[:_MOST_ROWS]
+        records = sorted(
+            records, key=lambda r: (r.status != "error", r.absent, r.confidence if r.iou is None else r.iou)
+        )[:_MOST_ROWS]
     if records:
-        rows = [[r.id, r.text, r.status, r.rung, None if r.absent else r.iou, r.error or r.stage] for r in records]
-        _print(console, [["id", "text", "status", "rung", "IoU", "at fault"], *rows])
+        asked = any(record.answer is not None for record in records)
+        rows = [
+            [r.id, r.text, r.status, r.rung, r.answer if asked else None if r.absent else r.iou, r.error or r.stage]
+            for r in records
+        ]
+        _print(console, [["id", "text", "status", "rung", "answer" if asked else "IoU", "at fault"], *rows])

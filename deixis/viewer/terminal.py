@@ -5,7 +5,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    SpinnerColumn,
+    TaskID,
+    TextColumn,
+    TimeElapsedColumn,
+    TimeRemainingColumn,
+)
 from rich.text import Text
 
 from deixis import progress
@@ -28,18 +37,29 @@ def say(console: Console, text: str, style: str = "") -> None:
 def show_step(console: Console, step: Step) -> None:
     """Print a step."""
     took = f"  {step.seconds:.1f} s" if step.seconds >= 0.1 else ""
-    line = Text.assemble((f"{step.kind:>8}  ", _COLOURS.get(step.kind, "cyan")), printable(step.summary()), (took, "dim"))
+    line = Text.assemble(
+        (f"{step.kind:>8}  ", _COLOURS.get(step.kind, "cyan")), printable(step.summary()), (took, "dim")
+    )
     console.print(line, soft_wrap=True)
 
 
 def show_answer(console: Console, answer: Answer) -> None:
     """Print the outcome."""
-    if answer.status == "not_found":
+    if answer.answer is not None:
+        unit = f" {answer.unit}" if answer.unit else ""
+        about = f"{len(answer.objects)} object(s) in the mask, confidence {answer.confidence:.2f}"
+        say(console, f"answer: {answer.answer}{unit} ({about})", "bold green")
+    elif answer.status == "not_found":
         say(console, f"not_found: {answer.reason}", "bold yellow")
-        return
-    first = answer.objects[0]
-    what = f"{first.label} at {[round(edge) for edge in first.xyxy]}" if len(answer.objects) == 1 else f"{len(answer.objects)} objects"
-    say(console, f"found: {what} (rung {answer.rung}, confidence {answer.confidence:.2f}, {answer.seconds['total']:.1f} s)", "bold green")
+    else:
+        first = answer.objects[0]
+        one = f"{first.label} at {[round(edge) for edge in first.xyxy]}"
+        about = f"rung {answer.rung}, confidence {answer.confidence:.2f}, {answer.seconds['total']:.1f} s"
+        say(
+            console,
+            f"found: {one if len(answer.objects) == 1 else f'{len(answer.objects)} objects'} ({about})",
+            "bold green",
+        )
     if answer.unused_words:
         say(console, f"words not used: {' '.join(answer.unused_words)}", "yellow")
 
@@ -57,7 +77,15 @@ def show_trace(console: Console, trace: Trace) -> None:
 def progress_bars(console: Console) -> Iterator[None]:
     """Show a bar for each long stage while it runs. Text after " | " in its name is its status."""
     columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn())
-    bars = Progress(*columns, TimeElapsedColumn(), TimeRemainingColumn(), console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False)
+    bars = Progress(
+        *columns,
+        TimeElapsedColumn(),
+        TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+        redirect_stdout=False,
+    )
     tasks: dict[str, TaskID] = {}
 
     def listen(task: str, done: int, total: int) -> None:

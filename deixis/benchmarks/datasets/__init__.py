@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from deixis.benchmarks.datasets import queries, reasonseg, refer, risbench
+from deixis.benchmarks.datasets import queries, reasonseg, refer, risbench, squid
 from deixis.benchmarks.samples import Dataset
 from deixis.errors import InputError
 
@@ -12,6 +12,7 @@ READERS: dict[str, Callable[[Path, str | None], Dataset]] = {
     "queries": queries.read_scored,
     "risbench": risbench.read,
     "reasonseg": reasonseg.read,
+    "squid": squid.read,
     **{name: partial(refer.read, name) for name in refer.LAYOUTS},
 }
 

@@ -45,7 +45,9 @@ def _rows(path: Path) -> Iterator[_Query]:
         for row in reader:
             where = f"{path}, line {start + 1 + reader.line_num}"
             if any(cell.strip() for cell in row[len(names) :]):
-                raise InputError(f'{where} has more cells than the header; put quotes around text that holds "{separator}".')
+                raise InputError(
+                    f'{where} has more cells than the header; put quotes around text that holds "{separator}".'
+                )
             if any(cell.strip() for cell in row) and [cell.strip().lower() for cell in row] != names:
                 yield validated(_Query, dict(zip(names, row, strict=False)), where)
     except csv.Error as error:
@@ -62,7 +64,13 @@ def _samples(path: Path) -> list[Sample]:
 
     queries = _rows(path) if path.suffix.lower() in (".csv", ".tsv") else read_lines(path, _Query)
     return [
-        Sample(q.id or str(number), beside(q.image), q.text, q.kind or None, partial(_truth, beside(q.mask)) if q.mask else None)
+        Sample(
+            q.id or str(number),
+            beside(q.image),
+            q.text,
+            q.kind or None,
+            partial(_truth, beside(q.mask)) if q.mask else None,
+        )
         for number, q in enumerate(queries, 1)
     ]
 

@@ -46,7 +46,9 @@ def _paint(canvas: np.ndarray, shape: _Shape, value: int) -> np.ndarray:
 def _truth(image: Path) -> Truth:
     """Shapes are painted largest first, on the upright image, so that small ones show through."""
     size = read_picture(image).pixels.shape[:2]
-    shapes = [shape for shape in _label(image.with_suffix(".json")).shapes if shape.label.lower() != "flag" and shape.points]
+    shapes = [
+        shape for shape in _label(image.with_suffix(".json")).shapes if shape.label.lower() != "flag" and shape.points
+    ]
     shapes.sort(key=lambda shape: int(_paint(np.zeros(size, np.uint8), shape, 1).sum()))
     canvas = np.zeros(size, np.uint8)
     for shape in reversed(shapes):
@@ -58,6 +60,11 @@ def read(root: Path, split: str | None) -> Dataset:
     """Only an image's first query is scored."""
     split = (split or "val").lower()
     folder = find(root, f"ReasonSeg's {split} split", f"reason_seg/ReasonSeg/{split}", f"ReasonSeg/{split}", split)
-    images = sorted(path for path in folder.iterdir() if path.suffix.lower() == ".jpg" and not path.name.startswith("._"))
-    samples = [Sample(path.stem, path, _label(path.with_suffix(".json")).text[0], None, partial(_truth, path)) for path in images]
+    images = sorted(
+        path for path in folder.iterdir() if path.suffix.lower() == ".jpg" and not path.name.startswith("._")
+    )
+    samples = [
+        Sample(path.stem, path, _label(path.with_suffix(".json")).text[0], None, partial(_truth, path))
+        for path in images
+    ]
     return Dataset("reasonseg", split, samples, LISA)

@@ -93,7 +93,9 @@ def _truth(segmentation: Any, height: int, width: int) -> Truth:
             warnings.simplefilter("ignore", DeprecationWarning)  # pycocotools under NumPy 2.
             return Truth(np.asarray(coco.decode(parts).sum(axis=2) == 1))
     except Exception as error:  # pycocotools raises bare exceptions.
-        raise InputError(f"A mask in instances.json cannot be decoded ({one_line(error)}); download it again.") from error
+        raise InputError(
+            f"A mask in instances.json cannot be decoded ({one_line(error)}); download it again."
+        ) from error
 
 
 def read(name: str, root: Path, split: str | None) -> Dataset:
@@ -107,12 +109,20 @@ def read(name: str, root: Path, split: str | None) -> Dataset:
     if not (chosen := [ref for ref in refs if _in_split(ref, split.lower())]):
         raise InputError(f'{name} has no split "{split}"; use one of {", ".join(sorted({ref.split for ref in refs}))}.')
     instances = validated(_Instances, parse_json(read_text(instances_path), str(instances_path)), str(instances_path))
-    images, masks = {image.id: image for image in instances.images}, {a.id: a.segmentation for a in instances.annotations}
+    images, masks = (
+        {image.id: image for image in instances.images},
+        {a.id: a.segmentation for a in instances.annotations},
+    )
     samples = []
     for ref in chosen:
         if ref.image_id not in images or ref.ann_id not in masks:
-            raise InputError(f"{instances_path} lacks the image or mask of ref {ref.ref_id}; it belongs to another data set.")
+            raise InputError(
+                f"{instances_path} lacks the image or mask of ref {ref.ref_id}; it belongs to another data set."
+            )
         image = images[ref.image_id]  # The ref's own file_name is not the image's.
         truth = partial(_truth, masks[ref.ann_id], image.height, image.width)
-        samples += [Sample(f"{ref.ref_id}-{n}", folder / image.file_name, s.raw, None, truth) for n, s in enumerate(ref.sentences)]
+        samples += [
+            Sample(f"{ref.ref_id}-{n}", folder / image.file_name, s.raw, None, truth)
+            for n, s in enumerate(ref.sentences)
+        ]
     return Dataset(name, split, samples, SQUARE_480)

@@ -16,7 +16,9 @@ def _truth(folder: Path, name: str) -> Truth:
 def read(root: Path, split: str | None) -> Dataset:
     """A line with no phrase stays in, and scores zero: the published count includes every line."""
     split = (split or "test").lower()
-    phrases = find(root, f"RISBench's {split} phrases", f"output_phrase_{split}.txt", f"RISBench_dataset/output_phrase_{split}.txt")
+    phrases = find(
+        root, f"RISBench's {split} phrases", f"output_phrase_{split}.txt", f"RISBench_dataset/output_phrase_{split}.txt"
+    )
     images, masks = find(phrases.parent, "the images", "img_rgb"), find(phrases.parent, "the masks", "mask")
     samples, seen = [], Counter[str]()
     for line in read_text(phrases).split("\n"):

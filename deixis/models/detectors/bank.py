@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from deixis.arrays import Floats
@@ -37,23 +36,55 @@ class Bank:
     scale: float
 
 
-def example_images(annotations: Annotations) -> dict[Path, list[Box]]:
+class Sources:
+    """Where the examples are drawn. A COCO file names its images; other files' are on the image asked about."""
+
+    def __init__(self, annotations: Annotations) -> None:
+        self.annotations, self._files = annotations, _example_images(annotations)
+        listed = [box for boxes in annotations.by_image.values() for box in boxes]
+        self.labels = {box.label for box in listed} | {box.label for box, _ in annotations.shapes}
+        if not self.labels:
+            raise InputError(f"{annotations.path} holds no examples; draw at least one box.")
+        self._latest: list[tuple[Path | Picture, list[Box]]] = list(self._files.items())
+
+    def on(self, picture: Picture) -> list[tuple[Path | Picture, list[Box]]]:
+        """The examples to use. Those on a query's own image are kept until one comes that has others."""
+        same = self._latest and self._latest[0][0] is picture
+        if not self._files and not same and (boxes := self.annotations.boxes_for(picture)):
+            self._latest = [(picture, boxes)]
+        if not self._latest:
+            raise InputError(
+                f"No example in {self.annotations.path} lies on this image; draw one on it, or use a COCO file."
+            )
+        return self._latest
+
+
+def _example_images(annotations: Annotations) -> dict[Path, list[Box]]:
     """The files that a COCO file's examples are drawn on, found beside it."""
     found: dict[Path, list[Box]] = {}
     taken: dict[str, int] = defaultdict(int)
     for name, boxes in annotations.by_image.items():
         if name and any(taken[box.label] < _MOST_EACH for box in boxes):
             folder = annotations.path.parent
-            places = [folder / name, folder / "images" / name, folder / Path(name).name, folder / "images" / Path(name).name]
+            places = [
+                folder / name,
+                folder / "images" / name,
+                folder / Path(name).name,
+                folder / "images" / Path(name).name,
+            ]
             if (path := next((place for place in places if place.is_file()), None)) is None:
-                raise InputError(f"{annotations.path} names the image {name}, which is not at {places[0]}; put it there.")
+                raise InputError(
+                    f"{annotations.path} names the image {name}, which is not at {places[0]}; put it there."
+                )
             found[path] = boxes
             for box in boxes:
                 taken[box.label] += 1
     return found
 
 
-def build(views: Views, sources: list[tuple[Path | Picture, list[Box]]], bands: tuple[int, ...] | None, settings: Lookalikes) -> Bank:
+def build(
+    views: Views, sources: list[tuple[Path | Picture, list[Box]]], bands: tuple[int, ...] | None, settings: Lookalikes
+) -> Bank:
     """Embed the examples, or fetch them from the cache."""
     sizes = defaultdict(list)
     for box in (box for _, boxes in sources for box in boxes):
@@ -69,7 +100,10 @@ def build(views: Views, sources: list[tuple[Path | Picture, list[Box]]], bands: 
     part = {name: np.concatenate([arrays[name] for arrays in seen]) for name in seen[0]}
     rng = np.random.default_rng(0)
     background = Background.of(rng.permutation(part["ground"])[:_BACKGROUND].astype(np.float32), settings.shrinkage)
-    ground, patches = background.whiten(background.patches[:_RIVALS]), background.whiten(part["patches"].astype(np.float32))
+    ground, patches = (
+        background.whiten(background.patches[:_RIVALS]),
+        background.whiten(part["patches"].astype(np.float32)),
+    )
     crop_mean = np.concatenate([part["crops"], part["misfits"], part["strangers"]]).mean(axis=0)
     known = {}
     for number, name in enumerate(names):
@@ -77,12 +111,21 @@ def build(views: Views, sources: list[tuple[Path | Picture, list[Box]]], bands: 
         if not own.any():
             raise InputError(f'Every example of "{name}" lies outside its image; check the boxes.')
         crops, misfits = np.repeat(own, 4), np.repeat(own, 3)
-        rivals = [without_likes(ground, patches[on_own], settings.unlabelled_bar), rng.permutation(patches[~on_own])[: _RIVALS // 2]]
+        rivals = [
+            without_likes(ground, patches[on_own], settings.unlabelled_bar),
+            rng.permutation(patches[~on_own])[: _RIVALS // 2],
+        ]
+        size, stretch = np.median(part["shape"][own], axis=0).tolist()
         known[name] = Known(
-            rng.permutation(patches[on_own])[:_RIVALS], np.concatenate(rivals), part["crops"][crops], part["misfits"][misfits],
-            np.concatenate([part["strangers"], part["crops"][~crops], part["misfits"][~misfits]]), crop_mean,
-            *np.median(part["shape"][own], axis=0).tolist(),
-        )  # fmt: skip
+            patches=rng.permutation(patches[on_own])[:_RIVALS],
+            rivals=np.concatenate(rivals),
+            crops=part["crops"][crops],
+            misfits=part["misfits"][misfits],
+            strangers=np.concatenate([part["strangers"], part["crops"][~crops], part["misfits"][~misfits]]),
+            crop_mean=crop_mean,
+            size=size,
+            stretch=stretch,
+        )
     return Bank(background, known, scale)
 
 
@@ -101,8 +144,10 @@ def _embed(views: Views, picture: Picture, boxes: list[Box], names: list[str], s
         if window is None:
             windows.append(window := picture.window(xyxy, 2, side / scale))
             grid = views.grid(picture, window, scale)
-            free = sum(grid.cover(Patch.box(other)) for other in corners) == 0
-            part["ground"].append(rng.permutation(grid.features[free] if free.any() else grid.features[0])[:1500].astype(np.float16))
+            free = np.sum([grid.cover(Patch.box(other)) for other in corners], axis=0) == 0
+            part["ground"].append(
+                rng.permutation(grid.features[free] if free.any() else grid.features[0])[:1500].astype(np.float16)
+            )
             spots = rng.uniform(window[:2], window[2:], (_STRANGERS, 2))
             random = np.concatenate([spots, spots + rng.uniform(40, 160, (_STRANGERS, 1)) / scale], axis=1)
             clear = random[np.argsort(iou(random[:, None], corners).max(axis=1), kind="stable")[: _STRANGERS * 2 // 3]]
@@ -122,13 +167,9 @@ def _embed(views: Views, picture: Picture, boxes: list[Box], names: list[str], s
 
 def _outline(views: Views, picture: Picture, box: Box, xyxy: Floats) -> Patch:
     """The example's polygon; where it has none, or only a rectangle, what SAM finds in its box."""
-    whole = Patch.box(xyxy)
-    drawn = np.zeros(whole.mask.shape, np.uint8)
-    for ring in box.polygons:
-        points = np.reshape(ring[: len(ring) // 2 * 2], (-1, 2)) - [whole.x, whole.y]
-        cv2.fillPoly(drawn, [points.round().astype(np.int32)], (1,))
-    if 0 < drawn.mean() < 0.95:
-        return Patch(whole.x, whole.y, drawn > 0)
+    whole, drawn = Patch.box(xyxy), box.patch().cut(picture.frame)
+    if drawn and 0 < drawn.mask.mean() < 0.9:
+        return drawn
     window = picture.window(xyxy, 4)
     found = regions.prompt(views.segmenter(), views.encoding(picture, window), window, xyxy[None])
     return max(found, key=lambda region: region.quality + 2 * iou(region.patch.xyxy, xyxy)).patch if found else whole

@@ -1,6 +1,7 @@
 """Detection checkpoints that transformers loads: OWL, the Grounding DINO family, and closed sets."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,15 +19,14 @@ from transformers import (
 from deixis.arrays import Floats
 from deixis.config import Detection
 from deixis.imagery.picture import Picture
-from deixis.imagery.tiles import tiles
 from deixis.models import candidates
-from deixis.models.hub import opened, weights
+from deixis.models.cache import Arrays, Cache, model_identity
+from deixis.models.detectors.sweep import sweep
+from deixis.models.hub import Device, opened, weights
 from deixis.models.protocols import Effort
-from deixis.progress import track
 
 _OWL_TOKENS = 16
 _OWL_LABELS = 64
-_SEAM = 2  # A box this near a tile's inner edge is a piece of an object.
 
 
 class Checkpoint:
@@ -34,37 +34,42 @@ class Checkpoint:
 
     labels: set[str] | None = None
 
-    def __init__(self, name: str, folder: str, device: str, settings: Detection) -> None:
-        self.name, self._device, self._settings = name, device, settings
-        self._open(folder)
+    def __init__(self, name: str, folder: str, device: Device, settings: Detection, cache: Cache) -> None:
+        self.name, self._device, self._settings, self._cache = name, device.name, settings, cache
+        self._open(folder, device)
 
-    def _open(self, folder: str) -> None:
+    def _open(self, folder: str, device: Device) -> None:
         self._processor: Any = AutoProcessor.from_pretrained(folder)
-        self._model = weights(AutoModelForZeroShotObjectDetection, folder, self._device)
+        self._model = weights(AutoModelForZeroShotObjectDetection, folder, device)
 
     def _look(self, image: Image.Image, labels: Sequence[str]) -> Iterator[tuple[Floats, Floats, Sequence[str]]]:
         """For each chunk of the labels: boxes (N, 4) in pixels, their scores (N, chunk), the chunk."""
         raise NotImplementedError
 
-    @torch.inference_mode()
     def detect(self, picture: Picture, labels: Sequence[str], effort: Effort) -> sv.Detections:
         """Boxes of the requested labels only."""
-        settings, whole = self._settings, np.array([0, 0, *picture.size_wh])
-        bar = settings.bar(effort)
-        if self.labels is not None:
-            bar *= settings.closed_set_factor
-        views = [whole]
-        if max(picture.size_wh) > settings.tile * (2 if effort == "normal" else 1):
-            views += tiles(picture.size_wh, settings.tile, settings.tile_overlap)
+        settings, find = self._settings, partial(self._confident, labels, effort)
+        if max(picture.size_wh) <= settings.tile * (2 if effort == "normal" else 1):
+            return find(picture)
+        task = f"Detecting with {self.name}"
+        return sweep(picture, find, settings.tile, settings.tile_overlap, task, overview=True)
+
+    def _confident(self, labels: Sequence[str], effort: Effort, tile: Picture) -> sv.Detections:
+        settings, factor = self._settings, 1 if self.labels is None else self._settings.closed_set_factor
+        identity = ("boxes", model_identity(self.name), settings, tile.digest, labels)
+        stored = self._cache.get(identity, lambda: self._all(tile, labels, settings.bar("desperate") * factor))
+        found = candidates.unpack(stored)
+        return candidates.subset(found, np.flatnonzero(candidates.scores_of(found) >= settings.bar(effort) * factor))
+
+    @torch.inference_mode()
+    def _all(self, tile: Picture, labels: Sequence[str], bar: float) -> Arrays:
         found = []
-        for view in track(views, f"Detecting with {self.name}"):
-            for boxes, scores, names in self._look(Image.fromarray(picture.crop(view)), labels):
-                boxes = (boxes + np.tile(view[:2], 2)).clip(np.tile(view[:2], 2), np.tile(view[2:], 2))
-                cut = ((np.abs(boxes - view) < _SEAM) & (view != whole)).any(axis=1)
-                solid = (boxes[:, 2:] - boxes[:, :2] >= 1).all(axis=1)  # Not so if it lay in the padding.
-                rows, columns = np.nonzero((scores >= bar) & (solid & ~cut)[:, None])
-                found.append(candidates.make(boxes[rows], scores[rows, columns], [names[c] for c in columns]))
-        return candidates.suppressed(candidates.merge(found), settings.overlap)
+        for boxes, scores, names in self._look(Image.fromarray(tile.pixels), labels):
+            boxes = boxes.clip(0, tile.size_wh * 2)
+            solid = (boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= 1  # Not so if it lay in the padding.
+            rows, columns = np.nonzero((scores >= bar) & solid[:, None])
+            found.append(candidates.make(boxes[rows], scores[rows, columns], [names[c] for c in columns.tolist()]))
+        return candidates.pack(candidates.suppressed(candidates.merge(found), self._settings.overlap))
 
 
 def _corners(centred: torch.Tensor, size_wh: Sequence[int]) -> Floats:
@@ -83,7 +88,9 @@ class Owl(Checkpoint):
                 [f"a photo of a {label}" for label in chunk], padding="max_length", truncation=True,
                 max_length=_OWL_TOKENS, split_special_tokens=True, return_tensors="pt",
             ).to(self._device)  # fmt: skip
-            output = self._model(input_ids=text["input_ids"], attention_mask=text["attention_mask"], pixel_values=pixels.to(self._device))
+            output = self._model(
+                input_ids=text["input_ids"], attention_mask=text["attention_mask"], pixel_values=pixels.to(self._device)
+            )
             yield _corners(output.pred_boxes[0], frame), output.logits[0].sigmoid().cpu().numpy(), chunk
 
 
@@ -100,7 +107,9 @@ class GroundingDino(Checkpoint):
                 spans.append(slice(len(ids), len(ids) + len(tokens)))
                 ids += [*tokens, stop]
             text = torch.tensor([[*ids, tokenizer.sep_token_id]], device=self._device)
-            output = self._model(input_ids=text, attention_mask=torch.ones_like(text), token_type_ids=torch.zeros_like(text), **pixels)
+            output = self._model(
+                input_ids=text, attention_mask=torch.ones_like(text), token_type_ids=torch.zeros_like(text), **pixels
+            )
             chances = output.logits[0].sigmoid()
             scores = torch.stack([chances[:, span].mean(dim=1) for span in spans], dim=1)
             yield _corners(output.pred_boxes[0], image.size), scores.cpu().numpy(), list(chunk)
@@ -124,9 +133,9 @@ class GroundingDino(Checkpoint):
 class ClosedSet(Checkpoint):
     """Any object-detection checkpoint with a fixed list of classes."""
 
-    def _open(self, folder: str) -> None:
+    def _open(self, folder: str, device: Device) -> None:
         self._processor = AutoImageProcessor.from_pretrained(folder)
-        self._model = weights(AutoModelForObjectDetection, folder, self._device)
+        self._model = weights(AutoModelForObjectDetection, folder, device)
         self.labels = set(self._model.config.id2label.values()) - {"N/A"}
 
     def _look(self, image: Image.Image, labels: Sequence[str]) -> Iterator[tuple[Floats, Floats, Sequence[str]]]:
@@ -137,9 +146,9 @@ class ClosedSet(Checkpoint):
         yield found["boxes"].cpu().numpy(), scores, labels
 
 
-def load(name: str, device: str, settings: Detection) -> Checkpoint:
+def load(name: str, device: Device, settings: Detection, cache: Cache) -> Checkpoint:
     """Open a checkpoint with the adapter for its architecture."""
     with opened(name) as folder:
         family = AutoConfig.from_pretrained(folder).model_type
         kind = Owl if family.startswith("owl") else GroundingDino if family.endswith("grounding-dino") else ClosedSet
-        return kind(name, folder, device, settings)
+        return kind(name, folder, device, settings, cache)

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from datetime import date
 from pathlib import Path
 
 import supervision as sv
@@ -18,10 +19,13 @@ from deixis.errors import InputError, ModelError, one_line
 from deixis.imagery.picture import Picture
 from deixis.imagery.write import png
 from deixis.models import candidates
+from deixis.models.cache import Cache
+from deixis.models.detectors.sweep import sweep
 from deixis.models.protocols import Effort
 from deixis.program.nouns import key
 
 PREFIX = "command:"
+_LARGEST_SIDE = 4096  # The command slices what it is given; a larger scene is given in parts.
 
 
 class _Detection(BaseModel):
@@ -47,8 +51,8 @@ class Command:
 
     labels = None
 
-    def __init__(self, name: str, settings: Detection) -> None:
-        self.name, self._settings = name, settings
+    def __init__(self, name: str, settings: Detection, cache: Cache) -> None:
+        self.name, self._settings, self._cache = name, settings, cache
         try:
             self._words = shlex.split(name.removeprefix(PREFIX), posix=os.name == "posix")
         except ValueError as error:
@@ -58,6 +62,19 @@ class Command:
 
     def detect(self, picture: Picture, labels: Sequence[str], effort: Effort) -> sv.Detections:
         """Ask the command. Its failure is an error, never an empty answer."""
+        if max(picture.size_wh) <= _LARGEST_SIDE:
+            return self._ask(picture, labels, effort)
+
+        def find(tile: Picture) -> sv.Detections:
+            # What lies behind a command can change unseen, so its tiles are kept only to resume that day's sweep.
+            identity = ("command", self.name, date.today(), self._settings, tile.digest, labels, effort)
+            return candidates.unpack(
+                self._cache.get(identity, lambda: candidates.pack(self._ask(tile, labels, effort)))
+            )
+
+        return sweep(picture, find, _LARGEST_SIDE, self._settings.tile_overlap / 2, "Detecting", overview=True)
+
+    def _ask(self, picture: Picture, labels: Sequence[str], effort: Effort) -> sv.Detections:
         settings = self._settings
         bar = settings.bar(effort)
         with tempfile.TemporaryDirectory() as folder:
@@ -78,7 +95,9 @@ class Command:
             raise self._failure(f"reported: {(response.error or 'an image of another size').strip().splitlines()[-1]}")
         wanted = {key(label): label for label in labels}
         kept = [each for each in response.detections if key(each.label) in wanted]
-        found = candidates.make([d.bbox_xyxy for d in kept], [d.score for d in kept], [wanted[key(d.label)] for d in kept])
+        found = candidates.make(
+            [d.bbox_xyxy for d in kept], [d.score for d in kept], [wanted[key(d.label)] for d in kept]
+        )
         return candidates.suppressed(found, settings.overlap)
 
     def _run(self, arguments: list[str]) -> None:

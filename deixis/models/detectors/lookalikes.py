@@ -87,7 +87,9 @@ def without_likes(background: Floats, patches: Floats, bar: float) -> Floats:
 class Search:
     """The look-alikes of one class in one window. A second `run` reuses the first one's regions."""
 
-    def __init__(self, views: Views, picture: Picture, grid: Grid, background: Background, settings: Lookalikes) -> None:
+    def __init__(
+        self, views: Views, picture: Picture, grid: Grid, background: Background, settings: Lookalikes
+    ) -> None:
         self._views, self._picture, self.grid, self._settings = views, picture, grid, settings
         self.background = background
         self._whitened = background.whiten(grid.features.reshape(-1, grid.features.shape[2]))
@@ -99,7 +101,9 @@ class Search:
     def heat(self, known: Known) -> Floats:
         """How much more each cell is like the class than like anything else."""
         nearer = nearest_mean(self._whitened, known.patches) - nearest_mean(self._whitened, known.rivals)
-        return np.asarray((nearer + self._whitened @ unit(known.patches.mean(axis=0))).reshape(self.grid.features.shape[:2]))
+        return np.asarray(
+            (nearer + self._whitened @ unit(known.patches.mean(axis=0))).reshape(self.grid.features.shape[:2])
+        )
 
     def run(self, known: Known, heat: Floats) -> Floats:
         """Prompt at new peaks, and score every region."""
@@ -118,17 +122,25 @@ class Search:
         shortlist = self._shortlist(scores)
         looks = unit(self.crops(shortlist) - known.crop_mean)
         alike, misfit, strange = (
-            nearest_mean(looks, unit(crops - known.crop_mean)) for crops in (known.crops, known.misfits, known.strangers)
+            nearest_mean(looks, unit(crops - known.crop_mean))
+            for crops in (known.crops, known.misfits, known.strangers)
         )
         final = np.full(len(scores), -np.inf)
-        final[shortlist] = scores[shortlist] + settings.crop_weight * alike - settings.misfit_weight * misfit - settings.stranger_weight * strange
+        final[shortlist] = (
+            scores[shortlist]
+            + settings.crop_weight * alike
+            - settings.misfit_weight * misfit
+            - settings.stranger_weight * strange
+        )
         return final
 
     def _shortlist(self, scores: Floats) -> list[int]:
         settings, boxes = self._settings, regions.boxes_of(self.regions)
         chosen: list[int] = []
         for index in regions.distinct(self.regions, scores, _SAME_CROP):
-            if chosen and (scores[index] < scores.max() * settings.shortlist_share or len(chosen) >= settings.most_crops):
+            if chosen and (
+                scores[index] < scores.max() * settings.shortlist_share or len(chosen) >= settings.most_crops
+            ):
                 break
             if (iou(boxes[index], boxes[chosen]) > 0.2).sum() < settings.crops_each:
                 chosen.append(index)
@@ -170,7 +182,10 @@ class Search:
         """The box of the heat around a peak, down to half its height."""
         parts = ndimage.label(smooth > smooth[tuple(peak)] / 2)[0]
         cells = np.argwhere(parts == parts[tuple(peak)])[:, ::-1]
-        return np.asarray(np.concatenate([cells.min(axis=0), cells.max(axis=0) + 1]) * np.tile(self.grid.cell, 2) + np.tile(self.grid.window[:2], 2))
+        return np.asarray(
+            np.concatenate([cells.min(axis=0), cells.max(axis=0) + 1]) * np.tile(self.grid.cell, 2)
+            + np.tile(self.grid.window[:2], 2)
+        )
 
     def _contrast(self, region: Region, heat: Floats) -> tuple[float, float]:
         """The mean heat under a region, and in a ring about it."""
@@ -188,7 +203,9 @@ class Search:
             patches,
             without_likes(rivals, patches, self._settings.unlabelled_bar),
             self._views.appearance(self._picture, boxes, turns=2),
-            self._views.appearance(self._picture, [box for turn, xyxy in enumerate(boxes[:2]) for box in misfit_boxes(xyxy, turn)]),
+            self._views.appearance(
+                self._picture, [box for turn, xyxy in enumerate(boxes[:2]) for box in misfit_boxes(xyxy, turn)]
+            ),
             strangers,
             crop_mean,
             float(np.median([region.size for region in found])),

@@ -29,7 +29,9 @@ from deixis.program.geometry import intersection, iou
 _CROP = 256
 
 
-def name_boxes(scorer: RegionText, picture: Picture, boxes: Floats, names: Sequence[str], settings: config.Proposals) -> Floats:
+def name_boxes(
+    scorer: RegionText, picture: Picture, boxes: Floats, names: Sequence[str], settings: config.Proposals
+) -> Floats:
     """For each box, the chance that it shows one of these names rather than any other common thing."""
     own = {nouns.key(name) for name in names}
     others = [name for name in settings.other_names if nouns.key(name) not in own]
@@ -43,7 +45,9 @@ class Proposals:
     name = "proposals"
     labels = None
 
-    def __init__(self, views: Views, scorer: Callable[[], RegionText], scorer_identity: object, settings: config.Config) -> None:
+    def __init__(
+        self, views: Views, scorer: Callable[[], RegionText], scorer_identity: object, settings: config.Config
+    ) -> None:
         self._views, self._scorer, self._scorer_identity = views, scorer, scorer_identity
         self._settings, self._lookalikes = settings.proposals, settings.lookalikes
 
@@ -51,29 +55,52 @@ class Proposals:
         """Regions for each noun; none where the scorer believes in none. More effort lowers that bar."""
         settings, found = self._settings, []
         for label in labels:
-            identity = ("proposals", self._views.identities, self._scorer_identity, settings, self._lookalikes, picture.digest, label)
+            identity = (
+                "proposals",
+                self._views.identities,
+                self._scorer_identity,
+                settings,
+                self._lookalikes,
+                picture.digest,
+                label,
+            )
             stored = self._views.cache.get(identity, partial(self._find, picture, label))
             if stored["belief"] >= settings.bar(effort):
-                found.append(candidates.confident(candidates.unpack(stored, label), 0.0, settings.keep_share))
+                found.append(
+                    candidates.confident(
+                        candidates.unpack(stored, label), 0.0, settings.keep_share, settings.best_score
+                    )
+                )
         return candidates.merge(found)
 
     def _find(self, picture: Picture, label: str) -> Arrays:
         scale = self._settings.side / max(picture.size_wh)
         if scale < 1:
             size = np.maximum(np.multiply(picture.size_wh, scale).round(), 1).astype(int)
-            small = self._find(Picture(np.asarray(Image.fromarray(picture.pixels).resize(tuple(size), Image.Resampling.LANCZOS))), label)
-            return {"xyxy": small["xyxy"] * np.tile(picture.size_wh / size, 2), "scores": small["scores"], "belief": small["belief"]}
+            small = self._find(
+                Picture(np.asarray(Image.fromarray(picture.pixels).resize(tuple(size), Image.Resampling.LANCZOS))),
+                label,
+            )
+            return {
+                "xyxy": small["xyxy"] * np.tile(picture.size_wh / size, 2),
+                "scores": small["scores"],
+                "belief": small["belief"],
+            }
         seen = survey(self._views, picture, self._settings)
         if not seen.regions:
             return candidates.pack(candidates.make([], [], [])) | {"belief": np.array(0.0)}
         beliefs, belief = self._beliefs(picture, seen, label)
-        scores = beliefs**self._settings.belief_power * np.exp(self._settings.objectness_power * (seen.objectness - seen.objectness.max()))
+        scores = beliefs**self._settings.belief_power * np.exp(
+            self._settings.objectness_power * (seen.objectness - seen.objectness.max())
+        )
         scores = _parts_before_blocks(seen, scores, beliefs, self._settings)
         kept = regions.distinct(seen.regions, scores, self._lookalikes.overlap, self._lookalikes.nested)
         patches, relative = [seen.regions[index].patch for index in kept], scores[kept] / scores.max()
         if beliefs[kept[0]] >= self._settings.spread_from:
             patches, relative = self._spread(picture, seen, kept, relative)
-        return candidates.pack(candidates.from_patches(patches, relative * self._settings.best_score, label)) | {"belief": np.array(belief)}
+        return candidates.pack(candidates.from_patches(patches, relative * self._settings.best_score, label)) | {
+            "belief": np.array(belief)
+        }
 
     def _beliefs(self, picture: Picture, seen: Survey, label: str) -> tuple[Floats, float]:
         """The chance that each region is the noun, and the best among those really named."""
@@ -81,8 +108,18 @@ class Proposals:
         names = nouns.names_for(label)
         names += [look for name in names for look in settings.looks_like.get(name, ())]
         boxes = regions.boxes_of(seen.regions)[named]
-        identity = ("names", self._scorer_identity, picture.digest, boxes.tolist(), names, settings.other_names, settings.crop_margin)
-        chances = self._views.cache.get(identity, lambda: {"chances": name_boxes(self._scorer(), picture, boxes, names, settings)})["chances"]
+        identity = (
+            "names",
+            self._scorer_identity,
+            picture.digest,
+            boxes.tolist(),
+            names,
+            settings.other_names,
+            settings.crop_margin,
+        )
+        chances = self._views.cache.get(
+            identity, lambda: {"chances": name_boxes(self._scorer(), picture, boxes, names, settings)}
+        )["chances"]
         weights = seen.alike(settings)[:, named] ** 2
         beliefs = weights @ chances / (weights.sum(axis=1) + settings.unlike_doubt) + 1e-4
         beliefs[named] = np.maximum(beliefs[named], chances)
@@ -104,7 +141,10 @@ class Proposals:
             known = search.learn(surest, background.whiten(everything), others[:0], known.crop_mean)
             scores = search.run(known, search.heat(known))
         alike = search.objects(scores)
-        standing = np.minimum(scores[alike] / max(scores[alike].max(initial=0.0), 1e-9) / settings.alike_share, 1).clip(0) ** 2 * 0.98
+        standing = (
+            np.minimum(scores[alike] / max(scores[alike].max(initial=0.0), 1e-9) / settings.alike_share, 1).clip(0) ** 2
+            * 0.98
+        )
         pool = [seen.regions[index] for index in kept] + [search.regions[index] for index in alike]
         merged = np.concatenate([[1.0], relative[1:] * settings.unlike_share, standing])
         final = regions.distinct(pool, merged, self._lookalikes.overlap, self._lookalikes.nested)
@@ -120,8 +160,17 @@ def _parts_before_blocks(seen: Survey, scores: Floats, beliefs: Floats, settings
     result = scores.copy()
     for whole in np.argsort(-scores)[:20]:
         share = areas / areas[whole]
-        parts = inside[whole] & (share > 0.05) & (share < 0.55) & (quality > settings.twin_quality) & (beliefs > beliefs[whole] / 4)
-        if len(paired := np.flatnonzero(parts & twins[:, parts].any(axis=1))) and areas[paired].sum() > 0.3 * areas[whole]:
+        parts = (
+            inside[whole]
+            & (share > 0.05)
+            & (share < 0.55)
+            & (quality > settings.twin_quality)
+            & (beliefs > beliefs[whole] / 4)
+        )
+        if (
+            len(paired := np.flatnonzero(parts & twins[:, parts].any(axis=1)))
+            and areas[paired].sum() > 0.3 * areas[whole]
+        ):
             result[paired] = np.maximum(result[paired], scores[whole] * scores[paired] / scores[paired].max())
             result[whole] = result[paired].min() * 0.9
     return result

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from deixis.arrays import Floats, Ints
+from deixis.arrays import Floats, Ints, Mask
 from deixis.imagery.patch import Patch
 from deixis.models.protocols import Encoding, Segmenter
 from deixis.program.geometry import iou
 
 _LEAST_PIXELS = 12
+_STRIP = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,9 @@ def stretch(patch: Patch) -> float:
     return float(np.sqrt(wide / narrow))
 
 
-def prompt(segmenter: Segmenter, encoding: Encoding, window: Ints, prompts: Floats, least_quality: float = 0.0) -> list[Region]:
+def prompt(
+    segmenter: Segmenter, encoding: Encoding, window: Ints, prompts: Floats, least_quality: float = 0.0
+) -> list[Region]:
     """The regions at points or boxes, which are given in the picture's pixels like the window."""
     if not len(prompts):
         return []
@@ -48,6 +51,17 @@ def prompt(segmenter: Segmenter, encoding: Encoding, window: Ints, prompts: Floa
     masks = zip(logits.reshape(-1, *logits.shape[2:]), quality.ravel(), stability(logits).ravel(), strict=True)
     patches = ((_largest_part(mask, window), good, stable) for mask, good, stable in masks if good >= least_quality)
     return [Region(patch, float(good), float(stable)) for patch, good, stable in patches if patch]
+
+
+def enlarged(logits: Floats, cell: Floats, low: Floats, high: Floats) -> Mask:
+    """The mask between two corners of a view, given in pixels, where a logit spans `cell` of them."""
+    (width, height), strips = (high - low).astype(int).tolist(), []
+    for top in range(0, height, _STRIP):
+        x, y = (low + np.array([0.5, top + 0.5])) / cell - 0.5
+        way = np.array([[1 / cell[0], 0, x], [0, 1 / cell[1], y]])
+        size, flags = (width, min(_STRIP, height - top)), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        strips.append(cv2.warpAffine(logits.astype(np.float32), way, size, None, flags, cv2.BORDER_REPLICATE) > 0)
+    return np.concatenate(strips)
 
 
 def _largest_part(logits: Floats, window: Ints) -> Patch | None:
@@ -59,15 +73,8 @@ def _largest_part(logits: Floats, window: Ints) -> Patch | None:
     cell = (window[2:] - window[:2]) / logits.shape[::-1]
     low = np.maximum(np.floor((stats[main, :2] - 1) * cell), 0)
     high = np.minimum(np.ceil((stats[main, :2] + stats[main, 2:4] + 1) * cell), window[2:] - window[:2])
-    origin = (low + 0.5) / cell - 0.5
-    enlarged = cv2.warpAffine(
-        np.where((parts == main) | (parts == 0), logits, -1).astype(np.float32),
-        np.array([[1 / cell[0], 0, origin[0]], [0, 1 / cell[1], origin[1]]]),
-        (int(high[0] - low[0]), int(high[1] - low[1])),
-        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
-    patch = Patch.tight(enlarged > 0, *(low + window[:2]).astype(int))
+    mask = enlarged(np.where((parts == main) | (parts == 0), logits, -1), cell, low, high)
+    patch = Patch.tight(mask, *(low + window[:2]).astype(int))
     return patch if patch and patch.area >= _LEAST_PIXELS else None
 
 

@@ -32,7 +32,9 @@ class Survey:
     def alike(self, settings: Proposals) -> Floats:
         """From 0 to 1 for each pair: the same sort of thing, at about the same size."""
         sizes = np.log([region.patch.area for region in self.regions]) / 2
-        return np.asarray(ramp(self.features @ self.features.T, settings.alike_from, 1) * np.exp(-((sizes[:, None] - sizes) ** 2)))
+        return np.asarray(
+            ramp(self.features @ self.features.T, settings.alike_from, 1) * np.exp(-((sizes[:, None] - sizes) ** 2))
+        )
 
     def worth_naming(self, settings: Proposals) -> list[int]:
         """The most object-like regions, passing over those like one already taken."""
@@ -40,7 +42,9 @@ class Survey:
         penalty, taken = np.zeros(len(boxes)), list[int]()
         while len(taken) < min(settings.named, len(boxes)):
             taken.append(int(np.argmax(self.objectness - penalty)))
-            penalty = np.maximum(penalty, settings.variety * alike[taken[-1]] + 9 * (iou(boxes[taken[-1]], boxes) > 0.6))
+            penalty = np.maximum(
+                penalty, settings.variety * alike[taken[-1]] + 9 * (iou(boxes[taken[-1]], boxes) > 0.6)
+            )
             penalty[taken] = np.inf
         return taken
 
@@ -48,8 +52,14 @@ class Survey:
 def survey(views: Views, picture: Picture, settings: Proposals) -> Survey:
     """Prompt SAM on a grid and wherever the features differ from their surroundings."""
     grid = views.grid(picture, np.array([0, 0, *picture.size_wh]), max(1.0, 448 / max(picture.size_wh)))
-    stored = views.cache.get(("survey", views.identities, picture.digest, settings.grid, settings.peaks), lambda: _regions(views, picture, grid, settings))
-    found = [Region(Patch(int(x), int(y), stored[f"mask{i}"]), quality, stable) for i, (x, y, quality, stable) in enumerate(stored["regions"].tolist())]
+    stored = views.cache.get(
+        ("survey", views.identities, picture.digest, settings.grid, settings.peaks),
+        lambda: _regions(views, picture, grid, settings),
+    )
+    found = [
+        Region(Patch(int(x), int(y), stored[f"mask{i}"]), quality, stable)
+        for i, (x, y, quality, stable) in enumerate(stored["regions"].tolist())
+    ]
     patches = unit(grid.features).reshape(-1, grid.features.shape[2])
     sample = patches[:: max(1, len(patches) // 600)]
     rarity = 1 - np.sort(patches @ sample.T, axis=1)[:, -max(1, len(sample) // 5) :].mean(axis=1)
@@ -75,11 +85,15 @@ def _regions(views: Views, picture: Picture, grid: Grid, settings: Proposals) ->
     points = [np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2) * picture.size_wh]
     patches = unit(grid.features)
     for spread, count in ((1.0, settings.peaks), (2.5, settings.peaks // 3)):
-        centre, around = (unit(ndimage.gaussian_filter(patches, (spread * wide, spread * wide, 0))) for wide in (0.7, 3))
+        centre, around = (
+            unit(ndimage.gaussian_filter(patches, (spread * wide, spread * wide, 0))) for wide in (0.7, 3)
+        )
         contrast = 1 - (centre * around).sum(axis=-1)
         peaks = np.argwhere(contrast == ndimage.maximum_filter(contrast, 3))
         points.append((peaks[np.argsort(-contrast[tuple(peaks.T)], kind="stable")][:count, ::-1] + 0.5) * grid.cell)
-    found = regions.prompt(views.segmenter(), views.encoding(picture, grid.window), grid.window, np.concatenate(points), _LEAST_QUALITY)
+    found = regions.prompt(
+        views.segmenter(), views.encoding(picture, grid.window), grid.window, np.concatenate(points), _LEAST_QUALITY
+    )
     kept = [found[i] for i in regions.distinct(found, np.array([r.quality + r.stability for r in found]), _SAME)]
     table = np.array([(r.patch.x, r.patch.y, r.quality, r.stability) for r in kept]).reshape(-1, 4)
     return {"regions": table, **{f"mask{index}": region.patch.mask for index, region in enumerate(kept)}}

@@ -54,9 +54,13 @@ class Grid:
         left, top = np.maximum(np.floor(box[:2]), 0).astype(int)
         right, bottom = np.minimum(np.ceil(box[2:]), [columns, rows]).astype(int)
         if left < right and top < bottom:
-            seen = patch.within(np.round(np.array([left, top, right, bottom]) * np.tile(self.cell, 2)) + np.tile(self.window[:2], 2))
+            seen = patch.within(
+                np.round(np.array([left, top, right, bottom]) * np.tile(self.cell, 2)) + np.tile(self.window[:2], 2)
+            )
             if seen.size:
-                shares[top:bottom, left:right] = cv2.resize(seen.astype(np.float32), (right - left, bottom - top), interpolation=cv2.INTER_AREA)
+                shares[top:bottom, left:right] = cv2.resize(
+                    seen.astype(np.float32), (right - left, bottom - top), interpolation=cv2.INTER_AREA
+                )
         return shares
 
     def under(self, patch: Patch) -> Floats:
@@ -69,7 +73,11 @@ class Views:
     """The segmenter and the feature model behind the cache. Neither loads until a result is missing."""
 
     def __init__(
-        self, cache: Cache, segmenter: Callable[[], Segmenter], features: Callable[[], Features], identities: dict[str, object]
+        self,
+        cache: Cache,
+        segmenter: Callable[[], Segmenter],
+        features: Callable[[], Features],
+        identities: dict[str, object],
     ) -> None:
         self.cache, self.segmenter, self._features, self.identities = cache, segmenter, features, identities
 
@@ -94,10 +102,14 @@ class Views:
         patches = np.maximum(np.round(np.array(pixels.shape[:2]) * scale / model.patch), 1).astype(int)
         counts = -(-patches // _TILE_PATCHES)
         height, width = -(-patches // counts) * model.patch
-        resized = np.asarray(Image.fromarray(pixels).resize((width * counts[1], height * counts[0]), Image.Resampling.BICUBIC))
+        resized = np.asarray(
+            Image.fromarray(pixels).resize((width * counts[1], height * counts[0]), Image.Resampling.BICUBIC)
+        )
         rows = []
         for top in track(range(0, len(resized), height), "Comparing patches"):
-            rows.append(np.concatenate(list(model.embed(np.split(resized[top : top + height], counts[1], axis=1))[1]), axis=1))
+            rows.append(
+                np.concatenate(list(model.embed(np.split(resized[top : top + height], counts[1], axis=1))[1]), axis=1)
+            )
         return np.concatenate(rows)
 
     def appearance(self, picture: Picture, boxes: Sequence[Floats] | Floats, turns: int = 1) -> Floats:
@@ -105,4 +117,6 @@ class Views:
         model = self._features()
         crops = [square(picture, box, _CROP_MARGIN, _CROP_PATCHES * model.patch) for box in boxes]
         whole, patches = model.embed([np.rot90(crop, turn) for crop in crops for turn in range(turns)])
-        return np.concatenate([unit(whole), unit(patches[:, 1:-1, 1:-1].mean(axis=(1, 2)))], axis=1) / np.float32(2**0.5)
+        return np.concatenate([unit(whole), unit(patches[:, 1:-1, 1:-1].mean(axis=(1, 2)))], axis=1) / np.float32(
+            2**0.5
+        )

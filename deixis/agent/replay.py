@@ -1,0 +1,54 @@
+"""Runs a saved trace again with another program, on the candidates that it saved."""
+
+from pathlib import Path
+from typing import Any
+
+from deixis.agent import steps
+from deixis.agent.engine import Engine
+from deixis.agent.trace import Trace
+from deixis.config import Config
+from deixis.errors import InputError
+from deixis.files import validated
+from deixis.imagery.annotations import Annotations, Box
+from deixis.models.stack import Stack
+
+# A trace may come from someone else, so it chooses no command, server or language model.
+_KEPT = ("selection", "segmentation", "segmenter", "profile", "precision", "bands", "gsd", "bbox", "cover", "legend")
+
+
+def replay_config(trace: Trace, **options: Any) -> Config:
+    """The trace's geometry and segmenter, with nobody to ask."""
+    saved = trace.config
+    settings = {name: saved[name] for name in _KEPT if name in saved}
+    if saved.get("land_cover") in (None, "examples"):
+        settings.pop("legend", None)
+    else:
+        settings["land_cover"] = saved["land_cover"]
+    quiet = {"agent": {"verify": "off"}, "chat": {"capable": False}}
+    return validated(Config, settings | quiet | options, "The trace's settings")
+
+
+def saved_candidates(trace: Trace) -> Annotations:
+    """The boxes as they stood at the end, in the image's pixels. Land cover is not among them: it has no boxes."""
+    found = [step for step in trace.steps if isinstance(step, steps.Detect) and step.detector != steps.CUT]
+    if not found:
+        raise InputError("That run ended before it detected anything; run the query again instead.")
+    if any(step.exact and step.detector == "examples" for step in found):
+        raise InputError("Land cover found from examples is not saved in a trace; run the query with --program.")
+    found = [step for step in found if not step.exact]
+    replaced, (x, y) = {id for step in found for id in step.replaces}, trace.origin
+    boxes = [
+        Box(label=each.label, xyxy=(a + x, b + y, c + x, d + y), score=each.score)
+        for step in found
+        for each in step.candidates
+        if each.id not in replaced
+        for a, b, c, d in [each.xyxy]
+    ]
+    labels = {label for step in found for label in step.labels} | {box.label for box in boxes}
+    return Annotations(Path("trace.json"), labels, {"": boxes}, closed=True)
+
+
+def replay_engine(trace: Trace, stack: Stack | None = None, **options: Any) -> Engine:
+    """An engine that detects nothing. Given a stack, it shares that one's models."""
+    config = replay_config(trace, **options)
+    return Engine(stack.under(config) if stack else Stack(config), saved_candidates(trace))
