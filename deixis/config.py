@@ -126,6 +126,7 @@ class Proposals(Section):
     variety: Weight = 0.6
     alike_from: Annotated[float, Field(ge=0, lt=1)] = 0.6
     crop_margin: Positive = 1.4
+    blur: Weight = 0
     other_names: tuple[str, ...] = (
         "building", "tree", "road", "field", "river", "parking lot", "house", "shadow", "pool", "car", "truck",
         "boat", "plane", "bridge", "dock", "tank", "circle", "track", "stadium", "tennis court", "baseball field",
@@ -133,16 +134,24 @@ class Proposals(Section):
     )  # fmt: skip
     # A small VLM has no word for some things seen from above, but does name their shape.
     looks_like: dict[str, tuple[str, ...]] = {"storage tank": ("circle", "circular"), "chimney": ("circular", "tower")}
+    # From above: the least and most of length over width, then of the share of the convex hull that is filled.
+    shapes: dict[str, tuple[Positive, Positive, Share, Share]] = {
+        "airplane": (1, 2, 0.3, 0.75), "ship": (2.4, 10, 0.82, 1), "car": (1.6, 3, 0.88, 1), "truck": (2, 7, 0.85, 1),
+        "storage tank": (1, 1.2, 0.92, 1), "chimney": (1, 1.8, 0.9, 1), "roundabout": (1, 1.3, 0.9, 1),
+        "tennis court": (1.7, 2.6, 0.92, 1), "basketball court": (1.3, 2.1, 0.92, 1), "stadium": (1, 1.9, 0.88, 1),
+        "baseball field": (1, 1.45, 0.88, 1), "ground track field": (1.5, 2.5, 0.9, 1), "dam": (2.5, 40, 0.4, 1),
+        "bridge": (3, 40, 0.7, 1), "overpass": (2.5, 40, 0.7, 1), "harbor": (2, 40, 0.4, 1),
+    }  # fmt: skip
+    shape_weight: Weight = 2.0
+    solidity_weight: Weight = 3.0
+    shape_most: Weight = 1.0  # A wrong shape costs at most this: seen from the side, things have others.
     unlike_doubt: Positive = 0.1
     belief_power: Weight = 0.5
     objectness_power: Weight = 1.5
     twin_likeness: Share = 0.6
     twin_quality: Share = 0.85
 
-    spread_from: Share = 0.2  # Look-alikes are sought only for a region believed this much.
-    shrinkage: Positive = 1.0
-    second_share: Share = 0.5
-    alike_share: Positive = 0.7
+    alike_factor: Positive = 1.2  # A look-alike's score, from its chance.
     unlike_share: Share = 0.6
     best_score: Share = 0.7
     keep_share: Share = 0.1
@@ -152,6 +161,23 @@ class Proposals(Section):
     def bar(self, effort: str) -> float:
         """The least belief in the likeliest region."""
         return {"normal": self.threshold, "thorough": self.thorough_threshold}.get(effort, 0.0)
+
+
+class Spread(Section):
+    """From the surest named region to its like. The weights are those of a chance's logit."""
+
+    shrinkage: Positive = 10.0
+    peak_share: Share = 0.3
+    most_crops: Number = 70
+    rounds: Number = 2
+    sure: Share = 0.6
+    most_known: Number = 6
+    heat_weight: Weight = 7.0
+    crop_weight: Weight = 7.0
+    size_weight: Weight = 7.0
+    stretch_share: Weight = 0.3
+    quality_weight: Weight = 1.5
+    bar: float = 6.0
 
 
 class LandCover(Section):
@@ -185,6 +211,10 @@ class Segmentation(Section):
     zoom: Annotated[float, Field(ge=1)] = 3.0  # The view is this many times an object's size,
     shared_zoom: Annotated[float, Field(ge=1)] = 8.0  # or up to this many where neighbours share it.
     fit_weight: Weight = 2.0  # A mask's fit to the box, beside SAM's own opinion and its stability.
+    fill_weight: Weight = 0.3
+    blend: Positive = 0.1  # The lower, the more the best mask alone decides.
+    threshold: float = -0.5
+    fill_holes: bool = True  # SAM often leaves the field out of a track, and the deck out of a ship.
     speck_share: Share = 0.05
     most_zoomed: Number = 24  # A larger group keeps the outlines that its detector drew.
     most_measured: Number = 200  # Candidates outlined just to measure a colour or shape.
@@ -264,6 +294,7 @@ class Config(Section):
     selection: Selection = Selection()
     lookalikes: Lookalikes = Lookalikes()
     proposals: Proposals = Proposals()
+    spread: Spread = Spread()
     cover: LandCover = LandCover()
     detection: Detection = Detection()
     segmentation: Segmentation = Segmentation()

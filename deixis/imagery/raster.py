@@ -42,7 +42,10 @@ def georeference_of(dataset: Any) -> Georeference | None:
 
 def sidecar_georeference(path: Path, image_format: str | None) -> Georeference | None:
     """What a world file or `.aux.xml` beside a JPEG, PNG or BMP says."""
-    if image_format not in ("JPEG", "PNG", "BMP"):
+    ending = path.suffix.lower()
+    endings = (f"{ending[:2]}{ending[-1:]}w", f"{ending}w", ".wld", f"{path.suffix}.aux.xml")
+    beside = (path.resolve().with_name(path.stem + each) for name in endings for each in (name, name.upper()))
+    if image_format not in ("JPEG", "PNG", "BMP") or not any(sidecar.exists() for sidecar in beside):
         return None
     with gdal() as rasterio, rasterio.open(path.resolve(), driver=image_format) as dataset:
         return georeference_of(dataset)

@@ -50,7 +50,8 @@ COLOURS = _table(
     dark="dark, darker, darkest", light="light, bright, pale, lighter, brighter, brightest, lightest",
 )  # fmt: skip
 ATTRIBUTES = COLOURS | _table(
-    tiny="tiny, miniature, mini", small="small, little", large="large, big", huge="huge, giant, enormous, massive, vast",
+    tiny="tiny, miniature, mini", small="small, little", large="large, big",
+    huge="huge, giant, enormous, massive, vast",
     round="round, rounded, circular, spherical, cylindrical", oval="oval, elliptical", square="square",
     rectangular="rectangular, oblong", long="long, slender, elongated, narrow, thin, slim",
     horizontal="horizontal, horizontally", vertical="vertical, vertically",

@@ -52,7 +52,9 @@ def json_schema() -> dict[str, Any]:
                 properties[name] = {key: value for key, value in field.items() if key not in ("title", "default")}
         kinds[op] = _object(properties, ["op", *schema["required"]])
     definitions = {
-        name: {"anyOf": [kinds[op] for op in TypeAdapter[Any](cast(Any, union)).json_schema()["discriminator"]["mapping"]]}
+        name: {
+            "anyOf": [kinds[op] for op in TypeAdapter[Any](cast(Any, union)).json_schema()["discriminator"]["mapping"]]
+        }
         for name, union in (("set", Node), ("amount", Amount))
     }
     questions = [kinds[op] for op, kind in OPERATORS.items() if issubclass(kind, Measure)]

@@ -14,11 +14,11 @@ _OPENERS = {
     "all": "all every each", "not": "not except excluding without outside non", "or": "or and", "between": "between",
     "line": "row column line", "count": "how many count number", "area": "area how much large big size",
     "mean_area": "average mean size area", "share": "percentage percent share fraction proportion",
-    "ratio": "percentage percent share fraction proportion", "distance": "how far distance", 
+    "ratio": "percentage percent share fraction proportion", "distance": "how far distance",
     "length": "how long length",
     "exists": "is are there any", "fragmented": "fragmented connected", "more": "more less fewer than",
     "greater": "which more", "compare": "more less than least most multiple", "rate": "output power per w",
-    "within": "within", "beyond": "beyond from", "clip": "within beyond", 
+    "within": "within", "beyond": "beyond from", "clip": "within beyond",
     "sized": "larger smaller longer than over under",
 }  # fmt: skip
 _COMPASS = ("north", "south", "east", "west")

@@ -43,4 +43,4 @@ def resolve(program: Node, scene: Scene, method: Method | None = None) -> Resolu
     for attempt in dict.fromkeys([unmeasured, relaxed]):
         if (choice := choose(attempt, scene, method)).chosen:
             return Resolution(attempts[attempt], attempt, choice)
-    return best_guess(program, scene) if may_guess(program, exhaustive=True) else Resolution("none", program, choice)
+    return best_guess(program, scene) if may_guess(unmeasured, exhaustive=True) else Resolution("none", program, choice)

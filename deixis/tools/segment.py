@@ -2,6 +2,8 @@
 
 import cv2
 import numpy as np
+from scipy import ndimage
+from scipy.special import softmax
 
 from deixis.arrays import Floats, Ints
 from deixis.config import Segmentation
@@ -22,7 +24,11 @@ def plan_views(picture: Picture, boxes: Floats, settings: Segmentation, zoom: fl
     for first in np.argsort(sizes, kind="stable"):
         if not left[first]:
             continue
-        widest, hull, members = max(sizes[first] * max(zoom, settings.shared_zoom), _LEAST_VIEW), boxes[first], list[int]()
+        widest, hull, members = (
+            max(sizes[first] * max(zoom, settings.shared_zoom), _LEAST_VIEW),
+            boxes[first],
+            list[int](),
+        )
         apart = np.abs(boxes - boxes[first]).max(axis=1)
         near = np.flatnonzero(left & (apart < widest))
         for other in near[np.argsort(apart[near], kind="stable")]:
@@ -54,15 +60,18 @@ def outline(
 
 
 def _best_mask(logits: Floats, quality: Floats, box: Floats, size_wh: Ints, settings: Segmentation) -> Patch | None:
-    """Of SAM's three, the one that is sure, stable and as large as the box; without its specks."""
+    """A blend of SAM's three that leans to the sure, stable one as large as the box; without its specks."""
     cell = np.tile(size_wh / logits.shape[:0:-1], 2)
     extents = [Patch.tight(each > 0) for each in logits]
     fit = np.array([iou(extent.xyxy * cell, box) if extent else 0.0 for extent in extents])
-    best = logits[np.argmax(quality + settings.fit_weight * fit + stability(logits))]
+    filled = (logits > 0).sum(axis=(1, 2)) * cell[0] * cell[1] / sides(box).prod()
+    merit = quality + settings.fit_weight * fit + stability(logits) + settings.fill_weight * np.minimum(filled, 1)
+    best = np.tensordot(softmax(merit / settings.blend), logits, 1) - settings.threshold
     slack = np.tile(sides(box) * _MARGIN, 2) * [-1, -1, 1, 1]
     place = Patch.box((box + slack).clip(0, np.tile(size_wh, 2))).xyxy
     mask = enlarged(best, cell[:2], place[:2], place[2:])
     count, parts, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
     if count > 2:
         mask &= (stats[:, cv2.CC_STAT_AREA] >= settings.speck_share * stats[1:, cv2.CC_STAT_AREA].max())[parts]
+    mask = ndimage.binary_fill_holes(mask) if settings.fill_holes else mask
     return Patch.tight(mask, int(place[0]), int(place[1]))

@@ -101,25 +101,27 @@ class Search:
     def heat(self, known: Known) -> Floats:
         """How much more each cell is like the class than like anything else."""
         nearer = nearest_mean(self._whitened, known.patches) - nearest_mean(self._whitened, known.rivals)
-        return np.asarray(
-            (nearer + self._whitened @ unit(known.patches.mean(axis=0))).reshape(self.grid.features.shape[:2])
-        )
+        return nearer.reshape(self.grid.features.shape[:2]) + self.likeness(unit(known.patches.mean(axis=0)))
+
+    def likeness(self, prototype: Floats) -> Floats:
+        """Each cell's cosine to a whitened vector."""
+        return (self._whitened @ prototype).reshape(self.grid.features.shape[:2])
 
     def run(self, known: Known, heat: Floats) -> Floats:
         """Prompt at new peaks, and score every region."""
         settings = self._settings
-        self._prompt(known, heat)
+        self.prompt(known.size, heat)
         if not self.regions:
             return np.empty(0)
-        inside, around = np.array([self._contrast(region, heat) for region in self.regions]).T
-        sizes, stretches, quality = np.array([(r.size, regions.stretch(r.patch), r.quality) for r in self.regions]).T
+        inside, around = np.array([self.contrast(region, heat) for region in self.regions]).T
+        sizes, stretches, quality = np.array([(r.size, r.stretch, r.quality) for r in self.regions]).T
         scores = (
             inside - settings.surround_weight * around + settings.quality_weight * quality
             - settings.size_weight * np.abs(np.log(sizes / known.size))
             - settings.stretch_weight * np.abs(np.log(stretches / known.stretch))
         )  # fmt: skip
         # Crops cost a pass of the encoder each, so only each object's likeliest regions get one.
-        shortlist = self._shortlist(scores)
+        shortlist = self.shortlist(scores, scores.max() * settings.shortlist_share)
         looks = unit(self.crops(shortlist) - known.crop_mean)
         alike, misfit, strange = (
             nearest_mean(looks, unit(crops - known.crop_mean))
@@ -134,13 +136,12 @@ class Search:
         )
         return final
 
-    def _shortlist(self, scores: Floats) -> list[int]:
+    def shortlist(self, scores: Floats, bar: float) -> list[int]:
+        """The few best regions of each object, down to a score."""
         settings, boxes = self._settings, regions.boxes_of(self.regions)
         chosen: list[int] = []
         for index in regions.distinct(self.regions, scores, _SAME_CROP):
-            if chosen and (
-                scores[index] < scores.max() * settings.shortlist_share or len(chosen) >= settings.most_crops
-            ):
+            if chosen and (scores[index] < bar or len(chosen) >= settings.most_crops):
                 break
             if (iou(boxes[index], boxes[chosen]) > 0.2).sum() < settings.crops_each:
                 chosen.append(index)
@@ -155,28 +156,29 @@ class Search:
             self._crops += list(self._views.appearance(self._picture, new))
         return np.stack(self._crops)[iou(boxes[:, None], self._crop_boxes).argmax(axis=1)]
 
-    def _prompt(self, known: Known, heat: Floats) -> None:
+    def prompt(self, size: float, heat: Floats) -> None:
+        """Add SAM's regions at the peaks that are new, for objects of about this size."""
         settings, grid = self._settings, self.grid
-        span = known.size / grid.cell.mean()
+        span = size / grid.cell.mean()
         smooth = ndimage.gaussian_filter(heat, span / 8)
         bar = max(settings.least_heat, settings.peak_share * smooth.max())
         peaks = np.argwhere((smooth == ndimage.maximum_filter(smooth, max(3, int(span / 2) | 1))) & (smooth > bar))
         peaks = peaks[np.argsort(-smooth[tuple(peaks.T)], kind="stable")][: settings.most_peaks]
         points = (peaks[:, ::-1] + 0.5) * grid.cell + grid.window[:2]
-        new = np.linalg.norm(points[:, None] - self._prompted, axis=2).min(axis=1, initial=np.inf) > known.size / 3
+        new = np.linalg.norm(points[:, None] - self._prompted, axis=2).min(axis=1, initial=np.inf) > size / 3
         peaks, points = peaks[new], points[new]
         if not len(points):
             return
         self._prompted = np.concatenate([self._prompted, points])
         blobs = np.array([self._blob(smooth, peak) for peak in peaks])
-        reach = np.tile(points, 2) + np.array([-1, -1, 1, 1]) * known.size * 1.2
+        reach = np.tile(points, 2) + np.array([-1, -1, 1, 1]) * size * 1.2
         blobs = np.concatenate([np.maximum(blobs[:, :2], reach[:, :2]), np.minimum(blobs[:, 2:], reach[:, 2:])], axis=1)
-        typical = np.tile(points, 2) + np.array([-1, -1, 1, 1]) * known.size * 0.55
+        typical = np.tile(points, 2) + np.array([-1, -1, 1, 1]) * size * 0.55
         encoding = self._views.encoding(self._picture, grid.window)
         # Where the blob is about the usual size, it and the typical box ask the same thing.
         for prompts in (points, np.concatenate([blobs, typical[iou(blobs, typical) < 0.6]])):
             found = regions.prompt(self._views.segmenter(), encoding, grid.window, prompts)
-            self.regions += [r for r in found if 1 / settings.size_range < r.size / known.size < settings.size_range]
+            self.regions += [r for r in found if 1 / settings.size_range < r.size / size < settings.size_range]
 
     def _blob(self, smooth: Floats, peak: Ints) -> Floats:
         """The box of the heat around a peak, down to half its height."""
@@ -187,30 +189,12 @@ class Search:
             + np.tile(self.grid.window[:2], 2)
         )
 
-    def _contrast(self, region: Region, heat: Floats) -> tuple[float, float]:
+    def contrast(self, region: Region, heat: Floats) -> tuple[float, float]:
         """The mean heat under a region, and in a ring about it."""
         cover = self.grid.cover(region.patch)
         reach = max(1, round(region.patch.area**0.5 / 4 / self.grid.cell.mean()))
         ring = np.maximum(cv2.dilate(cover, np.ones((2 * reach + 1,) * 2, np.uint8)) - cover * 1.5, 0)
         return float((heat * cover).sum() / (cover.sum() + 1e-9)), float((heat * ring).sum() / (ring.sum() + 1e-9))
-
-    def learn(self, surest: list[int], rivals: Floats, strangers: Floats, crop_mean: Floats) -> Known:
-        """Take some of this window's regions as the known objects."""
-        found = [self.regions[index] for index in surest]
-        patches = self.background.whiten(np.concatenate([self.grid.under(region.patch) for region in found]))
-        boxes = regions.boxes_of(found)
-        return Known(
-            patches,
-            without_likes(rivals, patches, self._settings.unlabelled_bar),
-            self._views.appearance(self._picture, boxes, turns=2),
-            self._views.appearance(
-                self._picture, [box for turn, xyxy in enumerate(boxes[:2]) for box in misfit_boxes(xyxy, turn)]
-            ),
-            strangers,
-            crop_mean,
-            float(np.median([region.size for region in found])),
-            float(np.median([regions.stretch(region.patch) for region in found])),
-        )
 
     def objects(self, scores: Floats) -> list[int]:
         """One region for each object, best first."""

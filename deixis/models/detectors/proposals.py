@@ -7,40 +7,54 @@ borrow the belief of those they resemble, and the surest then serves as an examp
 from collections.abc import Callable, Sequence
 from functools import partial
 
+import cv2
 import numpy as np
 import supervision as sv
-from PIL import Image
 from scipy.special import softmax
 
 from deixis import config
-from deixis.arrays import Floats
+from deixis.arrays import Floats, Pixels
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
+from deixis.imagery.tiles import fits
 from deixis.models import candidates
 from deixis.models.cache import Arrays
 from deixis.models.detectors import regions
-from deixis.models.detectors.lookalikes import Background, Search
+from deixis.models.detectors.spread import spread
 from deixis.models.detectors.survey import Survey, survey
+from deixis.models.detectors.sweep import reduced, sweep
 from deixis.models.detectors.views import Views, square
 from deixis.models.protocols import Effort, RegionText
 from deixis.program import nouns
-from deixis.program.geometry import intersection, iou
+from deixis.program.geometry import centres, intersection, iou
 
 _CROP = 256
+_PHOTOGRAPH = 6500  # Up to this side, a picture with no georeference may be a camera's, whose objects are large.
 
 
-def name_boxes(
-    scorer: RegionText, picture: Picture, boxes: Floats, names: Sequence[str], settings: config.Proposals
+def name_regions(
+    scorer: RegionText, picture: Picture, patches: Sequence[Patch], names: Sequence[str], settings: config.Proposals
 ) -> Floats:
-    """For each box, the chance that it shows one of these names rather than any other common thing."""
+    """For each region, the chance that it shows one of these names rather than any other common thing."""
     own = {nouns.key(name) for name in names}
     others = [name for name in settings.other_names if nouns.key(name) not in own]
-    logits = scorer.score([square(picture, box, settings.crop_margin, _CROP) for box in boxes], [*names, *others])
-    return np.asarray(softmax(logits, axis=1)[:, : len(names)].sum(axis=1))
+    logits = scorer.score([_spotlit(picture, patch, settings) for patch in patches], [*names, *others])
+    return softmax(logits, axis=1)[:, : len(names)].sum(axis=1)
+
+
+def _spotlit(picture: Picture, patch: Patch, settings: config.Proposals) -> Pixels:
+    """A crop in which the surroundings are faded, so that water is not named for the bridge beside it."""
+    crop = square(picture, patch.xyxy, settings.crop_margin, _CROP)
+    side = max(max(patch.mask.shape) * settings.crop_margin, 4)
+    window = np.tile(centres(patch.xyxy), 2) + np.array([-1, -1, 1, 1]) * side / 2
+    mask = cv2.resize(patch.within(window.round()).astype(np.float32), (_CROP, _CROP), interpolation=cv2.INTER_AREA)
+    lit = cv2.GaussianBlur(cv2.dilate(mask, np.ones((15, 15), np.uint8)), (0, 0), 3)[..., None]
+    faded = cv2.GaussianBlur(crop, (0, 0), settings.blur) if settings.blur else crop
+    return (lit * crop + (1 - lit) * faded).round().astype(np.uint8)
 
 
 class Proposals:
-    """The picture is seen whole, reduced if it is large."""
+    """A picture is seen whole, reduced if need be. A much larger one is also seen tile by tile."""
 
     name = "proposals"
     labels = None
@@ -49,106 +63,61 @@ class Proposals:
         self, views: Views, scorer: Callable[[], RegionText], scorer_identity: object, settings: config.Config
     ) -> None:
         self._views, self._scorer, self._scorer_identity = views, scorer, scorer_identity
-        self._settings, self._lookalikes = settings.proposals, settings.lookalikes
+        self._settings, self._lookalikes, self._spread = settings.proposals, settings.lookalikes, settings.spread
 
     def detect(self, picture: Picture, labels: Sequence[str], effort: Effort) -> sv.Detections:
         """Regions for each noun; none where the scorer believes in none. More effort lowers that bar."""
-        settings, found = self._settings, []
+        side, overlap, found = self._settings.side, self._lookalikes.window_overlap, []
         for label in labels:
-            identity = (
-                "proposals",
-                self._views.identities,
-                self._scorer_identity,
-                settings,
-                self._lookalikes,
-                picture.digest,
-                label,
-            )
-            stored = self._views.cache.get(identity, partial(self._find, picture, label))
-            if stored["belief"] >= settings.bar(effort):
-                found.append(
-                    candidates.confident(
-                        candidates.unpack(stored, label), 0.0, settings.keep_share, settings.best_score
-                    )
-                )
+            find = partial(self._believed, label, effort)
+            if max(picture.size_wh) <= side:
+                found.append(find(picture))
+            elif fits(picture.size_wh, side) or (picture.georeference is None and max(picture.size_wh) < _PHOTOGRAPH):
+                found.append(reduced(picture, find, side))
+            else:
+                found.append(sweep(picture, find, side, overlap, f"Looking for {label}", overview=True))
         return candidates.merge(found)
 
+    def _believed(self, label: str, effort: Effort, tile: Picture) -> sv.Detections:
+        settings = self._settings
+        tuning = (settings, self._lookalikes, self._spread)
+        identity = ("proposals", self._views.identities, self._scorer_identity, tuning, tile.digest, label)
+        stored = self._views.cache.get(identity, partial(self._find, tile, label))
+        if stored["belief"] < settings.bar(effort):
+            return candidates.make([], [], [])
+        return candidates.confident(candidates.unpack(stored), 0.0, settings.keep_share, settings.best_score)
+
     def _find(self, picture: Picture, label: str) -> Arrays:
-        scale = self._settings.side / max(picture.size_wh)
-        if scale < 1:
-            size = np.maximum(np.multiply(picture.size_wh, scale).round(), 1).astype(int)
-            small = self._find(
-                Picture(np.asarray(Image.fromarray(picture.pixels).resize(tuple(size), Image.Resampling.LANCZOS))),
-                label,
-            )
-            return {
-                "xyxy": small["xyxy"] * np.tile(picture.size_wh / size, 2),
-                "scores": small["scores"],
-                "belief": small["belief"],
-            }
-        seen = survey(self._views, picture, self._settings)
+        settings, seen = self._settings, survey(self._views, picture, self._settings)
         if not seen.regions:
             return candidates.pack(candidates.make([], [], [])) | {"belief": np.array(0.0)}
-        beliefs, belief = self._beliefs(picture, seen, label)
-        scores = beliefs**self._settings.belief_power * np.exp(
-            self._settings.objectness_power * (seen.objectness - seen.objectness.max())
+        prior = seen.prior(label, settings)
+        beliefs, belief = self._beliefs(picture, seen, prior, label)
+        scores = beliefs**settings.belief_power * np.exp(settings.objectness_power * (prior - prior.max()))
+        scores = _parts_before_blocks(seen, scores, beliefs, settings)
+        pool, relative = seen.regions, scores / scores.max()
+        seed = pool[int(scores.argmax())]
+        alike, chances = spread(self._views, picture, seen, seed, self._spread, self._lookalikes)
+        pool = [seed, *alike, *pool]
+        merged = np.concatenate(
+            [[1.0], np.minimum(chances * settings.alike_factor, 0.98), relative * settings.unlike_share]
         )
-        scores = _parts_before_blocks(seen, scores, beliefs, self._settings)
-        kept = regions.distinct(seen.regions, scores, self._lookalikes.overlap, self._lookalikes.nested)
-        patches, relative = [seen.regions[index].patch for index in kept], scores[kept] / scores.max()
-        if beliefs[kept[0]] >= self._settings.spread_from:
-            patches, relative = self._spread(picture, seen, kept, relative)
-        return candidates.pack(candidates.from_patches(patches, relative * self._settings.best_score, label)) | {
-            "belief": np.array(belief)
-        }
+        kept = regions.distinct(pool, merged, self._lookalikes.overlap, self._lookalikes.nested)
+        found = candidates.from_patches(
+            [pool[index].patch for index in kept], merged[kept] * settings.best_score, label
+        )
+        return candidates.pack(found) | {"belief": np.array(belief)}
 
-    def _beliefs(self, picture: Picture, seen: Survey, label: str) -> tuple[Floats, float]:
+    def _beliefs(self, picture: Picture, seen: Survey, prior: Floats, label: str) -> tuple[Floats, float]:
         """The chance that each region is the noun, and the best among those really named."""
-        settings, named = self._settings, seen.worth_naming(self._settings)
-        names = nouns.names_for(label)
+        settings, names = self._settings, nouns.names_for(label)
         names += [look for name in names for look in settings.looks_like.get(name, ())]
-        boxes = regions.boxes_of(seen.regions)[named]
-        identity = (
-            "names",
-            self._scorer_identity,
-            picture.digest,
-            boxes.tolist(),
-            names,
-            settings.other_names,
-            settings.crop_margin,
-        )
-        chances = self._views.cache.get(
-            identity, lambda: {"chances": name_boxes(self._scorer(), picture, boxes, names, settings)}
-        )["chances"]
+        named = seen.worth_naming(prior, settings)
+        chances = name_regions(self._scorer(), picture, [seen.regions[i].patch for i in named], names, settings)
         weights = seen.alike(settings)[:, named] ** 2
         beliefs = weights @ chances / (weights.sum(axis=1) + settings.unlike_doubt) + 1e-4
         beliefs[named] = np.maximum(beliefs[named], chances)
         return beliefs, float(chances.max())
-
-    def _spread(self, picture: Picture, seen: Survey, kept: list[int], relative: Floats) -> tuple[list[Patch], Floats]:
-        """Look for more like the surest. What does not resemble it loses standing."""
-        settings, everything = self._settings, seen.grid.features.reshape(-1, seen.grid.features.shape[2])
-        background = Background.of(everything, settings.shrinkage)
-        search = Search(self._views, picture, seen.grid, background, self._lookalikes)
-        search.regions = [seen.regions[kept[0]]]
-        others = self._views.appearance(picture, regions.boxes_of(seen.regions)[seen.worth_naming(settings)])
-        known = search.learn([0], background.whiten(everything), others[:0], others.mean(axis=0) * 0.7)
-        heat = search.heat(known)
-        scores = search.run(known, heat)
-        surest = search.objects(scores)[: self._lookalikes.surest]
-        surest = [index for index in surest if scores[index] >= settings.second_share * scores[surest[0]]]
-        if len(surest) > 1:
-            known = search.learn(surest, background.whiten(everything), others[:0], known.crop_mean)
-            scores = search.run(known, search.heat(known))
-        alike = search.objects(scores)
-        standing = (
-            np.minimum(scores[alike] / max(scores[alike].max(initial=0.0), 1e-9) / settings.alike_share, 1).clip(0) ** 2
-            * 0.98
-        )
-        pool = [seen.regions[index] for index in kept] + [search.regions[index] for index in alike]
-        merged = np.concatenate([[1.0], relative[1:] * settings.unlike_share, standing])
-        final = regions.distinct(pool, merged, self._lookalikes.overlap, self._lookalikes.nested)
-        return [pool[index].patch for index in final], merged[final]
 
 
 def _parts_before_blocks(seen: Survey, scores: Floats, beliefs: Floats, settings: config.Proposals) -> Floats:

@@ -1,6 +1,7 @@
 """SAM's masks as regions of a picture."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -26,6 +27,18 @@ class Region:
     def size(self) -> float:
         """The side of a square as large as its box."""
         return float(np.sqrt(self.patch.mask.size))
+
+    @cached_property
+    def stretch(self) -> float:
+        """Length over width, at any rotation."""
+        return stretch(self.patch)
+
+    @cached_property
+    def solidity(self) -> float:
+        """The share of its convex hull that its outer edge encloses."""
+        edges = cv2.findContours(self.patch.mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        edge = max(edges, key=cv2.contourArea)
+        return (cv2.contourArea(edge) + 1) / (cv2.contourArea(cv2.convexHull(edge)) + 1)
 
 
 def stability(logits: Floats) -> Floats:

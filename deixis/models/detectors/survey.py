@@ -15,6 +15,7 @@ from deixis.models.detectors import regions
 from deixis.models.detectors.regions import Region
 from deixis.models.detectors.views import Grid, Views, unit
 from deixis.program.geometry import iou, ramp
+from deixis.program.labels import match
 
 _LEAST_QUALITY = 0.3
 _SAME = 0.8
@@ -36,12 +37,22 @@ class Survey:
             ramp(self.features @ self.features.T, settings.alike_from, 1) * np.exp(-((sizes[:, None] - sizes) ** 2))
         )
 
-    def worth_naming(self, settings: Proposals) -> list[int]:
-        """The most object-like regions, passing over those like one already taken."""
+    def prior(self, noun: str, settings: Proposals) -> Floats:
+        """Objectness, less for a shape that things of this name do not have from above."""
+        shapes = [shape for name, shape in settings.shapes.items() if match(noun, [name]).labels.get(name) == 1]
+        if not shapes:
+            return self.objectness
+        ours, bounds = np.array([(np.log(r.stretch), r.solidity) for r in self.regions]), np.array(shapes)
+        low, high = (np.column_stack([np.log(bounds[:, n]), bounds[:, n + 2]]) for n in (0, 1))
+        outside = np.maximum(np.maximum(low - ours[:, None], ours[:, None] - high), 0) @ [1, settings.solidity_weight]
+        return self.objectness - np.minimum(settings.shape_weight * outside.min(axis=1), settings.shape_most)
+
+    def worth_naming(self, prior: Floats, settings: Proposals) -> list[int]:
+        """The regions of the highest prior, passing over those like one already taken."""
         alike, boxes = self.alike(settings), regions.boxes_of(self.regions)
         penalty, taken = np.zeros(len(boxes)), list[int]()
         while len(taken) < min(settings.named, len(boxes)):
-            taken.append(int(np.argmax(self.objectness - penalty)))
+            taken.append(int(np.argmax(prior - penalty)))
             penalty = np.maximum(
                 penalty, settings.variety * alike[taken[-1]] + 9 * (iou(boxes[taken[-1]], boxes) > 0.6)
             )

@@ -1,0 +1,64 @@
+"""From one believed region to the others like it in the same picture."""
+
+import numpy as np
+
+from deixis import config
+from deixis.arrays import Floats
+from deixis.imagery.picture import Picture
+from deixis.models.detectors import regions
+from deixis.models.detectors.lookalikes import Background, Search
+from deixis.models.detectors.regions import Region
+from deixis.models.detectors.survey import Survey
+from deixis.models.detectors.views import Views, unit
+from deixis.program.geometry import sigmoid
+
+
+def spread(
+    views: Views,
+    picture: Picture,
+    seen: Survey,
+    seed: Region,
+    settings: config.Spread,
+    search_settings: config.Lookalikes,
+) -> tuple[list[Region], Floats]:
+    """Regions, and the chance that each is the same kind of thing as the seed.
+
+    Things of one kind in one picture are lit alike and nearly of a size, so size counts for much.
+    The surest finds then join the seed, which alone is a poor sample of its kind.
+    """
+    background = Background.of(seen.grid.features.reshape(-1, seen.grid.features.shape[2]), settings.shrinkage)
+    tuned = search_settings.model_copy(update={"peak_share": settings.peak_share, "most_crops": settings.most_crops})
+    search = Search(views, picture, seen.grid, background, tuned)
+    reach = search_settings.size_range
+    search.regions = [seed, *(region for region in seen.regions if 1 / reach < region.size / seed.size < reach)]
+    known = [seed]
+    for _ in range(settings.rounds):
+        shortlist, chances = _round(views, picture, search, known, settings)
+        found = [search.regions[index] for index in shortlist]
+        kept = regions.distinct(found, chances, tuned.overlap, tuned.nested)
+        others = [found[i] for i in kept if chances[i] > settings.sure and not found[i].patch.shared(seed.patch)]
+        if not others:
+            break
+        known = [seed, *others[: settings.most_known - 1]]
+    return [found[index] for index in kept], chances[kept]
+
+
+def _round(
+    views: Views, picture: Picture, search: Search, known: list[Region], settings: config.Spread
+) -> tuple[list[int], Floats]:
+    means = [unit(search.background.whiten(search.grid.under(region.patch)).mean(axis=0)) for region in known]
+    heat = search.likeness(unit(np.mean(means, axis=0)))
+    heat = heat / max(np.mean([search.contrast(region, heat)[0] for region in known]), 1e-6)
+    search.prompt(float(np.median([region.size for region in known])), heat)
+    inside, around = np.array([search.contrast(region, heat) for region in search.regions]).T
+    forms = np.log([(region.patch.area**0.5, region.size, region.stretch) for region in [*known, *search.regions]])
+    unlike = np.abs(forms[len(known) :, None] - forms[: len(known)]) @ [0.5, 0.5, settings.stretch_share]
+    quality = np.array([region.quality for region in search.regions])
+    logits = settings.heat_weight * (np.minimum(inside, 1) - around) + settings.quality_weight * quality
+    logits -= settings.size_weight * (unlike.min(axis=1) + unlike.mean(axis=1)) / 2
+    # Crops cost a pass of the encoder each, so only regions that one could still make likely get one.
+    shortlist = search.shortlist(logits, min(settings.bar - settings.crop_weight - 1, logits.max()))
+    turned = views.appearance(picture, regions.boxes_of(known[:1]), turns=4)
+    ours = search.crops([search.regions.index(region) for region in known])
+    alike = (search.crops(shortlist) @ np.concatenate([turned, ours]).T).max(axis=1)
+    return shortlist, sigmoid(logits[shortlist] + settings.crop_weight * np.minimum(alike, 0.9) - settings.bar)

@@ -1,0 +1,153 @@
+import json
+
+import numpy as np
+import pytest
+
+import deixis
+from bench.scripted import ColourDetector, draw
+from deixis.imagery.picture import Picture
+from deixis.models import candidates
+from deixis.models.protocols import Reply
+from deixis.program.geometry import intersection
+from deixis.tools import locate, mark
+from tests.helpers import BRIDGE, SHIPS, ScriptedChat, boxes_of, load, steps_of
+
+pytestmark = pytest.mark.usefixtures("models")
+YES, NO = Reply("Yes", odds={"Yes": 0.95, "No": 0.05}), Reply("No", odds={"Yes": 0.05, "No": 0.95})
+TWINS = [[40, 90, 70, 110], [250, 90, 280, 110]]
+
+
+@pytest.fixture
+def doubting(tmp_path):
+    """Settings under which every answer is verified."""
+
+    def settings(verify="each"):
+        (tmp_path / "doubt.toml").write_text(f'[agent]\naccept = 1.0\nverify = "{verify}"')
+        return tmp_path / "doubt.toml"
+
+    return settings
+
+
+def test_a_sure_answer_asks_no_model(models, port):
+    models["vlm"] = ScriptedChat(NO)
+    assert deixis.segment(port, "the leftmost ship").confidence > 0.95
+    assert models["vlm"].requests == []
+
+
+def test_unused_words_lower_the_confidence(port):
+    result = deixis.segment(port, "the leftmost ship that is not sinking")
+    assert (result.unused_words, result.confidence) == (["not", "sinking"], pytest.approx(0.64))
+
+
+def test_a_clause_about_something_absent_is_dropped_and_reported(port):
+    result = deixis.segment(port, "the largest ship near the harbor")
+    assert (result.rung, boxes_of(result), result.unused_words) == ("revised", [SHIPS[1]], ["harbor"])
+    assert [(step["rung"], step["answered"]) for step in steps_of(result, "rung")] == [
+        ("program", False),
+        ("revised", True),
+    ]
+
+
+def test_what_is_missed_is_looked_for_harder(models, port):
+    class Shy(ColourDetector):
+        def detect(self, picture, labels, effort):
+            return candidates.make([], [], []) if effort == "normal" else super().detect(picture, labels, effort)
+
+    models["detector"] = Shy()
+    result = deixis.segment(port, "the bridge")
+    assert (result.rung, boxes_of(result)) == ("revised", [BRIDGE])
+
+
+def test_fields_answer_when_a_detector_may_have_missed_some_but_not_when_the_boxes_are_all(port):
+    text, boxes = "the fifth ship from the right", [{"label": "ship", "xyxy": box} for box in SHIPS]
+    assert deixis.segment(port, text).rung == "fields"
+    assert deixis.segment(port, text, boxes=boxes).status == "not_found"
+    assert deixis.segment(port, text, boxes=boxes, always_answer=True).status == "found"
+
+
+def test_colour_and_shape_are_measured_on_pixels():
+    pixels = draw((320, 200), {"bridge": [TWINS[0]], "airplane": [TWINS[1]], "ship": [[100, 20, 220, 30]]})
+    boxes = [{"label": "car", "xyxy": box} for box in (*TWINS, [100, 20, 220, 30])]
+    for text, box in [("the red car", TWINS[0]), ("the blue car", TWINS[1]), ("the slender car", [100, 20, 220, 30])]:
+        assert boxes_of(deixis.segment(pixels, text, boxes=boxes)) == [box]
+
+
+def test_a_weak_verifier_breaks_a_tie(models, doubting):
+    models["vlm"] = ScriptedChat(NO, YES, name="tiny-256M")
+    result = deixis.segment(draw((320, 200), {"ship": TWINS}), "the ship", config=doubting())
+    (verdict,) = steps_of(result, "verify")
+    assert (verdict["verdict"], boxes_of(result)) == ("switched", [TWINS[1]])
+
+
+def test_a_weak_verifier_cannot_overrule_geometry(models, port, doubting):
+    models["vlm"] = ScriptedChat(NO, name="tiny-256M")
+    assert boxes_of(deixis.segment(port, "the rusty ship on the left", config=doubting())) == [SHIPS[0]]
+
+
+@pytest.mark.parametrize(("reply", "box"), [("2", 1), (Reply("2", odds={"1": 0.9, "2": 0.1}), 0), ("no idea", 0)])
+def test_a_choice_among_marks_uses_probabilities_where_there_are_any(models, doubting, reply, box):
+    models["vlm"] = ScriptedChat(reply)
+    result = deixis.segment(draw((320, 200), {"ship": TWINS}), "the ship", config=doubting("choice"))
+    assert boxes_of(result) == [TWINS[box]]
+
+
+def test_a_capable_verifier_may_reject_everything(models, doubting):
+    models["vlm"] = ScriptedChat(NO)
+    assert deixis.segment(draw((320, 200), {"ship": TWINS}), "the ship", config=doubting()).status == "not_found"
+
+
+def thousandths(box, flip=False):
+    a, b, c, d = np.divide(box, [0.32, 0.2, 0.32, 0.2]).round().tolist()
+    return json.dumps({"bbox_2d": [1000 - c, b, 1000 - a, d] if flip else [a, b, c, d]})
+
+
+@pytest.mark.parametrize(("verdict", "box"), [(YES, SHIPS[0]), (NO, [24, 40, 60, 60])])
+def test_the_direct_rung_proposes_chooses_and_refines(models, port, verdict, box):
+    rough = [24, 40, 60, 60]
+    proposals = [thousandths(rough), thousandths(rough, flip=True), thousandths(BRIDGE)]
+    vlm = models["vlm"] = ScriptedChat(*proposals, "1", thousandths(SHIPS[0]), verdict)
+    result = deixis.segment(port, "the airplane on the left")
+    assert result.rung == "direct"
+    assert boxes_of(result)[0] == pytest.approx(box, abs=2)
+    assert "on the right" in vlm.requests[1].messages[0].text
+    assert list(steps_of(result, "mark")[0]["marks"]) == ["1", "2"]
+
+
+@pytest.mark.parametrize("convention", ["pixels", "thousandths", "fractions"])
+def test_boxes_survive_each_convention(convention):
+    view = locate.View(Picture(np.zeros((300, 1100, 3), np.uint8)), convention)
+    assert view.read(view.written(np.array([100.0, 50, 700, 250]))) == pytest.approx([100, 50, 700, 250], abs=1)
+
+
+def test_the_compiler_is_told_the_checkers_errors(models, port):
+    compiler = models["compiler"] = ScriptedChat('nth(select("ship"), 1, nearest)', 'nth(select("ship"), 1, left)')
+    assert boxes_of(deixis.segment(port, "最左边的船")) == [SHIPS[0]]
+    assert "needs an anchor" in compiler.requests[1].messages[-1].text
+
+
+def test_a_compiler_that_never_writes_a_program_is_asked_a_bounded_number_of_times(models, port):
+    models["compiler"] = ScriptedChat("import os")
+    assert deixis.segment(port, "where would a tanker unload?").reason == "the phrase could not be compiled"
+    assert len(models["compiler"].requests) == 3
+
+
+def test_numbers_cover_neither_small_objects_nor_each_other():
+    boxes = np.array([[x, y, x + 10, y + 10] for x in (0, 14, 28, 42) for y in (0, 14, 28)], float)
+    tags = mark.place_tags(boxes, [26.0] * 12, (512, 512))
+    assert not intersection(tags[:, None], boxes).any()
+    assert not np.triu(intersection(tags[:, None], tags), 1).any()
+    assert tags.min() >= 0
+
+
+def test_replay_runs_another_program_without_detecting(deixis_cli, models, port, tmp_path):
+    deixis.segment(port, "the leftmost ship", bbox="10,10,320,200").save("first")
+    looks, edited = models["detector"].looks, 'nth(select("ship"), 1, right)'
+    assert deixis_cli("replay", "first", "--program", edited, "--json").json["objects"][0]["xyxy"] == SHIPS[2]
+    assert deixis_cli("replay", "first", "--program", 'select("bridge")', "--json").json["status"] == "not_found"
+    assert models["detector"].looks == looks
+    port.rename(tmp_path / "moved.png")
+    assert "--image" in deixis_cli("replay", "first").error
+    assert (
+        deixis_cli("replay", "first", "--image", "moved.png", "--json").json["objects"]
+        == load("first/result.json")["objects"]
+    )

@@ -1,0 +1,206 @@
+import csv
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+from PIL import Image
+from pycocotools import mask as coco
+
+import deixis
+from deixis.benchmarks import records
+from tests.helpers import BRIDGE, ROOT, SHIPS, free_port, load, mask_of, save_lines, save_mask, wait_for
+
+COVER = ["--land-cover", "images", "--legend", "1=lake"]
+
+
+@pytest.fixture
+def queries(port, tmp_path):
+    """One right, one half right, one wrongly chosen, one not detected, and one rightly absent."""
+    cases = [
+        ("the leftmost ship", [SHIPS[0]]),
+        ("the bridge", [[200, 180, 240, 196]]),
+        ("the largest ship", [SHIPS[2]]),
+        ("the airplane", [[0, 0, 10, 10]]),
+        ("the harbor", []),
+    ]
+    for number, (_, boxes) in enumerate(cases):
+        save_mask(tmp_path / f"{number}.png", mask_of(boxes))
+    rows = [{"id": n, "image": "port.png", "text": text, "mask": f"{n}.png"} for n, (text, _) in enumerate(cases)]
+    return ["eval", "queries", "--root", save_lines(tmp_path / "q.jsonl", rows)]
+
+
+@pytest.fixture
+def long_run(tmp_path):
+    """A run that needs no model, and so is the same in any process."""
+    (tmp_path / "images").mkdir()
+    rows = []
+    for number in range(60):
+        lakes = [[number, 5, number + 20, 30], [100, number, 140, number + 30]]
+        Image.fromarray(mask_of(lakes).astype(np.uint8)).save(f"images/{number}.png")
+        save_mask(tmp_path / f"masks/{number}.png", mask_of([lakes[number % 3 > 0]]))
+        rows.append(
+            {"id": number, "image": f"images/{number}.png", "text": "the largest lake", "mask": f"masks/{number}.png"}
+        )
+    return ["eval", "queries", "--root", str(save_lines(tmp_path / "q.jsonl", rows)), *COVER]
+
+
+def figures(folder):
+    return {name: value for name, value in load(f"{folder}/summary.json").items() if name != "median_seconds"}
+
+
+def start(*arguments, **env):
+    return subprocess.Popen(
+        [sys.executable, ROOT / "main.py", *arguments], env=os.environ | env, stdout=subprocess.DEVNULL
+    )
+
+
+def recorded(folder):
+    return {path: path.stat().st_mtime_ns for path in Path(folder).glob("records/*.json")}
+
+
+def test_a_summary_by_hand(deixis_cli, models, queries):
+    summary = deixis_cli(*queries, "--json", "--selectors", "confidence,geoselect,fields").json
+    assert (summary["n"], summary["n_scored"], summary["miou"]) == (5, 4, 100 * (1 + 0.4) / 4)
+    assert summary["oiou"] == round(100 * (800 + 640) / (800 + 1600 + 2400 + 100), 2)
+    assert summary["precision"]["0.5"] == 25
+    assert summary["failure_stages"] == {"detect": 2, "select": 1}
+    assert summary["rungs"] == {"none": 40, "program": 60}
+    assert summary["abstentions"] == {"absent": {"n": 1, "not_found": 100}, "present": {"n": 4, "not_found": 25}}
+    assert summary["selectors"]["oracle"]["miou"] == 60
+    assert summary["selectors"]["geoselect"]["miou"] == 35
+
+
+def test_a_sample_that_fails_scores_zero_and_only_it_is_redone(deixis_cli, models, queries, port, tmp_path):
+    text = queries[-1].read_text()
+    queries[-1].write_text(text.replace("port.png", "late.png", 1))
+    summary = deixis_cli(*queries, "--out", "out", "--json").json
+    assert (summary["n_scored"], summary["failed"], summary["miou"]) == (4, 1, 10)
+    (tmp_path / "late.png").write_bytes(port.read_bytes())
+    looks = models["detector"].looks
+    assert deixis_cli(*queries, "--out", "out", "--json").json["miou"] == 35
+    assert models["detector"].looks == looks + 1
+
+
+def test_other_settings_in_the_same_folder_are_refused(deixis_cli, models, queries):
+    deixis_cli(*queries, "--out", "out")
+    assert "always_answer" in deixis_cli(*queries, "--out", "out", "--always-answer").error
+    assert deixis_cli(*queries, "--out", "out", "--no-cache").status == 0
+    assert {"deixis", "torch"} <= set(load("out/run.json")["versions"])
+
+
+def test_a_dead_model_stops_the_run_early(deixis_cli, models, queries):
+    def dead(*_):
+        raise deixis.ModelError("It is down.")
+
+    models["detector"].detect = dead
+    run = deixis_cli(*queries, "--out", "out")
+    assert (run.status, load("out/summary.json")["n"]) == (1, 3)
+    assert "It is down." in run.error
+
+
+@pytest.mark.parametrize(("traces", "kept"), [("all", "01234"), ("failures", "123"), ("none", "")])
+def test_traces_are_kept_as_asked(deixis_cli, models, queries, tmp_path, traces, kept):
+    deixis_cli(*queries, "--out", "out", "--traces", traces)
+    assert "".join(sorted(path.parent.name for path in tmp_path.glob("out/*/trace.json"))) == kept
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_killed_run_resumes_to_the_same_summary(deixis_cli, long_run, stop):
+    deixis_cli(*long_run, "--out", "whole", "--traces", "none")
+    with start(*long_run, "--out", "broken") as process:
+        wait_for(lambda: len(recorded("broken")) >= 5)
+        process.send_signal(stop)
+    before = recorded("broken")
+    assert len(before) < 60
+    assert deixis_cli(*long_run, "--out", "broken", "--traces", "none").status == 0
+    assert figures("broken") == figures("whole")
+    assert figures("whole")["miou"] == 66.67
+    assert before.items() <= recorded("broken").items()
+
+
+def test_a_full_disk_stops_the_run_and_it_resumes(deixis_cli, models, queries, monkeypatch):
+    write = records.write_whole
+
+    def filling(path, content):
+        if path.name == "2.json":
+            raise OSError(28, "No space left on device")
+        write(path, content)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(records, "write_whole", filling)
+        assert "No space left" in deixis_cli(*queries, "--out", "out").error
+    assert deixis_cli(*queries, "--out", "out", "--json").json["miou"] == 35
+
+
+def test_merged_shards_equal_one_run(deixis_cli, long_run):
+    short = [*long_run, "--limit", "10", "--traces", "none"]
+    deixis_cli(*short, "--out", "whole")
+    for shard in "123":
+        assert not deixis_cli(*short, "--shard", f"{shard}/3", "--out", shard, "--json").json["complete"]
+    deixis_cli("merge", "1", "2", "3", "--out", "merged")
+    assert figures("merged") == figures("whole")
+
+
+def test_ray_redoes_a_lost_workers_samples(deixis_cli, long_run):
+    local = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "PYTHONPATH": str(ROOT)}
+    port = free_port()
+    deixis_cli(*long_run, "--out", "whole", "--traces", "none")
+    with tempfile.TemporaryDirectory() as short:  # Its sockets' paths are limited in length.
+        options = [
+            "--node-ip-address=127.0.0.1",
+            f"--port={port}",
+            "--num-cpus=1",
+            "--num-gpus=0",
+            f"--temp-dir={short}",
+        ]
+        quiet = ["--disable-usage-stats", "--include-dashboard=false", "--object-store-memory=100000000"]
+        command = [Path(sys.executable).with_name("ray"), "start", "--head", "--block", *options, *quiet]
+        with subprocess.Popen(command, env=os.environ | local, stdout=subprocess.DEVNULL) as head:
+
+            def family():
+                return psutil.Process(head.pid).children(recursive=True)
+
+            try:
+                wait_for(lambda: Path(short, "ray_current_cluster").exists())
+                with start(*long_run, "--out", "spread", "--ray", f"127.0.0.1:{port}", **local) as driver:
+                    wait_for(lambda: len(recorded("spread")) >= 5 or driver.poll() is not None)
+                    (worker,) = (child for child in family() if "ray::_Worker" in " ".join(child.cmdline()))
+                    worker.kill()
+                    assert len(recorded("spread")) < 60
+                    assert driver.wait(180) == 0
+            finally:
+                for process in (*family(), head):
+                    process.kill()
+    assert figures("spread") == figures("whole")
+
+
+def test_a_batchs_ids_stay_inside_its_folder(deixis_cli, models, port, tmp_path):
+    ids = ["../up", "/abs", "..", "records", "run.json", "a\\b", "x" * 400, "plain"]
+    save_lines("q.jsonl", [{"id": id, "image": "port.png", "text": "the bridge"} for id in ids])
+    assert deixis_cli("batch", "q.jsonl", "--out", "deep/out").status == 0
+    assert len(list(tmp_path.rglob("result.json"))) == len(list(tmp_path.glob("deep/out/*/result.json"))) == len(ids)
+    assert load("deep/out/plain/result.json")["objects"][0]["xyxy"] == BRIDGE
+    assert models["segmenter"].encodings == 1
+
+
+def test_a_report_needs_only_the_records(deixis_cli, models, queries, port, tmp_path):
+    queries[-1].write_text(queries[-1].read_text().replace('"id"', '"kind": "=1+1", "id"'))
+    deixis_cli(*queries, "--out", "a")
+    deixis_cli(*queries, "--out", "b", "--program", 'select("bridge")')
+    port.unlink()
+    assert deixis_cli("report", "a").status == 0
+    rows = list(csv.reader((tmp_path / "a/report.csv").open()))
+    assert rows[1][:3] == ["Deixis", "4", "35.0"]
+    assert not [cell for row in rows for cell in row if cell.startswith("=")]
+    assert "| Deixis | 4 | 35.0 |" in (tmp_path / "a/report.md").read_text()
+    assert "<svg" in (tmp_path / "a/report.svg").read_text()
+    assert (coco.decode(load("a/predictions.json")[0]["segmentation"]) == mask_of([SHIPS[0]])).all()
+    compared = deixis_cli("report", "a", "--against", "b", "--json").json
+    assert (compared["difference"], compared["better"], compared["worse"]) == (25, 1, 0)
+    assert "the leftmost ship" in deixis_cli("trace", "a").out

@@ -1,0 +1,52 @@
+import multiprocessing
+import os
+
+import numpy as np
+import pytest
+
+import deixis
+from deixis import api
+from deixis.models.cache import Cache
+
+
+def value(number, size=100):
+    return {"a": np.full(size, number, np.uint8)}
+
+
+def test_a_later_process_reads_what_an_earlier_one_stored(tmp_path):
+    Cache(tmp_path, 1 << 20).get(["k"], lambda: value(1))
+    assert Cache(tmp_path, 1 << 20).get(["k"], pytest.fail)["a"][0] == 1
+
+
+def test_a_file_cut_short_is_computed_again(tmp_path):
+    Cache(tmp_path, 1 << 20).get(["k"], lambda: value(1))
+    (path,) = tmp_path.glob("outputs/*")
+    path.write_bytes(path.read_bytes()[:150])
+    assert Cache(tmp_path, 1 << 20).get(["k"], lambda: value(2))["a"][0] == 2
+
+
+def test_a_folder_that_cannot_be_written_does_no_harm(tmp_path):
+    (tmp_path / "file").touch()
+    assert Cache(tmp_path / "file", 1 << 20).get(["k"], lambda: value(3))["a"][0] == 3
+
+
+def churn(folder):
+    for number in range(150):
+        assert Cache(folder, 200_000).get([number % 40], lambda n=number: value(n % 40, 10_000))["a"][-1] == number % 40
+
+
+def test_two_processes_share_a_folder_and_keep_it_under_its_limit(tmp_path):
+    workers = [multiprocessing.get_context("fork").Process(target=churn, args=(tmp_path,)) for _ in range(2)]
+    for act in ("start", "join"):
+        for worker in workers:
+            getattr(worker, act)()
+    assert [worker.exitcode for worker in workers] == [0, 0]
+    assert 0 < sum(map(os.path.getsize, tmp_path.glob("outputs/*"))) <= 200_000
+
+
+@pytest.mark.parametrize(("no_cache", "encodings"), [(False, 1), (True, 2)])
+def test_an_image_is_encoded_once_unless_the_cache_is_off(models, port, no_cache, encodings):
+    for _ in range(2):
+        api._loaded.cache_clear()
+        deixis.segment(port, "the bridge", no_cache=no_cache)
+    assert models["segmenter"].encodings == encodings

@@ -1,0 +1,128 @@
+"""The real models, end to end."""
+
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import rasterio
+import shapely
+from rasterio import features, warp
+
+import deixis
+from deixis.config import PROFILES
+from tests.helpers import ROOT, free_port, load, steps_of, wait_for
+
+pytestmark = pytest.mark.models
+PARK = ROOT / "examples/drawn_park.tif"
+
+
+def truths(label):
+    """The drawn objects' masks, from left to right."""
+    with rasterio.open(PARK) as park:
+        drawn = [
+            each["geometry"]
+            for each in load(PARK.with_suffix(".geojson"))["features"]
+            if each["properties"]["label"] == label
+        ]
+        shapes = sorted(
+            warp.transform_geom("EPSG:4326", park.crs, drawn), key=lambda g: shapely.geometry.shape(g).bounds
+        )
+        return [features.geometry_mask([shape], park.shape, park.transform, invert=True) for shape in shapes]
+
+
+def iou(one, other):
+    return (one & other).sum() / (one | other).sum()
+
+
+def box_of(mask):
+    rows, columns = np.nonzero(mask)
+    return [int(columns.min()), int(rows.min()), int(columns.max()) + 1, int(rows.max()) + 1]
+
+
+def test_the_demo_from_text_alone():
+    result = deixis.segment(PARK, "the second tennis court from the left", detector="proposals")
+    assert iou(result.mask, truths("tennis court")[1]) > 0.8
+    assert {"segmenter", "features", "scorer"} <= set(result.models)
+    again = deixis.segment(PARK, "the second tennis court from the left", detector="proposals", no_cache=True)
+    assert (again.mask == result.mask).all()
+
+
+def test_one_example_on_the_image_finds_the_others():
+    courts = truths("tennis court")
+    result = deixis.segment(
+        PARK, "how many courts are there?", examples=[{"label": "court", "xyxy": box_of(courts[0])}]
+    )
+    assert result.answer == len(courts)
+    assert iou(result.mask, np.any(courts, axis=0)) > 0.8
+
+
+def test_land_cover_from_examples():
+    pixels = np.random.default_rng(0).integers(0, 30, (280, 420, 3), np.uint8)
+    pixels[:, :140, 2] += 120
+    pixels[:, 140:, 1] += np.kron(
+        np.random.default_rng(1).integers(40, 160, (40, 40), np.uint8), np.ones((7, 7), np.uint8)
+    )
+    areas = [{"label": "water", "xyxy": [20, 20, 90, 90]}, {"label": "forest", "xyxy": [250, 150, 330, 230]}]
+    assert deixis.segment(pixels, "what share of the image is water?", examples=areas).answer == pytest.approx(
+        33, abs=4
+    )
+
+
+@pytest.mark.parametrize(
+    ("photo", "text", "third"), [("154", "the zebra in the middle", 1), ("605", "the cup on the left", 0)]
+)
+def test_detr_finds_everyday_objects(shared, photo, text, third):
+    result = deixis.segment(shared / f"photos/000000000{photo}.jpg", text, detector="facebook/detr-resnet-50")
+    (found,) = result.objects
+    assert found["label"] in text
+    centre = np.argwhere(result.mask).mean(axis=0) / result.mask.shape
+    assert int(centre[1] * 3) == third
+
+
+def test_a_small_local_compiler_can_only_write_programs():
+    from deixis.config import Config
+    from deixis.models.stack import Stack
+    from deixis.program.check import check
+    from deixis.tools.compile import compile_with_model
+
+    stack = Stack(Config(compiler="HuggingFaceTB/SmolLM2-135M-Instruct"))
+    assert check(compile_with_model(lambda _, request: stack.ask(request, "compiler"), "das rote Auto", 3)) == []
+
+
+def test_a_real_server_takes_an_image_through_the_loop(tmp_path):
+    from transformers import AutoModelForImageTextToText, AutoProcessor
+
+    name, folder, port = PROFILES["cpu"]["vlm"], tmp_path / "smolvlm", free_port()
+    AutoModelForImageTextToText.from_pretrained(name).save_pretrained(folder)
+    processor = AutoProcessor.from_pretrained(name)
+    processor.image_processor.do_image_splitting = False
+    processor.save_pretrained(folder)
+    command = [Path(sys.executable).with_name("transformers"), "serve", folder, "--dtype", "float32"]
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_UPDATE_CHECK": "1"}
+    with subprocess.Popen([*command, "--host", "127.0.0.1", "--port", str(port)], env=offline) as server:
+
+        def listening():
+            assert server.poll() is None
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", port)) == 0
+
+        try:
+            wait_for(listening, 240)
+            (tmp_path / "s.toml").write_text(
+                "[chat]\ncapable = true\n[agent]\naccept = 1.0\nreject_below = 0.0\nmost_verified = 1"
+            )
+            courts = truths("tennis court")
+            result = deixis.segment(
+                PARK, "the tennis court on the left", boxes=[{"label": "tennis court", "xyxy": box_of(c)} for c in courts],
+                vlm=str(folder), base_url=f"http://127.0.0.1:{port}/v1", config="s.toml",
+            )  # fmt: skip
+        finally:
+            server.kill()
+    (asked,) = steps_of(result, "ask")
+    assert asked["tokens_in"] > 64
+    assert steps_of(result, "verify")[0]["beliefs"]
+    assert iou(result.mask, courts[0]) > 0.8

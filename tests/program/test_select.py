@@ -1,0 +1,141 @@
+import json
+import logging
+
+import numpy as np
+import pytest
+
+import deixis
+from deixis.config import Selection
+from deixis.program.labels import match
+from deixis.program.scene import Scene
+from deixis.program.search import choose
+from deixis.program.text import parse
+
+SIZE = (1000, 1000)
+
+
+def box(label, x, y, side=40, score=None):
+    return {"label": label, "xyxy": [x - side / 2, y - side / 2, x + side / 2, y + side / 2], "score": score}
+
+
+HARBOUR = [
+    box("ship", 100, 500), box("ship", 300, 120, 80), box("ship", 520, 500), box("ship", 900, 880, 20),
+    box("harbor", 120, 500, 200), box("bridge", 900, 500, 60),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("text", "chosen"),
+    [
+        ("the left ship", {0}),
+        ("the ship in the middle", {2}),
+        ("the second ship from the right", {2}),
+        ("the largest boat", {1}),
+        ("the southernmost ship", {3}),
+        ("the ship in the harbor", {0}),
+        ("the ship between the harbor and the bridge", {2}),
+        ("the ship below the bridge", {3}),
+        ("the ship farthest from the harbor", {3}),
+        ("the two ships on the right", {2, 3}),
+        ("all ships", {0, 1, 2, 3}),
+        ("ships that are not in the harbor", {1, 2, 3}),
+        ("all ships except the smallest", {0, 1, 2}),
+        ("the largest ship and the bridge", {1, 5}),
+        ("the ship nearest to the largest ship", {0}),
+        ("how many ships are on the left?", {0, 1}),
+        ("the fifth ship from the left", set()),
+        ("the zebra", set()),
+    ],
+)
+def test_phrases_choose_the_right_boxes(text, chosen):
+    assert set(deixis.select(text, HARBOUR, SIZE)) == chosen
+
+
+def test_rows_are_counted_in_a_grid():
+    cars = [box("car", x, y + x / 50) for y in (200, 400, 600) for x in (200, 400, 600)]
+    assert deixis.select("the third car in the second row", cars, SIZE) == [5]
+
+
+def test_a_weak_false_box_and_a_duplicate_do_not_shift_an_ordinal():
+    ships = [
+        box("ship", x, 500, score=score) for x, score in [(50, 0.12), (300, 0.9), (303, 0.7), (500, 0.85), (700, 0.9)]
+    ]
+    assert deixis.select("the leftmost ship", ships, SIZE) == [1]
+    assert deixis.select("the second ship from the left", ships, SIZE) == [3]
+
+
+def test_the_score_breaks_a_tie():
+    ships = [box("ship", 100, 480, score=0.6), box("ship", 100, 560, score=0.95)]
+    assert deixis.select("the ship on the left", ships, SIZE) == [1]
+
+
+def test_a_likely_anchor_outweighs_an_unlikely_one():
+    boxes = [
+        box("ship", 100, 100),
+        box("ship", 800, 800),
+        box("dam", 140, 100, score=0.2),
+        box("dam", 870, 800, score=0.9),
+    ]
+    assert deixis.select("the ship near the dam", boxes, SIZE) == [1]
+
+
+@pytest.mark.parametrize("text", ["the ship that is not sinking", "the ship within 50 m of the bridge"])
+def test_a_phrase_answered_only_in_part_says_so(text, caplog):
+    with caplog.at_level(logging.WARNING, "deixis"):
+        assert deixis.select(text, HARBOUR, SIZE)
+    assert "was answered as" in caplog.text
+
+
+@pytest.mark.parametrize("boxes", [[{"label": "a"}], [{"label": "a", "xyxy": [5, 5, 1, 1]}], [box("a", np.nan, 1)]])
+def test_bad_boxes_are_refused(boxes):
+    with pytest.raises(deixis.InputError, match="boxes"):
+        deixis.select("the a", boxes, SIZE)
+
+
+@pytest.mark.parametrize(
+    ("noun", "label"),
+    [
+        ("plane", "airplane"), ("aircraft", "Airplane"), ("girl", "person"), ("tennis courts", "tennis_court"),
+        ("ground track field", "groundtrackfield"), ("car", "vehicle"), ("airplnae", "airplane"), ("lake", "water"),
+    ],
+)  # fmt: skip
+def test_nouns_name_labels_without_a_model(noun, label):
+    assert set(match(noun, [label, "basketball_court", "ship"]).labels) == {label}
+
+
+@pytest.mark.models
+def test_an_embedding_joins_names_that_the_thesaurus_lacks():
+    boxes = [box("excavator", 100, 100), box("greenhouse", 500, 500)]
+    assert deixis.select("the glasshouse", boxes, SIZE) == [1]
+    assert deixis.select("the saxophone", boxes, SIZE) == []
+
+
+def test_search_estimates_how_often_the_answer_stays():
+    xyxy = np.array([[x, 0, x + 10, 10] for x in range(0, 160, 20)])
+    scores = np.array([0.46, 0.42, 0.40, 0.44, 0.41, 0.43, 0.42, 0.9])
+    scene = Scene.build(xyxy, scores, ["a"] * 8, (200, 200), {"a": {"a": 1}}, Selection())
+    choice = choose(parse('nth(select("a"), 1, left)'), scene, "search")
+    assert choice.chosen == (0,)
+    assert choice.stability == pytest.approx(scene.presence[scene.source == 0][0], abs=0.05)
+    assert choice == choose(parse('nth(select("a"), 1, left)'), scene, "search")
+
+
+def test_true_boxes_give_the_right_objects_on_vhr10(shared):
+    from bench.selection import vhr10_accuracy
+
+    assert vhr10_accuracy(shared / "vhr10") >= 99
+
+
+def test_eval_selection_scores_each_selector(deixis_cli, tmp_path):
+    case = {"size": SIZE, "boxes": HARBOUR, "kind": "k"}
+    rows = [
+        case | {"id": 1, "text": "the left ship", "target": 0},
+        case | {"id": 2, "text": "the top ship", "target": 3},
+    ]
+    (tmp_path / "s.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    summary = deixis_cli("eval", "selection", "--root", "s.jsonl", "--selectors", "all", "--json").json
+    assert summary["accuracy"] == 50
+    assert summary["selectors"] == dict.fromkeys(["program", "search", "sampling", "fields", "geoselect"], 50) | {
+        "confidence": 0,
+        "oracle": 100,
+    }
