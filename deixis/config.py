@@ -30,7 +30,7 @@ class Selection(Section):
     contexts: Number = 32  # The budget of the search.
     seed: Annotated[int, Field(ge=0)] = 0
     sharpness: Positive = 2.0  # Scores are raised to this before they are read as chances.
-    noun_similarity: Share = 0.5  # The least cosine at which an embedding may join two names.
+    noun_similarity: Share = 0.45  # The least cosine at which an embedding may join two names.
 
     doubt_score: Positive = 0.42  # A box with this score is as likely false as real,
     doubt_share: Positive = 0.6  # or one with this share of its class's best, if that is lower.
@@ -39,6 +39,11 @@ class Selection(Section):
     score_power: Weight = 0.7
     area_power: Weight = 0.6  # People mean large, central things more often than others.
     prominence_width: Positive = 0.6
+    # In a view from the ground, what is smaller than this, and than a share of the largest of its kind, is distant.
+    background_area: Positive = 0.04
+    background_share: Positive = 0.4
+    background_softness: Positive = 0.12
+    alone: Share = 0.3  # With no noun, the weight of the only one of its kind, which would have been named.
 
     cell_half: Positive = 0.19  # Half the width of the middle cell of the frame.
     cell_softness: Positive = 0.004
@@ -126,14 +131,18 @@ class Proposals(Section):
     variety: Weight = 0.6
     alike_from: Annotated[float, Field(ge=0, lt=1)] = 0.6
     crop_margin: Positive = 1.4
-    blur: Weight = 0
     other_names: tuple[str, ...] = (
         "building", "tree", "road", "field", "river", "parking lot", "house", "shadow", "pool", "car", "truck",
         "boat", "plane", "bridge", "dock", "tank", "circle", "track", "stadium", "tennis court", "baseball field",
         "basketball court", "person", "table", "wall",
     )  # fmt: skip
     # A small VLM has no word for some things seen from above, but does name their shape.
-    looks_like: dict[str, tuple[str, ...]] = {"storage tank": ("circle", "circular"), "chimney": ("circular", "tower")}
+    looks_like: dict[str, tuple[str, ...]] = {
+        "storage tank": ("circle", "circular"),
+        "chimney": ("circular", "tower"),
+        "expressway service area": ("parking lot",),
+        "dam": ("bridge", "wall"),
+    }
     # From above: the least and most of length over width, then of the share of the convex hull that is filled.
     shapes: dict[str, tuple[Positive, Positive, Share, Share]] = {
         "airplane": (1, 2, 0.3, 0.75), "ship": (2.4, 10, 0.82, 1), "car": (1.6, 3, 0.88, 1), "truck": (2, 7, 0.85, 1),
@@ -148,6 +157,7 @@ class Proposals(Section):
     unlike_doubt: Positive = 0.1
     belief_power: Weight = 0.5
     objectness_power: Weight = 1.5
+    whole_factor: Positive = 3.0  # A region may take the score of a part of it, up to this many times its own.
     twin_likeness: Share = 0.6
     twin_quality: Share = 0.85
 
@@ -211,6 +221,7 @@ class Segmentation(Section):
     zoom: Annotated[float, Field(ge=1)] = 3.0  # The view is this many times an object's size,
     shared_zoom: Annotated[float, Field(ge=1)] = 8.0  # or up to this many where neighbours share it.
     fit_weight: Weight = 2.0  # A mask's fit to the box, beside SAM's own opinion and its stability.
+    hint_weight: Weight = 1.0
     fill_weight: Weight = 0.3
     blend: Positive = 0.1  # The lower, the more the best mask alone decides.
     threshold: float = -0.5

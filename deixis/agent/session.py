@@ -267,7 +267,8 @@ class Session:
             if (patch := drawn[id]) and (id in self.exact or len(ids) > settings.most_zoomed):
                 self._outlines.setdefault(id, patch)
         if new := [id for id in dict.fromkeys(ids) if id not in self._outlines]:
-            patches = segment.outline(self.stack.views, self.picture, self.pool.xyxy[new], settings)
+            hints = [drawn[id] for id in new]
+            patches = segment.outline(self.stack.views, self.picture, self.pool.xyxy[new], settings, hints)
             self._outlines |= dict(zip(new, patches, strict=True))
         return [self._outlines[id] for id in ids]
 

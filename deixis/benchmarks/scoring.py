@@ -19,7 +19,7 @@ from deixis.benchmarks.samples import Sample, folder_name
 from deixis.benchmarks.selectors import among_targets, by_geometry
 from deixis.errors import InputError, ModelError, described, encodable
 from deixis.imagery.patch import Patch, union
-from deixis.models.detectors.proposals import name_regions
+from deixis.models.detectors.proposals import name_boxes
 from deixis.program import tree
 from deixis.program.geometry import iou
 from deixis.program.tree import Program
@@ -169,6 +169,6 @@ def _select(name: str, session: Session) -> tuple[int, ...]:
     ids = among_targets(program, scene)[: session.config.agent.most_marks]
     if len(ids) < 2:
         return tuple(ids)
-    boxes = [Patch.box(session.pool.xyxy[id]) for id in ids]
-    chances = name_regions(session.stack.scorer(), session.picture, boxes, [session.text], session.config.proposals)
+    boxes = session.pool.xyxy[ids]
+    chances = name_boxes(session.stack.scorer(), session.picture, boxes, [session.text], session.config.proposals)
     return (ids[int(chances.argmax())],)

@@ -19,10 +19,12 @@ from deixis.errors import InputError
 from deixis.files import read_lines, write_whole
 from deixis.imagery.annotations import Box
 from deixis.models.stack import Stack
-from deixis.program import grammar
+from deixis.program import grammar, tree
 from deixis.program.geometry import areas, intersection
-from deixis.program.resolve import resolve
+from deixis.program.resolve import best_guess, missing_nouns, resolve
+from deixis.program.scene import Scene
 from deixis.program.text import show
+from deixis.program.tree import Node
 from deixis.progress import track
 from deixis.tools.select import scene_of_boxes
 
@@ -45,6 +47,20 @@ class Case(BaseModel):
         return self
 
 
+def _with_any_noun(
+    program: Node, scene: Scene, ignored: list[str], case: Case, stack: Stack
+) -> tuple[Node, Scene, list[str]]:
+    """Where a target is known to exist, a noun that names no box stands for them all."""
+    wanted = tree.targets(program)
+    if not set(wanted) <= set(missing_nouns(program, scene)):
+        return program, scene, ignored
+    anything = tree.Select(noun=tree.ANYTHING)
+    program = tree.rewrite(
+        program, lambda node: anything if isinstance(node, tree.Select) and node.noun in wanted else node
+    )
+    return program, scene_of_boxes(program, case.boxes, case.size, stack)[0], ignored + wanted
+
+
 def _answer(case: Case, stack: Stack, selectors: tuple[str, ...]) -> dict[str, Any]:
     row: dict[str, Any] = {
         "id": case.id,
@@ -62,7 +78,10 @@ def _answer(case: Case, stack: Stack, selectors: tuple[str, ...]) -> dict[str, A
         row |= {"error": str(error), "seconds": time.perf_counter() - start}
     else:
         scene, ignored = scene_of_boxes(program, case.boxes, case.size, stack)
+        if stack.config.always_answer:
+            program, scene, ignored = _with_any_noun(program, scene, ignored, case, stack)
         found, settings = resolve(program, scene), stack.config.agent
+        found = best_guess(program, scene) if stack.config.always_answer and not found.choice.chosen else found
         trust = settings.understood(len(reading.unused) + len(ignored), len(reading.descriptive))
         trust *= settings.weaker_rung ** {"program": 0, "revised": 1}.get(found.rung, 2)
         row |= {
@@ -111,7 +130,7 @@ def evaluate(
         "legal_programs": percent(np.mean([row["program"] is not None for row in rows])),
         "rungs": {rung: percent(count / len(rows)) for rung, count in Counter(row["rung"] for row in rows).items()},
         "median_ms": round(1000 * float(np.median([row["seconds"] for row in rows])), 2),
-        "config": stack.config.model_dump(mode="json", include={"selection", "embedder"}), "versions": versions(),
+        "config": stack.config.model_dump(mode="json", include={"selection", "embedder", "always_answer"}), "versions": versions(),
     }  # fmt: skip
     try:
         out.mkdir(parents=True, exist_ok=True)

@@ -47,6 +47,7 @@ class Description:
     plural_noun: bool = False
     bare: bool = False  # It has no article.
     definite: bool = False  # Its article is "the".
+    indefinite: bool = False  # Its article is "a" or "an".
     countable: bool = False  # A word such as "patch" makes one of a mass noun.
     accompanied: bool = False  # It holds or wears something, so "and" may add to that.
     pronoun: bool = False

@@ -65,7 +65,8 @@ class Executor:
         match node:
             case tree.Select():
                 named = self.scene.named[node.noun]
-                return Value(real * (named >= 0.5), real * named * self._prominence)
+                noticed = real if strict else real * self._noticed(node.noun)
+                return Value(noticed * (named >= 0.5), noticed * named * self._prominence)
             case tree.At():
                 value, degree = self.run(node.of, real, strict), self._place(node.place)
                 if node.place == "center" and not strict:
@@ -109,6 +110,14 @@ class Executor:
                 outside = 1 - np.minimum(self.run(node.of, real, strict=True).member / np.maximum(real, TINY), 1)
                 return Value(real * outside, (real > 0) * outside)
 
+    def _noticed(self, noun: str) -> Floats:
+        scene = self.scene
+        noticed = scene.foreground(scene.named[noun])
+        if noun == tree.ANYTHING and scene.photograph:
+            peers = np.bincount(scene.kinds, noticed)[scene.kinds] - noticed
+            noticed = noticed * (1 - (1 - scene.settings.alone) * np.maximum(1 - peers, 0))
+        return noticed
+
     def _holds(self, node: Node, real: Floats) -> Floats:
         """Membership with places and attributes left out: they rank a counted group, no more."""
         while isinstance(node, tree.At | tree.Is):
@@ -151,7 +160,7 @@ class Executor:
 
     def _anchors(self, node: Node, real: Floats, among: Ints, count: int) -> tuple[Ints, Floats]:
         """For each candidate, the anchors it meets (among, K) and their weights (contexts, among, K)."""
-        scene, value = self.scene, self.run(node, real)
+        scene, value = self.scene, self.run(node, real, strict=isinstance(node, tree.Select))
         # How well each fits the anchor's description, apart from how prominent it is.
         described = value.score if isinstance(node, tree.Nth) or tree.is_group(node) else value.score / self._prominence
         weight = _relative(described) * (value.member.max(axis=1, keepdims=True, initial=0.0) > TINY)

@@ -6,6 +6,9 @@ from deixis.program.cursor import Cursor, Spot
 from deixis.program.description import Clause, Description
 from deixis.program.nouns import MEANINGS, WORN, key, singular
 
+_PARTS = ("back", "front", "edge", "inside", "rear")
+_SEEN_BY = lex.VIEWERS | {"the"}
+
 
 class Heads(Cursor):
     """The two methods left open are those by which the grammar recurses."""
@@ -52,7 +55,10 @@ class Heads(Cursor):
             phrase.words.append(phrase.colours.pop())
 
     def _noun(self, phrase: Description, words: list[str]) -> None:
-        phrase.plural_noun = singular(words[-1]) != words[-1] and singular(words[-1]) not in WORN
+        owner = singular(self.peek()) in WORN  # "the girls arm" has lost its apostrophe.
+        if "of" not in phrase.words:  # "a bowl of apples" is one bowl.
+            plural = singular(words[-1]) != words[-1] and singular(words[-1]) not in WORN
+            phrase.plural_noun = plural and not owner and not phrase.indefinite
         phrase.words += [*words[:-1], singular(words[-1])]
 
     def _more_noun(self, phrase: Description) -> bool:
@@ -102,7 +108,8 @@ class Heads(Cursor):
             return False
         if not named and word not in lex.PRONOUNS and self._follows_adjective():
             return self._premodifier(phrase)
-        verb = word.endswith(("ing", "ed", "ly")) and key(word) not in MEANINGS
+        verb = word.endswith(("ing", "ed", "ly")) or (phrase.indefinite and singular(word) != word)
+        verb = verb and key(word) not in MEANINGS
         if (
             word in lex.CLOSED
             or word in lex.ATTRIBUTES
@@ -116,6 +123,25 @@ class Heads(Cursor):
         self._noun(phrase, [self.next()])
         return True
 
+    def _pose(self) -> bool:
+        """Pass over "looking left" and "with his back to us", whose sides are no places."""
+        start, after = self.at, self.peek(1)
+        if self.wording(lex.IDIOMS):
+            posed = True
+        elif self.take(lex.TURNS):
+            self.skip(("to", "toward", "towards", "the", "his", "her", "its", "our"))
+            posed = self.take(lex.SIDES) is not None and key(self.peek()) not in MEANINGS
+        else:
+            owned = self.peek(-1) in ("with", "his", "her", "their", "across", "'s")
+            turned = after in ("turned", "facing") or (
+                after in ("to", "towards", "toward") and self.peek(2) in _SEEN_BY
+            )
+            posed = self.take(("back",)) is not None and (owned or turned)
+        if not posed:
+            self.at = start
+        self.unused += [word for word in self.tokens[start : self.at] if word not in lex.ARTICLES]
+        return posed
+
     def _completes(self, phrase: Description) -> bool:
         """Whether this word ends a known noun, as "area" does in "service area"."""
         return key(f"{phrase.words[-1]} {self.peek()}") in MEANINGS
@@ -127,11 +153,18 @@ class Heads(Cursor):
 
     def _premodifier(self, phrase: Description) -> bool:
         word, after = self.peek(), self.peek(1)
+        if self._pose():
+            return True
         if line := self.line():
             phrase.line = line
             self.take(("of",))
         elif (rank := self.ordinal()) is not None:
             phrase.rank = rank
+        elif word in _PARTS and after == "of" and phrase.empty and self.peek(2) not in lex.FRAMES | {"the"}:
+            self.unused.append(self.next())  # "the back of a woman" is taken as that woman.
+            self.next()
+        elif word.isdigit() and int(word[:9]) > 1000 and after not in lex.CLOSED:  # A year or a number on it.
+            self.unused.append(self.next())
         elif spot := self.spot():
             self._apply(phrase, spot)
         elif word in lex.SUPERLATIVES and after not in ("than", "to", "from") and not self._directed(1):

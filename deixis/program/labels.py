@@ -120,6 +120,14 @@ def _by_spelling(words: list[str], labels: list[str]) -> dict[str, float]:
                 and (found := _by_name(name, labels))
             ):
                 return found
+    last = words[-1] if words else ""
+    for name in (*labels, *KNOWN_NOUNS):  # Run together with another word, cut short, or shuffled.
+        spelt = key(name)
+        joined = len(spelt) > 4 and last.endswith(spelt)
+        short = len(last) > 4 and spelt.startswith(last) and " " not in name
+        shuffled = len(last) > 2 and sorted(last) == sorted(spelt) and (len(last) > 5 or one_slip(last, spelt))
+        if (joined or short or shuffled) and (found := _by_name(name, labels)):
+            return dict.fromkeys(found, _RELATED)
     return {}
 
 

@@ -91,6 +91,9 @@ BOUNDS = _table(
     at_least="at least, no less than, no smaller than, no closer than",
     at_most="at most, no more than, no larger than, no further than, no farther than, up to, within",
 )  # fmt: skip
+IDIOMS = wordings("out of focus, out of view, out of frame, out of the frame, mid sized, middle aged, upside down")
+DOINGS = _words("holding wearing carrying eating riding using")
+TURNS = _words("looking facing pointing pointed turned leaning heading headed walking running going moving")
 PATCHES = _words("patch region area body installation zone stretch cover coverage")
 RATE_WORDS = _words(
     "potential output power energy capacity yield efficiency production generation assuming assume given total rate "
@@ -134,7 +137,7 @@ PUNCTUATION = frozenset(",.;:!?()")
 REQUESTS = _words(
     "please kindly can could would will you i we want need like to help me us segment find show outline highlight "
     "mark locate select identify detect give get extract point out mask pick draw delineate trace circle isolate "
-    "where which what is are there see look for let tell display return choose label hey hi of"
+    "where which what is are there see look for let tell display return choose label hey hi of click"
 )
 MODALS = _words("would could should might can must why")
 

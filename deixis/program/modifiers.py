@@ -43,7 +43,7 @@ class Modifiers(Heads):
         if depth >= _MAX_NESTING:
             return None
         self.skip(lex.FILLERS - {"most", "far", "very", "extreme"})
-        if self.peek() in ("it", "them") or self.peek() in lex.VIEWERS:
+        if self.peek() in ("it", "them", "him") or self.peek() in lex.VIEWERS:
             return None
         anchor = self._phrase(depth + 1, phrase.noun)
         return None if anchor.empty else anchor

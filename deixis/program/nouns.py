@@ -1,7 +1,8 @@
 """A small thesaurus of things people point at, from above and from the ground.
 
 Each line is one concept, its name first. `>` lists words for particular kinds of it, which name
-the concept's objects but are not named by each other: a girl is a person, and is no boy.
+the concept's objects but are not named by each other: a girl is a person, and is no boy. From "person" on,
+the concepts are those of everyday photographs.
 """
 
 import re
@@ -142,6 +143,11 @@ _BROADER = {
     "station": "train station, expressway toll station",
     "vegetation": "forest, farmland, grass, tree",
     "greenery": "forest, farmland, grass, tree",
+    "baby": "person, elephant, zebra, giraffe, sheep, cow, horse, bear",
+    "seat": "chair, couch, bench, toilet",
+    "box": "suitcase, bowl, book, refrigerator, tv",
+    "toy": "teddy bear, kite, sports ball",
+    "pastry": "cake, donut, sandwich",
     "fruit": "banana, apple, orange",
     "vegetable": "broccoli, carrot",
     "food": "pizza, sandwich, cake, donut, hot dog, broccoli, carrot, bowl, banana, apple, orange",
@@ -164,7 +170,7 @@ STAND_INS = {
     "car": ("truck",), "truck": ("car", "bus"), "bicycle": ("motorcycle",),
     "chair": ("couch", "bench"), "couch": ("chair", "bed"), "tv": ("laptop",), "cup": ("wine glass", "bowl"),
     "bowl": ("cup",), "dog": ("hot dog",), "hot dog": ("sandwich",), "sandwich": ("hot dog",),
-    "vase": ("potted plant",), "tree": ("potted plant", "forest"), "cake": ("donut",),
+    "vase": ("potted plant",), "tree": ("potted plant", "forest"), "wine glass": ("cup",), "donut": ("cake",), "cake": ("donut",),
     "bus": ("truck",), "bench": ("chair",), "potted plant": ("vase",), "bed": ("couch",),
 }  # fmt: skip
 # What a person wears or is made of: "the red shirt" points at its wearer.
@@ -221,12 +227,22 @@ def _thesaurus() -> tuple[dict[str, frozenset[str]], frozenset[str], tuple[str, 
 
 
 MEANINGS, PARTICULAR, KNOWN_NOUNS = _thesaurus()
+_EVERYDAY = frozenset().union(
+    *(MEANINGS[key(name)] for name in KNOWN_NOUNS[KNOWN_NOUNS.index("person") : -len(_BROADER)])
+)
 
 
 def is_cover(noun: str) -> bool:
     """Whether a noun names ground that has an extent but no shape of its own, as forest does."""
     concepts = MEANINGS.get(key(noun), frozenset())
     return bool(concepts & _COVERS) and concepts <= _COVERS | {"tree"}
+
+
+@cache
+def seen_from_the_ground(label: str) -> bool:
+    """Whether a label names something that aerial images do not show, such as a chair."""
+    concepts = MEANINGS.get(key(label), frozenset())
+    return bool(concepts) and concepts <= _EVERYDAY
 
 
 def synonym(noun: str) -> str | None:

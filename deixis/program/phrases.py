@@ -51,6 +51,9 @@ class Phrases(Modifiers):
             self.skip(lex.PUNCTUATION)
             self._joint = self.take(lex.CONJUNCTIONS) or self._joint
             phrases.append(self._phrase(0, phrases[-1].noun))
+        if phrases[0].empty and {"standing", "sitting"}.intersection(self.tokens):
+            phrases[0].pronoun, phrases[0].inherited = True, "person"
+            self.unused += [word for word in self.tokens if word in lex.PLACERS]
         if any(phrase.empty for phrase in phrases):
             raise Declined('The phrase names no object; say what to find, as in "the ship on the left".')
         if any(len(phrase.words) > _MAX_NOUN_WORDS or not _latin(phrase.noun) for phrase in phrases):
@@ -80,6 +83,7 @@ class Phrases(Modifiers):
 
     def _phrase(self, depth: int, inherited: str) -> Description:
         phrase = Description(inherited=inherited, bare=self.peek() not in lex.ARTICLES, definite=self.peek() == "the")
+        phrase.indefinite = self.peek() in ("a", "an") and self.peek(1) not in lex.COLLECTIVES | {"few", "row", "line"}
         self._head(phrase)
         if depth == 0 or not (phrase.empty or phrase.worn):
             self._modifiers(phrase, depth)
@@ -97,6 +101,8 @@ class Phrases(Modifiers):
                 or (verb and not relative)
             ):
                 break
+            if depth and word in lex.DOINGS and "person" not in MEANINGS.get(key(phrase.noun.split()[-1]), ("person",)):
+                break  # "a woman on a bench holding a bag": the bench holds nothing.
             if not depth and not describing and self._starts_another(phrase):
                 break
             participle = (
@@ -119,7 +125,7 @@ class Phrases(Modifiers):
                     self.descriptive.append(word)
             elif word in lex.NEGATIONS and word not in ("without", "outside", "no"):
                 negated = self.next() is not None
-            elif not (depth or negated) and self._late_noun(phrase):
+            elif self._pose() or (not (depth or negated) and self._late_noun(phrase)):
                 continue
             elif self._modifier(phrase, depth, negated):
                 negated = False
@@ -138,8 +144,7 @@ class Phrases(Modifiers):
             if (
                 known
                 or related
-                or self.unused
-                or self.peek(-1) in _SILENT - lex.FILLERS
+                or self.peek(-1) in (_SILENT | lex.PREPOSITIONS) - lex.FILLERS
                 or not (key(self.peek()) in MEANINGS or self.compound())
             ):
                 return False

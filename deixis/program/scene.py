@@ -9,6 +9,7 @@ import numpy as np
 from deixis.arrays import Floats, Ints, Mask
 from deixis.config import Selection
 from deixis.program.geometry import areas, iou, nearest, ramp, sigmoid
+from deixis.program.nouns import seen_from_the_ground
 
 _DUPLICATE_NEIGHBOURS = 8
 
@@ -89,6 +90,19 @@ class Scene:
     def areas(self) -> Floats:
         """Each candidate's pixels: those of its final outline, or else of its box."""
         return areas(self.xyxy) * (1.0 if self.filled is None else np.nan_to_num(self.filled, nan=1.0))
+
+    @cached_property
+    def photograph(self) -> bool:
+        """Whether its labels show it to be a view from the ground."""
+        return any(map(seen_from_the_ground, set(self.labels)))
+
+    def foreground(self, among: Floats) -> Floats:
+        """How far each candidate is one that a speaker would count. In a photograph, the tiny ones are distant."""
+        if not self.photograph:
+            return np.ones(len(self))
+        share, settings = areas(self.unit), self.settings
+        least = min(settings.background_area, share[among > 0].max(initial=1e-9) * settings.background_share)
+        return sigmoid(np.log(share / least) / settings.background_softness)
 
     def _duplicate(self) -> Floats:
         points = np.column_stack([self.unit, self.kinds * 10.0])

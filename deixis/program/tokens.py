@@ -70,6 +70,7 @@ def tokenize(text: str) -> list[str]:
         text,
     )
     text = re.sub(r"/ ?(?=(?:k?m2|ha|hectare|acre|sq|ft2|px|pixel))", " per ", text)
+    text = re.sub(r"\btank top\b", "tanktop", text)
     tokens: list[str] = []
     for word in re.findall(r"\d+(?:\.\d+)?(?:st|nd|rd|th)?\b|[^\W_]+|' ?s\b|[,.;:!?()&]", text):
         word = "'s" if word[0] == "'" else _repaired(_SHORT.get(word, word))

@@ -1,5 +1,7 @@
 """From boxes to masks. Small objects are seen close up, and neighbours share one view."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 from scipy import ndimage
@@ -42,14 +44,25 @@ def plan_views(picture: Picture, boxes: Floats, settings: Segmentation, zoom: fl
 
 
 def outline(
-    views: Views, picture: Picture, boxes: Floats, settings: Segmentation, zoom: float | None = None
+    views: Views,
+    picture: Picture,
+    boxes: Floats,
+    settings: Segmentation,
+    hints: Sequence[Patch | None] = (),
+    zoom: float | None = None,
 ) -> list[Patch]:
-    """One mask for each box; the box itself if SAM finds nothing in it."""
+    """One mask for each box; the box itself if SAM finds nothing in it.
+
+    Args:
+        hints: The detector's rough outlines. A slanting pier's box is mostly water, and only they tell which is meant.
+    """
     patches: dict[int, Patch] = {}
     for window, members in track(plan_views(picture, boxes, settings, zoom or settings.zoom), "Outlining"):
         local = boxes[members] - np.tile(window[:2], 2)
         logits, quality = views.segmenter().decode(views.encoding(picture, window), local)
         for index, box, three, good in zip(members, local, logits, quality, strict=True):
+            if hints and (hint := hints[index]):
+                good = good + settings.hint_weight * _agreement(three, hint, window)
             patch = _best_mask(three, good, box, window[2:] - window[:2], settings)
             patch = patch.moved(*window[:2].tolist()) if patch else Patch.box(boxes[index])
             valid = None if picture.valid is None else picture.valid_in(patch.xyxy.astype(int))
@@ -57,6 +70,13 @@ def outline(
                 patch = Patch.tight(patch.mask & valid, patch.x, patch.y) or patch
             patches[index] = patch
     return [patches[index] for index in range(len(boxes))]
+
+
+def _agreement(logits: Floats, hint: Patch, window: Ints) -> Floats:
+    size_wh, rows = (int(window[2] - window[0]), int(window[3] - window[1])), logits.shape[1]
+    small = hint.moved(-int(window[0]), -int(window[1])).scaled(size_wh, (logits.shape[2], rows))
+    mask = small.within(np.array([0, 0, logits.shape[2], rows]))
+    return ((logits > 0) & mask).sum(axis=(1, 2)) / (((logits > 0) | mask).sum(axis=(1, 2)) + 1)
 
 
 def _best_mask(logits: Floats, quality: Floats, box: Floats, size_wh: Ints, settings: Segmentation) -> Patch | None:

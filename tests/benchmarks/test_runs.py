@@ -1,5 +1,6 @@
 import csv
 import os
+import secrets
 import signal
 import subprocess
 import sys
@@ -147,8 +148,11 @@ def test_merged_shards_equal_one_run(deixis_cli, long_run):
     assert figures("merged") == figures("whole")
 
 
-def test_ray_redoes_a_lost_workers_samples(deixis_cli, long_run):
+def test_ray_redoes_a_lost_workers_samples(deixis_cli, long_run, tmp_path):
+    # Without this file in the home folder, a head asks the cloud metadata addresses where it runs, reports off or not.
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
     local = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "PYTHONPATH": str(ROOT)}
+    local |= {"HOME": str(tmp_path), "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
     port = free_port()
     deixis_cli(*long_run, "--out", "whole", "--traces", "none")
     with tempfile.TemporaryDirectory() as short:  # Its sockets' paths are limited in length.
@@ -167,7 +171,7 @@ def test_ray_redoes_a_lost_workers_samples(deixis_cli, long_run):
                 return psutil.Process(head.pid).children(recursive=True)
 
             try:
-                wait_for(lambda: Path(short, "ray_current_cluster").exists())
+                wait_for(lambda: Path(short, "ray_current_cluster").exists() or head.poll() is not None)
                 with start(*long_run, "--out", "spread", "--ray", f"127.0.0.1:{port}", **local) as driver:
                     wait_for(lambda: len(recorded("spread")) >= 5 or driver.poll() is not None)
                     (worker,) = (child for child in family() if "ray::_Worker" in " ".join(child.cmdline()))

@@ -7,14 +7,12 @@ borrow the belief of those they resemble, and the surest then serves as an examp
 from collections.abc import Callable, Sequence
 from functools import partial
 
-import cv2
 import numpy as np
 import supervision as sv
 from scipy.special import softmax
 
 from deixis import config
-from deixis.arrays import Floats, Pixels
-from deixis.imagery.patch import Patch
+from deixis.arrays import Floats
 from deixis.imagery.picture import Picture
 from deixis.imagery.tiles import fits
 from deixis.models import candidates
@@ -26,31 +24,20 @@ from deixis.models.detectors.sweep import reduced, sweep
 from deixis.models.detectors.views import Views, square
 from deixis.models.protocols import Effort, RegionText
 from deixis.program import nouns
-from deixis.program.geometry import centres, intersection, iou
+from deixis.program.geometry import intersection, iou
 
 _CROP = 256
 _PHOTOGRAPH = 6500  # Up to this side, a picture with no georeference may be a camera's, whose objects are large.
 
 
-def name_regions(
-    scorer: RegionText, picture: Picture, patches: Sequence[Patch], names: Sequence[str], settings: config.Proposals
+def name_boxes(
+    scorer: RegionText, picture: Picture, boxes: Floats, names: Sequence[str], settings: config.Proposals
 ) -> Floats:
-    """For each region, the chance that it shows one of these names rather than any other common thing."""
+    """For each box, the chance that it shows one of these names rather than any other common thing."""
     own = {nouns.key(name) for name in names}
     others = [name for name in settings.other_names if nouns.key(name) not in own]
-    logits = scorer.score([_spotlit(picture, patch, settings) for patch in patches], [*names, *others])
+    logits = scorer.score([square(picture, box, settings.crop_margin, _CROP) for box in boxes], [*names, *others])
     return softmax(logits, axis=1)[:, : len(names)].sum(axis=1)
-
-
-def _spotlit(picture: Picture, patch: Patch, settings: config.Proposals) -> Pixels:
-    """A crop in which the surroundings are faded, so that water is not named for the bridge beside it."""
-    crop = square(picture, patch.xyxy, settings.crop_margin, _CROP)
-    side = max(max(patch.mask.shape) * settings.crop_margin, 4)
-    window = np.tile(centres(patch.xyxy), 2) + np.array([-1, -1, 1, 1]) * side / 2
-    mask = cv2.resize(patch.within(window.round()).astype(np.float32), (_CROP, _CROP), interpolation=cv2.INTER_AREA)
-    lit = cv2.GaussianBlur(cv2.dilate(mask, np.ones((15, 15), np.uint8)), (0, 0), 3)[..., None]
-    faded = cv2.GaussianBlur(crop, (0, 0), settings.blur) if settings.blur else crop
-    return (lit * crop + (1 - lit) * faded).round().astype(np.uint8)
 
 
 class Proposals:
@@ -94,7 +81,7 @@ class Proposals:
         prior = seen.prior(label, settings)
         beliefs, belief = self._beliefs(picture, seen, prior, label)
         scores = beliefs**settings.belief_power * np.exp(settings.objectness_power * (prior - prior.max()))
-        scores = _parts_before_blocks(seen, scores, beliefs, settings)
+        scores = _parts_before_blocks(seen, _wholes_before_parts(seen, scores, settings), beliefs, settings)
         pool, relative = seen.regions, scores / scores.max()
         seed = pool[int(scores.argmax())]
         alike, chances = spread(self._views, picture, seen, seed, self._spread, self._lookalikes)
@@ -113,11 +100,22 @@ class Proposals:
         settings, names = self._settings, nouns.names_for(label)
         names += [look for name in names for look in settings.looks_like.get(name, ())]
         named = seen.worth_naming(prior, settings)
-        chances = name_regions(self._scorer(), picture, [seen.regions[i].patch for i in named], names, settings)
+        chances = name_boxes(self._scorer(), picture, regions.boxes_of(seen.regions)[named], names, settings)
         weights = seen.alike(settings)[:, named] ** 2
         beliefs = weights @ chances / (weights.sum(axis=1) + settings.unlike_doubt) + 1e-4
         beliefs[named] = np.maximum(beliefs[named], chances)
         return beliefs, float(chances.max())
+
+
+def _wholes_before_parts(seen: Survey, scores: Floats, settings: config.Proposals) -> Floats:
+    """A tower's mouth or a ship's cabin is sharper than the thing itself, and its crop shows that thing too."""
+    result, patches = scores.copy(), [region.patch for region in seen.regions]
+    for part in np.argsort(-scores)[:5]:
+        for whole in np.flatnonzero(scores * settings.whole_factor > scores[part]):
+            small, large = patches[part].area, patches[whole].area
+            if 1.5 * small < large < 10 * small and patches[whole].shared(patches[part]) > 0.8 * small:
+                result[whole] = max(result[whole], scores[part] + scores[whole] / 100)
+    return result
 
 
 def _parts_before_blocks(seen: Survey, scores: Floats, beliefs: Floats, settings: config.Proposals) -> Floats:
