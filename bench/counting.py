@@ -14,6 +14,7 @@ from scipy import ndimage
 from deixis.agent.engine import Engine
 from deixis.agent.options import Setup
 from deixis.imagery.labelled import read_annotations
+from deixis.program.tree import All, Select
 
 CROWN = 12  # Pixels across, about 7 m: the trees are labelled as points, and examples are boxes.
 LOVEDA = {1: "background", 2: "building", 3: "road", 4: "water", 5: "barren", 6: "forest", 7: "agriculture"}
@@ -91,7 +92,7 @@ def land_cover(folder: Path) -> None:
         left, right = np.hsplit(classes, 2)
         engine = _engine({path: (squares := _squares(left))}, land_cover="examples")
         for value, name in LOVEDA.items():
-            found = engine.run(path, f"all {name}").mask if name in dict(squares) else classes < 0
+            found = engine.run(path, name, All(of=Select(noun=name))).mask if name in dict(squares) else classes < 0
             found, truth = np.hsplit(found, 2)[1] & (right > 0), right == value
             for total, mask in ((shared, found & truth), (either, found | truth), (areas, truth)):
                 total[value] += int(mask.sum())

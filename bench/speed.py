@@ -4,7 +4,6 @@ Times are in U: one stock SAM 2.1 tiny call at 1024 px, in float32, timed in the
 """
 
 import os
-import tempfile
 import time
 from pathlib import Path
 from typing import Annotated, Any
@@ -67,10 +66,9 @@ def measured(data: Path, row: str, out: Path, config: Path | None, limit: int | 
             side = "bottom" if "top" in record.text else "top"
             second.append(engine.run(record.image, f"the {side}most {noun}").seconds["total"])
 
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ["DEIXIS_CACHE"] = cache
-        engine, job = setup.engine(), Job(out / row, dataset.protocol, traces="failures")
-        summary = runner.run(dataset, setup, job, runner.in_process(engine), most, on_record=timed)
+    os.environ["DEIXIS_CACHE"] = str(out / f"{row}-cache")
+    engine, job = setup.engine(), Job(out / row, dataset.protocol, traces="failures")
+    summary = runner.run(dataset, setup, job, runner.in_process(engine), most, on_record=timed)
     stages = sorted({stage for seconds in cold.values() for stage in seconds} - {"load"})
     medians = {stage: float(np.median([seconds.get(stage, 0) for seconds in cold.values()])) for stage in stages}
     return summary | {"cold": medians, "second": float(np.median(second)) if second else float("nan")}
@@ -83,7 +81,7 @@ def main(
     config: Path | None = None,
     limit: int | None = None,
 ) -> None:
-    """Print a line for each row. The runs are kept in runs/."""
+    """Print a line for each row. The runs and their caches are kept in runs/."""
     image, out = data / "vhr10/images/044.jpg", Path("runs", time.strftime("speed-%Y%m%d-%H%M%S"))
     unit = apart(unit_seconds, image)[0]
     print(f"1 U = {unit:.2f} s; runs are in {out}", flush=True)

@@ -80,15 +80,16 @@ class Lookalikes(Section):
     """The search for look-alikes, from the user's examples or from the surest named region."""
 
     window: Number = 1200  # Larger pictures are searched in windows of this side.
+    least_size: Positive = 24  # A picture is halved or doubled until the smallest class is about this many pixels.
     window_overlap: Annotated[float, Field(ge=0, le=0.8)] = 0.15
     shrinkage: Positive = 0.2
     unlabelled_bar: Positive = 0.3  # Background more like the class than this may be an object.
     least_heat: Positive = 0.15
     peak_share: Share = 0.4
-    most_peaks: Number = 48
+    most_peaks: Number = 300  # In one window, so also the most objects that it can yield.
     size_range: Annotated[float, Field(gt=1)] = 3.5
     shortlist_share: Share = 0.3
-    most_crops: Number = 100
+    most_crops: Number = 400
     crops_each: Number = 3
 
     surround_weight: Weight = 0.9  # The terms of a region's score, beside its own heat.
@@ -155,8 +156,8 @@ class Proposals(Section):
     solidity_weight: Weight = 3.0
     shape_most: Weight = 1.0  # A wrong shape costs at most this: seen from the side, things have others.
     unlike_doubt: Positive = 0.1
-    belief_power: Weight = 0.5
-    objectness_power: Weight = 1.5
+    belief_power: Weight = 1.0
+    objectness_power: Weight = 2.0
     whole_factor: Positive = 3.0  # A region may take the score of a part of it, up to this many times its own.
     twin_likeness: Share = 0.6
     twin_quality: Share = 0.85
@@ -178,7 +179,8 @@ class Spread(Section):
 
     shrinkage: Positive = 10.0
     peak_share: Share = 0.3
-    most_crops: Number = 70
+    most_peaks: Number = 80
+    most_crops: Number = 100
     rounds: Number = 2
     sure: Share = 0.6
     most_known: Number = 6
@@ -187,7 +189,7 @@ class Spread(Section):
     size_weight: Weight = 7.0
     stretch_share: Weight = 0.3
     quality_weight: Weight = 1.5
-    bar: float = 6.0
+    bar: float = 7.5
 
 
 class LandCover(Section):
@@ -195,7 +197,7 @@ class LandCover(Section):
 
     tile: Annotated[int, Field(ge=64, le=2048)] = 532
     colour_weight: Weight = 0.5  # Of a cell's colour, beside its features.
-    other_below: float = 0.45  # Unlabelled ground less like every example than this is a class of its own.
+    other_below: float = 0.05  # Unlabelled ground less like every example than this is a class of its own.
 
 
 class Detection(Section):

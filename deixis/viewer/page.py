@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import resources
+from pathlib import PureWindowsPath
 from typing import Any
 
 import jinja2
@@ -57,7 +58,8 @@ def trace_page(trace: Trace, images: Mapping[str, bytes], overlay: Pixels | None
     inline = {name: _inline(content) for name, content in images.items()}
     if overlay is not None:
         inline["overlay"] = _inline(jpeg(overlay, _LARGEST_SIDE))
-    return "".join(render("trace", "img-src data:", trace=trace, data=story(trace) | {"images": inline}))
+    name = PureWindowsPath(trace.image or "An image").name  # A page that is mailed keeps its folders to itself.
+    return "".join(render("trace", "img-src data:", trace=trace, name=name, data=story(trace) | {"images": inline}))
 
 
 def card(answer: Answer, overlay: Pixels) -> str:

@@ -24,6 +24,8 @@ def story(trace: Trace) -> dict[str, Any]:
     told, current = [], None
     for step in trace.steps:
         entry = step.model_dump(mode="json") | {"title": _TITLES[step.kind], "summary": step.summary()}
+        if isinstance(step, steps.Detect):
+            entry["title"] = f"{'Cut' if step.detector == steps.CUT else 'Find'} “{step.noun[:24]}”"
         if isinstance(step, steps.Revise):
             entry["difference"] = difference(current or "", step.program)
         if isinstance(step, steps.Compile | steps.Revise):

@@ -1,6 +1,6 @@
 """The user's labelled examples, turned into features."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -77,8 +77,8 @@ def _example_images(annotations: Annotations) -> dict[Path, list[Box]]:
                     f"{annotations.path} names the image {name}, which is not at {places[0]}; put it there."
                 )
             found[path] = boxes
-            for box in boxes:
-                taken[box.label] += 1
+            for label, count in Counter(box.label for box in boxes).items():
+                taken[label] += min(count, _MOST_EACH // 3)  # Three images show more than one crowded one.
     return found
 
 
@@ -90,7 +90,7 @@ def build(
     for box in (box for _, boxes in sources for box in boxes):
         sizes[box.label].append(areas(np.array(box.xyxy)) ** 0.5)
     smallest = min(float(np.median(each)) for each in sizes.values())
-    scale = 2.0 if smallest < 14 else float(2 ** np.clip(np.ceil(np.log2(24 / smallest)), -4, 0))
+    scale = float(2 ** np.clip(np.ceil(np.log2(settings.least_size / smallest)), -4, 2))
     names, seen = sorted(sizes), []
     for source, boxes in track(sources, "Reading the examples"):
         picture = source if isinstance(source, Picture) else read_picture(source, bands)

@@ -27,7 +27,7 @@ def spread(
     The surest finds then join the seed, which alone is a poor sample of its kind.
     """
     background = Background.of(seen.grid.features.reshape(-1, seen.grid.features.shape[2]), settings.shrinkage)
-    tuned = search_settings.model_copy(update={"peak_share": settings.peak_share, "most_crops": settings.most_crops})
+    tuned = search_settings.model_copy(update=settings.model_dump(include={"peak_share", "most_peaks", "most_crops"}))
     search = Search(views, picture, seen.grid, background, tuned)
     reach = search_settings.size_range
     search.regions = [seed, *(region for region in seen.regions if 1 / reach < region.size / seed.size < reach)]

@@ -91,7 +91,7 @@ function finish(query) {
   stage.draw(exampleBoxes());
   $("verdict").replaceChildren(...verdict(result), unused);
   $("files").replaceChildren(make("a", { href: files["trace.html"], target: "_blank" }, "See why"),
-    ...Object.entries(DOWNLOADS).filter(([name]) => files[name]).map(([name, title]) => make("a", { href: files[name], download: name }, `⭳ ${title}`)));
+    ...Object.entries(DOWNLOADS).filter(([name]) => files[name]).map(([name, title]) => make("a", { href: files[name], download: name }, `↓ ${title}`)));
   $("program").value = result.program ?? "";
   $("preview").textContent = "";
   $("apply").disabled = true;

@@ -111,7 +111,7 @@ class Stage {
     const values = field.match(/../g).map((digits) => parseInt(digits, 16) / 255);
     const side = Math.sqrt(values.length);
     const canvas = make("canvas", { width: side, height: side });
-    const cells = values.flatMap((v) => [40 + 213 * v ** 1.5, 230 * v, 90 - 50 * v, 150 - 30 * v]);
+    const cells = values.flatMap((v) => [40 + 213 * v ** 1.5, 230 * v, 90 - 50 * v, 105]);
     canvas.getContext("2d").putImageData(new ImageData(new Uint8ClampedArray(cells), side), 0, 0);
     this.heat.setAttribute("href", canvas.toDataURL());
   }

@@ -31,7 +31,7 @@ function listed(headings, rows, chosen = [], among = candidates) {
   stage.draw(rows.map(([id, ...values]) => ({
     id,
     xyxy: among.get(id).xyxy,
-    text: `#${id}` + (values.length ? ` ${values.at(-1).toFixed(2)}` : ""),
+    text: values.length && values.at(-1) < 0.05 ? "" : `#${id}`,
     look: picked.has(id) ? "chosen" : values[0] < 0.3 ? "faint" : "",
   })));
   $("key").textContent = "Thick orange: chosen. Dashed: unlikely. Scroll to zoom, drag to move, click a row to go to its box.";
@@ -46,6 +46,7 @@ function listed(headings, rows, chosen = [], among = candidates) {
 /** The program as a tree. With `choose`, a click on an operator, or on its words, selects it. */
 function programTree(text, choose) {
   const { nodes, words } = data.programs[text] || { nodes: [], words: [[data.text, null]] };
+  const quoted = (index) => words.filter((word) => word[1] === index).map((word) => word[0]).join(" ").replace(/.+/, "“$&”");
   const click = (index) => (choose ? { onclick: () => choose(index) } : {});
   $("phrase").replaceChildren(...words.map(([piece, index]) => (
     index === null ? piece : make("span", { ...linked("node", index), ...click(index) }, piece))));
@@ -53,7 +54,7 @@ function programTree(text, choose) {
     type: "button", class: "node", title: node.meaning, style: `margin-left: ${node.depth * 1.1}em`,
     ...linked("node", index), ...click(index),
   }, node.role === "of" ? "" : `${node.role}: `, make("code", {}, make("b", {}, node.op), ` ${node.arguments}`),
-  make("small", {}, words.filter((word) => word[1] === index).map((word) => `“${word[0]}”`).join(" ")))));
+  make("small", {}, quoted(index)))));
 }
 
 function ladder() {
