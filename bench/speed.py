@@ -49,11 +49,14 @@ def stock_seconds(image: Path) -> tuple[float, int]:
     return time.perf_counter() - start, len(masks)
 
 
-def measured(data: Path, row: str, out: Path, config: Path | None, limit: int | None) -> dict[str, Any]:
+def measured(data: Path, row: str, out: Path, detector: str, config: Path | None, limit: int | None) -> dict[str, Any]:
     """One row's summary. Only an image's first query is timed, so that the cache is cold for every time."""
     folder, most = data / ROWS[row][0], limit or ROWS[row][1]
     given = {"boxes": {"boxes": folder / "instances.json"}, "examples": {"examples": folder / "examples.json"}}
-    setup, dataset = Setup.of(config=config, **given.get(row, {})), read_dataset("queries", folder, None)
+    setup, dataset = (
+        Setup.of(config=config, detector=detector, **given.get(row, {})),
+        read_dataset("queries", folder, None),
+    )
     cold: dict[str, dict[str, float]] = {}
     second: list[float] = []
 
@@ -78,6 +81,7 @@ def main(
     data: Annotated[Path, typer.Argument(help="The folder that holds vhr10/ and showcase/.")],
     rows: str = ",".join(ROWS),
     stock: Annotated[bool, typer.Option(help="Also time the stock pipeline, which takes minutes.")] = True,
+    detector: str = "proposals",
     config: Path | None = None,
     limit: int | None = None,
 ) -> None:
@@ -86,7 +90,7 @@ def main(
     unit = apart(unit_seconds, image)[0]
     print(f"1 U = {unit:.2f} s; runs are in {out}", flush=True)
     for row in filter(None, rows.split(",")):
-        summary, peak = apart(measured, data, row, out, config, limit)
+        summary, peak = apart(measured, data, row, out, detector, config, limit)
         stages = ", ".join(f"{stage} {took / unit:.2f}" for stage, took in summary["cold"].items() if took > unit / 100)
         absent, present = (summary["abstentions"][which] for which in ("absent", "present"))
         print(

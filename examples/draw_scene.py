@@ -98,7 +98,7 @@ def draw() -> tuple[Any, list[tuple[str, Box]]]:
 
 
 def main() -> None:
-    """Write the GeoTIFF, and the objects' boxes as GeoJSON."""
+    """Write the GeoTIFF, the objects' boxes as GeoJSON, and one of them as an example."""
     folder, (pixels, objects) = Path(__file__).parent, draw()
     with rasterio.open(
         folder / "drawn_park.tif", "w", driver="GTiff", width=WIDTH, height=HEIGHT, count=3, dtype="uint8", crs=CRS,
@@ -112,9 +112,9 @@ def main() -> None:
         ring = [rasterio.transform.xy(TRANSFORM, y, x, offset="ul") for x, y in corners]
         geometry = warp.transform_geom(CRS, "EPSG:4326", {"type": "Polygon", "coordinates": [ring]}, precision=8)
         features.append(json.dumps({"type": "Feature", "properties": {"label": label}, "geometry": geometry}))
-    (folder / "drawn_park.geojson").write_text(
-        '{"type": "FeatureCollection", "features": [\n' + ",\n".join(features) + "\n]}\n"
-    )
+    for name, some in (("drawn_park", features), ("one_court", features[:1])):
+        listed = ",\n".join(some)
+        (folder / f"{name}.geojson").write_text(f'{{"type": "FeatureCollection", "features": [\n{listed}\n]}}\n')
 
 
 if __name__ == "__main__":

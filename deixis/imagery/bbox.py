@@ -41,7 +41,7 @@ def window_of(bbox: str | None, size_wh: tuple[int, int], place: Georeference | 
     corners = np.array([[edges[x], edges[y]] for x in (0, 2) for y in (1, 3)]).T
     frame = np.array([[0, 0, size_wh[0], size_wh[0]], [0, size_wh[1], 0, size_wh[1]]])
     if place is not None and crs != "PX":
-        corners, frame = np.array(~place.transform * tuple(corners)), np.array(place.transform * tuple(frame))
+        corners, frame = np.array(~place.transform @ tuple(corners)), np.array(place.transform @ tuple(frame))
     corners = np.nan_to_num(corners).round(4)
     window = np.concatenate([np.floor(corners.min(axis=1)), np.ceil(corners.max(axis=1))]).clip(0, size_wh * 2)
     if (window[2:] <= window[:2]).any():

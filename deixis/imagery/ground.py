@@ -68,7 +68,7 @@ class _Curved(Ground):
         from rasterio import warp
 
         try:
-            degrees: Any = warp.transform(self._place.crs, "EPSG:4326", *(self._place.transform * tuple(points.T)))
+            degrees: Any = warp.transform(self._place.crs, "EPSG:4326", *(self._place.transform @ tuple(points.T)))
         except Exception as error:  # GDAL's errors have no public base class.
             raise NoScale from error
         if not np.isfinite(degrees).all():

@@ -24,7 +24,7 @@ class Georeference:
         """The same, for a picture that starts at this pixel."""
         from rasterio import Affine
 
-        return Georeference(self.transform * Affine.translation(x, y), self.crs)
+        return Georeference(self.transform @ Affine.translation(x, y), self.crs)
 
     @property
     def on_earth(self) -> bool:

@@ -38,7 +38,7 @@ def vector_files(
     from rasterio import warp
 
     def mapped(points: Floats) -> Floats:
-        return np.column_stack(place.transform * tuple(points.T))
+        return np.column_stack(place.transform @ tuple(points.T))
 
     def degrees(points: Floats) -> Floats:
         return np.column_stack(warp.transform(place.crs, "EPSG:4326", *points.T))

@@ -60,8 +60,8 @@ def suppressed(found: sv.Detections, overlap: float) -> sv.Detections:
     if not len(found):
         return found
     kinds = np.unique(labels_of(found), return_inverse=True)[1]
-    keep = sv.box_non_max_suppression(np.column_stack([found.xyxy, scores_of(found), kinds]), overlap)
-    return subset(found, np.flatnonzero(keep))
+    numbered = sv.Detections(found.xyxy, confidence=scores_of(found), class_id=kinds, tracker_id=np.arange(len(found)))
+    return subset(found, np.sort(np.asarray(numbered.with_nms(overlap).tracker_id)))
 
 
 def from_patches(patches: Sequence[Patch], scores: Floats, label: str) -> sv.Detections:

@@ -126,7 +126,7 @@ def test_areas_and_distances_are_those_on_the_ground(crs, transform):
     earth, degrees = pyproj.Geod(ellps="WGS84"), pyproj.Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
 
     def placed(shape):
-        return degrees.transform(*(transform * tuple(shapely.get_coordinates(shapely.segmentize(shape, 1)).T)))
+        return degrees.transform(*(transform @ tuple(shapely.get_coordinates(shapely.segmentize(shape, 1)).T)))
 
     area = abs(earth.polygon_area_perimeter(*placed(shapely.box(10, 10, 40, 50)))[0])
     result = ask(path, "What is the area of the water?")

@@ -21,7 +21,7 @@ COCO = {
 
 
 def on_map(box, crs):
-    corners = [UTM["transform"] * point for point in shapely.box(*box).exterior.coords]
+    corners = [UTM["transform"] @ point for point in shapely.box(*box).exterior.coords]
     return shapely.Polygon(pyproj.Transformer.from_crs(UTM["crs"], crs, always_xy=True).itransform(corners))
 
 

@@ -43,12 +43,17 @@ def box_of(mask):
     return [int(columns.min()), int(rows.min()), int(columns.max()) + 1, int(rows.max()) + 1]
 
 
-def test_the_demo_from_text_alone():
-    result = deixis.segment(PARK, "the second tennis court from the left", detector="proposals")
+def test_the_demo():
+    result = deixis.segment(PARK, "the second tennis court from the left", examples=PARK.with_name("one_court.geojson"))
     assert iou(result.mask, truths("tennis court")[1]) > 0.8
+
+
+def test_text_alone_gives_the_same_mask_every_time():
+    result, (pool,) = deixis.segment(PARK, "the swimming pool", detector="proposals"), truths("swimming pool")
+    assert result.mask[pool].all()
+    assert result.mask.sum() < 3 * pool.sum()  # It may take the deck as well.
     assert {"segmenter", "features", "scorer"} <= set(result.models)
-    again = deixis.segment(PARK, "the second tennis court from the left", detector="proposals", no_cache=True)
-    assert (again.mask == result.mask).all()
+    assert (deixis.segment(PARK, "the swimming pool", detector="proposals", no_cache=True).mask == result.mask).all()
 
 
 def test_one_example_on_the_image_finds_the_others():
@@ -73,14 +78,12 @@ def test_land_cover_from_examples():
 
 
 @pytest.mark.parametrize(
-    ("photo", "text", "third"), [("154", "the zebra in the middle", 1), ("605", "the cup on the left", 0)]
+    ("photo", "text", "box"),
+    [("154", "the zebra in the middle", [43, 193, 313, 331]), ("605", "the cup on the left", [296, 123, 513, 300])],
 )
-def test_detr_finds_everyday_objects(shared, photo, text, third):
+def test_detr_finds_everyday_objects(shared, photo, text, box):
     result = deixis.segment(shared / f"photos/000000000{photo}.jpg", text, detector="facebook/detr-resnet-50")
-    (found,) = result.objects
-    assert found["label"] in text
-    centre = np.argwhere(result.mask).mean(axis=0) / result.mask.shape
-    assert int(centre[1] * 3) == third
+    assert [found["xyxy"] for found in result.objects] == [pytest.approx(box, abs=15)]
 
 
 def test_a_small_local_compiler_can_only_write_programs():

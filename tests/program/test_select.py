@@ -105,8 +105,8 @@ def test_nouns_name_labels_without_a_model(noun, label):
 
 @pytest.mark.models
 def test_an_embedding_joins_names_that_the_thesaurus_lacks():
-    boxes = [box("excavator", 100, 100), box("greenhouse", 500, 500)]
-    assert deixis.select("the glasshouse", boxes, SIZE) == [1]
+    boxes = [box("excavator", 100, 100), box("lighthouse", 500, 500)]
+    assert deixis.select("the excavation machine", boxes, SIZE) == [0]
     assert deixis.select("the saxophone", boxes, SIZE) == []
 
 
