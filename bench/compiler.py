@@ -19,7 +19,7 @@ REQUESTS = {
     "la voiture bleue": 'is(select("car"), blue)',
     "tutti i ponti": 'all(select("bridge"))',
     "最上面的船": 'nth(select("ship"), 1, top)',
-    "дом рядом с дорогой": 'relate(select("house"), beside, select("road"))',
+    "het huis naast de weg": 'relate(select("house"), beside, select("road"))',
     "wie viele Schiffe gibt es?": 'count(select("ship"))',
     "¿qué porcentaje de la imagen es bosque?": 'share(select("forest"))',
 }

@@ -39,10 +39,12 @@ class Selection(Section):
     score_power: Weight = 0.7
     area_power: Weight = 0.6  # People mean large, central things more often than others.
     prominence_width: Positive = 0.6
-    # In a view from the ground, what is smaller than this, and than a share of the largest of its kind, is distant.
+    # In a view from the ground, what is under this, and under a share of the largest of its kind, is seldom meant;
     background_area: Positive = 0.04
     background_share: Positive = 0.4
     background_softness: Positive = 0.12
+    background_weight: Share = 0.15
+    speck_factor: Positive = 0.3  # and what is this much smaller again is not counted.
     alone: Share = 0.3  # With no noun, the weight of the only one of its kind, which would have been named.
 
     cell_half: Positive = 0.19  # Half the width of the middle cell of the frame.

@@ -1,6 +1,6 @@
 """Draws the example scene. It is a drawing, not a photograph, and its coordinates are made up.
 
-Run `python examples/draw_scene.py` to write `drawn_park.tif` and its true objects again.
+Run `python examples/draw_scene.py` to write `drawn_park.tif`, its true objects and its queries again.
 """
 
 import json
@@ -115,6 +115,20 @@ def main() -> None:
     for name, some in (("drawn_park", features), ("one_court", features[:1])):
         listed = ",\n".join(some)
         (folder / f"{name}.geojson").write_text(f'{{"type": "FeatureCollection", "features": [\n{listed}\n]}}\n')
+    write_queries(folder, objects)
+
+
+def write_queries(folder: Path, objects: list[tuple[str, Box]]) -> None:
+    """A tiny benchmark. Its true masks are the objects' boxes."""
+    asked = {"the second tennis court from the left": [1], "all tennis courts": [0, 1, 2, 3], "the blue car": [7]}
+    (folder / "masks").mkdir(exist_ok=True)
+    with (folder / "queries.jsonl").open("w") as file:
+        for number, (text, chosen) in enumerate(asked.items(), 1):
+            mask = Image.new("1", (WIDTH, HEIGHT))
+            for index in chosen:
+                mask.paste(1, tuple(round(edge) for edge in objects[index][1]))
+            mask.save(folder / (name := f"masks/{number}.png"))
+            print(json.dumps({"id": number, "image": "drawn_park.tif", "text": text, "mask": name}), file=file)
 
 
 if __name__ == "__main__":

@@ -133,6 +133,10 @@ def test_a_save_that_fails_midway_is_undone(port, tmp_path, monkeypatch):
 def test_results_never_replace_the_input(deixis_cli, port, tmp_path):
     port.rename(tmp_path / "overlay.png")
     assert "would replace your file" in deixis_cli("--image", "overlay.png", "--text", SECOND, "--out", ".").error
+    (tmp_path / "overlay.png").rename(port)
+    (tmp_path / "objects.geojson").write_text('{"features": []}')
+    run = deixis_cli("--image", port, "--text", SECOND, "--boxes", "objects.geojson", "--out", ".")
+    assert "would replace your file objects.geojson" in run.error
 
 
 @pytest.mark.parametrize("form", [np.asarray, Image.fromarray])

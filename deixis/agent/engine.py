@@ -43,6 +43,8 @@ class Engine:
         self.stack, self.config = stack, stack.config
         self.detectors = Detectors(stack, boxes, examples)
         self.session: Session | None = None
+        self._inputs = [each.path for each in (boxes, examples) if each and not each.closed]
+        self._inputs.append(Path(self.config.land_cover or ""))
 
     def on(self, stack: Stack) -> "Engine":
         """The same detectors under other settings for a query, as `Stack.under` gives them."""
@@ -112,7 +114,7 @@ class Engine:
         self, image: ImageSource, text: str, out: Path, program: Program | None = None, listener: Listener | None = None
     ) -> Result:
         """Answer a query and save it, knowing beforehand that it can be."""
-        folder.check_writable(out, Path(image) if isinstance(image, str | os.PathLike) else None)
+        folder.check_writable(out, Path(image) if isinstance(image, str | os.PathLike) else None, *self._inputs)
         result = self.run(image, text, program, listener, failed_in=out)
         result.save(out)
         return result

@@ -37,14 +37,14 @@ class Finished:
         """Whether the whole mask may be held in memory."""
         return self.picture.file_wh[0] * self.picture.file_wh[1] <= MAX_PIXELS
 
-    def save(self, directory: Path, *, traced: bool = True, truth: Patch | None = None) -> None:
-        """Write the folder. With a `truth`, a small picture of both is added for the run's page."""
+    def save(self, directory: Path, *, traced: bool = True, in_run: bool = False, truth: Patch | None = None) -> None:
+        """Write the folder. In a run, whose page shows it, a small picture of the mask and any truth is added."""
         files = self._masks()
         if traced:
             drawn = overlay(self.picture, self.patches)
             files |= folder.trace_files(self.trace, self.images, drawn) | {"overlay.png": write.png(drawn)}
-            compared = overlay(self.picture, self.patches, truth) if truth else drawn
-            files["compare.jpg"] = write.jpeg(compared, 480)
+            if in_run:
+                files["compare.jpg"] = write.jpeg(overlay(self.picture, self.patches, truth) if truth else drawn, 480)
             files["settings.toml"] = as_toml(Config.model_validate(self.trace.config)).encode()
         files["result.json"] = self.answer.model_dump_json(indent=2).encode()
         folder.replace_files(directory, files, self.picture.path)

@@ -65,7 +65,9 @@ def run_sample(engine: Engine, job: Job, index: int, sample: Sample) -> Record:
             record.correct = sample.expected.accepts(result.answer)
         failed = record.stage is not None or record.correct is False if job.protocol else result.status != "found"
         if job.traces == "all" or (job.traces == "failures" and failed):
-            query.save(folder, truth=Patch.tight(resized(truth.mask, query.picture.size_wh)) if truth else None)
+            query.save(
+                folder, in_run=True, truth=Patch.tight(resized(truth.mask, query.picture.size_wh)) if truth else None
+            )
         elif job.protocol is None:
             query.save(folder, traced=False)
         record.status = result.status

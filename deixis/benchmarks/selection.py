@@ -130,7 +130,8 @@ def evaluate(
         "legal_programs": percent(np.mean([row["program"] is not None for row in rows])),
         "rungs": {rung: percent(count / len(rows)) for rung, count in Counter(row["rung"] for row in rows).items()},
         "median_ms": round(1000 * float(np.median([row["seconds"] for row in rows])), 2),
-        "config": stack.config.model_dump(mode="json", include={"selection", "embedder", "always_answer"}), "versions": versions(),
+        "config": stack.config.model_dump(mode="json", include={"selection", "embedder", "always_answer"}),
+        "versions": versions(),
     }  # fmt: skip
     try:
         out.mkdir(parents=True, exist_ok=True)

@@ -18,6 +18,7 @@ class Dino:
 
     def __init__(self, name: str, device: Device) -> None:
         self.name, self._device = name, device.name
+        self._batch = device.batch(_TOKENS_PER_CALL)
         with opened(name) as folder:
             self._model = weights(AutoModel, folder, device, half=True)
             self.patch: int = self._model.config.patch_size
@@ -26,7 +27,7 @@ class Dino:
     def embed(self, images: Sequence[Pixels]) -> tuple[Floats, Floats]:
         """Class tokens (N, D) and patch tokens (N, rows, columns, D) of same-sized images."""
         rows, columns = (side // self.patch for side in images[0].shape[:2])
-        step = max(1, _TOKENS_PER_CALL // (rows * columns))
+        step = max(1, self._batch // (rows * columns))
         batches = (normalised(images[i : i + step], self._device) for i in range(0, len(images), step))
         tokens = np.concatenate(
             [self._model(batch.to(self._model.dtype)).last_hidden_state.float().cpu().numpy() for batch in batches]

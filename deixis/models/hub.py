@@ -19,6 +19,10 @@ class Device:
     name: str = "cpu"
     half: bool = False
 
+    def batch(self, on_cpu: int) -> int:
+        """How much to run at once. A CPU is quickest with what fits its cache, a GPU with far more."""
+        return on_cpu * 8 if self.name.startswith("cuda") else on_cpu
+
 
 def pick_device(wanted: str, precision: str) -> Device:
     """The device for `auto`, or the one asked for once it is known to exist."""

@@ -20,6 +20,7 @@ class Sam:
 
     def __init__(self, name: str, device: Device, side: int) -> None:
         self.name, self._device = name, device.name
+        self._batch = device.batch(_PROMPTS_PER_CALL)
         with opened(name) as folder:
             config = AutoConfig.from_pretrained(folder)
             if config.model_type == "sam":  # Its position tables fix the input size.
@@ -61,7 +62,7 @@ class Sam:
         levels = [torch.from_numpy(level).to(self._device, self._type) for level in encoding.features]
         features = levels if len(levels) > 1 else levels[0]
         logits, quality = [], []
-        for chunk in torch.split(torch.tensor(scaled, dtype=torch.float32, device=self._device), _PROMPTS_PER_CALL):
+        for chunk in torch.split(torch.tensor(scaled, dtype=torch.float32, device=self._device), self._batch):
             prompt = {"input_points": chunk[None]} if prompts.shape[1] == 2 else {"input_boxes": chunk.flatten(1)[None]}
             output = self._model(image_embeddings=features, multimask_output=True, **prompt)
             logits.append(output.pred_masks[0].float().cpu().numpy())

@@ -1,4 +1,4 @@
-"""Compiles a question that counts or measures. Its noun phrases go to the phrase grammar.
+"""Compiles a question that counts or measures.
 
 question = count | area | share | distance | comparison | presence | fragmentation | rate
            {aside}
@@ -6,16 +6,13 @@ aside    = "in" unit | ("ignoring" | "among") noun size | "at" number unit "per"
 """
 
 from collections.abc import Callable
-from dataclasses import replace
-from functools import reduce
-from typing import Any
 
 from deixis.program import lexicon as lex
 from deixis.program import tree, units
-from deixis.program.cursor import Cursor
-from deixis.program.description import Clause, Description
-from deixis.program.phrases import Declined, Phrases
-from deixis.program.tree import Node, Question
+from deixis.program.asked import IDLE, LINKS, Asked
+from deixis.program.description import Clause
+from deixis.program.phrases import Declined
+from deixis.program.tree import Question
 
 _POLITE = lex.wordings(
     "please, can you, could you, tell me, give me, what is, what are, calculate, compute, estimate, measure, "
@@ -31,24 +28,13 @@ _COVERED = lex.wordings(
 _COVERS = lex.wordings("cover, covers, occupy, occupies, take up, takes up, make up, makes up")
 _THERE = lex.wordings("is there, are there, can you see, do you see, do we have")
 _HAS = lex.wordings("contain, have, show, include, hold")
-_IGNORE = lex.wordings("ignore, ignoring, exclude, excluding, not counting, leaving out, leave out, skip, disregard")
-_ONLY = lex.wordings("among, only counting, counting only, count only, only count, considering only")
-_LINKS = (lex.COPULAS | {"falls", "fall", "exist", "exists", "do", "does"}) - {"can"}
-_IDLE = {"there", "separate", "distinct", "individual", "different", "total", "altogether", "present", "?", "overall"}
 _TOTALS = {"total", "combined", "overall", "average", "mean"}
+_NEAREST = ("nearest", "closest")
 _WHOLE = lex.FRAMES | {"land", "ground", "area"}
-_FLIPPED = {"under": "at_least", "at_most": "over", "over": "at_most", "at_least": "under"}
 
 
-class Asking(Cursor):
+class Asking(Asked):
     """`question` gives None for a phrase that asks for no number and no yes or no."""
-
-    def __init__(self, tokens: list[str]) -> None:
-        super().__init__(list(tokens))
-        self.unused: list[str] = []
-        self.descriptive: list[str] = []
-        self._unit: str | None = None
-        self._sizes: list[Clause] = []
 
     def question(self) -> Question | None:
         """Try each form from the first word that is not politeness."""
@@ -69,85 +55,13 @@ class Asking(Cursor):
                 break
         return None
 
-    def _asides(self) -> None:
-        """Take out, wherever they stand, the unit of the answer and the sizes to leave out."""
-        while self.peek():
-            start = self.at
-            self.wording(["when counting ,", "when counting"])
-            if self.take(("in",)) and (unit := self.unit()):
-                self._unit = unit
-            elif (word := self.wording(_IGNORE | _ONLY)) and (sizes := self._size_after_noun()):
-                flip = _FLIPPED if word in _IGNORE else {}
-                self._sizes += [
-                    Clause("sized", size | {"bound": flip.get(size["bound"], size["bound"])}) for size in sizes
-                ]
-            else:
-                self.at = start + 1
-                continue
-            del self.tokens[start : self.at]
-            self.at = start
-        while "(" in self.tokens and ")" in self.tokens[(start := self.tokens.index("(")) :]:
-            inside = self.tokens[start + 1 : (stop := self.tokens.index(")", start))]
-            restricts = any(word[0].isdigit() or word in lex.SIDES or word == "not" for word in inside)
-            self.descriptive += [] if restricts else [word for word in inside if word not in lex.CLOSED]
-            self.tokens[start : stop + 1] = inside if restricts else []
-        self.at = 0
-
-    def _size_after_noun(self) -> list[dict[str, Any]] | None:
-        for _ in range(6):
-            if sizes := self.sizes():
-                return sizes
-            self.next()
-        return None
-
-    def _rest(self) -> list[str]:
-        words, self.at = self.tokens[self.at :], len(self.tokens)
-        return words
-
-    def _until(self, ends: frozenset[str] | tuple[str, ...]) -> list[str] | None:
-        """The words before the next of these wordings, which is consumed."""
-        start = self.at
-        while self.peek():
-            stop = self.at
-            if self.wording(ends):
-                return self.tokens[start:stop]
-            self.next()
-        self.at = start
-        return None
-
-    def _described(self, words: list[str]) -> list[Description]:
-        """A question's verb only joins the noun to what is said of it."""
-        kept: list[str] = []
-        for word in (word for word in words if word not in _IDLE):
-            kept.append("," if word in _LINKS and not lex.RELATIVES.intersection(kept[-1:]) else word)
-        while kept and kept[-1] in lex.PUNCTUATION | {"in", "you", "see", "can"}:
-            kept.pop()
-        parser = Phrases(kept[kept[:1] == [","] :])
-        phrases = parser.phrases()
-        self.unused += parser.unused + parser.descriptive
-        return phrases
-
-    def _set(self, words: list[str], *, clip: bool = False) -> Node:
-        """All that the words name. For an area, a region is cut where a distance or a part of the frame ends."""
-        parts = []
-        for phrase in self._described(words):
-            single = phrase.definite and phrase.clauses and not phrase.group and not phrase.mass
-            phrase = replace(phrase, clauses=self._sizes + phrase.clauses, plural=not single)
-            node = phrase.program(one=True, clip=clip and not single)
-            parts.append(node.of if isinstance(node, tree.All) else node)
-        return reduce(lambda one, other: tree.Or(of=one, other=other), parts)
-
-    def _area_of(self, words: list[str], kind: str = "area") -> Question:
-        unit = self._unit if self._unit in units.SQUARE_METRES else "m2"
-        return tree.build_question(kind, of=self._set(words, clip=kind == "area"), unit=unit)
-
     def _count(self) -> Question | None:
         if not self.wording(_COUNT):
             return None
         start = self.at
         if (unit := self.unit()) in units.SQUARE_METRES:
             self._unit = unit
-            self.skip(_LINKS, ("of", "the"))
+            self.skip(LINKS, ("of", "the"))
             self.wording(_COVERED)
             return self._area_of([word for word in self._rest() if word not in _COVERS])
         self.at = start
@@ -157,7 +71,7 @@ class Asking(Cursor):
     def _area(self) -> Question | None:
         if self.wording(["how large", "how big"]):
             self.wording(["an area"])
-            self.skip(_LINKS)
+            self.skip(LINKS)
             return self._area_of([word for word in self._rest() if word not in _COVERS])
         if self.wording(["how long is", "length of", "the length of"]):
             return tree.build_question("length", of=self._set(self._rest()), unit=self._length_unit())
@@ -166,7 +80,7 @@ class Asking(Cursor):
         kind = "mean_area" if total in ("average", "mean") else "area"
         self.wording(["land"] if self.peek(1) in _EXTENT else [])
         if self.wording(_EXTENT):
-            self.skip(_LINKS)
+            self.skip(LINKS)
             # "the area of the image near the road" asks for a place, not a number.
             linked = self.take(("of",)) or self.wording(_COVERED) or _COVERS.intersection(self.tokens)
             if not linked or self.peek(1) in lex.FRAMES or not (asked or total or self._unit or self._asks()):
@@ -183,7 +97,7 @@ class Asking(Cursor):
     def _names_extent(self) -> bool:
         """ "total forest area", but not "the service area"."""
         ahead = next((n for n in range(1, 5) if self.peek(n) in _EXTENT), None)
-        if ahead is None or self.peek() in lex.CLOSED | _POLITE | _TOTALS or not (self.at and self._asks_what()):
+        if ahead is None or self.peek() in lex.CLOSED | _POLITE | _TOTALS or not self._asks_what():
             return False
         del self.tokens[self.at + ahead]
         return True
@@ -192,10 +106,11 @@ class Asking(Cursor):
         asked = self.tokens[0] in ("what", "calculate", "compute", "measure") and self.peek(1) in _EXTENT
         return asked or self.peek(-1) in _TOTALS or self._unit is not None
 
-    def _length_unit(self) -> str:
-        return self._unit if self._unit in units.METRES and self._unit != "cm" else "m"
-
     def _share(self) -> Question | None:
+        if (words := [word for word in self.tokens[self.at :] if word != "?"])[1:][-1:] == ["percentage"]:
+            return (
+                None if words[0] in _POLITE | lex.CLOSED | {"what"} else tree.Share(of=self._set(words[:-1], clip=True))
+            )
         if not self.wording(["how much of"]):
             asked = self.take(("what", "which"))
             if not (word := self.wording(_SHARE)) or (word in ("part", "portion") and asked != "what"):
@@ -206,16 +121,16 @@ class Asking(Cursor):
         self.skip(lex.ARTICLES, ("total", "whole", "entire"))
         spot = self.spot()
         self.frame()
-        if self.take(_WHOLE) or (spot and (self.peek() in _LINKS or self.peek() in ("covered", "occupied"))):
-            self.skip(_WHOLE, ("'s", "that"), _LINKS)
+        if self.take(_WHOLE) or (spot and (self.peek() in LINKS or self.peek() in ("covered", "occupied"))):
+            self.skip(_WHOLE, ("'s", "that"), LINKS)
             self.wording(_COVERED)
             words = [word for word in self._rest() if word not in _COVERS]
             if self._unit in units.SQUARE_METRES and not spot:
                 return self._area_of(words)
             return tree.build_question("share", of=self._set(words, clip=True), place=spot and spot.place)
         self.at = start
-        whole = self._until(frozenset(_LINKS))
-        if whole is None or all(word in _IDLE for word in self.tokens[self.at :]):  # "the share of forest"
+        whole = self._until(frozenset(LINKS))
+        if whole is None or all(word in IDLE for word in self.tokens[self.at :]):  # "the share of forest"
             self.at = start
             return tree.Share(of=self._set(self._rest(), clip=True))
         words = [*whole, ",", *self._rest()]
@@ -235,10 +150,17 @@ class Asking(Cursor):
         elif not self.wording(["distance", "shortest distance", "minimum distance", "gap"]):
             return None
         opening = self.peek()
-        self.skip(_LINKS, ("it", "there", "apart"))
+        self.skip(LINKS, ("it", "there", "apart"))
         opening = self.take(("between", "from", "of")) or opening
-        if opening not in _LINKS and opening not in ("between", "from", "of", "apart"):
+        if opening not in LINKS and opening not in ("between", "from", "of", "apart"):
             return None
+        if opening in ("between", "are", "apart") and not {"and", "from"} & set(
+            self.tokens[self.at :]
+        ):  # "the two ships"
+            both = self._set(self._rest())
+            return tree.build_question(
+                "distance", of=tree.Nth(of=both, n=1, order="left"), anchor=both, unit=self._length_unit()
+            )
         one = self._until(("and",) if opening == "between" else ("to",) if opening == "from" else ("from", "to", "and"))
         while one and one[-1] in lex.SUPERLATIVES | lex.ORDINALS and (more := self._until(("from", "to", "and"))):
             one = [*one, self.tokens[self.at - len(more) - 2], *more]  # "the ship closest to the bridge"
@@ -246,14 +168,10 @@ class Asking(Cursor):
             one = [*one, "from", *more]  # "the second ship from the left"
         if not one:
             raise Declined('Name both ends of the distance, as in "how far is the ship from the bridge?".')
-        other = [word for word in self._rest() if word not in ("nearest", "closest")]  # The shortest way finds it.
+        other = [word for word in self._rest() if word not in _NEAREST]  # The shortest way finds it.
+        one = [word for word, after in zip(one, [*one[1:], ""], strict=True) if word not in _NEAREST or after == "to"]
         ends = self._set([word for word in one if word != "away"]), self._set(other)
         return tree.build_question("distance", of=ends[0], anchor=ends[1], unit=self._length_unit())
-
-    def _amounts(self, one: list[str], other: list[str], counted: bool) -> list[tree.Amount]:
-        if counted:
-            return [tree.CountOf(of=self._set(words)) for words in (one, other)]
-        return [tree.Share(of=self._set(words, clip=True)) for words in (one, other)]
 
     def _which(self) -> Question | None:
         """ "which covers more, forest or water?"."""
@@ -288,6 +206,10 @@ class Asking(Cursor):
         if self.peek() == "the" and (subject := self._until(tuple(lex.BOUNDS))):
             self.at = start + len(subject)
             bound, quantity = self.meaning(lex.BOUNDS), self.quantity()
+            if not quantity and self.peek(-1) == "than" and self.peek(-2) in ("larger", "bigger", "greater", "smaller"):
+                order = 1 if bound == "over" else -1
+                first, second = self._amounts(subject, self._rest(), counted=False)[::order]
+                return tree.More(of=first, other=second)
             if quantity and quantity.is_area:
                 self._unit = quantity.unit
                 named = (
@@ -316,15 +238,6 @@ class Asking(Cursor):
         first, second = self._amounts(subject, self._rest(), counted=False)[:: 1 if more else -1]
         return tree.More(of=first, other=second)
 
-    def _percent(self) -> float | None:
-        start = self.at
-        if self.take(("half",)):
-            return 50.0
-        if (number := self.number()) is not None and self.wording(["percent", "per cent"]):
-            return number
-        self.at = start
-        return None
-
     def _how_many_there(self, plural: bool | None) -> Question:
         start = self.at
         if self.wording(["multiple", "several"]):
@@ -333,7 +246,7 @@ class Asking(Cursor):
             amount: Question | None = None
             if (number := self._percent()) is not None:
                 self.frame()
-                self.skip(_LINKS, ("of",))
+                self.skip(LINKS, ("of",))
                 self.wording(_COVERED)
                 amount = tree.Share(of=self._set(self._rest(), clip=True))
             elif (quantity := self.quantity()) and quantity.is_area:
@@ -397,8 +310,9 @@ class Asking(Cursor):
             wanted = next((word for word in words if word in units.WATTS), what)
             rate *= units.WATTS[what] / units.WATTS[wanted]
             what = {1.0: "W", 1e3: "kW", 1e6: "MW", 1e9: "GW"}[units.WATTS[wanted]]
-        idle = lex.RATE_WORDS | _LINKS | set(units.WATTS) | lex.REQUESTS - {"of"} | {what, "many", "much", "how"}
-        named = [word for word in words if word not in idle]
+        idle = lex.RATE_WORDS | LINKS | set(units.WATTS) | lex.REQUESTS - {"of"} | {what, "many", "much", "how"}
+        pairs = zip(words, [*words[1:], ""], strict=True)  # "solar output" names no object.
+        named = [word for word, after in pairs if word not in idle and not (word == "solar" and after in idle)]
         while named and named[0] in lex.CLOSED:
             del named[0]
         while named and named[-1] in lex.CLOSED and named[-1] not in lex.SIDES:

@@ -36,14 +36,16 @@ def _relative(values: Floats) -> Floats:
 
 
 class Executor:
-    """Evaluates programs over one scene.
+    """Evaluates a program, or any part of it, over one scene.
 
     Attributes:
         unmeasured: Attributes that were passed over because there were no pixels to judge them on.
     """
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, program: Node, scene: Scene) -> None:
         self.scene = scene
+        said = {getattr(node, name, None) for node in tree.walk(program) for name in ("order", "attribute")}
+        self._in_perspective = scene.photograph and not said & {"smallest", "shortest", "narrowest", "small", "tiny"}
         self.unmeasured: set[str] = set()
         self._place = cache(lambda place: place_field(scene, place))
         self._looks = cache(scene.looks) if scene.looks else None
@@ -65,8 +67,8 @@ class Executor:
         match node:
             case tree.Select():
                 named = self.scene.named[node.noun]
-                noticed = real if strict else real * self._noticed(node.noun)
-                return Value(noticed * (named >= 0.5), noticed * named * self._prominence)
+                counted, meant = self._noticed(node.noun) if self._in_perspective and not strict else (1.0, 1.0)
+                return Value(real * counted * (named >= 0.5), real * counted * meant * named * self._prominence)
             case tree.At():
                 value, degree = self.run(node.of, real, strict), self._place(node.place)
                 if node.place == "center" and not strict:
@@ -110,13 +112,13 @@ class Executor:
                 outside = 1 - np.minimum(self.run(node.of, real, strict=True).member / np.maximum(real, TINY), 1)
                 return Value(real * outside, (real > 0) * outside)
 
-    def _noticed(self, noun: str) -> Floats:
+    def _noticed(self, noun: str) -> tuple[Floats, Floats]:
         scene = self.scene
-        noticed = scene.foreground(scene.named[noun])
-        if noun == tree.ANYTHING and scene.photograph:
-            peers = np.bincount(scene.kinds, noticed)[scene.kinds] - noticed
-            noticed = noticed * (1 - (1 - scene.settings.alone) * np.maximum(1 - peers, 0))
-        return noticed
+        counted, meant = scene.foreground(scene.named[noun])
+        if noun == tree.ANYTHING:
+            peers = np.bincount(scene.kinds, counted)[scene.kinds] - counted
+            counted = counted * (1 - (1 - scene.settings.alone) * np.maximum(1 - peers, 0))
+        return counted, meant
 
     def _holds(self, node: Node, real: Floats) -> Floats:
         """Membership with places and attributes left out: they rank a counted group, no more."""
@@ -181,7 +183,8 @@ class Executor:
         xyxy, among = self.scene.xyxy, np.flatnonzero(value.score.any(axis=0))
         if isinstance(node, tree.Relate):
             met, weight = self._anchors(node.anchor, real, among, _ANCHORS)
-            pairs = relation_field(self.scene, node.relation, xyxy[among, None], xyxy[met])
+            gaps = self.scene.gaps(among, met) if node.relation in ("near", "far", "beside", "along") else None
+            pairs = relation_field(self.scene, node.relation, xyxy[among, None], xyxy[met], gaps)
             # "left of all courts" must hold for each; "inside all harbors" can only mean any.
             each = node.relation == "far" or (isinstance(node.anchor, tree.All) and node.relation in tree.DIRECTIONS)
         else:
@@ -205,7 +208,8 @@ class Executor:
             key = np.broadcast_to(order_key(scene, node.order)[among], (len(real), len(among)))
         else:
             met, weight = self._anchors(node.anchor, real, among, _ANCHORS)
-            apart = length(centres(scene.xyxy[among, None]) - centres(scene.xyxy[met]))
+            if (apart := scene.gaps(among, met)) is None:
+                apart = length(centres(scene.xyxy[among, None]) - centres(scene.xyxy[met]))
             distance = np.where(weight >= 0.5, apart, np.inf).min(axis=2, initial=np.inf)
             member = member.copy()
             member[:, among] *= np.isfinite(distance)

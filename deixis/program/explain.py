@@ -23,7 +23,7 @@ def explain(program: Node, scene: Scene) -> list[tuple[list[tuple[int, float, fl
     """For each node of `tree.walk`: (id, membership, relative score) of its best, and its field if it has one."""
     if not len(scene):
         return []
-    executor, explained = Executor(scene), []
+    executor, explained = Executor(program, scene), []
 
     def visit(node: Node, strict: bool) -> None:
         value = executor.run(node, scene.presence[None], strict)

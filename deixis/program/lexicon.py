@@ -94,7 +94,7 @@ BOUNDS = _table(
 IDIOMS = wordings("out of focus, out of view, out of frame, out of the frame, mid sized, middle aged, upside down")
 DOINGS = _words("holding wearing carrying eating riding using")
 TURNS = _words("looking facing pointing pointed turned leaning heading headed walking running going moving")
-PATCHES = _words("patch region area body installation zone stretch cover coverage")
+PATCHES = _words("patch component region area body installation zone stretch cover coverage")
 RATE_WORDS = _words(
     "potential output power energy capacity yield efficiency production generation assuming assume given total rate "
     "produce generate hold store calculate compute estimate if they it using"
@@ -111,7 +111,8 @@ ARTICLES = _words("the a an this that these those another other some any its his
 UNIVERSALS = _words("all every each several many multiple various numerous")
 COLLECTIVES = _words("group cluster fleet bunch set herd flock collection")
 PARTITIVES = _words(
-    "patch body area region stretch pile stack piece slice part half portion section bit end kind type instance outline mask location extent"
+    "patch component body area region stretch pile stack piece slice part half portion section bit end kind type "
+    "instance outline mask location extent"
 )
 PRONOUNS = _words("one ones thing things stuff shape object objects item items it them something anything everything")
 NEGATIONS = _words("not never no without non neither nor outside")

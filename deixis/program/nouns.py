@@ -170,7 +170,8 @@ STAND_INS = {
     "car": ("truck",), "truck": ("car", "bus"), "bicycle": ("motorcycle",),
     "chair": ("couch", "bench"), "couch": ("chair", "bed"), "tv": ("laptop",), "cup": ("wine glass", "bowl"),
     "bowl": ("cup",), "dog": ("hot dog",), "hot dog": ("sandwich",), "sandwich": ("hot dog",),
-    "vase": ("potted plant",), "tree": ("potted plant", "forest"), "wine glass": ("cup",), "donut": ("cake",), "cake": ("donut",),
+    "vase": ("potted plant",), "tree": ("potted plant", "forest"), "wine glass": ("cup",), "donut": ("cake",),
+    "cake": ("donut",),
     "bus": ("truck",), "bench": ("chair",), "potted plant": ("vase",), "bed": ("couch",),
 }  # fmt: skip
 # What a person wears or is made of: "the red shirt" points at its wearer.

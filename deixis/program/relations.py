@@ -11,25 +11,29 @@ from deixis.program.tree import DIRECTIONS
 PROXIMITIES = ("near", "beside", "along", "inside", "contains", "overlaps")
 
 
-def relation_field(scene: Scene, relation: str, boxes: Floats, anchors: Floats) -> Degree:
-    """How far each box stands in the relation to each anchor."""
+def relation_field(scene: Scene, relation: str, boxes: Floats, anchors: Floats, gaps: Floats | None = None) -> Degree:
+    """How far each box stands in the relation to each anchor. `gaps` are measured on outlines, if there are any."""
     if relation in DIRECTIONS:
         return _direction(scene, relation, boxes, anchors)
     if relation.endswith(("larger", "smaller", "same_size")):
         return _size(scene, relation, np.log(areas(boxes) / areas(anchors)))
     settings = scene.settings
     own, other = np.sqrt(areas(boxes)), np.sqrt(areas(anchors))
-    apart = gap(boxes, anchors) / ((own + other) / 2)
-    close = 1 / (1 + apart / settings.near_gap + length(centres(boxes) - centres(anchors)) / (own + other)) ** 2
-    shared = intersection(boxes, anchors)
+    shared, offset = intersection(boxes, anchors), length(centres(boxes) - centres(anchors))
+    if gaps is None:
+        gaps = gap(boxes, anchors)
+    else:  # A region's size and middle say nothing of what is near its edge.
+        other, offset, shared = own, gaps, shared * 0
+    apart = gaps / ((own + other) / 2)
+    close = 1 / (1 + apart / settings.near_gap + offset / (own + other)) ** 2
     reach = np.maximum(settings.near_reach * (own + other) / 2, settings.near_frame * max(scene.size_wh))
-    within_reach = sigmoid((1 - gap(boxes, anchors) / reach) / 0.1)
+    within_reach = sigmoid((1 - gaps / reach) / 0.1)
     if relation == "near":
         return Degree(within_reach, close)
     if relation == "far":
-        return Degree(1 - within_reach, (gap(boxes, anchors) / np.hypot(*scene.size_wh)) ** 2 + TINY)
+        return Degree(1 - within_reach, (gaps / np.hypot(*scene.size_wh)) ** 2 + TINY)
     if relation == "along":  # By the anchor's side, wherever on its length.
-        return Degree(sigmoid((2 - gap(boxes, anchors) / own) / 0.2), bump(gap(boxes, anchors) / own))
+        return Degree(sigmoid((2 - gaps / own) / 0.2), bump(gaps / own))
     if relation == "beside":
         outside = 1 - 0.7 * shared / np.minimum(own, other) ** 2
         return Degree(sigmoid((1 - apart) / 0.1), close * outside)

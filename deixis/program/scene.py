@@ -27,6 +27,7 @@ class Scene:
         north: The direction of north in the picture, as a unit (x, y) vector.
         settled: For each metric operator, 1 for the candidates that it holds of.
         filled: The share of its box that each candidate covers, where its outline is final; else NaN.
+        apart: The pixels between two candidates, by their `source`, of which the second has a final outline.
     """
 
     xyxy: Floats
@@ -40,6 +41,7 @@ class Scene:
     north: tuple[float, float] = (0.0, -1.0)
     settled: Mapping[object, Floats] = field(default_factory=dict)
     filled: Floats | None = None
+    apart: Callable[[int, int], float] | None = None
 
     @classmethod
     def build(
@@ -91,18 +93,27 @@ class Scene:
         """Each candidate's pixels: those of its final outline, or else of its box."""
         return areas(self.xyxy) * (1.0 if self.filled is None else np.nan_to_num(self.filled, nan=1.0))
 
+    def gaps(self, among: Ints, met: Ints) -> Floats | None:
+        """From each candidate to the anchors that it meets, if their outlines are final: a river's box says little."""
+        if self.apart is None or self.filled is None or np.isnan(self.filled[met]).any():
+            return None
+        pairs = zip(self.source[among].tolist(), self.source[met].tolist(), strict=True)
+        return np.reshape([self.apart(one, other) for one, others in pairs for other in others], met.shape)
+
     @cached_property
     def photograph(self) -> bool:
         """Whether its labels show it to be a view from the ground."""
         return any(map(seen_from_the_ground, set(self.labels)))
 
-    def foreground(self, among: Floats) -> Floats:
-        """How far each candidate is one that a speaker would count. In a photograph, the tiny ones are distant."""
-        if not self.photograph:
-            return np.ones(len(self))
+    def foreground(self, among: Floats) -> tuple[Floats, Floats]:
+        """How far a speaker would count each candidate, and mean it. In a photograph, the tiny ones are distant."""
         share, settings = areas(self.unit), self.settings
         least = min(settings.background_area, share[among > 0].max(initial=1e-9) * settings.background_share)
-        return sigmoid(np.log(share / least) / settings.background_softness)
+        counted, near = (
+            sigmoid(np.log(share / least / factor) / settings.background_softness)
+            for factor in (settings.speck_factor, 1)
+        )
+        return counted, settings.background_weight + (1 - settings.background_weight) * near
 
     def _duplicate(self) -> Floats:
         points = np.column_stack([self.unit, self.kinds * 10.0])

@@ -64,7 +64,7 @@ def choose(program: Node, scene: Scene, method: Method | None = None) -> Choice:
     """Run a program and pick its answer."""
     if not len(scene):
         return Choice((), (), 0.0)
-    settings, executor, group = scene.settings, Executor(scene), tree.is_group(program)
+    settings, executor, group = scene.settings, Executor(program, scene), tree.is_group(program)
     method = method or settings.method
 
     def outcome(value: Value) -> Floats:

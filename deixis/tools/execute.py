@@ -15,6 +15,7 @@ from deixis.program import tree
 from deixis.program.appearance import colour_truth, shape_truth
 from deixis.program.labels import Match
 from deixis.program.scene import Scene
+from deixis.tools.measure import pixels_apart
 
 
 def scene_of(
@@ -62,6 +63,7 @@ def scene_of(
         looks=looks,
         north=picture.north,
         settled={node: np.isin(source, list(members)) * 1.0 for node, members in settled.items()},
+        apart=pixels_apart(lambda index: patches[index] or Patch.box(pool.xyxy[index])),
         filled=np.array([patch.mask.mean() if patch else np.nan for patch in final]) if exact else None,
     )
 

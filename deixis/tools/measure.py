@@ -1,6 +1,6 @@
 """Ground geometry on masks: areas, lengths, distances, buffers and parts of the frame."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
 import cv2
@@ -58,6 +58,18 @@ def _rim(patch: Patch) -> Floats:
     mask = patch.mask.astype(np.uint8)
     inner = cv2.erode(mask, np.ones((3, 3), np.uint8), borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
     return np.asarray(np.argwhere(mask > inner)[:, ::-1] + [patch.x + 0.5, patch.y + 0.5])
+
+
+def pixels_apart(outline_of: Callable[[int], Patch]) -> Callable[[int, int], float]:
+    """A remembering measure of the gap between two outlines, by their ids."""
+    rims = cache(lambda id: _rim(outline_of(id)))
+    trees = cache(lambda id: KDTree(rims(id)))
+
+    @cache
+    def apart(one: int, other: int) -> float:
+        return 0.0 if outline_of(one).shared(outline_of(other)) else float(trees(other).query(rims(one))[0].min())
+
+    return apart
 
 
 def _corners(patches: Sequence[Patch]) -> Floats:

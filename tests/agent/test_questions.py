@@ -136,6 +136,13 @@ def test_areas_and_distances_are_those_on_the_ground(crs, transform):
     assert ask(path, "How far is the forest from the water?").answer == pytest.approx(apart, rel=0.005)
 
 
+def test_nearest_goes_by_a_regions_edge_and_not_its_box():
+    classes = np.zeros((200, 200), np.uint8)
+    classes[:5], classes[:, :5], classes[90:100, 90:100], classes[8:18, 180:190] = 1, 1, 3, 3
+    for text in ("the building closest to the water", "buildings near water"):
+        assert boxes_of(ask(save_tiff("c.tif", classes), text)) == [[180, 8, 190, 18]]
+
+
 def test_a_class_raster_on_another_grid_is_laid_on_the_image(models):
     coarse = rasterio.Affine(10, 0, 499_990, 0, -10, 5_000_000)
     save_tiff("c.tif", np.tile(np.arange(20, dtype=np.uint8) < 6, (12, 1)).astype(np.uint8), transform=coarse)
@@ -159,6 +166,8 @@ def test_a_question_shows_its_mask_and_its_working(models, port):
         ("How many airplanes are there?", 0),
         ("Is there an airplane?", "no"),
         ("How far is the bridge from the airplane?", None),
+        ("How far apart are the two ships on the left?", 100),
+        ("Is the largest ship larger than the bridge?", "yes"),
         ("How long is the bridge?", BRIDGE[2] - BRIDGE[0]),
         ("How many ships are within 105 m of another ship?", 2),
         ("What percentage of ships are within 50 m of the bridge?", pytest.approx(100 / 3)),

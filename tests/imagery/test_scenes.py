@@ -8,6 +8,9 @@ import deixis
 from bench.scripted import ColourDetector, draw
 from deixis.agent import outputs
 from deixis.imagery import raster
+from deixis.imagery.picture import Picture
+from deixis.models import candidates
+from deixis.models.detectors.sweep import sweep
 from tests.helpers import SHIPS, boxes_of, load, mask_of, port_picture, save_tiff
 
 pytestmark = pytest.mark.usefixtures("models")
@@ -27,6 +30,15 @@ def test_each_object_comes_out_once_wherever_the_seams_fall(windowed):
     assert sorted(boxes_of(deixis.segment(path, "all ships"))) == ships
     (found,) = boxes_of(deixis.segment(path, "all bridges"))
     assert found == pytest.approx(bridge, abs=4)
+
+
+def test_a_piece_whose_box_stops_short_of_the_seam_is_still_a_piece():
+    def find(tile):
+        boxes = [[300, 50, 392, 90]] if tile.origin == (0, 0) else [[20, 50, 220, 90]]
+        return candidates.make(boxes, [0.9 if tile.origin == (0, 0) else 0.6], ["ship"])
+
+    found = sweep(Picture(draw((680, 400), {})), find, 400, 0.2, "Detecting", overview=False)
+    assert found.xyxy.tolist() == [[300, 50, 500, 90]]
 
 
 def test_pieces_join_where_the_overview_cannot_see_the_object(windowed):
@@ -93,8 +105,8 @@ def test_a_corrupt_tile_is_named(tmp_path):
 def test_a_scene_past_the_limit_is_refused_before_it_is_read_and_a_part_of_it_is_not():
     size = {"width": 60_000, "height": 60_000, "count": 1, "dtype": "uint8", "sparse_ok": True}
     rasterio.open("vast.tif", "w", driver="GTiff", transform=rasterio.Affine.scale(2), **size, **TILED).close()
-    with pytest.raises(deixis.InputError, match="over the limit .* --bbox"):
+    with pytest.raises(deixis.InputError, match=r"over the limit .* --bbox"):
         deixis.segment("vast.tif", "the ship")
-    with pytest.raises(deixis.InputError, match="Land cover is limited .* --bbox"):
+    with pytest.raises(deixis.InputError, match=r"Land cover is limited .* --bbox"):
         deixis.segment("vast.tif", "the water", land_cover="vast.tif", legend="1=water", bbox="0,0,40000,40000,px")
     assert deixis.segment("vast.tif", "the ship", bbox="0,0,300,300,px").status == "not_found"

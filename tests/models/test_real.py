@@ -120,8 +120,8 @@ def test_a_real_server_takes_an_image_through_the_loop(tmp_path):
             )
             courts = truths("tennis court")
             result = deixis.segment(
-                PARK, "the tennis court on the left", boxes=[{"label": "tennis court", "xyxy": box_of(c)} for c in courts],
-                vlm=str(folder), base_url=f"http://127.0.0.1:{port}/v1", config="s.toml",
+                PARK, "the tennis court on the left", vlm=str(folder), base_url=f"http://127.0.0.1:{port}/v1",
+                boxes=[{"label": "tennis court", "xyxy": box_of(court)} for court in courts], config="s.toml",
             )  # fmt: skip
         finally:
             server.kill()

@@ -47,6 +47,9 @@ QUESTIONS = {
     "Does forest cover more than 20% of the image?": 'compare(share(select("forest")), over, 20)',
     "Are there fewer ships than cars?": 'more(count(select("car")), count(select("ship")))',
     "Which covers more, forest or water?": 'greater(share(select("forest")), share(select("water")))',
+    "forest area in hectares": 'area(select("forest"), ha)',
+    "What is the forest cover percentage?": 'share(select("forest"))',
+    "How far is the nearest house from the road?": 'distance(select("house"), select("road"), m)',
     "Does the image contain a bridge?": 'exists(select("bridge"))',
     "How many kW would the roofs give at 200 W/m²?": 'rate(select("roof"), 0.2, "kW")',
 }

@@ -49,8 +49,8 @@ words = st.sampled_from(
 )
 openings = st.sampled_from(
     [
-        "", "", "the", "how many", "how much", "what percentage of", "what is the area of", "is there", "are there more",
-        "how far is", "does", "is the", "which covers more ,", "find", "distance between", "is forest fragmented",
+        "", "", "the", "how many", "how much", "what percentage of", "what is the area of", "is there", "does",
+        "are there more", "how far is", "is the", "which covers more ,", "find", "distance between", "is fragmented",
     ]
 )  # fmt: skip
 

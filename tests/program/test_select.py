@@ -64,6 +64,17 @@ def test_a_weak_false_box_and_a_duplicate_do_not_shift_an_ordinal():
     assert deixis.select("the second ship from the left", ships, SIZE) == [3]
 
 
+def test_in_a_photograph_specks_in_the_distance_are_not_counted_unless_asked_for():
+    people = [box("person", 500, 600, 400), box("person", 30, 300, 25), box("person", 800, 120, 150)]
+    chosen = {
+        "the leftmost man": [0],
+        "the smallest man": [1],
+        "the man at the top right": [2],
+        "all people": [0, 1, 2],
+    }
+    assert {text: sorted(deixis.select(text, people, SIZE)) for text in chosen} == chosen
+
+
 def test_the_score_breaks_a_tie():
     ships = [box("ship", 100, 480, score=0.6), box("ship", 100, 560, score=0.95)]
     assert deixis.select("the ship on the left", ships, SIZE) == [1]

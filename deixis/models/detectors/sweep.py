@@ -71,7 +71,11 @@ def _merged(found: sv.Detections, windows: Floats, frame: Ints) -> sv.Detections
     inside = intersection(boxes[one], boxes[other]) > _WITHIN * areas(boxes[one])
     same = iou(boxes[one], boxes[other]) > _SAME
     dropped = np.zeros(len(found), bool)
-    dropped[one[~cut[other] & np.where(cut[one], inside, same & (rank[other] < rank[one]))]] = True
+    # A detector's box may stop short of the seam, so a piece is also known by its whole crossing that seam.
+    crosses = ((boxes[other] - windows[one]) * [1, 1, -1, -1]).min(axis=1) < -_SEAM
+    piece = cut[one] | (inside & crosses & ~reduced_view[other])
+    whole = ~cut[other] & ~np.isin(other, one[piece & ~cut[one]])
+    dropped[one[whole & np.where(piece, inside, same & (rank[other] < rank[one]))]] = True
 
     # Pieces that are left belong together if they agree where their tiles overlap.
     low, high = np.maximum(windows[one], windows[other])[:, :2], np.minimum(windows[one], windows[other])[:, 2:]

@@ -1,0 +1,27 @@
+"""Each numbered folder here is a run as that format version stored it. Add folders; never change one."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from deixis.agent.trace import FORMAT_VERSION, Answer, read_stored
+from deixis.config import load_config
+from tests.helpers import load
+
+VERSIONS = range(1, FORMAT_VERSION + 1)
+
+
+def holds(whole, part):
+    if isinstance(part, dict):
+        return all(name in whole and holds(whole[name], value) for name, value in part.items())
+    return all(holds(*pair) for pair in zip(whole, part, strict=True)) if isinstance(part, list) else whole == part
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_what_a_release_stored_opens_whole(deixis_cli, version):
+    run = Path(shutil.copytree(Path(__file__).with_name(str(version)), "run"))
+    assert holds(deixis_cli("trace", run / "a", "--json").json, load(run / "a/trace.json"))
+    assert holds(read_stored(run / "a/result.json", Answer).model_dump(mode="json"), load(run / "a/result.json"))
+    assert holds(load_config(run / "settings.toml").model_dump(mode="json"), load(run / "a/trace.json")["config"])
+    assert deixis_cli("report", run, "--json").json["miou"] == 100
