@@ -26,7 +26,7 @@ class Section(BaseModel):
 class Selection(Section):
     """The executor and the search. Lengths are shares of the frame unless they say otherwise."""
 
-    method: Literal["ranking", "search", "sampling"] = "search"
+    method: Literal["ranking", "search", "sampling"] = "ranking"
     contexts: Number = 32  # The budget of the search.
     seed: Annotated[int, Field(ge=0)] = 0
     sharpness: Positive = 2.0  # Scores are raised to this before they are read as chances.
@@ -49,7 +49,7 @@ class Selection(Section):
 
     cell_half: Positive = 0.19  # Half the width of the middle cell of the frame.
     cell_softness: Positive = 0.004
-    cell_size_softness: Weight = 0.08
+    cell_size_softness: Weight = 0.05
     side_slope: Weight = 3.0
     across_floor: Share = 0.05
     center_width: Positive = 0.2
@@ -58,19 +58,19 @@ class Selection(Section):
     depth_size: Weight = 0.5
     depth_slope: Weight = 8.0
 
-    tiny_area: Positive = 0.002
+    tiny_area: Positive = 0.0013
     small_area: Positive = 0.02
-    large_area: Positive = 0.12
+    large_area: Positive = 0.08
     huge_area: Positive = 0.4
-    size_width: Positive = 0.6  # In natural logarithms of area, as are the next and ratio_width.
+    size_width: Positive = 0.4  # In natural logarithms of area, as are the next and ratio_width.
     size_softness: Positive = 0.3
     size_relative: Weight = 1.0  # The weight of size among peers, beside size in the frame.
     ratio_width: Positive = 0.2
-    slight_ratio: Positive = 1.5
+    slight_ratio: Positive = 1.6
     much_ratio: Positive = 2.0
     attribute_floor: Share = 0.1  # The fit of a candidate of the wrong colour or shape.
 
-    direction_focus: Weight = 20.0
+    direction_focus: Weight = 30.0
     direction_fading: Weight = 1.0
     near_gap: Positive = 0.5  # In object lengths, as is the next.
     near_reach: Positive = 1.5

@@ -73,6 +73,9 @@ def _needless(session: Session, program: Node, confidence: float, doubted: list[
         return None
     if all(session.routes[noun].exhaustive for noun in tree.targets(program)):
         return "this VLM can only say what an object is, and your boxes say that already"
+    named_by_it = not session.config.proposals.scorer
+    if named_by_it and all(session.routes[noun].detector.name == "proposals" for noun in tree.targets(program)):
+        return "this VLM can only say what an object is, and it named these already"
     return "no rival is close, and this VLM may only break ties" if len(doubted) < 2 else None
 
 

@@ -96,7 +96,9 @@ class Execute(Record):
         """One line for a person."""
         if not self.chosen:
             return "no candidate satisfies the program"
-        return f"chose {_listed(self.chosen)}; stability {self.stability:.2f} over {self.contexts} context(s)"
+        return f"chose {_listed(self.chosen)}; stability {self.stability:.2f}" + f" over {self.contexts} contexts" * (
+            self.contexts > 1
+        )
 
 
 class Measure(Record):
