@@ -26,7 +26,7 @@ class Section(BaseModel):
 class Selection(Section):
     """The executor and the search. Lengths are shares of the frame unless they say otherwise."""
 
-    method: Literal["ranking", "search", "sampling"] = "ranking"
+    method: Literal["ranking", "search", "sampling"] = "search"
     contexts: Number = 32  # The budget of the search.
     seed: Annotated[int, Field(ge=0)] = 0
     sharpness: Positive = 2.0  # Scores are raised to this before they are read as chances.

@@ -126,7 +126,8 @@ def write_queries(folder: Path, objects: list[tuple[str, Box]]) -> None:
         for number, (text, chosen) in enumerate(asked.items(), 1):
             mask = Image.new("1", (WIDTH, HEIGHT))
             for index in chosen:
-                mask.paste(1, tuple(round(edge) for edge in objects[index][1]))
+                left, top, right, bottom = map(round, objects[index][1])
+                mask.paste(1, (left, top, right, bottom))
             mask.save(folder / (name := f"masks/{number}.png"))
             print(json.dumps({"id": number, "image": "drawn_park.tif", "text": text, "mask": name}), file=file)
 
