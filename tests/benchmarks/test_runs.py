@@ -56,9 +56,11 @@ def figures(folder):
 
 
 def start(*arguments, **env):
-    return subprocess.Popen(
-        [sys.executable, ROOT / "main.py", *arguments], env=os.environ | env, stdout=subprocess.DEVNULL
-    )
+    def heed_ctrl_c():  # A shell's background jobs ignore it, and pass that on.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    command = [sys.executable, ROOT / "main.py", *arguments]
+    return subprocess.Popen(command, env=os.environ | env, stdout=subprocess.DEVNULL, preexec_fn=heed_ctrl_c)
 
 
 def recorded(folder):
