@@ -63,7 +63,7 @@ class Detectors:
         if self._sources:
             dense = Cover(Dense(self._sources, stack.views, config.cover, partial(read_picture, bands=config.bands)))
             dense.labels = {name for name in dense.labels if config.land_cover == _BY_EXAMPLES or is_cover(name)}
-            objects = Examples(self._sources, stack.views, config.lookalikes, config.bands)
+            objects = Examples(self._sources, stack.views, config)
             objects.labels = objects.labels - dense.labels
             own += [objects, dense]
         return own

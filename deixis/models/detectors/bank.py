@@ -152,7 +152,7 @@ def _embed(views: Views, picture: Picture, boxes: list[Box], names: list[str], s
             random = np.concatenate([spots, spots + rng.uniform(40, 160, (_STRANGERS, 1)) / scale], axis=1)
             clear = random[np.argsort(iou(random[:, None], corners).max(axis=1), kind="stable")[: _STRANGERS * 2 // 3]]
             part["strangers"].append(views.appearance(picture, clear))
-        patch = _outline(views, picture, box, xyxy)
+        patch = outline_of(views, picture, box, xyxy)
         under = views.grid(picture, window, scale).under(patch)
         part["patches"].append(under.astype(np.float16))
         part["patch_class"].append(np.full(len(under), names.index(box.label)))
@@ -165,7 +165,7 @@ def _embed(views: Views, picture: Picture, boxes: list[Box], names: list[str], s
     return {name: np.concatenate(arrays) for name, arrays in part.items()}
 
 
-def _outline(views: Views, picture: Picture, box: Box, xyxy: Floats) -> Patch:
+def outline_of(views: Views, picture: Picture, box: Box, xyxy: Floats) -> Patch:
     """The example's polygon; where it has none, or only a rectangle, what SAM finds in its box."""
     whole, drawn = Patch.box(xyxy), box.patch().cut(picture.frame)
     if drawn and 0 < drawn.mask.mean() < 0.9:

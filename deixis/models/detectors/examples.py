@@ -1,5 +1,6 @@
 """Detection from a few labelled objects of each class."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,13 +9,15 @@ import numpy as np
 import supervision as sv
 
 from deixis.arrays import Floats
-from deixis.config import Lookalikes
+from deixis.config import Config
+from deixis.imagery.annotations import Box
 from deixis.imagery.picture import Picture
 from deixis.imagery.tiles import fits
 from deixis.models import candidates
 from deixis.models.cache import Arrays
-from deixis.models.detectors import bank
+from deixis.models.detectors import bank, regions
 from deixis.models.detectors.lookalikes import Known, Search
+from deixis.models.detectors.spread import spread
 from deixis.models.detectors.sweep import sweep
 from deixis.models.detectors.views import Views
 from deixis.models.protocols import Effort
@@ -25,10 +28,10 @@ class Examples:
 
     name = "examples"
 
-    def __init__(
-        self, sources: bank.Sources, views: Views, settings: Lookalikes, bands: tuple[int, ...] | None
-    ) -> None:
-        self._sources, self._views, self._settings, self._bands = sources, views, settings, bands
+    def __init__(self, sources: bank.Sources, views: Views, config: Config) -> None:
+        self._sources, self._views, self._settings, self._bands = sources, views, config.lookalikes, config.bands
+        crowded = config.lookalikes.model_dump(include={"most_peaks", "most_crops"})
+        self._spread = config.spread.model_copy(update=crowded)
         self.annotations, self.labels = sources.annotations, sources.labels
         self._built: tuple[object, bank.Bank] | None = None
 
@@ -44,13 +47,36 @@ class Examples:
         settings, examples, found = self._settings, self.prepare(picture), []
         side = round(settings.window / examples.scale)
         for label in (label for label in labels if label in examples.known):
-            find = partial(self._cached, examples, label)
+            own = [box for source, boxes in self._sources.on(picture) if source is picture for box in boxes]
+            find = partial(self._in_tile, examples, label, [box for box in own if box.label == label], picture)
             if fits(picture.size_wh, side):
                 scored = find(picture)
             else:
                 scored = sweep(picture, find, side, settings.window_overlap, f"Looking for {label}", overview=False)
             found.append(candidates.confident(scored, settings.bar(effort), settings.keep_share, settings.best_score))
         return candidates.merge(found)
+
+    def _in_tile(
+        self, examples: bank.Bank, label: str, own: list[Box], picture: Picture, tile: Picture
+    ) -> sv.Detections:
+        """Examples in the tile itself are lit as their kind is, and the rest of it shows more of them."""
+        views, settings, placed = self._views, self._settings, copy.copy(tile)
+        placed.origin = tile.origin[0] - picture.origin[0], tile.origin[1] - picture.origin[1]
+        here = [box for box in (box.in_part(placed) for box in own) if box][: self._spread.most_known]
+        if not here:
+            return self._cached(examples, label, tile)
+
+        def search() -> Arrays:
+            seeds = [regions.Region(bank.outline_of(views, tile, box, np.array(box.xyxy)), 1, 1) for box in here]
+            grid = views.grid(tile, tile.frame, examples.scale)
+            alike, chances = spread(views, tile, grid, seeds, [], self._spread, settings)
+            pool, scores = [*seeds, *alike], np.concatenate([np.ones(len(seeds)), chances])
+            kept = regions.distinct(pool, scores, settings.overlap, settings.nested)
+            patches = [pool[index].patch for index in kept]
+            return candidates.pack(candidates.from_patches(patches, scores[kept] * settings.best_score, label))
+
+        identity = ("own", views.identities, settings, self._spread, examples.scale, tile.digest, here)
+        return candidates.unpack(views.cache.get(identity, search), label)
 
     def _cached(self, examples: bank.Bank, label: str, tile: Picture) -> sv.Detections:
         known, views = examples.known[label], self._views

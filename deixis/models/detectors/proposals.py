@@ -84,7 +84,7 @@ class Proposals:
         scores = _parts_before_blocks(seen, _wholes_before_parts(seen, scores, settings), beliefs, settings)
         pool, relative = seen.regions, scores / scores.max()
         seed = pool[int(scores.argmax())]
-        alike, chances = spread(self._views, picture, seen, seed, self._spread, self._lookalikes)
+        alike, chances = spread(self._views, picture, seen.grid, [seed], seen.regions, self._spread, self._lookalikes)
         pool = [seed, *alike, *pool]
         merged = np.concatenate(
             [[1.0], np.minimum(chances * settings.alike_factor, 0.98), relative * settings.unlike_share]

@@ -1,4 +1,4 @@
-"""From one believed region to the others like it in the same picture."""
+"""From some sure regions to the others like them in the same picture."""
 
 import numpy as np
 
@@ -8,38 +8,38 @@ from deixis.imagery.picture import Picture
 from deixis.models.detectors import regions
 from deixis.models.detectors.lookalikes import Background, Search
 from deixis.models.detectors.regions import Region
-from deixis.models.detectors.survey import Survey
-from deixis.models.detectors.views import Views, unit
+from deixis.models.detectors.views import Grid, Views, unit
 from deixis.program.geometry import sigmoid
 
 
 def spread(
     views: Views,
     picture: Picture,
-    seen: Survey,
-    seed: Region,
+    grid: Grid,
+    seeds: list[Region],
+    others: list[Region],
     settings: config.Spread,
     search_settings: config.Lookalikes,
 ) -> tuple[list[Region], Floats]:
-    """Regions, and the chance that each is the same kind of thing as the seed.
+    """Regions, and the chance that each is the same kind of thing as the seeds. `others` are regions already at hand.
 
     Things of one kind in one picture are lit alike and nearly of a size, so size counts for much.
-    The surest finds then join the seed, which alone is a poor sample of its kind.
+    The surest finds then join the seeds, which alone are a poor sample.
     """
-    background = Background.of(seen.grid.features.reshape(-1, seen.grid.features.shape[2]), settings.shrinkage)
+    background = Background.of(grid.features.reshape(-1, grid.features.shape[2]), settings.shrinkage)
     tuned = search_settings.model_copy(update=settings.model_dump(include={"peak_share", "most_peaks", "most_crops"}))
-    search = Search(views, picture, seen.grid, background, tuned)
+    search = Search(views, picture, grid, background, tuned)
     reach = search_settings.size_range
-    search.regions = [seed, *(region for region in seen.regions if 1 / reach < region.size / seed.size < reach)]
-    known = [seed]
+    search.regions = [*seeds, *(region for region in others if 1 / reach < region.size / seeds[0].size < reach)]
+    known = seeds
     for _ in range(settings.rounds):
         shortlist, chances = _round(views, picture, search, known, settings)
         found = [search.regions[index] for index in shortlist]
         kept = regions.distinct(found, chances, tuned.overlap, tuned.nested)
-        others = [found[i] for i in kept if chances[i] > settings.sure and not found[i].patch.shared(seed.patch)]
-        if not others:
+        sure = [found[index] for index in kept if chances[index] > settings.sure]
+        if not (new := [region for region in sure if not any(region.patch.shared(seed.patch) for seed in seeds)]):
             break
-        known = [seed, *others[: settings.most_known - 1]]
+        known = [*seeds, *new[: settings.most_known - 1]]
     return [found[index] for index in kept], chances[kept]
 
 
