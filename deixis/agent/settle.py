@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import weakref
 from typing import TYPE_CHECKING
 
 from deixis.agent import steps
@@ -34,7 +35,8 @@ class Settler:
     """Each operator is settled once for a given set of candidates, and leaves a step."""
 
     def __init__(self, session: Session) -> None:
-        self._session = session
+        # A cycle would keep every finished query's pixels until the collector came, which is seldom in a long run.
+        self._session: Session = weakref.proxy(session)
         self._known: dict[tuple[Node, frozenset[int]], list[int]] = {}
 
     def settle(self, program: Node) -> dict[Node, list[int]]:

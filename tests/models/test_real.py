@@ -65,6 +65,12 @@ def test_one_example_on_the_image_finds_the_others():
     assert iou(result.mask, np.any(courts, axis=0)) > 0.8
 
 
+def test_an_example_on_a_real_image_does_not_outshine_its_kind(shared):
+    image = shared / "vhr10/images/031.jpg"
+    planes = deixis.segment(image, "all airplanes", boxes=shared / "vhr10/instances.json").objects
+    assert deixis.segment(image, "how many airplanes?", examples=planes[:1]).answer == pytest.approx(len(planes), abs=2)
+
+
 def test_land_cover_from_examples():
     pixels = np.random.default_rng(0).integers(0, 30, (280, 420, 3), np.uint8)
     pixels[:, :140, 2] += 120
