@@ -23,6 +23,34 @@ class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
+class Photo(Section):
+    """The executor in a view from the ground, where things recede and people place them more loosely than on a map.
+
+    A name that `Selection` has too means the same here.
+    """
+
+    area_power: Weight = 0.4
+    prominence_width: Positive = 0.5
+    side_slope: Weight = 8.0
+    wrong_half: Share = 0.1  # The fit of "left" is multiplied by this in the right half.
+    off_axis_width: Positive = 0.2  # How far "top" may stray sideways.
+    center_width: Positive = 0.12
+    center_height: Weight = 0.6
+    flanked: Weight = 1.3  # "The middle one" has one of its kind on each side,
+    balanced: Weight = 0.3  # and as many on one as on the other.
+    back_slope: Weight = 5.0
+    row_gap: Share = 0.2  # The least gap between rows, as a share of what it is on a map.
+    behind_size: Weight = 0.3  # What is behind another object looks smaller than it.
+    direction_focus: Weight = 8.0
+    direction_fading: Weight = 3.0
+
+    stature: Weight = 8.0  # Logits for a head that is one body's height over the others'.
+    posture_height: Weight = 7.0
+    posture_shape: Weight = 1.0
+    cut_floor: Share = 0.4  # The fit of a "partial" object that the frame does not cut,
+    gear_floor: Share = 0.05  # and of a batter with no bat.
+
+
 class Selection(Section):
     """The executor and the search. Lengths are shares of the frame unless they say otherwise."""
 
@@ -39,12 +67,11 @@ class Selection(Section):
     score_power: Weight = 0.7
     area_power: Weight = 0.6  # People mean large, central things more often than others.
     prominence_width: Positive = 0.6
-    # In a view from the ground, what is under this, and under a share of the largest of its kind, is seldom meant;
-    background_area: Positive = 0.04
-    background_share: Positive = 0.4
+    background_area: Positive = 0.045  # In a view from the ground, what is under this share of the frame,
+    background_share: Positive = 0.7  # and under this share of the largest of its kind, is seldom meant;
     background_softness: Positive = 0.12
-    background_weight: Share = 0.15
-    speck_factor: Positive = 0.3  # and what is this much smaller again is not counted.
+    background_weight: Share = 0.1
+    speck_factor: Positive = 0.45  # and what is this much smaller again is not counted.
     alone: Share = 0.3  # With no noun, the weight of the only one of its kind, which would have been named.
 
     cell_half: Positive = 0.19  # Half the width of the middle cell of the frame.
@@ -69,6 +96,9 @@ class Selection(Section):
     slight_ratio: Positive = 1.6
     much_ratio: Positive = 2.0
     attribute_floor: Share = 0.1  # The fit of a candidate of the wrong colour or shape.
+    # From above, what is told by its looks alone is seldom the large or central one, or the speaker would have said so.
+    # With no pixels to judge by, this mild lean to the edge takes the place of prominence.
+    outward_lean: Weight = 0.3
 
     direction_focus: Weight = 30.0
     direction_fading: Weight = 1.0
@@ -76,6 +106,8 @@ class Selection(Section):
     near_reach: Positive = 1.5
     near_frame: Weight = 0.08
     contact_floor: Positive = 0.1
+
+    photo: Photo = Photo()
 
 
 class Lookalikes(Section):

@@ -1,6 +1,8 @@
 """Draws the executor's fields for the language reference: `python examples/draw_fields.py`."""
 
+import math
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -22,8 +24,9 @@ ANCHOR, ENDS = np.array([35.0, 42, 65, 58]), np.array([[10.0, 60, 22, 72], [76, 
 
 def sheet(name: str, fields: Mapping[str, tuple[Floats, Floats]], anchors: Mapping[str, Floats]) -> None:
     """Each field's fit as colour, with a line where its truth is one half."""
-    figure = Figure(figsize=(9, 3.4), layout="constrained")
-    for axes in (panels := figure.subplots(2, 6).ravel()):
+    rows = math.ceil(len(fields) / 6)
+    figure = Figure(figsize=(9, 1.7 * rows), layout="constrained")
+    for axes in (panels := figure.subplots(rows, 6).ravel()):
         axes.set_axis_off()
     for axes, (title, (truth, fit)) in zip(panels, fields.items(), strict=False):
         axes.imshow(fit.reshape(CELLS, CELLS), vmin=0)
@@ -35,10 +38,12 @@ def sheet(name: str, fields: Mapping[str, tuple[Floats, Floats]], anchors: Mappi
 
 
 def main() -> None:
-    """Write both sheets."""
+    """Write the sheets."""
     empty = Scene.build(np.empty((0, 4)), np.empty(0), [], (CELLS, CELLS), {}, Selection())
     small, large = (probes(empty, np.full(2, side), CELLS) for side in (8.0, 45.0))
     sheet("places.png", {place: place_field(small, place) for place in PLACES}, {})
+    people = replace(small, labels=("person",))
+    sheet("photo.png", {place: place_field(people, place) for place in PLACES[:6]}, {})
     about = {
         name: relation_field(small, name, (large if name == "contains" else small).xyxy, ANCHOR) for name in RELATIONS
     }

@@ -11,6 +11,7 @@ from deixis.program.units import SPELLINGS, Quantity
 
 _FROM_COMPASS = {"north": "top", "south": "bottom", "east": "right", "west": "left"}
 _LONGEST_WORDING = 5
+_UTMOST = ("far", "very", "extreme", "most", "way")
 
 
 @dataclass(frozen=True)
@@ -132,22 +133,56 @@ class Cursor:
     def spot(self) -> Spot | None:
         """ "upper left corner", "far right", "left-hand side", "northernmost"."""
         start = self.at
+        if self.peek(1) == "oclock" and (hour := self.count()) is not None:
+            self.next()
+            return Spot(lex.CLOCK[hour % 12])
+        if self.just():
+            self.at = start
+            return None
         leading = []
-        while self.peek() in ("far", "very", "extreme", "most") or self.wording(["all the way", "all the way to the"]):
-            leading.append(self.take(("far", "very", "extreme", "most")))
+        while self.peek() in _UTMOST or self.wording(["all the way", "all the way to the"]):
+            leading.append(self.take(_UTMOST))
         sides: list[str] = []
         extreme = "most" in leading
         while not self.compound():
+            if sides and (self.peek(1) in ("row", "column") or self.turned_away()):
+                break
             if self.peek() in lex.SIDES and (self.peek() not in ("up", "down") or self._vertical(sides)):
                 sides.append(lex.SIDES[self.next()])
             elif sides and self.take(("most",)):
                 extreme = True
-            elif not (sides and (self.take(lex.PLACE_NOUNS) or (self.peek(1) in lex.SIDES and self.take(("far",))))):
+            elif (self.peek() == "third" and (self.peek(1) == "from" or key(self.peek(1)) in MEANINGS)) or not (
+                sides and (self.take(lex.PLACE_NOUNS) or (self.peek(1) in lex.SIDES and self.take(("far",))))
+            ):
                 break
         if not sides:
             self.at = start
             return None
         return Spot(_combined(sides), extreme or self.peek(-1) == "uppermost", bool(leading))
+
+    def turned_away(self) -> bool:
+        """Whether the next word is the "back" of "back to us", which is no place."""
+        towards = self.peek(1) in ("to", "towards", "toward") and self.peek(2) in (*lex.VIEWERS, "the")
+        return self.peek() == "back" and (towards or self.peek(1) in ("turned", "facing"))
+
+    def just(self) -> bool:
+        """The "right" of "right behind", which is no side."""
+        start = self.at
+        placed = self.peek(-1) in lex.SIDES or self.peek(-1) in ("the", "on", "to", "at", "from", *_UTMOST)
+        found = not placed and self.take(("right",)) is not None and self.wording(lex.AFTER_JUST) is not None
+        self.at = start + found
+        return found
+
+    def place_ahead(self) -> bool:
+        """Whether a place comes next, as "on the left" does. Nothing is consumed."""
+        start = self.at
+        self.skip(lex.PLACERS, lex.FILLERS)
+        nearest = self.take(("closest", "nearest")) is not None
+        self.take(lex.PLACE_PREPOSITIONS)
+        self.skip(lex.ARTICLES)
+        found = self.spot() is not None or (nearest and (not self.peek() or self.peek() in lex.VIEWERS))
+        self.at = start
+        return found
 
     def _vertical(self, sides: list[str]) -> bool:
         """Whether "up" or "down" is a place here, and no part of a verb."""
@@ -167,7 +202,7 @@ class Cursor:
     def line(self) -> tuple[int, str] | None:
         """ "top row", "second column from the right": its number, and the side counted from."""
         start = self.at
-        n, spot = self.ordinal(), self.spot()
+        n, spot = self.ordinal(), Spot("front") if self.take(("closest", "nearest")) else self.spot()
         kind = self.take(("row", "column", "line"))
         if kind is None or (n is None and spot is None):
             self.at = start

@@ -1,11 +1,11 @@
 """What a noun phrase has said so far, and the program that it comes to."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from deixis.program import tree
-from deixis.program.lexicon import OPPOSITES
-from deixis.program.nouns import PARTICULAR, WORN, is_cover, key
+from deixis.program.lexicon import BEARINGS, OPPOSITES, POSTURES
+from deixis.program.nouns import PARTICULAR, WORN, is_animate, is_cover, key
 from deixis.program.tree import Node
 
 
@@ -37,6 +37,7 @@ class Description:
     words: list[str] = field(default_factory=list)
     clauses: list[Clause] = field(default_factory=list)
     colours: list[str] = field(default_factory=list)
+    bearings: list[str] = field(default_factory=list)
     exceptions: list[Node] = field(default_factory=list)
     line: tuple[int, str] | None = None
     rank: int | None = None
@@ -50,6 +51,8 @@ class Description:
     indefinite: bool = False  # Its article is "a" or "an".
     countable: bool = False  # A word such as "patch" makes one of a mass noun.
     accompanied: bool = False  # It holds or wears something, so "and" may add to that.
+    open_ended: bool = False  # Its last anchor has no "the", so "and" may bring in a second anchor.
+    incidental: bool = False  # It is an anchor that goes with its subject, so a place after it is the subject's.
     pronoun: bool = False
     inherited: str = tree.ANYTHING
 
@@ -57,6 +60,11 @@ class Description:
     def noun(self) -> str:
         """The head noun; "the left one" borrows the noun before it."""
         return " ".join(self.words) or self.inherited
+
+    @property
+    def head(self) -> str:
+        """The last word of the noun."""
+        return self.noun.split()[-1]
 
     @property
     def group(self) -> bool:
@@ -74,6 +82,16 @@ class Description:
         return bool(self.words) and self.words[-1] in WORN
 
     @property
+    def animate(self) -> bool:
+        """Whether it can have a posture. A vase that sits on a table has none."""
+        return self.worn or self.noun == tree.ANYTHING or is_animate(self.head)
+
+    @property
+    def only_colour(self) -> bool:
+        """Whether it is the "red" of "the man in red"."""
+        return bool(self.colours) and not (self.words or self.pronoun)
+
+    @property
     def located(self) -> bool:
         """Whether enough was said to single the object out, so that the rest may only describe."""
         return bool(self.order or self.line or any(clause.op != "is" for clause in self.clauses))
@@ -81,7 +99,14 @@ class Description:
     @property
     def empty(self) -> bool:
         """Whether nothing at all was said."""
-        return not (self.words or self.pronoun or self.clauses or self.colours or self.order or self.rank or self.line)
+        return not (
+            self.words or self.pronoun or self.colours or self.bearings or self.clauses or self.located or self.rank
+        )
+
+    def as_rest_of(self, subject: "Description") -> "Description":
+        """An anchor as its subject sees it: left of "two other cars" is left of all the others, whichever two."""
+        others = (self.count or 0) > 1 and self.head == subject.head and not self.located
+        return replace(self, count=None, plural=True) if others else self
 
     def place(self, place: str, negated: bool = False) -> None:
         """Add a part of the frame, or two joined by a plus sign."""
@@ -115,10 +140,12 @@ class Description:
         """
         base: Node = tree.Select(noun=self.noun)
         node = base
-        for colour in dict.fromkeys(self.colours):
-            node = Clause("is", {"attribute": colour}).on(node)
+        bearings = [BEARINGS[word] for word in self.bearings if self.animate or word not in POSTURES]
+        for attribute in dict.fromkeys(self.colours + bearings):
+            node = Clause("is", {"attribute": attribute}).on(node)
         rank, order, clauses = self.rank, self.order, list(self.clauses)
         sides = [c for c in clauses if c.op == "at" and not c.negated and c.arguments["place"] != "center"]
+        sides.sort(key=lambda side: side.arguments["place"] in ("left", "right"))
         # "The second ship on the left" and "the two ships on the left" count from the left.
         if not order and (rank is not None or (sides and (self.count or 0) > 1)):
             in_column = self.line is not None and self.line[1] in ("left", "right", "middle_column")
@@ -126,7 +153,8 @@ class Description:
             clauses = [clause for clause in clauses if not sides or clause is not sides[-1]]
             rank = abs(rank) if sides and rank else rank
         cuts = [cut for clause in clauses if (cut := clause.as_cut())] if clip and not order else []
-        for clause in (clause for clause in clauses if not (cuts and clause.as_cut())):
+        along_line = [c for c in clauses if self.line and c.op == "at" and not c.negated and not cuts]
+        for clause in (clause for clause in clauses if not (cuts and clause.as_cut()) and clause not in along_line):
             node = tree.And(of=node, other=tree.Not(of=clause.on(base))) if clause.negated else clause.on(node)
         for exception in self.exceptions:
             node = tree.And(of=node, other=tree.Not(of=exception))
@@ -136,6 +164,8 @@ class Description:
             return node
         if self.line:
             node = Clause("line", {"n": self.line[0], "side": self.line[1]}).on(node)
+        for clause in along_line:  # "the middle one in the second row": rows are counted over them all.
+            node = clause.on(node)
         if order:
             if self.order_anchor is None:
                 order = {"nearest": "front", "farthest": "back"}.get(order, order)

@@ -11,6 +11,7 @@ import numpy as np
 from deixis.arrays import Floats, Ints
 from deixis.program import tree
 from deixis.program.appearance import stretch_truth
+from deixis.program.bearing import bearing_field, implied_by
 from deixis.program.fields import Degree, amid_field, order_key, place_field, size_field
 from deixis.program.geometry import TINY, areas, bump, centres, iou, length, nearest, sides
 from deixis.program.relations import between_field, relation_field
@@ -35,6 +36,24 @@ def _relative(values: Floats) -> Floats:
     return np.asarray(values / np.maximum(values.max(axis=1, keepdims=True, initial=0.0), 1e-300))
 
 
+def _by_looks_alone(program: Node) -> bool:
+    looks = (*tree.COLOURS, *tree.SHAPES)
+    return (
+        isinstance(program, tree.Is)
+        and program.attribute in looks
+        and (isinstance(program.of, tree.Select) or _by_looks_alone(program.of))
+    )
+
+
+def _noticed(scene: Scene, noun: str) -> tuple[Floats, Floats]:
+    """In a photograph, how far a speaker would count each candidate under this noun, and mean it."""
+    counted, meant = scene.foreground(scene.named[noun])
+    if noun == tree.ANYTHING:
+        peers = np.bincount(scene.kinds, counted)[scene.kinds] - counted
+        counted = counted * (1 - (1 - scene.settings.alone) * np.maximum(1 - peers, 0))
+    return counted, meant * implied_by(scene, noun)
+
+
 class Executor:
     """Evaluates a program, or any part of it, over one scene.
 
@@ -48,13 +67,14 @@ class Executor:
         self._in_perspective = scene.photograph and not said & {"smallest", "shortest", "narrowest", "small", "tiny"}
         self.unmeasured: set[str] = set()
         self._place = cache(lambda place: place_field(scene, place))
+        self._noticed = cache(lambda noun: _noticed(scene, noun))
         self._looks = cache(scene.looks) if scene.looks else None
-        settings = scene.settings
+        settings = scene.settings.photo if scene.photograph else scene.settings
         off_centre = length(centres(scene.unit) - 0.5)
-        self._prominence = (
-            np.maximum(scene.scores, 1e-3) ** settings.score_power
-            * areas(scene.unit) ** settings.area_power
-            * bump(off_centre / settings.prominence_width)
+        self._prominence = np.maximum(scene.scores, 1e-3) ** scene.settings.score_power * (
+            np.exp(scene.settings.outward_lean * (off_centre - 1))
+            if _by_looks_alone(program) and not (scene.looks or scene.photograph)
+            else areas(scene.unit) ** settings.area_power * bump(off_centre / settings.prominence_width)
         )
 
     def run(self, node: Node, real: Floats, strict: bool = False) -> Value:
@@ -72,7 +92,7 @@ class Executor:
             case tree.At():
                 value, degree = self.run(node.of, real, strict), self._place(node.place)
                 if node.place == "center" and not strict:
-                    degree = Degree(degree.truth, degree.fit + amid_field(self.scene, value.member))
+                    degree = Degree(degree.truth, amid_field(self.scene, value.member, degree.fit))
                 return self._narrow(value, degree, strict)
             case tree.Is():
                 value = self.run(node.of, real, strict)
@@ -112,14 +132,6 @@ class Executor:
                 outside = 1 - np.minimum(self.run(node.of, real, strict=True).member / np.maximum(real, TINY), 1)
                 return Value(real * outside, (real > 0) * outside)
 
-    def _noticed(self, noun: str) -> tuple[Floats, Floats]:
-        scene = self.scene
-        counted, meant = scene.foreground(scene.named[noun])
-        if noun == tree.ANYTHING:
-            peers = np.bincount(scene.kinds, counted)[scene.kinds] - counted
-            counted = counted * (1 - (1 - scene.settings.alone) * np.maximum(1 - peers, 0))
-        return counted, meant
-
     def _holds(self, node: Node, real: Floats) -> Floats:
         """Membership with places and attributes left out: they rank a counted group, no more."""
         while isinstance(node, tree.At | tree.Is):
@@ -145,6 +157,10 @@ class Executor:
             truth[among] = in_label
         elif attribute in tree.SIZES:
             return size_field(scene, attribute, value.member)
+        elif attribute in tree.POSTURES and not scene.photograph:
+            self.unmeasured.add(attribute)
+        elif attribute in tree.BEARINGS:
+            return bearing_field(scene, attribute, value.member)
         else:
             for index in among.tolist():
                 seen = self._looks(attribute, int(scene.source[index])) if self._looks else None
@@ -232,7 +248,11 @@ class Executor:
             return np.zeros_like(member)
         reach = np.median(sides(self.scene.xyxy[sure])[:, axis]) / 2
         stops = np.sort(position[sure])
-        lines = np.split(stops, np.flatnonzero(np.diff(stops) > reach) + 1)
+        steps = np.diff(stops)
+        needed = 2 if node.side.startswith("middle") else max(node.n - 1, 1)
+        if self.scene.photograph and needed <= len(steps):  # Rows hide each other, so the widest gaps part them.
+            reach = np.clip(np.sort(steps)[-needed] * 0.99, reach * self.scene.settings.photo.row_gap, reach)
+        lines = np.split(stops, np.flatnonzero(steps > reach) + 1)
         wanted = len(lines) // 2 if node.side.startswith("middle") else node.n - 1
         if wanted >= len(lines):
             return np.zeros_like(member)

@@ -45,7 +45,8 @@ def place_field(scene: Scene, place: str) -> Degree:
         nearness = (boxes[:, 3] - 0.6 + settings.depth_size * (np.sqrt(areas(boxes)) - 0.3)) * (
             1 if place == "front" else -1
         )
-        return Degree(sigmoid(nearness / 0.05), np.exp(settings.depth_slope * (nearness - 1)))
+        slope = settings.photo.back_slope if place == "back" else settings.depth_slope
+        return Degree(sigmoid(nearness / 0.05), np.exp(slope * (nearness - 1)))
     if place == "edge":
         margin = np.maximum(np.minimum(boxes[:, :2], 1 - boxes[:, 2:]).min(axis=1), 0)
         return Degree(sigmoid((0.08 - margin) / _CRISP), bump(margin / 0.06))
@@ -57,23 +58,40 @@ def place_field(scene: Scene, place: str) -> Degree:
     softness = settings.cell_softness + settings.cell_size_softness * extent
     central = sigmoid((settings.cell_half - np.abs(offset)) / softness)
     if place == "center":
-        fit = central.prod(axis=1) * bump(length(offset * [1, settings.center_height]) / settings.center_width)
+        shape = settings.photo if scene.photograph else settings
+        fit = bump(length(offset * [1, shape.center_height]) / shape.center_width)
+        fit = fit if scene.photograph else fit * central.prod(axis=1)
         return Degree(sigmoid((settings.cell_half - np.abs(offset)) / _CRISP).prod(axis=1), fit)
     step = np.round(heading(place, scene.north))
     outward = offset * step
-    outer = sigmoid((outward - settings.cell_half) / softness) * np.exp(settings.side_slope * (outward - 0.5))
-    across = settings.across_floor + (1 - settings.across_floor) * central
+    if scene.photograph:  # No grid here: the further out, the better, and things on the left may be at any height.
+        photo = settings.photo
+        own_half = photo.wrong_half + (1 - photo.wrong_half) * sigmoid(outward / _CRISP / 4)
+        outer, across = (
+            own_half * np.exp(photo.side_slope * (outward - 0.5)),
+            bump(offset * [1, 0] / photo.off_axis_width),
+        )
+    else:
+        outer = sigmoid((outward - settings.cell_half) / softness) * np.exp(settings.side_slope * (outward - 0.5))
+        across = settings.across_floor + (1 - settings.across_floor) * central
     truth = np.where(step != 0, sigmoid(outward / _CRISP * 4), 1.0)
     return Degree(truth.prod(axis=1), np.where(step != 0, outer, across).prod(axis=1))
 
 
-def amid_field(scene: Scene, peers: Floats) -> Floats:
-    """The other sense of "the middle one": amid three or more of its kind, wherever they are."""
+def amid_field(scene: Scene, peers: Floats, central: Floats) -> Floats:
+    """The fit of the frame's centre, with the other sense of "the middle one": amid its kind, wherever they are."""
+    if scene.photograph:
+        order = np.argsort(centres(scene.unit)[:, 0], kind="stable")
+        before = (np.cumsum(peers[:, order], axis=1) - peers[:, order])[:, np.argsort(order)]
+        after, photo = peers.sum(axis=1, keepdims=True) - peers - before, scene.settings.photo
+        flanked = np.minimum(np.minimum(before, after), 1)
+        return central * np.exp(photo.flanked * (flanked - 1) - photo.balanced * np.minimum(abs(before - after), 8))
     weight = peers * np.sqrt(areas(scene.unit))
     weight = weight / np.maximum(weight.sum(axis=1, keepdims=True), 1e-300)
     away = length(centres(scene.unit) - (weight @ centres(scene.unit))[:, None])
     spread = np.sqrt((weight * away**2).sum(axis=1, keepdims=True)) + 1e-9
-    return scene.settings.center_among * bump(3 * away / spread) * np.clip(peers.sum(axis=1, keepdims=True) - 2, 0, 1)
+    several = np.clip(peers.sum(axis=1, keepdims=True) - 2, 0, 1)
+    return central + scene.settings.center_among * bump(3 * away / spread) * several
 
 
 def size_field(scene: Scene, size: str, peers: Floats) -> Degree:
@@ -88,6 +106,8 @@ def size_field(scene: Scene, size: str, peers: Floats) -> Degree:
     typical = (peers * log_area).sum(axis=1, keepdims=True) / np.maximum(peers.sum(axis=1, keepdims=True), 1e-9)
     beyond = sign * (log_area - typical)
     absolute = bump((log_area - np.log(getattr(settings, f"{size}_area"))) / settings.size_width)
+    if scene.photograph:  # A share of the frame says only how near the camera was.
+        absolute = np.ones(len(scene))
     relative = sigmoid(beyond / settings.size_softness) ** settings.size_relative
     return Degree(sigmoid(beyond / 0.05 + 0.5), absolute * relative)
 

@@ -2,34 +2,32 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from deixis.arrays import Floats
-from deixis.program.nouns import KNOWN_NOUNS, MEANINGS, PARTICULAR, STAND_INS, WORN, key, words_of
+from deixis.program.nouns import (
+    FOUND_IN,
+    GARMENTS,
+    KNOWN_NOUNS,
+    LIMBS,
+    MEANINGS,
+    PARTICULAR,
+    STAND_INS,
+    VAGUE,
+    WORN,
+    is_animate,
+    key,
+    seen_from_the_ground,
+    words_of,
+)
 from deixis.program.tokens import one_slip
 from deixis.program.tree import ANYTHING
 
 Embed = Callable[[Sequence[str]], Floats]
 """Texts to unit vectors, one a row."""
 
-_PARTS = frozenset(
-    [
-        "slice",
-        "piece",
-        "part",
-        "half",
-        "end",
-        "top",
-        "tail",
-        "nose",
-        "head",
-        "trunk",
-        "neck",
-        "butt",
-        "body",
-        "leg",
-        "face",
-    ]
-)
+_PARTS = frozenset("slice piece part half end top tail nose head trunk neck butt body leg face".split())
+_LEAST_LIKENESS = 0.75
 _PREFERRED, _RELATED = 1.0, 0.7
 
 
@@ -41,8 +39,15 @@ class Match:
     ignored: tuple[str, ...] = ()
 
 
-def match(noun: str, labels: Iterable[str], embed: Embed | None = None, least_similarity: float = 1.0) -> Match:
-    """Map a noun to labels. A noun that matches nothing gets none."""
+def match(
+    noun: str, labels: Iterable[str], embed: Embed | None = None, least_similarity: float = 1.0, *, loose: bool = False
+) -> Match:
+    """Map a noun to labels. A noun that matches nothing gets none.
+
+    Args:
+        loose: In a photograph, let a noun name what only holds it, as a pillow does its couch. That is the best of
+            some boxes, but no outline or count of the thing. The noun is then reported as ignored.
+    """
     names, words = sorted(set(labels)), words_of(noun)
     if noun == ANYTHING:
         return Match(dict.fromkeys(names, 1.0))
@@ -55,6 +60,11 @@ def match(noun: str, labels: Iterable[str], embed: Embed | None = None, least_si
             known = True
             break
     if not known:
+        everyday = loose and any(map(seen_from_the_ground, names))
+        if everyday and VAGUE.issuperset(words):
+            return Match(dict.fromkeys(names, _RELATED), tuple(words))
+        if everyday and (found := _by_whole(words, names)):
+            return Match(found, () if words[-1] in WORN else tuple(words))
         if found := _by_spelling(words, names):
             return Match(found)
         if WORN.intersection(words):
@@ -62,6 +72,8 @@ def match(noun: str, labels: Iterable[str], embed: Embed | None = None, least_si
         for start, word in enumerate(words[:-1]):  # The last words were no part of the noun.
             if found := _by_name(" ".join(words[start : start + 2]), names) or _by_name(word, names):
                 return Match(dict.fromkeys(found, _RELATED), tuple(words[:start] + words[start + 1 :]))
+        if everyday and (found := _by_likeness(words, names)):
+            return Match(found, tuple(words))
     # Two things that the thesaurus tells apart are different, however alike their names sound.
     open_names = [name for name in names if not known or not _concepts(name)]
     if embed is None or not open_names or not words:
@@ -106,6 +118,28 @@ def _by_name(name: str, labels: list[str]) -> dict[str, float]:
     broader = {label: _RELATED for label in labels if concepts and concepts < _concepts(label)}
     stand_ins = {other for concept in concepts for other in STAND_INS.get(concept, ())}
     return broader or {label: _RELATED for label in labels if _concepts(label) & stand_ins and len(concepts) == 1}
+
+
+def _by_whole(words: list[str], labels: list[str]) -> dict[str, float]:
+    """A wheel is found as its car, and a shirt as its wearer. Limbs are those of animals too."""
+    last = words[-1] if words else ""
+    if last in WORN:
+        owners = [word for word in words[:-1] if is_animate(word)] or ["person", "animal"][: 1 + (last in LIMBS)]
+        return next(filter(None, (_by_name(owner, labels) for owner in owners)), {})
+    return {label: _RELATED for label in labels if not _concepts(label).isdisjoint(FOUND_IN.get(last, ()))}
+
+
+def _by_likeness(words: list[str], labels: list[str]) -> dict[str, float]:
+    """A label's own name, badly spelt or cut short: "girafee", "zeb"."""
+    spelt = {key(label): label for label in labels}
+    for word in reversed(words):
+        begun = [name for name, label in spelt.items() if name.startswith(word) and " " not in label]
+        close = begun if len(begun) == 1 and (len(word) > 2 or len(words) == 1) else []
+        if close := close or get_close_matches(word, spelt, 1, _LEAST_LIKENESS) * (len(word) > 4):
+            return {spelt[close[0]]: _RELATED}
+        if len(word) > 3 and any(one_slip(word, garment) for garment in GARMENTS if len(garment) > 4):
+            return _by_name("person", labels)
+    return {}
 
 
 def _by_spelling(words: list[str], labels: list[str]) -> dict[str, float]:

@@ -25,12 +25,12 @@ SIDES = _table(
 )  # fmt: skip
 PLACE_NOUNS = _words("side part half portion section area region quadrant end hand third quarter sector zone position")
 FRAMES = _words("image picture photo photograph frame scene pic view screen shot tile map raster imagery")
-VIEWERS = _words("camera us me you viewer")
+VIEWERS = _words("camera us me you viewer photographer")
 SUPERLATIVES = _table(
     largest="largest, biggest, hugest, larger, bigger", smallest="smallest, tiniest, littlest, smaller, tinier",
     longest="longest, longer", shortest="shortest, shorter", widest="widest, broadest, wider",
     narrowest="narrowest, thinnest, slimmest, narrower, thinner", tallest="tallest, taller",
-    top="highest, higher", bottom="lowest", center="innermost",
+    top="highest, higher", bottom="lowest", center="innermost", left="leftest", right="rightest",
     nearest="nearest, closest, nearer, closer", farthest="farthest, furthest, remotest, farther, further",
 )  # fmt: skip
 OPPOSITES = {
@@ -56,9 +56,20 @@ ATTRIBUTES = COLOURS | _table(
     rectangular="rectangular, oblong", long="long, slender, elongated, narrow, thin, slim",
     horizontal="horizontal, horizontally", vertical="vertical, vertically",
 )  # fmt: skip
+POSTURES = _table(
+    standing="standing, stands, standing up",
+    sitting="sitting, sits, seated, sitting down, crouching, crouched, kneeling, squatting, bending, bending down, "
+    "bending over, bent over, hunched, hunched over",
+    lying="lying, laying, lying down, laying down, sleeping",
+)  # fmt: skip
+BEARINGS = POSTURES | _table(
+    partial="partial, cut off, cutoff, partially showing, partially visible, partly visible, barely visible, "
+    "half visible, out of frame, out of the frame",
+    whole="fully visible, in full view",
+)  # fmt: skip
 RELATIONS = _table(
     near="near, near to, nearby, close to, close by, by, around, at, toward, towards, in the vicinity of, "
-    "in proximity to, in close proximity to, surrounded by, among, amid, facing, opposite",
+    "in proximity to, in close proximity to, surrounded by, among, amongst, amid, facing, opposite",
     far="far from, away from, far away from, distant from",
     beside="beside, next to, adjacent to, adjoining, bordering, neighbouring, neighboring, against, abutting",
     along="along, alongside, parallel to, lining",
@@ -67,7 +78,8 @@ RELATIONS = _table(
     "including, includes, holds",
     overlaps="on, onto, upon, atop, on top of, touching, touches, overlapping, overlaps, crossing, crosses, across, "
     "through, spanning, spans, over, intersecting, intersects, holding, carrying, riding, wearing, using, eating, "
-    "attached to, connected to",
+    "attached to, connected to, held by, carried by, ridden by, worn by, hugging, petting, cutting, drinking, "
+    "pulling, pushing, swinging, feeding",
     top="above", bottom="below, under, underneath, beneath",
     front="in front of, infront of, ahead of", back="behind, in back of",
     same_size="similar in size to, similar size to, similar size as, same size as, the same size as, "
@@ -91,8 +103,27 @@ BOUNDS = _table(
     at_least="at least, no less than, no smaller than, no closer than",
     at_most="at most, no more than, no larger than, no further than, no farther than, up to, within",
 )  # fmt: skip
-IDIOMS = wordings("out of focus, out of view, out of frame, out of the frame, mid sized, middle aged, upside down")
-DOINGS = _words("holding wearing carrying eating riding using")
+IDIOMS = wordings(
+    "out of focus, out of view, mid sized, middle aged, upside down, right side up, "
+    "in front of her, in front of him, on its side, mid air, close up"
+)
+DOINGS = _words(
+    "holding wearing carrying eating riding using hugging petting cutting drinking pulling pushing swinging"
+)
+# What "right" means "just" before.
+AFTER_JUST = wordings(
+    "behind, above, below, under, underneath, beneath, beside, next to, in front, by, up front, there, here, "
+    "in the middle, in middle, in the center, on top of, over, between"
+)
+ON_ITSELF = wordings("on top, on the top, on the front, on the back, on the side, on top of it")
+OPENINGS = wordings(
+    "it is, this is, that is, there is, here is, this picture shows, the picture shows, this image shows, "
+    "the image shows, a picture of, picture of, a photo of, photo of, an image of, image of, a view of, a close up of"
+)
+CLOCK = dict(
+    enumerate(("top", "top_right", "top_right", "right", "bottom_right", "bottom_right", "bottom", "bottom_left",
+               "bottom_left", "left", "top_left", "top_left"))
+)  # fmt: skip
 TURNS = _words("looking facing pointing pointed turned leaning heading headed walking running going moving")
 PATCHES = _words("patch component region area body installation zone stretch cover coverage")
 RATE_WORDS = _words(
@@ -115,6 +146,7 @@ PARTITIVES = _words(
     "instance outline mask location extent"
 )
 PRONOUNS = _words("one ones thing things stuff shape object objects item items it them something anything everything")
+OBJECT_PRONOUNS = _words("it them him her")
 NEGATIONS = _words("not never no without non neither nor outside")
 RELATIVES = _words("that which who whose where")
 COPULAS = _words("is are was were be being been lies lie sits sit stands appears appear seems can")
@@ -129,7 +161,8 @@ VERBS = _words(
 FILLERS = _words(
     "just very directly immediately slightly somewhat roughly approximately almost nearly also only relatively "
     "quite fairly most extreme far way there here please single sole lone entire whole shaped colored coloured "
-    "color colour sized size do does us me thanks partially partly entirely completely fully"
+    "color colour sized size do does us me thanks partially partly entirely completely fully "
+    "maybe probably sorry ok okay um oh lol barely"
 )
 PREPOSITIONS = _words("of to from for off out about than as like while when if so then after before past per via")
 PLACE_PREPOSITIONS = _words("on in at to toward towards near along by within into around from")
@@ -153,9 +186,11 @@ CLOSED = frozenset().union(
 NOT_TYPOS = _words(
     "lift loft lent lest leaf let lefty lover loser lowe lager ledge corder coroner canter cater lowers "
     "frond font frost fount block blank blur blew glue brow crown greed greet grew gay grab gram whine write while "
-    "wet nest neat never nearly forth fifty sixty tent thirst fist frist cornet corners mouth sooth "
+    "wet nest neat never nearly forth fifty sixty tent thirst fist cornet corners mouth sooth "
     "bellow blow belong abode abide insider longs lone song smell stall smile tint tidy round sound "
     "pint pine pick ping punk wait wrist whit boarder bolder broader fame flame framer scent "
     "score imagine pasture fixture upped meddle muddle lamest dart dare dank narrows squire oral opal "
-    "expect excerpt three threw tree there fort four eighty every ever event"
-) - {"frist"}
+    "expect excerpt three threw tree there fort four eighty every ever event "
+    "bedside blush closed closet closes clover easter eats lighted linger longed narrowed neared seventy shooter "
+    "squared teller violent wide wilder"
+)

@@ -1,19 +1,13 @@
-"""The grammar of what follows a noun. Each rule reads one kind of modifier into a description."""
-
-from functools import reduce
+"""The grammar of what follows a noun: the rules in their order, and those for places, orders and exceptions."""
 
 from deixis.program import lexicon as lex
 from deixis.program import tree
+from deixis.program.anchors import MAX_NESTING, Anchors
 from deixis.program.description import Clause, Description
-from deixis.program.heads import Heads
-from deixis.program.nouns import MEANINGS, WORN, key, singular
-from deixis.program.tree import Node
-from deixis.program.units import Quantity
-
-_MAX_NESTING = 3
+from deixis.program.nouns import MEANINGS, WORN, is_person, key, singular
 
 
-class Modifiers(Heads):
+class Modifiers(Anchors):
     """A rule that fails may leave the cursor anywhere; `_modifier` puts it back."""
 
     def _modifiers(self, phrase: Description, depth: int) -> None:
@@ -23,6 +17,7 @@ class Modifiers(Heads):
         start, unused = self.at, len(self.unused)
         rules = (
             self._measured,
+            self._acted_on,
             self._exception,
             self._counted_from,
             self._comparison,
@@ -39,51 +34,6 @@ class Modifiers(Heads):
             del self.unused[unused:]
         return False
 
-    def _anchor(self, phrase: Description, depth: int) -> Description | None:
-        if depth >= _MAX_NESTING:
-            return None
-        self.skip(lex.FILLERS - {"most", "far", "very", "extreme"})
-        if self.peek() in ("it", "them", "him") or self.peek() in lex.VIEWERS:
-            return None
-        anchor = self._phrase(depth + 1, phrase.noun)
-        return None if anchor.empty else anchor
-
-    def _measured(self, phrase: Description, depth: int, negated: bool) -> bool:
-        """ "larger than 2 ha", "within 100 m of the road", "more than a mile from water"."""
-        if sizes := self.sizes():
-            phrase.clauses += [Clause("sized", size, negated) for size in sizes]
-            return True
-        ring = self.number() if self.take(("between",)) else None
-        if ring is not None:
-            self.unit()
-            self.take(("and",))
-        bound = "at_most" if ring is not None or self.take(("in", "inside")) else self.meaning(lex.BOUNDS)
-        self.wording(["a distance of", "a radius of", "a buffer of"])
-        if not (bound and (reach := self.quantity())) or reach.is_area:
-            return False
-        self.skip(("radius", "buffer", "zone", "distance", "away"))
-        if not (self.take(("of", "from", "to", "around")) and (anchor := self._anchor(phrase, depth))):
-            return False
-        within = (bound in ("under", "at_most")) != negated
-        node = self._alternatives(anchor, phrase, depth, one=True)
-        phrase.clauses.append(Clause("within" if within else "beyond", {"metres": reach.base, "anchor": node}))
-        if ring is not None:
-            phrase.clauses.append(Clause("beyond", {"metres": Quantity(ring, reach.unit).base, "anchor": node}))
-        return True
-
-    def _alternatives(self, first: Description, phrase: Description, depth: int, *, one: bool = False) -> Node:
-        """An anchor, and any others after "or".
-
-        Args:
-            one: The anchors will be taken as a group, so "the ship on the left" must be kept to one.
-        """
-        anchors = [first]
-        while self.peek() in ("or", "nor") and (one or self.peek(1) in lex.ARTICLES) and self.next():
-            anchors += filter(None, [self._anchor(phrase, depth)])
-        nodes = [each.program(one=one and each.definite and bool(each.clauses)) for each in anchors]
-        nodes = [node.of if one and isinstance(node, tree.All) else node for node in nodes]
-        return reduce(lambda node, other: tree.Or(of=node, other=other), nodes)
-
     def _exception(self, phrase: Description, depth: int, negated: bool) -> bool:
         if not negated and not self.wording(lex.EXCEPTIONS):
             return False
@@ -98,7 +48,7 @@ class Modifiers(Heads):
             those = self.peek() in ("those", "these", "any")
             exception = (
                 self._phrase(depth + 1, phrase.noun)
-                if depth < _MAX_NESTING and not those
+                if depth < MAX_NESTING and not those
                 else Description(inherited=phrase.noun)
             )
             if those:
@@ -117,7 +67,12 @@ class Modifiers(Heads):
         if rank is not None:
             self.take(("one",))
             phrase.rank = phrase.rank or rank
-        if rank is None and self.peek() == "number" and (self.peek(1).isdigit() or self.peek(1) in lex.COUNTS):
+        unordered = phrase.rank and not (phrase.order or negated)
+        if unordered and self.peek(1) in ("", *lex.PUNCTUATION) and (way := self.take(("down", "up"))):
+            phrase.rank_by("top" if way == "down" else "bottom")  # "the third one down"
+            return True
+        numbered = self.peek() == "number" and (self.peek(1).isdigit() or self.peek(1) in lex.COUNTS)
+        if rank is None and numbered and (self.peek(2) == "from" or not is_person(phrase.head)):
             self.next()
             phrase.rank = rank = self.count()
         if negated or not self.take(("from",)):
@@ -132,7 +87,7 @@ class Modifiers(Heads):
             if self.take(("to",)):
                 self.take(("the",))
                 self.spot()
-            if phrase.rank or phrase.count:
+            if phrase.rank or phrase.count or self._ordinal_ahead():
                 phrase.rank_by(spot.place)
             else:
                 self._apply(phrase, spot)
@@ -144,24 +99,14 @@ class Modifiers(Heads):
 
     def _undo_rank(self, phrase: Description, rank: int) -> bool:
         """An ordinal before another noun ("first base") does not count the subject."""
-        if self.peek() and self.peek() not in lex.CLOSED and phrase.rank == rank:
+        if self.peek() and self.peek() not in lex.CLOSED and phrase.rank == rank and not self._is_subject(phrase):
             phrase.rank = None
             return True
         return False
 
-    def _comparison(self, phrase: Description, depth: int, negated: bool) -> bool:
-        degree = self.meaning(lex.DEGREES)
-        relation = self.meaning(lex.COMPARATIVES)
-        if relation is None and self.take(("further", "farther", "more")):
-            self.wording(["to the"])
-            relation = spot.place if (spot := self.spot()) and spot.place in tree.DIRECTIONS else None
-        self.wording(["in size"])
-        if not (relation and self.take(("than",)) and (anchor := self._anchor(phrase, depth))):
-            return False
-        if degree and relation in ("larger", "smaller"):
-            relation = f"{degree}_{relation}"
-        phrase.clauses.append(Clause("relate", {"relation": relation, "anchor": anchor.program()}, negated))
-        return True
+    def _is_subject(self, phrase: Description) -> bool:
+        """Whether the next word is the noun that is still to come, as in "from the right, third car"."""
+        return not phrase.words and key(self.peek()) in MEANINGS
 
     def _nearest(self, phrase: Description, depth: int, negated: bool) -> bool:
         if phrase.order in ("nearest", "farthest") and phrase.order_anchor is None and self.peek() in ("to", "from"):
@@ -200,11 +145,14 @@ class Modifiers(Heads):
     def _measured_from(self, phrase: Description, depth: int, order: str) -> None:
         preposition = self.take(("to", "from", "toward", "towards", "on", "at", "in"))
         start = self.at
-        self.take(("the",))
+        article = self.take(("the",))
         spot = self.spot()
         if spot and self._ends_place(phrase):
             self.frame()
             place = spot.place.partition("+")[0]
+            if order == "nearest" and not (preposition or article) and place in ("left", "right"):  # To us.
+                phrase.place(f"front+{spot.place}")
+                return
             phrase.rank_by(lex.OPPOSITES.get(place, place) if (order, preposition) == ("farthest", "from") else place)
         elif not spot and self.take(lex.VIEWERS):
             phrase.rank_by(order)
@@ -233,34 +181,31 @@ class Modifiers(Heads):
             )
         )
 
-    def _between(self, phrase: Description, depth: int, negated: bool) -> bool:
-        if not (self.wording(["between", "in between"]) and (one := self._anchor(phrase, depth))):
-            return False
-        other = self._anchor(one, depth) if self.take(("and",)) else one
-        if other is None:
-            return False
-        if not one.words:  # "between the red and the blue car"
-            one.inherited = other.noun
-        if other is one and not one.order:
-            one.count = None
-        phrase.clauses.append(Clause("between", {"anchor": one.program(), "other": other.program()}, negated))
-        return True
-
     def _position(self, phrase: Description, depth: int, negated: bool) -> bool:
         """A place in the frame, or with "of" a direction from another object."""
-        preposition = self.wording(["close to", "next to"]) or self.take(lex.PLACE_PREPOSITIONS)
+        preposition = self.wording(["close to", "next to", "touching"]) or self.take(lex.PLACE_PREPOSITIONS)
         article = self.take(("the", "a", "its", "our", "your", "my"))
-        if self.peek() in lex.FRAMES and self.peek(1) == "'s":
-            self.at += 2
+        self.take(("our", "your", "my"))
+        if self.peek() in lex.FRAMES and (self.peek(1) == "'s" or (article and self.peek(1) in lex.SIDES)):
+            self.next()
+            self.take(("'s",))
+        if preposition and not negated and not phrase.rank and self._ordinal_ahead("from"):
+            return True  # "at the second from the left" goes on as an order.
         if line := self.line():
             if negated:
                 phrase.clauses.append(Clause("line", {"n": line[0], "side": line[1]}, negated))
             else:
                 phrase.line = line
+            if self.peek() == "of" and (self.peek(1).isdigit() or self.peek(1) in lex.COUNTS):  # "in a row of four"
+                self.at += 2
             return True
         spot = self.spot()
         if spot is None or (article and not self._ends_place(phrase)):
             return False
+        if phrase.rank and self.peek() == "to" and lex.SIDES.get(self.peek(1)) == lex.OPPOSITES.get(spot.place, ""):
+            self.at += 2  # "the second car, left to right"
+            phrase.rank_by(spot.place)
+            return True
         if self.frame() or self.peek() not in ("of", "from") or (self.peek() == "from" and phrase.rank):
             self._apply(phrase, spot, negated)
             return True
@@ -280,34 +225,19 @@ class Modifiers(Heads):
             if relation in tree.DIRECTIONS and not negated:
                 phrase.clauses.append(Clause("relate", {"relation": relation, "anchor": anchor.program()}))
             relation = "along" if relation == "edge" else "inside"
-        phrase.clauses.append(Clause("relate", {"relation": relation, "anchor": anchor.program()}, negated))
+        node = anchor.as_rest_of(phrase).program()
+        phrase.clauses.append(Clause("relate", {"relation": relation, "anchor": node}, negated))
         return True
+
+    def _ordinal_ahead(self, then: str | None = None) -> bool:
+        start = self.at
+        self.skip(lex.ARTICLES, (",",))
+        found = self.ordinal() is not None and then in (None, self.peek())
+        self.at = start
+        return found
 
     def _part_of(self, anchor: Description, phrase: Description) -> bool:
         return anchor.noun != phrase.noun and bool(lex.PLACE_NOUNS.intersection(self.tokens[: self.at]))
-
-    def _relation(self, phrase: Description, depth: int, negated: bool) -> bool:
-        if word := self.wording(["without", "with no", "has no", "have no", "outside", "outside of", "out of"]):
-            relation, negated = "inside" if word.startswith("out") else "contains", not negated
-        elif found := self.meaning(lex.RELATIONS):
-            relation = found
-        else:
-            return False
-        if self.peek(-1) == "within" and self.peek()[:1].isdigit():  # A distance in no unit that we know.
-            while self.peek() not in ("of", "from", ""):
-                self.unused.append(self.next())
-            self.next()
-            relation = "near"
-        if not (anchor := self._anchor(phrase, depth)):
-            return False
-        phrase.accompanied |= relation in ("contains", "overlaps") and not phrase.group
-        if anchor.worn or (not anchor.words and not anchor.pronoun and anchor.colours):  # "the man in the red shirt"
-            self.unused += ["not"] * negated + anchor.words
-            phrase.colours += [] if negated else anchor.colours
-            return True
-        node = self._alternatives(anchor, phrase, depth)
-        phrase.clauses.append(Clause("relate", {"relation": relation, "anchor": node}, negated))
-        return True
 
     def _quality(self, phrase: Description, depth: int, negated: bool) -> bool:
         """An attribute after the noun: "the car that is red"."""

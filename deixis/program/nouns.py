@@ -13,9 +13,9 @@ airplane, plane, aircraft, aeroplane > jet, airliner, jetliner, fighter, biplane
 helicopter, chopper
 ship, boat, vessel, watercraft > yacht, tanker, ferry, barge, freighter, sailboat, canoe, kayak, tugboat, warship
 car, automobile, auto > sedan, taxi, cab, suv, hatchback, jeep, minivan, wagon, limo
-truck, lorry > pickup, van, ambulance, firetruck, trailer, semi
+truck, lorry > pickup, van, forklift, ambulance, firetruck, trailer, semi
 bus, coach > minibus, decker
-train, locomotive > tram, trolley, railcar, subway
+train, locomotive > tram, trolley, railcar, subway, train car, boxcar
 motorcycle, motorbike > scooter, moped, harley
 bicycle, cycle
 storage tank, tank, oil tank, fuel tank, water tank > silo
@@ -59,10 +59,12 @@ baby, dude, player, batter, catcher, umpire, pitcher, skier, surfer, skater, ska
 driver, chef, cook, male, female, gentleman, toddler, teen, teenager, adult, mom, mother, dad, father, grandma, \
 grandpa, bride, groom, officer, cop, policeman, soldier, worker, referee, spectator, passenger, cyclist, biker, \
 jockey, student, gal, chick, blonde, blond, brunette, goalie, hitter, athlete, fellow, infant, waiter, figure, \
-server, vendor, customer, runner, youngster, daughter, son, friend
+server, vendor, customer, runner, youngster, daughter, son, friend, wife, husband, parent, sister, brother, granny, \
+grandmother, grandfather, ump, ref, lad, doctor, nurse, teacher, farmer, fisherman, fireman, firefighter, sailor, \
+singer, musician, dancer, tourist, businessman, cowboy, motorcyclist, baseman, fielder, goalkeeper, redhead, clown
 bird > duck, goose, pigeon, seagull, gull, parrot, owl, swan, chicken, hen, flamingo, turkey, ostrich
 cat > kitten, kitty
-dog > puppy, pup, doggy, hound, pug
+dog > puppy, pup, doggy, hound, pug, terrier, poodle, retriever, labrador, bulldog, beagle
 horse > pony, foal, donkey, colt
 sheep > lamb, ram, goat, ewe
 cow, cattle > bull, calf, ox, buffalo
@@ -101,15 +103,15 @@ bowl > dish, container, soup, basket, tray, pan
 banana
 apple
 orange > tangerine, lemon, grapefruit
-sandwich > burger, hamburger, sub, bread, toast, bun, burrito
+sandwich > burger, hamburger, sub, bread, toast, bun, burrito, panini, taco, biscuit
 broccoli
 carrot
 hot dog, hotdog > sausage
-pizza > pie
+pizza > pie, calzone, quiche
 donut, doughnut > bagel
-cake > cupcake, dessert, brownie, muffin, pastry
-chair > seat, stool, armchair, recliner
-couch, sofa > loveseat, futon
+cake > cupcake, dessert, brownie, muffin, pastry, cookie, cheesecake
+chair > seat, stool, armchair, recliner, chaise, lounger, highchair
+couch, sofa > loveseat, futon, settee, sectional, ottoman
 potted plant, plant, houseplant > flower, bush, planter
 bed > mattress, bunk
 dining table, table > desk, tablecloth, counter
@@ -121,11 +123,11 @@ remote, remote control, controller
 keyboard
 cell phone, phone, cellphone, smartphone, mobile phone > iphone
 microwave
-oven, stove
+oven, stove > stovetop, cooker
 toaster
 sink, basin
 refrigerator, fridge > freezer
-book > magazine, newspaper
+book > magazine, newspaper, novel, comic, textbook
 clock
 vase > urn
 scissors
@@ -150,6 +152,9 @@ _BROADER = {
     "pastry": "cake, donut, sandwich",
     "fruit": "banana, apple, orange",
     "vegetable": "broccoli, carrot",
+    "appliance": "refrigerator, oven, microwave, toaster",
+    "device": "cell phone, laptop, remote, tv, keyboard, mouse",
+    "utensil": "fork, knife, spoon",
     "food": "pizza, sandwich, cake, donut, hot dog, broccoli, carrot, bowl, banana, apple, orange",
     "slice": "pizza, cake, orange, sandwich",
     "glass": "wine glass, cup",
@@ -161,7 +166,21 @@ _BROADER = {
     "computer": "laptop, tv",
     "furniture": "chair, couch, bed, dining table, bench",
     "pot": "potted plant, vase, bowl",
-    "plate": "bowl, pizza, cake, sandwich",
+    "plate": "bowl, pizza, cake, sandwich, hot dog, donut",
+    "platter": "bowl, pizza, cake, sandwich, hot dog, donut",
+    "coach": "bus, person",
+}
+# Things that a detector seldom has a name for, by what they are part of, or are found in or on.
+_WHOLES = {
+    "bowl, sandwich, pizza, hot dog, broccoli, carrot": "rice, salad, pasta, noodle, meat, beef, steak, fish, tuna, "
+    "egg, bean, potato, fry, cheese, lettuce, onion, sauce, dip, salsa, stew, curry, cereal, veggie, meal, lunch, "
+    "dinner, snack",
+    "bowl, apple, orange, banana": "berry, strawberry, blueberry, grape, melon, peach, pear, mango, kiwi, tomato",
+    "cake, donut": "frosting, icing, sprinkle, glaze",
+    "cup, wine glass, bottle": "juice, milk, soda, cola, lemonade, smoothie, cocktail, champagne, whiskey, beverage",
+    "bed, couch, chair": "pillow, cushion, blanket, sheet, quilt, comforter, bedspread, duvet, headboard, armrest",
+    "car, truck, bus, train": "window, door",
+    "car, truck, bus, motorcycle, bicycle": "wheel, tire, tyre, headlight, taillight, bumper, windshield, fender",
 }
 _COVERS = frozenset(["water", "forest", "farmland", "barren land", "urban area", "grass"])
 # A name that stands in for another only where the scene has nothing better.
@@ -172,22 +191,33 @@ STAND_INS = {
     "bowl": ("cup",), "dog": ("hot dog",), "hot dog": ("sandwich",), "sandwich": ("hot dog",),
     "vase": ("potted plant",), "tree": ("potted plant", "forest"), "wine glass": ("cup",), "donut": ("cake",),
     "cake": ("donut",),
-    "bus": ("truck",), "bench": ("chair",), "potted plant": ("vase",), "bed": ("couch",),
+    "keyboard": ("laptop",), "bus": ("truck",), "bench": ("chair",), "potted plant": ("vase",), "bed": ("couch",),
 }  # fmt: skip
 # What a person wears or is made of: "the red shirt" points at its wearer.
-WORN = frozenset(
-    """shirt tshirt tanktop tee jacket coat sweater hoodie sweatshirt dress suit jersey uniform vest pant jean short
-    skirt hat cap helmet glasses sunglasses apron scarf shoe boot sock sleeve blouse outfit clothes clothing robe
-    wetsuit hair beard ponytail arm hand leg face head shoulder foot body butt plaid stripe""".split()
+GARMENTS = frozenset(
+    """shirt tshirt tanktop tee jacket coat sweater hoodie hoody sweatshirt dress suit jersey uniform vest pant jean
+    short trouser slack legging skirt hat cap beanie helmet glasses sunglasses goggle apron scarf shoe boot sneaker sock
+    polo sleeve blouse cardigan blazer tux tuxedo gown bikini swimsuit costume attire outfit clothes clothing robe
+    wetsuit bandana headband wig hair beard mustache moustache ponytail plaid stripe""".split()
 )
+LIMBS = frozenset("arm hand finger elbow leg knee foot face head shoulder body torso butt".split())
+WORN = GARMENTS | LIMBS
 _IRREGULAR = {
     "men": "man", "women": "woman", "people": "person", "children": "child", "geese": "goose", "mice": "mouse",
     "knives": "knife", "calves": "calf", "wharves": "wharf", "shelves": "shelf", "leaves": "leaf", "feet": "foot",
     "buses": "bus", "busses": "bus", "skis": "ski", "oxen": "ox", "taxis": "taxi", "lenses": "lens",
     "potatoes": "potato", "tomatoes": "tomato", "hoodies": "hoodie", "cookies": "cookie", "brownies": "brownie",
+    "veggies": "veggie", "smoothies": "smoothie", "beanies": "beanie",
 }  # fmt: skip
 _SINGULAR_IN_S = frozenset(
     ["scissors", "glasses", "sunglasses", "clothes", "woods", "gas", "lens", "canvas", "series", "species"]
+)
+
+
+# Nouns that say nothing of what a thing is.
+VAGUE = frozenset(
+    """area spot space patch part portion section piece bit half view image picture pic figure shape blob blur
+    whatever thingy unit stack pile blurry blurred""".split()
 )
 
 
@@ -228,6 +258,7 @@ def _thesaurus() -> tuple[dict[str, frozenset[str]], frozenset[str], tuple[str, 
 
 
 MEANINGS, PARTICULAR, KNOWN_NOUNS = _thesaurus()
+FOUND_IN = {part: tuple(wholes.split(", ")) for wholes, parts in _WHOLES.items() for part in parts.split(", ")}
 _EVERYDAY = frozenset().union(
     *(MEANINGS[key(name)] for name in KNOWN_NOUNS[KNOWN_NOUNS.index("person") : -len(_BROADER)])
 )
@@ -237,6 +268,16 @@ def is_cover(noun: str) -> bool:
     """Whether a noun names ground that has an extent but no shape of its own, as forest does."""
     concepts = MEANINGS.get(key(noun), frozenset())
     return bool(concepts & _COVERS) and concepts <= _COVERS | {"tree"}
+
+
+def is_person(noun: str) -> bool:
+    """Whether a noun can name a person."""
+    return "person" in MEANINGS.get(key(noun), ())
+
+
+def is_animate(noun: str) -> bool:
+    """Whether a noun can name a person or an animal."""
+    return is_person(noun) or not MEANINGS["animal"].isdisjoint(MEANINGS.get(key(noun), ()))
 
 
 @cache

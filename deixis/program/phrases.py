@@ -15,7 +15,7 @@ from deixis.program import lexicon as lex
 from deixis.program import tree
 from deixis.program.description import Description
 from deixis.program.modifiers import Modifiers
-from deixis.program.nouns import MEANINGS, WORN, key, singular
+from deixis.program.nouns import MEANINGS, WORN, is_person, key, singular
 from deixis.program.tree import Node
 
 _MAX_NOUN_WORDS = 6
@@ -51,9 +51,10 @@ class Phrases(Modifiers):
             self.skip(lex.PUNCTUATION)
             self._joint = self.take(lex.CONJUNCTIONS) or self._joint
             phrases.append(self._phrase(0, phrases[-1].noun))
-        if phrases[0].empty and {"standing", "sitting"}.intersection(self.tokens):
+        if not (phrases[0].words or phrases[0].pronoun) and lex.POSTURES.keys() & phrases[0].bearings:  # "sitting down"
             phrases[0].pronoun, phrases[0].inherited = True, "person"
-            self.unused += [word for word in self.tokens if word in lex.PLACERS]
+        if phrases[0].empty and lex.TURNS.intersection(self.tokens[:1]):  # "facing us"
+            phrases[0].pronoun = True
         if any(phrase.empty for phrase in phrases):
             raise Declined('The phrase names no object; say what to find, as in "the ship on the left".')
         if any(len(phrase.words) > _MAX_NOUN_WORDS or not _latin(phrase.noun) for phrase in phrases):
@@ -67,6 +68,8 @@ class Phrases(Modifiers):
         """Pass over "please outline", "where is", "in this image, find"."""
         if self.frame():
             self.skip(lex.PUNCTUATION)
+        if self.wording(lex.OPENINGS) and self.peek() in ("", *lex.PLACE_PREPOSITIONS):
+            self.at = 0
         opens = self.peek() in ("where", "what", "which", "who", "why", "something", "somewhere")
         polite = self.peek(1) == "can" and self.peek(2) in ("i", "we", "you")
         if opens and not polite and lex.MODALS.intersection(self.tokens[1:6]):
@@ -81,12 +84,16 @@ class Phrases(Modifiers):
             self.next()
             self.wording(["a mask of", "a mask for", "the mask of", "the mask for", "an outline around", "around"])
 
-    def _phrase(self, depth: int, inherited: str) -> Description:
+    def _phrase(self, depth: int, inherited: str, incidental: bool = False) -> Description:
         phrase = Description(inherited=inherited, bare=self.peek() not in lex.ARTICLES, definite=self.peek() == "the")
         phrase.indefinite = self.peek() in ("a", "an") and self.peek(1) not in lex.COLLECTIVES | {"few", "row", "line"}
-        self._head(phrase)
-        if depth == 0 or not (phrase.empty or phrase.worn):
+        phrase.incidental = incidental
+        self._head(phrase, depth)
+        if depth == 0 or not (phrase.empty or phrase.worn or (phrase.only_colour and phrase.bare)):
             self._modifiers(phrase, depth)
+        if phrase.group:  # A box is too weak a sign of these to decide who belongs.
+            self.unused += [word for word in phrase.bearings if phrase.animate or word not in lex.POSTURES]
+            phrase.bearings.clear()
         return phrase
 
     def _modifiers(self, phrase: Description, depth: int) -> None:
@@ -99,9 +106,10 @@ class Phrases(Modifiers):
                 or word == "nor"
                 or word in lex.EXCEPTIONS
                 or (verb and not relative)
+                or (phrase.incidental and self._back_to_subject(phrase))
             ):
                 break
-            if depth and word in lex.DOINGS and "person" not in MEANINGS.get(key(phrase.noun.split()[-1]), ("person",)):
+            if depth and word in lex.DOINGS and "person" not in MEANINGS.get(key(phrase.head), ("person",)):
                 break  # "a woman on a bench holding a bag": the bench holds nothing.
             if not depth and not describing and self._starts_another(phrase):
                 break
@@ -118,14 +126,18 @@ class Phrases(Modifiers):
             ):
                 describing = describing or not self._restricts()
             relative = word in lex.RELATIVES or (relative and (verb or word in lex.FILLERS or word in lex.NEGATIONS))
-            if self.frame() or self.wording(("on it", "in it", "inside it", "on them", "in them")):
+            if self.frame() or self.just() or self.wording(("on it", "in it", "inside it", "on them", "in them")):
                 continue
             if describing:
                 if self.next() not in _SILENT:
                     self.descriptive.append(word)
             elif word in lex.NEGATIONS and word not in ("without", "outside", "no"):
                 negated = self.next() is not None
-            elif self._pose() or (not (depth or negated) and self._late_noun(phrase)):
+            elif (
+                self._pose()
+                or (not negated and self._bearing(phrase))
+                or (not (depth or negated) and self._late_noun(phrase))
+            ):
                 continue
             elif self._modifier(phrase, depth, negated):
                 negated = False
@@ -135,9 +147,19 @@ class Phrases(Modifiers):
         if negated:
             self.unused.append("not")
 
+    def _back_to_subject(self, anchor: Description) -> bool:
+        """Whether what comes next is said of the subject, and not of the thing that it has or holds."""
+        start = self.at
+        reflexive = self.meaning(lex.RELATIONS) is not None and self.peek() in lex.OBJECT_PRONOUNS
+        reflexive &= self.tokens[start] not in ("on", "in", "inside")
+        self.at = start
+        return reflexive or self.place_ahead() or (self.peek() in ("in", "wearing") and not is_person(anchor.head))
+
     def _late_noun(self, phrase: Description) -> bool:
         """A noun after its modifiers: "from the left, the second ship"."""
         start = self.at
+        if self.peek() in lex.VIEWERS:
+            return False
         if phrase.words or phrase.pronoun:  # What passed for a noun was not one: "old rusty red ship".
             known = any(key(word) in MEANINGS or word in WORN for word in (phrase.noun, *phrase.words))
             related = any("anchor" in clause.arguments for clause in phrase.clauses)
@@ -180,6 +202,9 @@ class Phrases(Modifiers):
             return False
         if self.peek() == "," and joined == 1 and not lex.CONJUNCTIONS.intersection(self.tokens[self.at :]):
             return False
+        ends_in_noun = "of" in phrase.words or phrase.open_ended
+        if ends_in_noun and not phrase.group and not phrase.definite and word not in ("the", "all", "every", "each"):
+            return False  # "a bed next to a man and a dog", "a plate of ham and eggs"
         if word in ("the", "a", "an", "all", "every", "each", "both"):
             return singular(self.peek(joined + 1)) not in WORN and singular(self.peek(joined + 2)) not in WORN
         return (

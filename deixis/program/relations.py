@@ -38,7 +38,8 @@ def relation_field(scene: Scene, relation: str, boxes: Floats, anchors: Floats, 
         outside = 1 - 0.7 * shared / np.minimum(own, other) ** 2
         return Degree(sigmoid((1 - apart) / 0.1), close * outside)
     if relation in ("front", "back"):
-        lower = (boxes[..., 3] - anchors[..., 3]) / other * (1 if relation == "front" else -1)
+        lower = (boxes[..., 3] - anchors[..., 3] + settings.photo.behind_size * (own - other)) / other
+        lower = lower * (1 if relation == "front" else -1)
         return Degree(sigmoid(lower / 0.1), close * (0.1 + 0.9 * sigmoid(lower / 0.1)))
     share = shared / {"inside": own, "contains": other, "overlaps": np.minimum(own, other)}[relation] ** 2
     truth = ramp(share, 0.0, 0.1) if relation == "overlaps" else ramp(share, 0.3, 0.7)
@@ -46,7 +47,7 @@ def relation_field(scene: Scene, relation: str, boxes: Floats, anchors: Floats, 
 
 
 def _direction(scene: Scene, direction: str, boxes: Floats, anchors: Floats) -> Degree:
-    settings, step = scene.settings, heading(direction, scene.north)
+    settings, step = scene.settings.photo if scene.photograph else scene.settings, heading(direction, scene.north)
     offset = centres(boxes) - centres(anchors)
     distance = length(offset) + TINY
     cosine = offset @ step / distance / length(step)

@@ -8,26 +8,31 @@ from deixis.program.tree import Node
 
 
 def without_anchors(program: Node, missing: Collection[str]) -> Node:
-    """Drop the clauses about objects that were not found. Negations stay as they are."""
+    """Drop the clauses about objects that were not found, keeping what they hint of a place. Negations stay."""
+    single = not tree.is_group(program)
 
     def lost(anchor: Node | None) -> bool:
         return anchor is not None and all(noun in missing for noun in tree.targets(anchor))
 
-    if isinstance(program, tree.Not):
-        return program
-    node = program.model_copy(
-        update={name: without_anchors(child, missing) for name, child in tree.subsets(program).items()}
-    )
-    if isinstance(node, tree.Relate) and lost(node.anchor):
-        # What is by an object on the left is on the left itself.
-        return _placed_like(node.of, node.anchor) if node.relation in PROXIMITIES else node.of
-    if isinstance(node, tree.Between) and (lost(node.anchor) or lost(node.other)):
-        return node.of
-    if isinstance(node, tree.Nth) and lost(node.anchor):
-        return node.of
-    if isinstance(node, tree.First) and lost(node.anchor):
-        return tree.Take(of=node.of, n=node.n)
-    return node
+    def relaxed(node: Node) -> Node:
+        if isinstance(node, tree.Not):
+            return node
+        node = node.model_copy(update={name: relaxed(child) for name, child in tree.subsets(node).items()})
+        if isinstance(node, tree.Relate) and lost(node.anchor):
+            if node.relation in PROXIMITIES:  # What is by an object on the left is on the left itself,
+                return _placed_like(node.of, node.anchor)
+            if single and node.relation in ("front", "back", *tree.DIRECTIONS):  # and what is left of one, likely so.
+                return tree.At.model_validate({"of": node.of, "place": node.relation})
+            return node.of
+        if isinstance(node, tree.Between) and (lost(node.anchor) or lost(node.other)):
+            return node.of
+        if isinstance(node, tree.Nth) and lost(node.anchor):
+            return node.of
+        if isinstance(node, tree.First) and lost(node.anchor):
+            return tree.Take(of=node.of, n=node.n)
+        return node
+
+    return relaxed(program)
 
 
 def without_metres(program: Node) -> Node:

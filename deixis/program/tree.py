@@ -27,7 +27,9 @@ Colour: TypeAlias = Literal[
 ]  # fmt: skip
 Shape: TypeAlias = Literal["round", "oval", "square", "rectangular", "long", "horizontal", "vertical"]
 Size: TypeAlias = Literal["tiny", "small", "large", "huge"]
-Attribute: TypeAlias = Literal[Colour, Shape, Size]
+Posture: TypeAlias = Literal["standing", "sitting", "lying"]
+Bearing: TypeAlias = Literal[Posture, "partial", "whole"]
+Attribute: TypeAlias = Literal[Colour, Shape, Size, Bearing]
 Relation: TypeAlias = Literal[
     Direction, "near", "far", "beside", "along", "inside", "contains", "overlaps", "front", "back",
     "larger", "smaller", "slightly_larger", "slightly_smaller", "much_larger", "much_smaller", "same_size",
@@ -41,6 +43,8 @@ DIRECTIONS: tuple[str, ...] = get_args(Direction)
 COLOURS: tuple[str, ...] = get_args(Colour)
 SHAPES: tuple[str, ...] = get_args(Shape)
 SIZES: tuple[str, ...] = get_args(Size)
+POSTURES: tuple[str, ...] = get_args(Posture)
+BEARINGS: tuple[str, ...] = get_args(Bearing)
 
 
 class Operator(BaseModel):
@@ -65,7 +69,7 @@ class At(Operator):
 
 
 class Is(Operator):
-    """Those of a colour, shape or size."""
+    """Those of a colour, shape, size or bearing."""
 
     op: Literal["is"] = "is"
     of: Node

@@ -79,5 +79,6 @@ def _core(box: Patch) -> Patch:
 
 def measured_nouns(program: tree.Program) -> list[str]:
     """The nouns whose candidates need an outline, because a colour or shape is asked of them."""
-    nodes = (node for node in tree.walk(program) if isinstance(node, tree.Is) and node.attribute not in tree.SIZES)
+    measured = tree.COLOURS + tree.SHAPES
+    nodes = (node for node in tree.walk(program) if isinstance(node, tree.Is) and node.attribute in measured)
     return list(dict.fromkeys(noun for node in nodes for noun in tree.targets(node)))

@@ -17,7 +17,9 @@ def scene_of_boxes(
 ) -> tuple[Scene, list[str]]:
     """The scene for a program, and the words of its nouns that no label accounts for."""
     labels, settings = [box.label for box in boxes], stack.config.selection
-    matches = {noun: match(noun, labels, stack.embed, settings.noun_similarity) for noun in tree.nouns(program)}
+    matches = {
+        noun: match(noun, labels, stack.embed, settings.noun_similarity, loose=True) for noun in tree.nouns(program)
+    }
     scores = np.array([1.0 if box.score is None else box.score for box in boxes])
     named = {noun: found.labels for noun, found in matches.items()}
     scene = Scene.build(np.array([box.xyxy for box in boxes]), scores, labels, size_wh, named, settings)

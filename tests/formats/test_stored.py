@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from deixis.agent.trace import FORMAT_VERSION, Answer, read_stored
-from deixis.config import load_config
+from deixis.benchmarks.records import RunFolder, deciding
+from deixis.config import Selection, load_config
 from tests.helpers import load
 
 VERSIONS = range(1, FORMAT_VERSION + 1)
@@ -25,3 +26,16 @@ def test_what_a_release_stored_opens_whole(deixis_cli, version):
     assert holds(read_stored(run / "a/result.json", Answer).model_dump(mode="json"), load(run / "a/result.json"))
     assert holds(load_config(run / "settings.toml").model_dump(mode="json"), load(run / "a/trace.json")["config"])
     assert deixis_cli("report", run, "--json").json["miou"] == 100
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_stored_run_resumes_although_defaults_have_changed(version):
+    stored = RunFolder(folder := Path(__file__).with_name(str(version))).run()
+
+    def under(**changes):
+        photo = {name: value for name, value in Selection() if name.startswith(("background", "speck"))}
+        config = load_config(folder / "settings.toml", selection=stored.settings["selection"] | photo | changes)
+        return stored.model_copy(update={"settings": deciding(config)})
+
+    assert stored.difference(under()) is None
+    assert stored.difference(under(speck_factor=0.9)) == "selection.speck_factor = 0.3, not 0.9"

@@ -26,6 +26,38 @@ PHRASES = {
     "the zorblat on the left": 'at(select("zorblat"), left)',
     "the service area in the middle": 'at(select("service area"), center)',
     "the area of grass on the left": 'at(select("grass"), left)',
+    "the ship nearest the top": 'nth(select("ship"), 1, top)',
+    "the ship right next to the bridge": 'relate(select("ship"), beside, select("bridge"))',
+    "left of the bridge, the ship": 'relate(select("ship"), left, select("bridge"))',
+    "the court with a car to its left": 'relate(select("court"), right, select("car"))',
+    "a chair with a lamp behind it": 'relate(select("chair"), front, select("lamp"))',
+    "the harbor the ship is in": 'relate(select("harbor"), contains, select("ship"))',
+    "the ship left of two other ships": 'relate(select("ship"), left, all(select("ship")))',
+    "the right one of the two ships": 'at(select("ship"), right)',
+    "the ship at 3 o'clock": 'at(select("ship"), right)',
+    "the third ship down": 'nth(select("ship"), 3, top)',
+    "second ship left to right": 'nth(select("ship"), 2, left)',
+    "from the right third ship": 'nth(select("ship"), 3, right)',
+    "the tie at the second from the left": 'nth(select("tie"), 2, left)',
+    "second car from left top row": 'nth(line(select("car"), 1, top), 2, left)',
+    "the left car in the second row": 'at(line(select("car"), 2, top), left)',
+    "this is the largest ship": 'nth(select("ship"), 1, largest)',
+    "the wide road": 'select("wide road")',
+    "the closed gate": 'select("closed gate")',
+    "the man-made lake on the left": 'at(select("man made lake"), left)',
+    "the greenhouse bottomcenter": 'at(select("greenhouse"), bottom)',
+    "manin red on the left": 'at(is(select("man"), red), left)',
+    "the man in the red on the left": 'at(is(select("man"), red), left)',
+    "the girl next to the red shirt": 'relate(select("girl"), beside, is(select("shirt"), red))',
+    "boy on phone on the right": 'at(relate(select("boy"), overlaps, select("phone")), right)',
+    "the field containing the pond on the left": 'relate(select("field"), contains, at(select("pond"), left))',
+    "the woman sitting down": 'is(select("woman"), sitting)',
+    "the vase sitting on the table": 'relate(select("vase"), overlaps, select("table"))',
+    "the sleeping bag": 'select("sleeping bag")',
+    "the ship cut off by the image edge": 'at(is(select("ship"), partial), edge)',
+    "a ship near the bridge and a car": (
+        'or(take(relate(select("ship"), near, select("bridge")), 1), take(select("car"), 1))'
+    ),
     "the forest": 'all(select("forest"))',
     "ships within 50m of the bridge": 'all(within(select("ship"), 50, select("bridge")))',
     "houses at least 200 ft from a road": 'all(beyond(select("house"), 60.96, select("road")))',
@@ -67,8 +99,21 @@ def test_later_clauses_only_describe():
     assert "trees" in reading.descriptive
 
 
-def test_words_that_fit_nowhere_are_reported():
-    assert grammar.read("the ship that is not sinking").unused == ("not", "sinking")
+@pytest.mark.parametrize(
+    ("text", "program", "unused"),
+    [
+        ("the ship that is not sinking", 'select("ship")', ("not", "sinking")),
+        ("how many people are sitting?", 'count(select("person"))', ("sitting",)),
+        ("a girl with blonde hair", 'select("girl")', ("blonde", "hair")),
+        ("the woman in the white top", 'is(select("woman"), white)', ("top",)),
+        ("the back of the elephant", 'select("elephant")', ("back",)),
+        ("a bed next to a man and a dog", 'relate(select("bed"), beside, select("man"))', ("dog",)),
+        ("number 10", 'select("object")', ("10",)),
+    ],
+)
+def test_words_that_fit_nowhere_are_reported(text, program, unused):
+    reading = grammar.read(text)
+    assert (show(reading.program), reading.unused) == (program, unused)
 
 
 def test_a_question_may_state_the_scale():

@@ -64,15 +64,18 @@ def test_a_weak_false_box_and_a_duplicate_do_not_shift_an_ordinal():
     assert deixis.select("the second ship from the left", ships, SIZE) == [3]
 
 
-def test_in_a_photograph_specks_in_the_distance_are_not_counted_unless_asked_for():
-    people = [box("person", 500, 600, 400), box("person", 30, 300, 25), box("person", 800, 120, 150)]
-    chosen = {
-        "the leftmost man": [0],
-        "the smallest man": [1],
-        "the man at the top right": [2],
-        "all people": [0, 1, 2],
-    }
-    assert {text: sorted(deixis.select(text, people, SIZE)) for text in chosen} == chosen
+def test_a_direction_from_an_undetected_anchor_still_hints_at_a_side():
+    assert deixis.select("the ship right of the airplane", HARBOUR, SIZE) == [3]
+
+
+def test_a_partial_object_is_one_that_the_frame_cuts():
+    ships = [box("ship", 500, 880, 60), box("ship", 500, 980)]
+    assert deixis.select("the partially visible ship", ships, SIZE) == [1]
+
+
+def test_without_pixels_a_colour_alone_does_not_mean_the_conspicuous_one():
+    cars = [box("car", 500, 500, 60), box("car", 200, 300)]
+    assert [deixis.select(text, cars, SIZE) for text in ("the car", "the red car")] == [[0], [1]]
 
 
 def test_the_score_breaks_a_tie():
