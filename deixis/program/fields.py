@@ -81,7 +81,9 @@ def place_field(scene: Scene, place: str) -> Degree:
 def amid_field(scene: Scene, peers: Floats, central: Floats) -> Floats:
     """The fit of the frame's centre, with the other sense of "the middle one": amid its kind, wherever they are."""
     if scene.photograph:
-        order = np.argsort(centres(scene.unit)[:, 0], kind="stable")
+        points, weight = centres(scene.xyxy), peers.mean(axis=0) + 1e-300
+        spread = weight @ (points - np.average(points, axis=0, weights=weight)) ** 2
+        order = np.argsort(points[:, int(spread[1] > spread[0])], kind="stable")  # Along their row, or their column.
         before = (np.cumsum(peers[:, order], axis=1) - peers[:, order])[:, np.argsort(order)]
         after, photo = peers.sum(axis=1, keepdims=True) - peers - before, scene.settings.photo
         flanked = np.minimum(np.minimum(before, after), 1)

@@ -44,6 +44,7 @@ phrases = st.sampled_from(
 )  # fmt: skip
 words = st.sampled_from(
     sorted(lexicon.CLOSED | set(lexicon.ATTRIBUTES) | set(lexicon.BOUNDS) | lexicon.PATCHES)
+    + sorted({*lexicon.BEARINGS, *lexicon.RELATIONS, *lexicon.ON_ITSELF, "man", "shirt", "it", "number", "oclock"})
     + ["ship", "ships", "forest", "image", "3", "0", "2.5", "100 m", "2 ha", "50%", "200 W/m2", "one", "area"] * 25
     + list(units.SPELLINGS)[:20]
 )
