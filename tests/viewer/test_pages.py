@@ -129,7 +129,7 @@ def test_upload_query_edit_download(page, app, tmp_path):
     expect(page.locator("#message")).to_contain_text("not an image")
     content = save_tiff("port.tif", port_picture()).read_bytes()
     page.locator("#file").set_input_files({"name": TRAP, "mimeType": "image/tiff", "buffer": content})
-    expect(page.locator("#about")).to_contain_text(TRAP)
+    expect(page.locator("#about")).to_contain_text(f"{TRAP}, 320")  # The name alone shows while it is still read.
     page.locator("#text").fill("the leftmost ship")
     page.keyboard.press("Enter")
     expect(page.locator("#verdict")).to_contain_text("Found one ship")
