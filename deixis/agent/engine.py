@@ -16,6 +16,7 @@ from deixis.agent.trace import Answer, Found, Trace, versions
 from deixis.errors import described, encodable
 from deixis.imagery.annotations import Annotations
 from deixis.imagery.ground import NoScale
+from deixis.imagery.patch import by_blocks
 from deixis.imagery.read import ImageSource, read_picture
 from deixis.models import candidates
 from deixis.models.stack import Stack
@@ -162,7 +163,8 @@ def _finish(session: Session, outcome: Outcome) -> Result:
     """Outline the answer and sum the run up."""
     patches, journal, picture = session.outline(outcome.chosen), session.journal, session.picture
     if patches:
-        journal.add(steps.Segment(chosen=list(outcome.chosen), pixels=sum(patch.area for patch in patches)))
+        pixels = sum(block.area for block in by_blocks(patches, picture.size_wh))
+        journal.add(steps.Segment(chosen=list(outcome.chosen), pixels=pixels))
     scores = candidates.scores_of(session.pool).round(4).tolist()
     objects = [
         Found(label=session.label(id), xyxy=tuple(patch.moved(*picture.origin).xyxy.tolist()), score=scores[id])

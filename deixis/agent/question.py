@@ -6,7 +6,7 @@ import numpy as np
 
 from deixis.agent import steps
 from deixis.agent.session import Outcome, Session
-from deixis.agent.settle import as_group, passes
+from deixis.agent.settle import passes, steadied
 from deixis.imagery.ground import Ground, NoScale
 from deixis.program import tree, units
 from deixis.program.text import show
@@ -47,6 +47,8 @@ class _Work:
     def value(self, node: Question) -> _Value:
         if isinstance(node, tree.Compare | tree.Ratio | tree.More | tree.Greater):
             found = self._combined(node)
+        elif isinstance(node, tree.Share):
+            found = self._share(node)
         else:
             found = self._measured(node, self._members(node.of))
         self._session.journal.add(
@@ -66,7 +68,7 @@ class _Work:
         for noun in tree.nouns(node):
             if not (session.detect(noun) or session.detect(noun, "thorough")):
                 self.lacking = self.lacking or f'no "{noun}" was detected'
-        choice = session.execute(as_group(node))
+        choice = session.execute(tree.as_group(node))
         sure = all(session.routes[noun].exhaustive for noun in tree.nouns(node))
         self.stabilities.append(choice.stability if choice.chosen else 1.0 if sure else 0.5)
         return list(choice.chosen)
@@ -81,8 +83,6 @@ class _Work:
             case tree.Fragmented():
                 state = "fragmented" if len(ids) > node.n else "connected"
                 return _Value(state, None, ids, f"{len(ids)} patch(es), against a limit of {node.n}")
-            case tree.Share():
-                return self._share(node, ids)
         ground, patches = session.ground, session.outline(ids)
         scale = "at {:.4g} x {:.4g} m a pixel".format(*ground.steps(picture.frame))
         match node:
@@ -108,14 +108,13 @@ class _Work:
         ours = set(ids)
         return [id for id in self._members(node.anchor) if id not in ours]
 
-    def _share(self, node: tree.Share, ids: list[int]) -> _Value:
+    def _share(self, node: tree.Share) -> _Value:
         session, picture = self._session, self._session.picture
         try:
             ground, unit = session.ground, "m2"
         except NoScale:
             ground, unit = Ground(np.eye(2)), "pixels"
-        if node.place:
-            ids = self._members(tree.Part(of=node.of, place=node.place))
+        ids = self._members(tree.Part(of=node.of, place=node.place) if node.place else node.of)
         area = measure.total_area(session.outline(ids), picture, ground)
         whole = measure.image_area(picture, ground, node.place)
         return _Value(100 * area / whole if whole else None, "%", ids, f"{area:.8g} of {whole:.8g} {unit}")
@@ -128,7 +127,7 @@ class _Work:
         working = f"{one.value:.6g} against {other.value:.6g}"
         if isinstance(node, tree.Ratio):
             return _Value(100 * one.value / other.value if other.value else None, "%", one.chosen, working)
-        first, second = (float(f"{each:.10g}") for each in (one.value, other.value))
+        first, second = steadied(one.value), steadied(other.value)
         if isinstance(node, tree.Greater):
             winner, side = (one, node.of) if first >= second else (other, node.other)
             return _Value("equal" if first == second else " or ".join(tree.targets(side)), None, winner.chosen, working)

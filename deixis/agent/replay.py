@@ -1,7 +1,6 @@
 """Runs a saved trace again with another program, on the candidates that it saved."""
 
 from pathlib import Path
-from typing import Any
 
 from deixis.agent import steps
 from deixis.agent.engine import Engine
@@ -16,7 +15,7 @@ from deixis.models.stack import Stack
 _KEPT = ("selection", "segmentation", "segmenter", "profile", "precision", "bands", "gsd", "bbox", "cover", "legend")
 
 
-def replay_config(trace: Trace, **options: Any) -> Config:
+def replay_config(trace: Trace) -> Config:
     """The trace's geometry and segmenter, with nobody to ask."""
     saved = trace.config
     settings = {name: saved[name] for name in _KEPT if name in saved}
@@ -25,7 +24,7 @@ def replay_config(trace: Trace, **options: Any) -> Config:
     else:
         settings["land_cover"] = saved["land_cover"]
     quiet = {"agent": {"verify": "off"}, "chat": {"capable": False}}
-    return validated(Config, settings | quiet | options, "The trace's settings")
+    return validated(Config, settings | quiet, "The trace's settings")
 
 
 def saved_candidates(trace: Trace) -> Annotations:
@@ -48,7 +47,7 @@ def saved_candidates(trace: Trace) -> Annotations:
     return Annotations(Path("trace.json"), labels, {"": boxes}, closed=True)
 
 
-def replay_engine(trace: Trace, stack: Stack | None = None, **options: Any) -> Engine:
+def replay_engine(trace: Trace, stack: Stack | None = None) -> Engine:
     """An engine that detects nothing. Given a stack, it shares that one's models."""
-    config = replay_config(trace, **options)
+    config = replay_config(trace)
     return Engine(stack.under(config) if stack else Stack(config), saved_candidates(trace))

@@ -21,14 +21,14 @@ if TYPE_CHECKING:
 _BOUNDS = {"over": operator.gt, "under": operator.lt, "at_least": operator.ge, "at_most": operator.le}
 
 
+def steadied(value: float) -> float:
+    """A measure without the rounding in its last digits, fit to be compared."""
+    return float(f"{value:.10g}")
+
+
 def passes(value: float, bound: str, number: float) -> bool:
-    """Compare, with no regard to rounding in the last digits."""
-    return bool(_BOUNDS[bound](float(f"{value:.10g}"), number))
-
-
-def as_group(node: Node) -> Node:
-    """The program that answers with all of a set."""
-    return node if tree.is_group(node) else tree.All(of=node)
+    """Whether a measure passes a bound."""
+    return bool(_BOUNDS[bound](steadied(value), number))
 
 
 class Settler:
@@ -44,15 +44,15 @@ class Settler:
         session, settled = self._session, dict[Node, list[int]]()
         for node in tree.walk(program):
             if isinstance(node, tree.Metric):
-                if (node, frozenset(session.active)) not in self._known:
+                if (asked := (node, frozenset(session.active))) not in self._known:
                     ids, working = self._cut(node) if isinstance(node, tree.Clip | tree.Part) else self._kept(node)
-                    self._known[node, frozenset(session.active)] = ids
+                    self._known[asked] = ids
                     session.journal.add(steps.Measure(program=show(node), value=len(ids), working=working, chosen=ids))
-                settled[node] = self._known[node, frozenset(session.active)]
+                settled[node] = self._known[asked]
         return settled
 
     def _members(self, node: Node) -> list[int]:
-        return list(choose(group := as_group(node), self._session.scene(group)).chosen)
+        return list(choose(group := tree.as_group(node), self._session.scene(group)).chosen)
 
     def _kept(self, node: tree.Within | tree.Beyond | tree.Sized) -> tuple[list[int], str]:
         """Every candidate that the set could hold is judged, so that doubt about them stays the executor's."""

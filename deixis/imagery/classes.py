@@ -11,7 +11,7 @@ from deixis.arrays import Pixels
 from deixis.errors import InputError, one_line
 from deixis.imagery.levels import check_size
 from deixis.imagery.picture import Picture
-from deixis.imagery.raster import gdal, georeference_of
+from deixis.imagery.raster import gdal, georeference_of, is_tiff
 
 Legend = dict[int | tuple[int, ...], str]
 """Names by pixel value, or by RGB colour."""
@@ -46,7 +46,7 @@ def read_classes(path: Path, legend: Legend, picture: Picture) -> Classes:
     """The classes under a picture. A raster on another grid is resampled, if both state a CRS."""
     by_colour = isinstance(next(iter(legend)), tuple)
     try:
-        values, covered = (_from_tiff if _is_tiff(path) else _from_image)(path, picture, by_colour)
+        values, covered = (_from_tiff if is_tiff(path) else _from_image)(path, picture, by_colour)
     except (OSError, ValueError, SyntaxError, UnidentifiedImageError, Image.DecompressionBombError) as error:
         raise InputError(f"Cannot read --land-cover {path}: {one_line(error)}. Give a PNG or (Geo)TIFF.") from error
     if not by_colour and values.ndim == 3:
@@ -68,11 +68,6 @@ def read_classes(path: Path, legend: Legend, picture: Picture) -> Classes:
 def coloured(classes: Classes) -> Pixels:
     """A picture of the classes, for a raster whose own values are too dark to see."""
     return np.asarray(np.resize([ImageColor.getrgb(shade) for shade in _SHADES], (256, 3)).astype(np.uint8)[classes])
-
-
-def _is_tiff(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(2) in (b"II", b"MM")
 
 
 def _same_size(path: Path, size_wh: tuple[int, int], picture: Picture) -> None:

@@ -109,13 +109,16 @@ class Picture:
         image.thumbnail((side, side), Image.Resampling.LANCZOS)
         return Picture(np.asarray(image))
 
+    def blanked(self, values: Any) -> Any:
+        """Zero a full-size array, in place, where the picture holds no data."""
+        for window in blocks(self.size_wh, 4096):
+            if (valid := self.valid_in(window)) is not None:
+                values[window[1] : window[3], window[0] : window[2]] *= valid
+        return values
+
     def repainted(self, pixels: Pixels) -> "Picture":
         """The same place with other pixels, given at full size."""
-        valid = np.ones(pixels.shape[:2], bool)
-        for window in blocks(self.size_wh, 4096):
-            if (some := self.valid_in(window)) is not None:
-                valid[window[1] : window[3], window[0] : window[2]] = some
-        other = Picture(pixels, self.path, self.georeference, valid)
+        other = Picture(pixels, self.path, self.georeference, self.blanked(np.ones(pixels.shape[:2], bool)))
         other.origin, other.file_wh = self.origin, self.file_wh
         return other
 

@@ -51,6 +51,12 @@ def sidecar_georeference(path: Path, image_format: str | None) -> Georeference |
         return georeference_of(dataset)
 
 
+def is_tiff(path: Path) -> bool:
+    """Whether a file starts as a TIFF or a BigTIFF does, whatever its name."""
+    with path.open("rb") as file:
+        return file.read(4) in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+
+
 def read_raster(path: Path, bands: Sequence[int] | None, bbox: str | None, photograph: bool) -> Picture | None:
     """Open a TIFF; None if it is a `photograph` with no georeference, which PIL shows better."""
     with gdal() as rasterio:

@@ -13,10 +13,9 @@ from deixis.errors import InputError, one_line
 from deixis.imagery.bbox import window_of
 from deixis.imagery.levels import check_size, choose_bands, to_bytes
 from deixis.imagery.picture import Picture
-from deixis.imagery.raster import read_raster, sidecar_georeference
+from deixis.imagery.raster import is_tiff, read_raster, sidecar_georeference
 
 ImageSource: TypeAlias = str | os.PathLike[str] | Image.Image | np.ndarray[Any, Any]
-_TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "JPEG2000", "AVIF")
 _ORIENTATION = 0x0112
 
@@ -54,11 +53,9 @@ def _cut(picture: Picture, bbox: str | None) -> Picture:
 
 
 def _from_file(path: Path, bands: Sequence[int] | None, bbox: str | None) -> Picture:
-    with path.open("rb") as file:
-        mark = file.read(4)
-    if not mark:
+    if path.is_file() and not path.stat().st_size:
         raise InputError(f"The image {path} is empty (0 bytes); copy or export it again.")
-    if mark in _TIFF_MARKS and (picture := read_raster(path, bands, bbox, _is_photograph(path))):
+    if is_tiff(path) and (picture := read_raster(path, bands, bbox, _is_photograph(path))):
         return picture
     with Image.open(path, formats=_FORMATS) as image:
         upright = image.getexif().get(_ORIENTATION, 1) == 1

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from PIL import Image
 from transformers import (
@@ -13,7 +12,7 @@ from transformers import (
     AutoModelForUniversalSegmentation,
 )
 
-from deixis.arrays import Floats
+from deixis.arrays import Ints
 from deixis.errors import InputError
 from deixis.imagery.classes import MAX_CLASSES, Classes, parse_legend
 from deixis.imagery.picture import Picture
@@ -40,12 +39,12 @@ class Semantic:
 
     def classes(self, picture: Picture) -> Classes:
         """The likeliest class of each pixel."""
-        return by_tiles(picture, self._side, self._scores, self._cache, ("semantic", self._identity))
+        return by_tiles(picture, self._side, self._likeliest, self._cache, ("semantic", self._identity))
 
     @torch.inference_mode()
-    def _scores(self, tile: Picture) -> Floats:
+    def _likeliest(self, tile: Picture) -> Ints:
         cropping = {"do_center_crop": False} if getattr(self._processor, "do_center_crop", None) else {}
         inputs = self._processor(images=Image.fromarray(tile.pixels), return_tensors="pt", **cropping)
         output = self._model(**inputs.to(self._device))
         best = self._processor.post_process_semantic_segmentation(output, target_sizes=[tile.size_wh[::-1]])[0]
-        return np.asarray(np.eye(len(self.names), dtype=np.float16)[best.cpu().numpy()])
+        return best.cpu().numpy()

@@ -81,5 +81,5 @@ def read_phrase(text: str) -> tuple[Node, Reading]:
     reading = read(text)
     node = reading.program
     while isinstance(node, tree.Measure):
-        node = node.of if isinstance(node.of, tree.Measure) or tree.is_group(node.of) else tree.All(of=node.of)
+        node = node.of if isinstance(node.of, tree.Measure) else tree.as_group(node.of)
     return node, reading

@@ -376,3 +376,8 @@ def is_group(node: Node) -> bool:
     if isinstance(node, And | Or):
         return is_group(node.of) or is_group(node.other)
     return isinstance(node, All | Take | First | Clip | Part)
+
+
+def as_group(node: Node) -> Node:
+    """The program that answers with all of a set."""
+    return node if is_group(node) else All(of=node)

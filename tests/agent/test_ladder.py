@@ -151,3 +151,10 @@ def test_replay_runs_another_program_without_detecting(deixis_cli, models, port,
         deixis_cli("replay", "first", "--image", "moved.png", "--json").json["objects"]
         == load("first/result.json")["objects"]
     )
+
+
+def test_pixels_that_two_outlines_share_are_counted_once(port):
+    boxes = [{"label": "ship", "xyxy": SHIPS[0]}, {"label": "barge", "xyxy": SHIPS[0]}]
+    result = deixis.segment(port, "all objects", boxes=boxes)
+    assert len(result.objects) == 2
+    assert steps_of(result, "segment")[-1]["pixels"] == result.mask.sum()

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 import supervision as sv
 
-from deixis.arrays import Floats
+from deixis.arrays import Ints
 from deixis.errors import InputError
 from deixis.imagery.classes import Classes, names_of, parse_legend, read_classes
 from deixis.imagery.levels import MAX_PIXELS
@@ -69,13 +69,13 @@ def check_extent(picture: Picture) -> None:
 
 
 def by_tiles(
-    picture: Picture, side: int, score: Callable[[Picture], Floats], cache: Cache, identity: Sequence[object]
+    picture: Picture, side: int, classify: Callable[[Picture], Ints], cache: Cache, identity: Sequence[object]
 ) -> Classes:
-    """The likeliest class by a model's (height, width, classes) scores. Each tile gives its middle."""
+    """The classes by a model that gives each pixel of a tile a class index. Each tile gives its middle."""
     classes = np.zeros(picture.size_wh[::-1], np.uint8)
     for window in track(tiles(picture.size_wh, side, _OVERLAP), "Classifying the ground"):
         tile = picture.part(window)
-        best = cache.get((*identity, tile.digest), lambda: {"best": score(tile).argmax(axis=2).astype(np.uint8)})  # noqa: B023
+        best = cache.get((*identity, tile.digest), lambda: {"best": classify(tile).astype(np.uint8)})  # noqa: B023
         left, top = np.where(window[:2] > 0, int(side * _OVERLAP / 2), 0)
         classes[window[1] + top : window[3], window[0] + left : window[2]] = best["best"][top:, left:] + 1
     return classes
@@ -99,11 +99,7 @@ class Cover:
         """The picture's classes, with none where it has no data."""
         if self._last is None or self._last[0] is not picture:
             check_extent(picture)
-            classes = self.source.classes(picture)
-            for window in tiles(picture.size_wh, 4096, 0):
-                if (valid := picture.valid_in(window)) is not None:
-                    classes[window[1] : window[3], window[0] : window[2]] *= valid
-            self._last = picture, classes
+            self._last = picture, picture.blanked(self.source.classes(picture))
         return self._last[1]
 
     def detect(self, picture: Picture, labels: Sequence[str], effort: Effort) -> sv.Detections:

@@ -7,12 +7,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from deixis.arrays import Floats
+from deixis.arrays import Floats, Ints
 from deixis.config import LandCover
 from deixis.errors import InputError
 from deixis.imagery.annotations import Box
 from deixis.imagery.classes import MAX_CLASSES, Classes
-from deixis.imagery.patch import by_blocks
+from deixis.imagery.patch import union
 from deixis.imagery.picture import Picture
 from deixis.imagery.tiles import tiles
 from deixis.models.cache import Arrays
@@ -53,7 +53,7 @@ class Dense:
         likeness = np.max([nearest_mean(known[-1], each, _NEIGHBOURS) for each in known[:-1]], axis=0)
         known[-1] = known[-1][likeness < self._settings.other_below]
         scored = ("dense", self._views.identities, self._settings, mean.tobytes(), labels.tobytes())
-        return by_tiles(picture, self._settings.tile, partial(self._scores, known, mean), self._views.cache, scored)
+        return by_tiles(picture, self._settings.tile, partial(self._likeliest, known, mean), self._views.cache, scored)
 
     def _features(self, tile: Picture) -> Floats:
         """DINOv2's features with each cell's colour, which it largely ignores."""
@@ -69,12 +69,12 @@ class Dense:
         for window in tiles(picture.size_wh, self._settings.tile, 0):
             size = int(window[2] - window[0]), int(window[3] - window[1])
             moved = [[patch.moved(-int(window[0]), -int(window[1])) for patch in patches] for patches in drawn]
-            masks = [next(by_blocks(patches, size, max(size)), None) for patches in moved]
-            if any(masks):
+            masks = [union(patches, size) for patches in moved]
+            if any(mask.any() for mask in masks):
                 features = self._features(picture.part(window))
                 label = np.full(features.shape[:2], len(drawn))
-                for number, mask in ((number, mask) for number, mask in enumerate(masks) if mask):
-                    cover = cv2.resize(mask.mask.astype(np.float32), label.shape[::-1], interpolation=cv2.INTER_AREA)
+                for number, mask in enumerate(masks):
+                    cover = cv2.resize(mask.astype(np.float32), label.shape[::-1], interpolation=cv2.INTER_AREA)
                     label[(cover >= min(0.6, cover.max())) & (cover > 0)] = number
                 cells.append(features.reshape(label.size, -1).astype(np.float16))
                 labels.append(label.ravel())
@@ -82,9 +82,9 @@ class Dense:
             raise InputError(f"Every example on {picture.path or 'the image'} lies outside it; check the boxes.")
         return {"cells": np.concatenate(cells), "labels": np.concatenate(labels)}
 
-    def _scores(self, known: list[Floats], mean: Floats, tile: Picture) -> Floats:
+    def _likeliest(self, known: list[Floats], mean: Floats, tile: Picture) -> Ints:
         features = self._features(tile)
         cells = unit(features.reshape(-1, features.shape[2]) - mean)
         scores = [nearest_mean(cells, each, _NEIGHBOURS) - (not len(each)) for each in known]
         planes = (cv2.GaussianBlur(each.reshape(features.shape[:2]), (0, 0), 0.7) for each in scores)
-        return np.stack([cv2.resize(plane, tile.size_wh, interpolation=cv2.INTER_CUBIC) for plane in planes], axis=2)
+        return np.argmax([cv2.resize(plane, tile.size_wh, interpolation=cv2.INTER_CUBIC) for plane in planes], axis=0)

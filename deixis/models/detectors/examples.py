@@ -46,8 +46,8 @@ class Examples:
         """The look-alikes of each class. A thorough search lowers the bar."""
         settings, examples, found = self._settings, self.prepare(picture), []
         side = round(settings.window / examples.scale)
+        own = [box for source, boxes in self._sources.on(picture) if source is picture for box in boxes]
         for label in (label for label in labels if label in examples.known):
-            own = [box for source, boxes in self._sources.on(picture) if source is picture for box in boxes]
             find = partial(self._in_tile, examples, label, [box for box in own if box.label == label], picture)
             if fits(picture.size_wh, side):
                 scored = find(picture)

@@ -31,9 +31,9 @@ def spread(
     search = Search(views, picture, grid, background, tuned)
     reach = search_settings.size_range
     search.regions = [*seeds, *(region for region in others if 1 / reach < region.size / seeds[0].size < reach)]
-    known = seeds
+    known, turned = seeds, views.appearance(picture, regions.boxes_of(seeds[:1]), turns=4)
     for _ in range(settings.rounds):
-        shortlist, chances = _round(views, picture, search, known, settings)
+        shortlist, chances = _round(search, known, turned, settings)
         found = [search.regions[index] for index in shortlist]
         kept = regions.distinct(found, chances, tuned.overlap, tuned.nested)
         sure = [found[index] for index in kept if chances[index] > settings.sure]
@@ -43,9 +43,7 @@ def spread(
     return [found[index] for index in kept], chances[kept]
 
 
-def _round(
-    views: Views, picture: Picture, search: Search, known: list[Region], settings: config.Spread
-) -> tuple[list[int], Floats]:
+def _round(search: Search, known: list[Region], turned: Floats, settings: config.Spread) -> tuple[list[int], Floats]:
     means = [unit(search.background.whiten(search.grid.under(region.patch)).mean(axis=0)) for region in known]
     heat = search.likeness(unit(np.mean(means, axis=0)))
     heat = heat / max(np.mean([search.contrast(region, heat)[0] for region in known]), 1e-6)
@@ -58,7 +56,6 @@ def _round(
     logits -= settings.size_weight * (unlike.min(axis=1) + unlike.mean(axis=1)) / 2
     # Crops cost a pass of the encoder each, so only regions that one could still make likely get one.
     shortlist = search.shortlist(logits, min(settings.bar - settings.crop_weight - 1, logits.max()))
-    turned = views.appearance(picture, regions.boxes_of(known[:1]), turns=4)
     ours = search.crops([search.regions.index(region) for region in known])
     alike = (search.crops(shortlist) @ np.concatenate([turned, ours]).T).max(axis=1)
     return shortlist, sigmoid(logits[shortlist] + settings.crop_weight * np.minimum(alike, 0.9) - settings.bar)
