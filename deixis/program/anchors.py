@@ -107,6 +107,8 @@ class Anchors(Heads):
             return True
         if not (anchor := self._anchor(phrase, depth, incidental=goes_with)):
             return False
+        if not negated and phrase.off_centre(relation, anchor):
+            return True
         self.skip(lex.PLACERS if relation == "contains" and self.peek(1) in (*lex.RELATIONS, "to") else ())
         if relation == "inside" and not negated and is_person(phrase.head) and goes_with:  # In a car, or in a tie.
             relation = "overlaps"
@@ -115,7 +117,8 @@ class Anchors(Heads):
         elif relation == "contains" and (where := self.wording(lex.ON_ITSELF)):  # "a pizza with olives on top"
             self.descriptive.append(where.split()[-1])
         phrase.accompanied |= relation in ("contains", "overlaps") and not phrase.group
-        if (anchor.worn or anchor.only_colour) and relation in ("inside", "contains", "overlaps"):
+        worn = anchor.worn and (phrase.could_wear or relation == "contains")
+        if (worn or anchor.only_colour) and relation in ("inside", "contains", "overlaps"):
             self.unused += ["not"] * negated + anchor.words  # "the man in the red shirt"
             phrase.colours += [] if negated else anchor.colours
             phrase.clauses += [clause for clause in anchor.clauses if anchor.only_colour and clause.op != "is"]

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from deixis.program import tree
 from deixis.program.lexicon import BEARINGS, OPPOSITES, POSTURES
-from deixis.program.nouns import PARTICULAR, WORN, is_animate, is_cover, key
+from deixis.program.nouns import MEANINGS, PARTICULAR, WORN, is_animate, is_cover, key
 from deixis.program.tree import Node
 
 
@@ -87,6 +87,11 @@ class Description:
         return self.worn or self.noun == tree.ANYTHING or is_animate(self.head)
 
     @property
+    def could_wear(self) -> bool:
+        """False for a thing that is known to wear nothing: a plane's apron is a place."""
+        return self.animate or key(self.head) not in MEANINGS
+
+    @property
     def only_colour(self) -> bool:
         """Whether it is the "red" of "the man in red"."""
         return bool(self.colours) and not (self.words or self.pronoun)
@@ -113,6 +118,16 @@ class Description:
         for part in place.split("+"):
             if (clause := Clause("at", {"place": part}, negated)) not in self.clauses:
                 self.clauses.append(clause)
+
+    def off_centre(self, side: str, anchor: "Description") -> bool:
+        """Take "left of the centre" as a place, if it is one; "left of the centre one" has an anchor."""
+        centre = [Clause("at", {"place": "center"})]
+        if side not in tree.DIRECTIONS or anchor.words or anchor.pronoun or anchor.clauses != centre:
+            return False
+        if not (self.located or self.group or self.rank):
+            self.rank_by("center")
+        self.place(side)
+        return True
 
     def rank_by(self, order: str, anchor: Node | None = None) -> None:
         """Set the order. Given two, as in "the largest ship farthest left", one becomes a filter."""

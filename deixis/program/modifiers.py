@@ -214,6 +214,8 @@ class Modifiers(Anchors):
             self._apply(phrase, spot, negated)
             return True
         relation = spot.place.partition("+")[0]
+        if not negated and phrase.off_centre(relation, anchor):
+            return True
         if (preposition, article, relation) == ("on", None, "top"):
             relation = "overlaps"
         elif relation in ("center", "corner", "edge") or (

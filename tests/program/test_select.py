@@ -29,6 +29,7 @@ HARBOUR = [
     [
         ("the left ship", {0}),
         ("the ship in the middle", {2}),
+        ("the ship just right of the centre", {2}),
         ("the second ship from the right", {2}),
         ("the largest boat", {1}),
         ("the southernmost ship", {3}),
