@@ -38,7 +38,8 @@ def show_summary(console: Console, summary: dict[str, Any]) -> None:
         rows = [
             [kind, figures["n"], figures["accuracy"], *figures["selectors"].values()] for kind, figures in parts.items()
         ]
-        _print(console, [["right box first, %", "n", "default", *summary["selectors"]], *rows])
+        rows.insert(0, ["right box first, %", "n", "default", *summary["selectors"]])
+        _print(console, rows if len(rows) >= len(rows[0]) else [list(column) for column in zip(*rows, strict=True)])
         surer, median = summary["confident_half_accuracy"], summary["median_ms"]
         say(console, f"The more confident half is {surer}% right. Median time {median} ms.")
         return
