@@ -45,8 +45,10 @@ class Photo(Section):
     direction_fading: Weight = 3.0
 
     stature: Weight = 8.0  # Logits for a head that is one body's height over the others'.
+    shorter: Share = 0.5  # How much of a child's lean a boy, a girl or a woman gets.
     posture_height: Weight = 7.0
     posture_shape: Weight = 1.0
+    cut_margin: Share = 0.015  # The frame cuts a box that comes this near its edge.
     cut_floor: Share = 0.4  # The fit of a "partial" object that the frame does not cut,
     gear_floor: Share = 0.05  # and of a batter with no bat.
 

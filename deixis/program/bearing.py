@@ -11,29 +11,22 @@ from deixis.program.geometry import areas, centres, intersection, nearest, sides
 from deixis.program.nouns import LIMBS, key, words_of
 from deixis.program.scene import Scene
 
-_AT_THE_EDGE = 0.015
 _GEAR_MET = 4
-# The sign and strength of a kind's height, against others of its label.
-_STATURES = {
-    word: lean
-    for lean, words in {
-        -1.0: "child kid baby toddler infant youngster young younger youngest son daughter calf cub foal lamb kitten "
-        "puppy duckling short",
-        -0.5: "boy girl lad woman lady",
-        1.0: "man guy dude gentleman adult father dad mother mom parent tall",
-    }.items()
-    for word in words.split()
-}
-_POSTURES = {"catcher": "sitting", "batter": "standing", "hitter": "standing"} | dict.fromkeys(LIMBS, "partial")
-# What marks out a role: the one who has it, or (after "not") one of those who do not.
+_SHORT = frozenset(
+    """child kid baby toddler infant youngster young younger youngest son daughter calf cub foal lamb kitten puppy
+    duckling short""".split()
+)
+_SHORTER = frozenset("boy girl lad woman lady".split())
+_TALL = frozenset("man guy dude gentleman adult father dad mother mom parent tall".split())
+_BEARINGS = {"catcher": "sitting", "batter": "standing", "hitter": "standing"} | dict.fromkeys(LIMBS, "partial")
+_ONLOOKERS = "umpire ump referee ref spectator"  # These are marked out by having none of their gear.
 _GEAR = {
     role: gear.split(", ")
     for roles, gear in {
         "batter hitter": "baseball bat", "catcher pitcher fielder baseman": "baseball glove",
         "skier": "skis", "snowboarder": "snowboard", "surfer": "surfboard", "skater skateboarder": "skateboard",
         "rider jockey cowboy": "horse, motorcycle, bicycle, elephant",
-        "cyclist biker motorcyclist": "bicycle, motorcycle",
-        "umpire ump referee ref spectator": "not, baseball bat, baseball glove, tennis racket",
+        "cyclist biker motorcyclist": "bicycle, motorcycle", _ONLOOKERS: "baseball bat, baseball glove, tennis racket",
     }.items()
     for role in roles.split()
 }  # fmt: skip
@@ -49,7 +42,7 @@ def bearing_field(scene: Scene, bearing: str, peers: Floats) -> Degree:
     if bearing in ("partial", "whole"):
         margins = np.concatenate([scene.unit[:, :2], 1 - scene.unit[:, 2:]], axis=1)
         # The foot of a photograph cuts nearly everyone, so it says nothing.
-        cut = margins[:, : 3 if scene.photograph else 4].min(axis=1) < _AT_THE_EDGE
+        cut = margins[:, : 3 if scene.photograph else 4].min(axis=1) < settings.cut_margin
         truth = (cut == (bearing == "partial")) * 1.0
         return Degree(truth, settings.cut_floor + (1 - settings.cut_floor) * truth)
     width, height = sides(scene.xyxy).T
@@ -69,13 +62,14 @@ def implied_by(scene: Scene, noun: str) -> Floats:
     told = {word for label in set(np.array(scene.labels)[peers[0] > 0].tolist()) for word in words_of(label)}
     words = [word for word in words_of(noun) if word not in told]
     fit = np.ones(len(scene))
-    if leans := [_STATURES[word] for word in words if word in _STATURES]:
-        fit *= sigmoid(settings.stature * min(leans) * _head_height(scene, peers)[0])  # A young man is young.
+    statures = ((_SHORT, -1.0), (_SHORTER, -settings.shorter), (_TALL, 1.0))  # In this order: a young man is young.
+    if lean := next((lean for kinds, lean in statures if kinds.intersection(words)), None):
+        fit *= sigmoid(settings.stature * lean * _head_height(scene, peers)[0])
     for word in words[-1:]:
-        if word in _POSTURES:
-            fit *= np.ravel(bearing_field(scene, _POSTURES[word], peers).fit)
+        if word in _BEARINGS:
+            fit *= np.ravel(bearing_field(scene, _BEARINGS[word], peers).fit)
         if word in _GEAR:
-            fit *= settings.gear_floor + (1 - settings.gear_floor) * _equipped(scene, _GEAR[word])
+            fit *= settings.gear_floor + (1 - settings.gear_floor) * _equipped_as(scene, word)
     return fit / fit[peers[0] > 0].max(initial=1e-300)
 
 
@@ -90,12 +84,12 @@ def _head_height(scene: Scene, peers: Floats) -> Floats:
     return (_typical(scene, top, peers) - top) / np.maximum(_typical(scene, sides(scene.unit)[:, 1], peers), 1e-9)
 
 
-def _equipped(scene: Scene, gear: list[str]) -> Floats:
-    wanted = set(map(key, gear))
+def _equipped_as(scene: Scene, role: str) -> Floats:
+    wanted = set(map(key, _GEAR[role]))
     things = scene.xyxy[[key(label) in wanted for label in scene.labels]]
     if not len(things):
         return np.ones(len(scene))
     met = things[nearest(centres(scene.xyxy), centres(things), _GEAR_MET)]
     own = scene.xyxy[:, None]
     held = (intersection(own, met) / np.minimum(areas(own), areas(met))).max(axis=1)
-    return 1 - held if "not" in gear else held
+    return 1 - held if role in _ONLOOKERS.split() else held

@@ -27,6 +27,7 @@ class Scene:
         north: The direction of north in the picture, as a unit (x, y) vector.
         settled: For each metric operator, 1 for the candidates that it holds of.
         filled: The share of its box that each candidate covers, where its outline is final; else NaN.
+        mapped: Whether the picture has a georeference, and so is seen from above whatever is in it.
         apart: The pixels between two candidates, by their `source`, of which the second has a final outline.
     """
 
@@ -41,6 +42,7 @@ class Scene:
     north: tuple[float, float] = (0.0, -1.0)
     settled: Mapping[object, Floats] = field(default_factory=dict)
     filled: Floats | None = None
+    mapped: bool = False
     apart: Callable[[int, int], float] | None = None
 
     @classmethod
@@ -103,7 +105,7 @@ class Scene:
     @cached_property
     def photograph(self) -> bool:
         """Whether its labels show it to be a view from the ground."""
-        return any(map(seen_from_the_ground, set(self.labels)))
+        return not self.mapped and any(map(seen_from_the_ground, set(self.labels)))
 
     def foreground(self, among: Floats) -> tuple[Floats, Floats]:
         """How far a speaker would count each candidate, and mean it. In a photograph, the tiny ones are distant."""

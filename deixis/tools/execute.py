@@ -62,6 +62,7 @@ def scene_of(
         named={noun: fits * np.isin(source, list(among)) for noun, fits in scene.named.items()},
         looks=looks,
         north=picture.north,
+        mapped=picture.georeference is not None,
         settled={node: np.isin(source, list(members)) * 1.0 for node, members in settled.items()},
         apart=pixels_apart(lambda index: patches[index] or Patch.box(pool.xyxy[index])),
         filled=np.array([patch.mask.mean() if patch else np.nan for patch in final]) if exact else None,

@@ -1,8 +1,10 @@
+import numpy as np
 import pytest
 
 import deixis
 from deixis.program.labels import match
 from deixis.tools.locate import mirror_words
+from tests.helpers import save_tiff
 
 SIZE = (1000, 1000)
 
@@ -74,3 +76,13 @@ def test_a_whole_is_chosen_with_a_warning_but_never_outlined_or_counted_as_its_p
     assert deixis.select("the pillow", [box("couch", 0, 0, 500, 500)], SIZE) == [0]
     assert "without the words ['pillow']" in caplog.text
     assert match("pillow", ["couch"]).labels == {}
+
+
+@pytest.mark.usefixtures("models")
+def test_a_georeferenced_picture_is_no_photograph_whatever_is_in_it(tmp_path):
+    pixels = np.full((1000, 1000, 3), 90, np.uint8)
+    plain, mapped = (
+        np.nonzero(deixis.segment(image, "the leftmost person", boxes=CROWD).mask)[1].mean()
+        for image in (pixels, save_tiff(tmp_path / "crowd.tif", pixels))
+    )
+    assert (plain, mapped) == pytest.approx((500, 32), abs=2)
