@@ -126,6 +126,9 @@ class Heads(Cursor):
             return False
         if not named and word not in lex.PRONOUNS and self._follows_adjective():
             return self._premodifier(phrase)
+        if not named and word.isdigit() and self._ends_code():
+            self._noun(phrase, [self.next()])
+            return True
         verb = word.endswith(("ing", "ed", "ly")) or (phrase.indefinite and singular(word) != word)
         verb = verb and key(word) not in MEANINGS
         if (
@@ -150,6 +153,11 @@ class Heads(Cursor):
             return False
         self._noun(phrase, [self.next()])
         return True
+
+    def _ends_code(self) -> bool:
+        """Whether this number is part of a name, as in "the Boeing 737", and not a rank, a count or an hour."""
+        after = self.peek(1)
+        return not after or (after in lex.CLOSED and after not in ("from", "oclock", "of", "to"))
 
     def _pose(self) -> bool:
         """Pass over "looking left" and "with his back to us", whose sides are no places."""

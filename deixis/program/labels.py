@@ -1,5 +1,6 @@
 """Which labels a noun names. Spelling comes first, then the thesaurus, and an embedding last."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -28,6 +29,7 @@ Embed = Callable[[Sequence[str]], Floats]
 
 _PARTS = frozenset("slice piece part half end top tail nose head trunk neck butt body leg face".split())
 _LEAST_LIKENESS = 0.75
+_LEAST_COMPOUND = 8
 _PREFERRED, _RELATED = 1.0, 0.7
 
 
@@ -51,9 +53,11 @@ def match(
     names, words = sorted(set(labels)), words_of(noun)
     if noun == ANYTHING:
         return Match(dict.fromkeys(names, 1.0))
+    if codes := _codes(noun):
+        names = [name for name in names if _codes(name) <= codes]
     known = False
     for start, stop in _heads(words):
-        name = " ".join(words[start:stop])
+        name = _respelt(words[start:stop], names)
         if found := _by_name(name, names):
             return Match(found, tuple(word for word in words[:start] + words[stop:] if word not in ("of", "a")))
         if key(name) in MEANINGS:  # "tennis court" is settled: its last word alone must not match more.
@@ -92,6 +96,21 @@ def _heads(words: list[str]) -> Iterator[tuple[int, int]]:
         yield 0, len(words)
     for stop in stops:
         yield from ((start, stop) for start in range(stop))
+
+
+def _codes(name: str) -> set[str]:
+    """The numbers and lone letters of a name. Another one is another thing, and no slip: a 737 is not a 747."""
+    return set(re.findall(r"\d+|\b[a-z]\b", " ".join(words_of(name))))
+
+
+def _respelt(words: list[str], labels: list[str]) -> str:
+    """A compound without its slip, so that "tenis court" is not taken for any court."""
+    name = " ".join(words)
+    typed = key(name)
+    if len(words) < 2 or len(typed) < _LEAST_COMPOUND or typed in MEANINGS or typed in map(key, labels):
+        return name
+    slips = (other for other in (*labels, *KNOWN_NOUNS) if one_slip(typed, key(other)))
+    return next((other for other in slips if key(other).endswith(words[-1])), name)  # A police van is no policeman.
 
 
 def _concepts(label: str) -> frozenset[str]:

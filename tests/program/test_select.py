@@ -112,10 +112,30 @@ def test_bad_boxes_are_refused(boxes):
     [
         ("plane", "airplane"), ("aircraft", "Airplane"), ("girl", "person"), ("tennis courts", "tennis_court"),
         ("ground track field", "groundtrackfield"), ("car", "vehicle"), ("airplnae", "airplane"), ("lake", "water"),
+        ("tenis court", "tennis_court"), ("ground trak field", "groundtrackfield"), ("padle court", "paddle_court"),
     ],
 )  # fmt: skip
 def test_nouns_name_labels_without_a_model(noun, label):
     assert set(match(noun, [label, "basketball_court", "ship"]).labels) == {label}
+
+
+def test_a_misspelt_compound_does_not_name_its_relatives():
+    assert match("tenis court", ["basketball_court"]).labels == {}
+    assert set(match("police van", ["person", "van"]).labels) == {"van"}
+
+
+@pytest.mark.parametrize(
+    ("text", "label", "other"),
+    [
+        ("the Boeing 737", "Boeing737", "Boeing747"), ("boeing737 on the left", "Boeing 737", "Boeing 747"),
+        ("zone 12 on the left", "zone_12", "zone_21"), ("the A320", "A320", "A330"),
+        ("the type C ship", "type c ship", "type b ship"),
+    ],
+)  # fmt: skip
+def test_another_number_or_letter_is_another_thing(text, label, other):
+    boxes = [box(other, 100, 100), box(label, 300, 100)]
+    assert deixis.select(text, boxes, SIZE) == [1]
+    assert deixis.select(text, boxes[:1], SIZE) == []
 
 
 @pytest.mark.models
