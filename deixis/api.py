@@ -86,7 +86,9 @@ def segment(
     parsed = None if program is None else load_program(program)
     with _one_at_a_time:
         kept = _loaded(setup.config.model_dump_json(exclude=_QUERY_SETTINGS))
-        stack = (kept.get("stack") or kept.setdefault("stack", Stack(setup.config))).under(setup.config)
+        if "stack" not in kept:
+            kept["stack"] = Stack(setup.config)
+        stack = kept["stack"].under(setup.config)
         skipped = stack.skipped
         engine = setup.engine(stack)
         result = engine.run(image, text, parsed) if out is None else engine.answer(image, text, Path(out), parsed)

@@ -96,9 +96,8 @@ class Execute(Record):
         """One line for a person."""
         if not self.chosen:
             return "no candidate satisfies the program"
-        return f"chose {_listed(self.chosen)}; stability {self.stability:.2f}" + f" over {self.contexts} contexts" * (
-            self.contexts > 1
-        )
+        over = f" over {self.contexts} contexts" if self.contexts > 1 else ""
+        return f"chose {_listed(self.chosen)}; stability {self.stability:.2f}{over}"
 
 
 class Measure(Record):

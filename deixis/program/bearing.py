@@ -47,12 +47,9 @@ def bearing_field(scene: Scene, bearing: str, peers: Floats) -> Degree:
         return Degree(truth, settings.cut_floor + (1 - settings.cut_floor) * truth)
     width, height = sides(scene.xyxy).T
     upright = np.log(height / width)
-    upright = upright - _typical(scene, upright, peers)
-    lean = {
-        "standing": settings.posture_height * _head_height(scene, peers) + settings.posture_shape * upright,
-        "sitting": -settings.posture_height * _head_height(scene, peers),
-        "lying": -settings.posture_height * _head_height(scene, peers) - settings.posture_shape * upright,
-    }[bearing]
+    slender = settings.posture_shape * (upright - _typical(scene, upright, peers))
+    high = settings.posture_height * _head_height(scene, peers)
+    lean = {"standing": high + slender, "sitting": -high, "lying": -high - slender}[bearing]
     return Degree(sigmoid(lean + 1), sigmoid(lean))
 
 

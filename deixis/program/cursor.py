@@ -67,6 +67,10 @@ class Cursor:
                 return size
         return 0
 
+    def numeral(self, ahead: int) -> bool:
+        """Whether the word this far on is a whole number, in digits or in letters. Nothing is consumed."""
+        return self.peek(ahead).isdigit() or self.peek(ahead) in lex.COUNTS
+
     def count(self) -> int | None:
         """ "two", "2", "both"."""
         if re.fullmatch(r"[0-9]{1,9}", self.peek()):

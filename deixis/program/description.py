@@ -87,6 +87,11 @@ class Description:
         return self.worn or self.noun == tree.ANYTHING or is_animate(self.head)
 
     @property
+    def apt_bearings(self) -> list[str]:
+        """The bearings said of it that it can have."""
+        return [word for word in self.bearings if self.animate or word not in POSTURES]
+
+    @property
     def could_wear(self) -> bool:
         """False for a thing that is known to wear nothing: a plane's apron is a place."""
         return self.animate or key(self.head) not in MEANINGS
@@ -155,8 +160,7 @@ class Description:
         """
         base: Node = tree.Select(noun=self.noun)
         node = base
-        bearings = [BEARINGS[word] for word in self.bearings if self.animate or word not in POSTURES]
-        for attribute in dict.fromkeys(self.colours + bearings):
+        for attribute in dict.fromkeys(self.colours + [BEARINGS[word] for word in self.apt_bearings]):
             node = Clause("is", {"attribute": attribute}).on(node)
         rank, order, clauses = self.rank, self.order, list(self.clauses)
         sides = [c for c in clauses if c.op == "at" and not c.negated and c.arguments["place"] != "center"]

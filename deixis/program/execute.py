@@ -69,12 +69,11 @@ class Executor:
         self._place = cache(lambda place: place_field(scene, place))
         self._noticed = cache(lambda noun: _noticed(scene, noun))
         self._looks = cache(scene.looks) if scene.looks else None
-        settings = scene.settings.photo if scene.photograph else scene.settings
         off_centre = length(centres(scene.unit) - 0.5)
         self._prominence = np.maximum(scene.scores, 1e-3) ** scene.settings.score_power * (
             np.exp(scene.settings.outward_lean * (off_centre - 1))
             if _by_looks_alone(program) and not (scene.looks or scene.photograph)
-            else areas(scene.unit) ** settings.area_power * bump(off_centre / settings.prominence_width)
+            else areas(scene.unit) ** scene.view.area_power * bump(off_centre / scene.view.prominence_width)
         )
 
     def run(self, node: Node, real: Floats, strict: bool = False) -> Value:

@@ -58,8 +58,7 @@ def place_field(scene: Scene, place: str) -> Degree:
     softness = settings.cell_softness + settings.cell_size_softness * extent
     central = sigmoid((settings.cell_half - np.abs(offset)) / softness)
     if place == "center":
-        shape = settings.photo if scene.photograph else settings
-        fit = bump(length(offset * [1, shape.center_height]) / shape.center_width)
+        fit = bump(length(offset * [1, scene.view.center_height]) / scene.view.center_width)
         fit = fit if scene.photograph else fit * central.prod(axis=1)
         return Degree(sigmoid((settings.cell_half - np.abs(offset)) / _CRISP).prod(axis=1), fit)
     step = np.round(heading(place, scene.north))

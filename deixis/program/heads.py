@@ -275,7 +275,7 @@ class Heads(Cursor):
         """Whether a single object is named this far on, and neither the frame nor several to choose from."""
         ahead += self.peek(ahead) in lex.ARTICLES
         word = self.peek(ahead)
-        several = word in lex.COUNTS or word.isdigit() or word in lex.COLLECTIVES or singular(word) != word
+        several = self.numeral(ahead) or word in lex.COLLECTIVES or singular(word) != word
         return bool(word) and word not in lex.FRAMES and not several
 
     def _placed(self, ahead: int) -> bool:

@@ -154,7 +154,9 @@ def _by_likeness(words: list[str], labels: list[str]) -> dict[str, float]:
     for word in reversed(words):
         begun = [name for name, label in spelt.items() if name.startswith(word) and " " not in label]
         close = begun if len(begun) == 1 and (len(word) > 2 or len(words) == 1) else []
-        if close := close or get_close_matches(word, spelt, 1, _LEAST_LIKENESS) * (len(word) > 4):
+        if not close and len(word) > 4:
+            close = get_close_matches(word, spelt, 1, _LEAST_LIKENESS)
+        if close:
             return {spelt[close[0]]: _RELATED}
         if len(word) > 3 and any(one_slip(word, garment) for garment in GARMENTS if len(garment) > 4):
             return _by_name("person", labels)

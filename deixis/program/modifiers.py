@@ -71,7 +71,7 @@ class Modifiers(Anchors):
         if unordered and self.peek(1) in ("", *lex.PUNCTUATION) and (way := self.take(("down", "up"))):
             phrase.rank_by("top" if way == "down" else "bottom")  # "the third one down"
             return True
-        numbered = self.peek() == "number" and (self.peek(1).isdigit() or self.peek(1) in lex.COUNTS)
+        numbered = self.peek() == "number" and self.numeral(1)
         if rank is None and numbered and (self.peek(2) == "from" or not is_person(phrase.head)):
             self.next()
             phrase.rank = rank = self.count()
@@ -196,7 +196,7 @@ class Modifiers(Anchors):
                 phrase.clauses.append(Clause("line", {"n": line[0], "side": line[1]}, negated))
             else:
                 phrase.line = line
-            if self.peek() == "of" and (self.peek(1).isdigit() or self.peek(1) in lex.COUNTS):  # "in a row of four"
+            if self.peek() == "of" and self.numeral(1):  # "in a row of four"
                 self.at += 2
             return True
         spot = self.spot()

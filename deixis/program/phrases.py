@@ -92,7 +92,7 @@ class Phrases(Modifiers):
         if depth == 0 or not (phrase.empty or phrase.worn or (phrase.only_colour and phrase.bare)):
             self._modifiers(phrase, depth)
         if phrase.group:  # A box is too weak a sign of these to decide who belongs.
-            self.unused += [word for word in phrase.bearings if phrase.animate or word not in lex.POSTURES]
+            self.unused += phrase.apt_bearings
             phrase.bearings.clear()
         return phrase
 

@@ -47,7 +47,7 @@ def relation_field(scene: Scene, relation: str, boxes: Floats, anchors: Floats, 
 
 
 def _direction(scene: Scene, direction: str, boxes: Floats, anchors: Floats) -> Degree:
-    settings, step = scene.settings.photo if scene.photograph else scene.settings, heading(direction, scene.north)
+    settings, step = scene.view, heading(direction, scene.north)
     offset = centres(boxes) - centres(anchors)
     distance = length(offset) + TINY
     cosine = offset @ step / distance / length(step)

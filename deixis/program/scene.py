@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from deixis.arrays import Floats, Ints, Mask
-from deixis.config import Selection
+from deixis.config import Photo, Selection
 from deixis.program.geometry import areas, iou, nearest, ramp, sigmoid
 from deixis.program.nouns import seen_from_the_ground
 
@@ -106,6 +106,11 @@ class Scene:
     def photograph(self) -> bool:
         """Whether its labels show it to be a view from the ground."""
         return not self.mapped and any(map(seen_from_the_ground, set(self.labels)))
+
+    @property
+    def view(self) -> Photo | Selection:
+        """Where to read a setting that photographs have their own value of."""
+        return self.settings.photo if self.photograph else self.settings
 
     def foreground(self, among: Floats) -> tuple[Floats, Floats]:
         """How far a speaker would count each candidate, and mean it. In a photograph, the tiny ones are distant."""
