@@ -45,13 +45,17 @@ def _by_looks_alone(program: Node) -> bool:
     )
 
 
-def _noticed(scene: Scene, noun: str) -> tuple[Floats, Floats]:
-    """In a photograph, how far a speaker would count each candidate under this noun, and mean it."""
-    counted, meant = scene.foreground(scene.named[noun])
+def _noticed(scene: Scene, noun: str, afar: bool) -> tuple[Floats, Floats]:
+    """In a photograph, how far a speaker would count each candidate under this noun, and mean it.
+
+    Args:
+        afar: The phrase points to where distant things are, so being small does not tell against one.
+    """
+    counted, near = scene.foreground(scene.named[noun])
     if noun == tree.ANYTHING:
         peers = np.bincount(scene.kinds, counted)[scene.kinds] - counted
         counted = counted * (1 - (1 - scene.settings.alone) * np.maximum(1 - peers, 0))
-    return counted, meant * implied_by(scene, noun)
+    return counted, (1.0 if afar else near) * implied_by(scene, noun)
 
 
 class Executor:
@@ -67,7 +71,9 @@ class Executor:
         self._in_perspective = scene.photograph and not said & {"smallest", "shortest", "narrowest", "small", "tiny"}
         self.unmeasured: set[str] = set()
         self._place = cache(lambda place: place_field(scene, place))
-        self._noticed = cache(lambda noun: _noticed(scene, noun))
+        far = (node for node in tree.walk(program) if isinstance(node, tree.At) and node.place in ("back", "top"))
+        afar = {noun for node in far for noun in tree.targets(node)}
+        self._noticed = cache(lambda noun: _noticed(scene, noun, noun in afar))
         self._looks = cache(scene.looks) if scene.looks else None
         off_centre = length(centres(scene.unit) - 0.5)
         self._prominence = np.maximum(scene.scores, 1e-3) ** scene.settings.score_power * (

@@ -21,6 +21,7 @@ FAMILY = [box("person", 100, 100, 300, 900), box("person", 380, 450, 680, 900), 
 GAME = [box("person", 100, 200, 300, 900), box("person", 400, 200, 650, 900), box("baseball bat", 120, 220, 280, 260)]
 ROW = [box("cup", x, 400, x + 200, 700) for x in (400, 600, 800)]
 CROWD = [box("person", 300, 400, 700, 800), box("person", 20, 290, 45, 315), box("person", 725, 45, 875, 195)]
+HERD = [box("cow", 50, 520, 800, 980), box("cow", 120, 320, 720, 540), box("cow", 540, 150, 780, 250)]
 TEAM = [box("person", x, y, x + 200, y + 600) for y in (150, 300) for x in (50, 400, 750)]
 
 
@@ -42,6 +43,9 @@ TEAM = [box("person", x, y, x + 200, y + 600) for y in (150, 300) for x in (50, 
         (CROWD, "the smallest man", [1]),
         (CROWD, "the man at the top right", [2]),
         (CROWD, "all people", [0, 1, 2]),
+        (HERD, "the top cow", [2]),
+        (HERD, "the cow in the background", [2]),
+        (HERD, "the front cow", [0]),
         (TEAM, "front row, second from the left", [4]),
         (TEAM, "the left one in the back row", [0]),
     ],
