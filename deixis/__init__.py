@@ -3,8 +3,8 @@
 The names here are the public interface. Everything in the submodules may change.
 """
 
-from deixis.agent.result import Result
 from deixis.api import segment, select
 from deixis.errors import DeixisError, InputError, ModelError
+from deixis.outputs.result import Result
 
 __all__ = ["DeixisError", "InputError", "ModelError", "Result", "segment", "select"]

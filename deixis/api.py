@@ -10,17 +10,17 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from deixis import grammar
 from deixis.agent.options import Boxes, File, Setup
-from deixis.agent.result import Result
 from deixis.config import Config, Positive
 from deixis.files import validated
 from deixis.imagery.annotations import Box
 from deixis.imagery.read import ImageSource
 from deixis.models.stack import Stack
-from deixis.program import grammar
+from deixis.outputs.result import Result
 from deixis.program.load import load_program
-from deixis.program.resolve import resolve
 from deixis.program.text import show
+from deixis.selection.resolve import resolve
 from deixis.tools.select import scene_of_boxes
 
 _log = logging.getLogger("deixis")

@@ -11,10 +11,10 @@ from matplotlib.patches import Rectangle
 
 from deixis.arrays import Floats
 from deixis.config import Selection
-from deixis.program.explain import probes
-from deixis.program.fields import place_field
-from deixis.program.relations import between_field, relation_field
-from deixis.program.scene import Scene
+from deixis.selection.explain import probes
+from deixis.selection.fields import place_field
+from deixis.selection.relations import between_field, relation_field
+from deixis.selection.scene import Scene
 
 CELLS, FOLDER = 100, Path(__file__).parent.parent / "docs/images"
 PLACES = ("left", "right", "top", "bottom", "center", "top_left", "bottom_right", "edge", "corner", "front", "back")

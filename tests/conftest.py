@@ -9,9 +9,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 from PIL import Image
 
-from bench.scripted import ColourDetector, ColourSegmenter
 from deixis import api, cli
 from deixis.models.stack import Stack
+from measurements.scripted import ColourDetector, ColourSegmenter
 from tests.helpers import ROOT, ScriptedServer, port_picture
 
 settings.register_profile(

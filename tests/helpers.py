@@ -9,8 +9,8 @@ import numpy as np
 import rasterio
 from PIL import Image
 
-from bench.scripted import draw
 from deixis.models.protocols import Reply
+from measurements.scripted import draw
 
 ROOT = Path(__file__).resolve().parent.parent
 SHIPS = [[20, 40, 60, 60], [120, 140, 180, 170], [240, 30, 270, 50]]

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import deixis
-from deixis.agent import folder
+from deixis.outputs import folder
 from tests.helpers import ROOT, SHIPS, boxes_of, load, mask_of, port_picture
 
 pytestmark = pytest.mark.usefixtures("models")

@@ -1,9 +1,9 @@
 """Generation, selection and refinement by the VLM alone (Seg-Agent)."""
 
-from deixis.agent import steps
 from deixis.agent.session import Outcome, Session
 from deixis.tools import locate
 from deixis.tools.verify import verify_choice, verify_each
+from deixis.trace import steps
 
 
 def select_directly(session: Session) -> Outcome:
@@ -19,11 +19,11 @@ def select_directly(session: Session) -> Outcome:
     best = max(beliefs, key=lambda id: beliefs[id])
     if beliefs[best] < session.config.agent.reject_below:
         session.reject(votes)
-        session.journal.add(
+        session.recorder.add(
             steps.Verify(verdict="rejected", reason="the VLM chose none of its own boxes", chosen=[], beliefs=beliefs)
         )
         return Outcome("direct", reason="the VLM chose none of its own boxes")
-    session.journal.add(
+    session.recorder.add(
         steps.Verify(verdict="accepted", reason=f"the VLM chose #{best}", chosen=[best], beliefs=beliefs)
     )
     return Outcome("direct", (_refined(session, best),), votes[best] * beliefs[best])
@@ -37,7 +37,7 @@ def _refined(session: Session, id: int) -> int:
             break
         belief = verify_each(session.ask, session.picture, xyxy, session.text, session.label(id), capable=True)
         if belief is None or belief < 0.5:
-            session.journal.add(
+            session.recorder.add(
                 steps.Verify(verdict="rejected", reason="the adjusted box failed verification", chosen=[id])
             )
             break

@@ -5,27 +5,29 @@ import copy
 import os
 from pathlib import Path
 
-from deixis.agent import folder, steps
-from deixis.agent.driven import drive
-from deixis.agent.journal import Journal, Listener
+from deixis import grammar
 from deixis.agent.ladder import climb_down
+from deixis.agent.policies.model import drive
 from deixis.agent.question import answer_question
-from deixis.agent.result import Result
 from deixis.agent.session import Outcome, Session
-from deixis.agent.trace import Answer, Found, Trace, versions
+from deixis.detectors import candidates
+from deixis.detectors.routing import Detectors
 from deixis.errors import described, encodable
 from deixis.imagery.annotations import Annotations
 from deixis.imagery.ground import NoScale
 from deixis.imagery.patch import by_blocks
 from deixis.imagery.read import ImageSource, read_picture
-from deixis.models import candidates
 from deixis.models.stack import Stack
-from deixis.program import grammar, tree
-from deixis.program.relax import without_metres
+from deixis.outputs import folder
+from deixis.outputs.result import Result
+from deixis.program import tree
 from deixis.program.text import ProgramError, show
 from deixis.program.tree import Program
+from deixis.selection.relax import without_metres
 from deixis.tools.compile import compile_with_model
-from deixis.tools.detect import Detectors
+from deixis.trace import steps
+from deixis.trace.recorder import Listener, Recorder
+from deixis.trace.stored import Answer, Found, Trace, versions
 
 _PICTURE, _PICTURE_SIDE = "trace-00-picture.jpg", 2048
 _IN_METRES = (
@@ -72,41 +74,41 @@ class Engine:
             pictured: False if the trace will not be saved.
             gsd: The scale that a data set gives for this image.
         """
-        journal = self._journal(text, listener, pictured)
+        recorder = self._recorder(text, listener, pictured)
         try:
-            return _finish(*self._decide(journal, image, program, gsd))
+            return _finish(*self._decide(recorder, image, program, gsd))
         except BaseException as error:
-            journal.add(steps.Note(kind="error", text=described(error)))
+            recorder.add(steps.Note(kind="error", text=described(error)))
             if failed_in:
-                folder.save_failure(failed_in, journal)
+                folder.save_failure(failed_in, recorder)
             raise
 
     def decide(self, image: ImageSource, text: str, program: Program) -> tuple[Session, Outcome]:
         """Choose the objects, and stop short of outlining them."""
-        return self._decide(self._journal(text, None, pictured=False), image, program, None)
+        return self._decide(self._recorder(text, None, pictured=False), image, program, None)
 
-    def _journal(self, text: str, listener: Listener | None, pictured: bool) -> Journal:
+    def _recorder(self, text: str, listener: Listener | None, pictured: bool) -> Recorder:
         grammar.check_phrase(text)
         self.stack.meter.reset()
         self.session = None
         trace = Trace(text=text, config=self.config.model_dump(mode="json"), versions=versions())
-        return Journal(trace, self.stack.meter, listener, pictured)
+        return Recorder(trace, self.stack.meter, listener, pictured)
 
     def _decide(
-        self, journal: Journal, image: ImageSource, program: Program | None, gsd: float | None
+        self, recorder: Recorder, image: ImageSource, program: Program | None, gsd: float | None
     ) -> tuple[Session, Outcome]:
-        trace, config = journal.trace, self.config
+        trace, config = recorder.trace, self.config
         picture = self.detectors.shown(read_picture(image, config.bands, config.bbox))
         trace.size, trace.origin = picture.size_wh, picture.origin
         if picture.path:
             trace.image, trace.source = encodable(str(picture.path)), encodable(str(picture.path.resolve()))
-        session = self.session = Session(picture, trace.text, self.stack, self.detectors, journal)
+        session = self.session = Session(picture, trace.text, self.stack, self.detectors, recorder)
         session.gsd = gsd
         session.set_program(program, "user") if program else _compile(session)
         _check_scale(session)
         self.detectors.check(picture)
-        if journal.pictured:
-            journal.images[_PICTURE], trace.picture = picture.reduced(_PICTURE_SIDE).pixels, _PICTURE
+        if recorder.pictured:
+            recorder.images[_PICTURE], trace.picture = picture.reduced(_PICTURE_SIDE).pixels, _PICTURE
         if session.question:
             return session, answer_question(session, session.question)
         return session, drive(session) if config.policy == "model" else climb_down(session)
@@ -128,7 +130,7 @@ def _compile(session: Session) -> None:
     except grammar.Declined as error:
         if not session.stack.compiler_role and session.config.policy != "model":
             raise
-        session.journal.add(steps.Note(text=str(error).partition(";")[0] + "."))
+        session.recorder.add(steps.Note(text=str(error).partition(";")[0] + "."))
         reading = None
     if (
         (reading is None or reading.doubtful)
@@ -138,7 +140,7 @@ def _compile(session: Session) -> None:
         try:
             program = compile_with_model(session.ask, session.text, session.config.agent.compile_tries)
         except ProgramError as error:
-            session.journal.add(steps.Note(text=f"The model wrote no legal program. {error}"))
+            session.recorder.add(steps.Note(text=f"The model wrote no legal program. {error}"))
         else:
             session.set_program(program, session.stack.name(role))
             return
@@ -161,10 +163,10 @@ def _check_scale(session: Session) -> None:
 
 def _finish(session: Session, outcome: Outcome) -> Result:
     """Outline the answer and sum the run up."""
-    patches, journal, picture = session.outline(outcome.chosen), session.journal, session.picture
+    patches, recorder, picture = session.outline(outcome.chosen), session.recorder, session.picture
     if patches:
         pixels = sum(block.area for block in by_blocks(patches, picture.size_wh))
-        journal.add(steps.Segment(chosen=list(outcome.chosen), pixels=pixels))
+        recorder.add(steps.Segment(chosen=list(outcome.chosen), pixels=pixels))
     scores = candidates.scores_of(session.pool).round(4).tolist()
     objects = [
         Found(label=session.label(id), xyxy=tuple(patch.moved(*picture.origin).xyxy.tolist()), score=scores[id])
@@ -174,7 +176,7 @@ def _finish(session: Session, outcome: Outcome) -> Result:
         for found, patch in zip(objects, patches, strict=True):
             found.area_m2 = round(session.ground.area(patch), 4)
     program = session.question or (session.program if patches else session.compiled)
-    journal.trace.result = Answer(
+    recorder.trace.result = Answer(
         status="found" if patches else "not_found",
         text=session.text,
         program=program and show(program),
@@ -186,7 +188,7 @@ def _finish(session: Session, outcome: Outcome) -> Result:
         reason=outcome.reason or None,
         unused_words=[*session.unused, *session.descriptive],
         models=dict(session.stack.meter.models),
-        seconds=journal.seconds(),
+        seconds=recorder.seconds(),
     )
     session.outcome = outcome
-    return Result(journal.trace, journal.images, picture, patches)
+    return Result(recorder.trace, recorder.images, picture, patches)

@@ -5,16 +5,17 @@ A rung fails by returning its reason. A broken model raises, and so is never mis
 
 from collections.abc import Callable
 
-from deixis.agent import steps
 from deixis.agent.direct import select_directly
-from deixis.agent.judge import judge
 from deixis.agent.session import Outcome, Session
-from deixis.program import relax, tree
-from deixis.program.nouns import synonym
-from deixis.program.resolve import Rung, best_guess
+from deixis.agent.verification import judge
+from deixis.program import tree
 from deixis.program.text import ProgramError
 from deixis.program.tree import Node
+from deixis.selection import relax
+from deixis.selection.resolve import Rung, best_guess
 from deixis.tools.compile import compile_with_model
+from deixis.trace import steps
+from deixis.vocabulary.nouns import synonym
 
 _NO_PROGRAM = "the phrase could not be compiled"
 
@@ -24,7 +25,7 @@ def climb_down(session: Session) -> Outcome:
     reason = ""
     for rung in (_program, _revised, _fields, _direct):
         outcome = rung(session)
-        session.journal.add(steps.Ladder(rung=outcome.rung, answered=bool(outcome.chosen), reason=outcome.reason))
+        session.recorder.add(steps.Ladder(rung=outcome.rung, answered=bool(outcome.chosen), reason=outcome.reason))
         if outcome.chosen:
             return outcome
         reason = reason or outcome.reason
@@ -41,7 +42,7 @@ def give_up(session: Session, reason: str) -> Outcome:
                 session.detect(noun, "desperate")
         scene = session.scene(session.program)
         chosen = best_guess(session.program, scene).choice.chosen or tuple(scene.source[:1].tolist())
-    session.journal.add(
+    session.recorder.add(
         steps.Ladder(rung="none", answered=True, reason=f"{reason}; taking the best guess" if chosen else reason)
     )
     return Outcome("none", chosen, 0.0, reason)
@@ -150,7 +151,7 @@ def _recompile(session: Session, program: Node) -> bool:
         again = compile_with_model(session.ask, session.text, session.config.agent.compile_tries, (program, problem))
     except ProgramError:
         return False
-    if again == program or isinstance(again, tree.Measure):
+    if again == program or isinstance(again, tree.QuestionOperator):
         return False
     session.unused = []
     session.revise(again, "compiled again with feedback")

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deixis.agent import steps
+from deixis.agent.metric_operators import passes, steadied
 from deixis.agent.session import Outcome, Session
-from deixis.agent.settle import passes, steadied
 from deixis.imagery.ground import Ground, NoScale
 from deixis.program import tree, units
 from deixis.program.text import show
 from deixis.program.tree import Node, Question
 from deixis.tools import measure
+from deixis.trace import steps
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def answer_question(session: Session, question: Question) -> Outcome:
     work = _Work(session)
     found = work.value(question)
     reason = "" if found.chosen and found.value is not None else work.lacking or "nothing satisfies the program"
-    session.journal.add(steps.Ladder(rung="program", answered=True, reason=reason))
+    session.recorder.add(steps.Ladder(rung="program", answered=True, reason=reason))
     confidence = min(work.stabilities, default=1.0) * session.understood
     return Outcome("program", tuple(dict.fromkeys(found.chosen)), confidence, reason, _rounded(found.value), found.unit)
 
@@ -51,8 +51,8 @@ class _Work:
             found = self._share(node)
         else:
             found = self._measured(node, self._members(node.of))
-        self._session.journal.add(
-            steps.Measure(
+        self._session.recorder.add(
+            steps.Measurement(
                 program=show(node),
                 value=_rounded(found.value),
                 unit=found.unit,

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from deixis.agent import steps
 from deixis.agent.engine import Engine
-from deixis.agent.trace import Trace
 from deixis.config import Config
 from deixis.errors import InputError
 from deixis.files import validated
 from deixis.imagery.annotations import Annotations, Box
 from deixis.models.stack import Stack
+from deixis.trace import steps
+from deixis.trace.stored import Trace
 
 # A trace may come from someone else, so it chooses no command, server or language model.
 _KEPT = ("selection", "segmentation", "segmenter", "profile", "precision", "bands", "gsd", "bbox", "cover", "legend")

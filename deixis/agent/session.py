@@ -7,28 +7,28 @@ from typing import get_args
 
 import supervision as sv
 
-from deixis.agent import steps
-from deixis.agent.journal import Journal
-from deixis.agent.settle import Settler
+from deixis.agent.metric_operators import Settler
 from deixis.arrays import Floats, Pixels
+from deixis.detectors import candidates
+from deixis.detectors.routing import Detectors, Route
+from deixis.geometry import iou
+from deixis.grammar import stated_gsd
 from deixis.imagery.ground import Ground, ground_of
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
-from deixis.models import candidates
 from deixis.models.protocols import Effort, Reply, Request
 from deixis.models.stack import Stack
 from deixis.program import tree
-from deixis.program.explain import explain
-from deixis.program.geometry import iou
-from deixis.program.grammar import stated_gsd
-from deixis.program.labels import Match
-from deixis.program.resolve import Rung
-from deixis.program.scene import Scene
-from deixis.program.search import Choice, choose
 from deixis.program.text import show
 from deixis.program.tree import Node, Program, Question
-from deixis.tools import execute, locate, mark, segment
-from deixis.tools.detect import Detectors, Route
+from deixis.selection.explain import explain
+from deixis.selection.resolve import Rung
+from deixis.selection.scene import Scene
+from deixis.selection.search import Choice, choose
+from deixis.tools import locate, mark, scene, segment
+from deixis.trace import steps
+from deixis.trace.recorder import Recorder
+from deixis.vocabulary.labels import Match
 
 _RANKED = 20
 _EFFORTS = get_args(Effort)
@@ -49,8 +49,8 @@ class Outcome:
 class Session:
     """Candidates are only ever added to the pool, so an id means one thing throughout."""
 
-    def __init__(self, picture: Picture, text: str, stack: Stack, detectors: Detectors, journal: Journal) -> None:
-        self.picture, self.text, self.stack, self.journal = picture, text, stack, journal
+    def __init__(self, picture: Picture, text: str, stack: Stack, detectors: Detectors, recorder: Recorder) -> None:
+        self.picture, self.text, self.stack, self.recorder = picture, text, stack, recorder
         self.config, self._detectors = stack.config, detectors
         self.pool = candidates.make([], [], [])
         self.gsd: float | None = None  # As a data set states it.
@@ -87,7 +87,7 @@ class Session:
         reply, told = self.stack.ask(request, role), request.messages[-1]
         said = " ".join([reply.text, *(f"{call.name} {call.arguments}" for call in reply.calls)]).strip()
         tokens = {"tokens_in": reply.tokens_in, "tokens_out": reply.tokens_out}
-        self.journal.add(
+        self.recorder.add(
             steps.Ask(purpose=purpose, model=self.stack.name(role), prompt=told.text, reply=said, **tokens), told.image
         )
         return reply
@@ -101,17 +101,17 @@ class Session:
         self, program: Program, by: str, unused: Sequence[str] = (), descriptive: Sequence[str] = ()
     ) -> None:
         """Take a newly compiled program."""
-        if isinstance(program, tree.Measure):
+        if isinstance(program, tree.QuestionOperator):
             self.question, self.by = program, by
         else:
             self.program, self.compiled, self.by = program, program, by
         self.unused, self.descriptive = list(unused), list(descriptive)
-        self.journal.add(steps.Compile(by=by, program=show(program), unused=self.unused, descriptive=self.descriptive))
+        self.recorder.add(steps.Compile(by=by, program=show(program), unused=self.unused, descriptive=self.descriptive))
 
     def revise(self, program: Node, change: str) -> None:
         """Take a changed program, or note a change of circumstances."""
         self.program = program
-        self.journal.add(steps.Revise(change=change, program=show(program)))
+        self.recorder.add(steps.Revise(change=change, program=show(program)))
 
     def detect(self, noun: str, effort: Effort = "normal") -> list[int]:
         """The ids of a noun's candidates, searching for the labels that have not had this much effort."""
@@ -120,7 +120,7 @@ class Session:
             self.routes[noun] = self._detectors.route(noun, self.picture)
             if self.stack.skipped and self.routes[noun].detector.name == "proposals" and not self._told_of_skip:
                 self._told_of_skip = True
-                self.journal.add(steps.Note(text=self.stack.skipped))
+                self.recorder.add(steps.Note(text=self.stack.skipped))
             self.unused += self.routes[noun].match.ignored
         route = self.routes[noun]
         labels = [
@@ -169,7 +169,7 @@ class Session:
         listed = [steps.Candidate(id=id, label=label, xyxy=xyxy, score=score) for id, label, xyxy, score in rows]
         self.exact.update(ids if exact else ())
         about = {"noun": noun, "detector": by, "labels": match.labels, "effort": effort, "replaces": list(replaces)}
-        self.journal.add(steps.Detect.model_validate(about | {"candidates": listed, "exact": exact}))
+        self.recorder.add(steps.Detect.model_validate(about | {"candidates": listed, "exact": exact}))
         return ids
 
     def add_drawn(self, xyxy: Floats, score: float, replaces: int | None = None) -> int:
@@ -218,19 +218,17 @@ class Session:
                 self.detect(noun)
         patches = candidates.patches_of(self.pool)
         bare = sorted(
-            {id for noun in execute.measured_nouns(program) for id in self.named(noun) if not patches[id]}
+            {id for noun in scene.measured_nouns(program) for id in self.named(noun) if not patches[id]}
             - self._rough.keys()
         )
         if 1 < len(bare) <= self.config.segmentation.most_measured:
             rough = segment.outline(
-                self.stack.views, self.picture, self.pool.xyxy[bare], self.config.segmentation, zoom=32
+                self.stack.encoders, self.picture, self.pool.xyxy[bare], self.config.segmentation, zoom=32
             )
             self._rough |= dict(zip(bare, rough, strict=True))
         matches = {noun: self.routes[noun].match if noun in self.routes else Match({}) for noun in tree.nouns(program)}
         settled, settings = self.settler.settle(program), self.config.selection
-        return execute.scene_of(
-            self.picture, self.pool, self.active, matches, self._rough, settings, self.exact, settled
-        )
+        return scene.scene_of(self.picture, self.pool, self.active, matches, self._rough, settings, self.exact, settled)
 
     def execute(self, program: Node) -> Choice:
         """Run a program over the pool."""
@@ -243,9 +241,9 @@ class Session:
             program=show(program), chosen=list(choice.chosen), ranking=ranking, contexts=choice.contexts,
             stability=round(choice.stability, 4), unmeasured=list(choice.unmeasured),
         )  # fmt: skip
-        if self.journal.pictured:
+        if self.recorder.pictured:
             step.nodes = [steps.NodeScores(scores=scores, field=field) for scores, field in explain(program, scene)]
-        self.journal.add(step)
+        self.recorder.add(step)
         self.last = choice
         return choice
 
@@ -257,7 +255,7 @@ class Session:
         marks = {self.numbers[id]: id for id in shown}
         boxes = {number: self.pool.xyxy[id] for number, id in marks.items()}
         image = cache(lambda: mark.draw_marks(self.picture, boxes))  # Drawn only for a VLM or a trace to see.
-        self.journal.add(steps.Mark(marks=marks), image() if self.journal.pictured else None)
+        self.recorder.add(steps.Mark(marks=marks), image() if self.recorder.pictured else None)
         return image, marks
 
     def outline(self, ids: Sequence[int]) -> list[Patch]:
@@ -268,7 +266,7 @@ class Session:
                 self._outlines.setdefault(id, patch)
         if new := [id for id in dict.fromkeys(ids) if id not in self._outlines]:
             hints = [drawn[id] for id in new]
-            patches = segment.outline(self.stack.views, self.picture, self.pool.xyxy[new], settings, hints)
+            patches = segment.outline(self.stack.encoders, self.picture, self.pool.xyxy[new], settings, hints)
             self._outlines |= dict(zip(new, patches, strict=True))
         return [self._outlines[id] for id in ids]
 

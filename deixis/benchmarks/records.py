@@ -10,13 +10,13 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from deixis.agent.folder import check_writable, unwritable
-from deixis.agent.trace import FORMAT_VERSION, read_stored
 from deixis.benchmarks.metrics import Overlap, Protocol
 from deixis.benchmarks.samples import Sample, folder_name
 from deixis.config import Config
 from deixis.errors import InputError
 from deixis.files import read_lines, write_whole
+from deixis.outputs.folder import check_writable, unwritable
+from deixis.trace.stored import FORMAT_VERSION, read_stored
 
 Stage = Literal["error", "compile", "detect", "select", "outline"]
 Traces = Literal["all", "failures", "none"]

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from deixis.agent.folder import unwritable
 from deixis.benchmarks.metrics import THRESHOLDS, interval, percent
 from deixis.benchmarks.records import RunFolder
 from deixis.benchmarks.samples import folder_name
 from deixis.benchmarks.summary import finish
 from deixis.errors import InputError
+from deixis.outputs.folder import unwritable
 
 Table = list[list[Any]]
 # Test splits, mIoU and oIoU, as GeoSelect's project page lists them.

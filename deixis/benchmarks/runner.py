@@ -10,7 +10,6 @@ from typing import Any
 from deixis import progress
 from deixis.agent.engine import Engine
 from deixis.agent.options import Boxes, Setup
-from deixis.agent.trace import versions
 from deixis.benchmarks.records import Record, Run, RunFolder, deciding, fingerprint
 from deixis.benchmarks.samples import Dataset, Sample, folder_name
 from deixis.benchmarks.scoring import Job, run_sample
@@ -19,6 +18,7 @@ from deixis.config import as_toml
 from deixis.errors import InputError, ModelError, one_line
 from deixis.program.text import show
 from deixis.program.tree import Program
+from deixis.trace.stored import versions
 
 Group = list[tuple[int, Sample]]
 """The samples about one image, each with its place in the data set."""

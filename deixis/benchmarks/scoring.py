@@ -9,19 +9,19 @@ import supervision as sv
 
 from deixis.agent.direct import select_directly
 from deixis.agent.engine import Engine
-from deixis.agent.folder import Unwritable
-from deixis.agent.result import finished
 from deixis.agent.session import Session
 from deixis.arrays import Mask
 from deixis.benchmarks.metrics import Overlap, Protocol, Truth, resized
 from deixis.benchmarks.records import Record, Stage, Traces, fingerprint
 from deixis.benchmarks.samples import Sample, folder_name
 from deixis.benchmarks.selectors import among_targets, by_geometry
+from deixis.detectors.proposals import name_boxes
 from deixis.errors import InputError, ModelError, described, encodable
+from deixis.geometry import iou
 from deixis.imagery.patch import Patch, union
-from deixis.models.detectors.proposals import name_boxes
+from deixis.outputs.folder import Unwritable
+from deixis.outputs.result import finished
 from deixis.program import tree
-from deixis.program.geometry import iou
 from deixis.program.tree import Program
 
 _GOOD = 0.5

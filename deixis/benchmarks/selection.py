@@ -10,23 +10,24 @@ from typing import Any, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from deixis.agent.folder import unwritable
-from deixis.agent.trace import FORMAT_VERSION, versions
+from deixis import grammar
 from deixis.benchmarks.metrics import percent
 from deixis.benchmarks.selectors import by_geometry
 from deixis.config import Positive
 from deixis.errors import InputError
 from deixis.files import read_lines, write_whole
+from deixis.geometry import areas, intersection
 from deixis.imagery.annotations import Box
 from deixis.models.stack import Stack
-from deixis.program import grammar, tree
-from deixis.program.geometry import areas, intersection
-from deixis.program.resolve import best_guess, missing_nouns, resolve
-from deixis.program.scene import Scene
+from deixis.outputs.folder import unwritable
+from deixis.program import tree
 from deixis.program.text import show
 from deixis.program.tree import Node
 from deixis.progress import track
+from deixis.selection.resolve import best_guess, missing_nouns, resolve
+from deixis.selection.scene import Scene
 from deixis.tools.select import scene_of_boxes
+from deixis.trace.stored import FORMAT_VERSION, versions
 
 
 class Case(BaseModel):

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from deixis.benchmarks import geoselect_baseline
 from deixis.errors import InputError
-from deixis.program import geoselect, tree
-from deixis.program.resolve import best_guess, resolve
-from deixis.program.scene import Scene
-from deixis.program.search import Method
+from deixis.program import tree
 from deixis.program.tree import Node
+from deixis.selection.resolve import best_guess, resolve
+from deixis.selection.scene import Scene
+from deixis.selection.search import Method
 
 _METHODS: dict[str, Method] = {"program": "ranking", "search": "search", "sampling": "sampling"}
 WITHOUT_PIXELS = (*_METHODS, "fields", "confidence", "geoselect", "oracle")
@@ -36,5 +37,5 @@ def by_geometry(name: str, program: Node, scene: Scene) -> tuple[int, ...]:
     if name == "fields":
         return best_guess(program, scene).choice.chosen
     if name == "geoselect":
-        return geoselect.baseline(program, scene)
+        return geoselect_baseline.baseline(program, scene)
     return tuple(among_targets(program, scene)[: None if tree.is_group(program) else 1])

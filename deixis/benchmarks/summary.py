@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from deixis.agent.folder import unwritable
-from deixis.agent.trace import FORMAT_VERSION
 from deixis.benchmarks.metrics import THRESHOLDS, Overlap, interval, percent
 from deixis.benchmarks.records import Record, Run, RunFolder
 from deixis.benchmarks.strata import strata
 from deixis.files import drafting
+from deixis.outputs.folder import unwritable
+from deixis.trace.stored import FORMAT_VERSION
 
 
 class _Tally:

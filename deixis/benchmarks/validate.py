@@ -9,8 +9,8 @@ from deixis.benchmarks.samples import Dataset
 from deixis.benchmarks.selection import Case
 from deixis.errors import InputError
 from deixis.files import read_lines
+from deixis.grammar import check_phrase
 from deixis.imagery.read import read_picture
-from deixis.program.grammar import check_phrase
 from deixis.progress import track
 
 _QUOTED = 3

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import typer
 
-from deixis.cli import app, commands, runs  # noqa: F401  Importing them registers their commands.
+from deixis.cli import commands, runs, serve  # noqa: F401  Importing them registers their commands.
 from deixis.cli.shared import errors
+from deixis.cli.terminal import say
 from deixis.errors import DeixisError, InputError, one_line
-from deixis.viewer.terminal import say
 
 
 def run(arguments: Sequence[str]) -> int:

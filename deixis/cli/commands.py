@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from deixis.agent.result import finished
-from deixis.agent.trace import Trace, read_stored, versions
+from deixis.cli import terminal
 from deixis.cli.shared import AsJson, Shared, errors, output, print_json, with_shared
 from deixis.errors import InputError
 from deixis.files import parse_json, read_text
+from deixis.outputs.result import finished
 from deixis.program.load import load_program
 from deixis.program.tree import Program
-from deixis.viewer import terminal
+from deixis.trace.stored import Trace, read_stored, versions
 
 if TYPE_CHECKING:
     from deixis.agent.engine import Engine
@@ -99,7 +99,7 @@ def trace(
     elif (folder / "run.json").is_file():
         from deixis.benchmarks.records import RunFolder
         from deixis.benchmarks.summary import summarise
-        from deixis.viewer import tables
+        from deixis.cli import tables
 
         records = sorted(
             (record.model_copy(update={"segmentation": None}) for record in RunFolder(folder).records()),
@@ -109,7 +109,7 @@ def trace(
         tables.show_records(console, records)
         tables.show_summary(console, data)
     elif (folder / "summary.json").is_file():
-        from deixis.viewer import tables
+        from deixis.cli import tables
 
         data = parse_json(read_text(folder / "summary.json"), str(folder / "summary.json"))
         tables.show_summary(console, data)

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from deixis.agent.folder import check_writable
+from deixis.cli import terminal
 from deixis.cli.commands import app
 from deixis.cli.shared import AsJson, Shared, errors, output, print_json, slug, with_shared
 from deixis.errors import InputError
-from deixis.viewer import terminal
+from deixis.outputs.folder import check_writable
 
 if TYPE_CHECKING:
     from deixis.benchmarks.records import Record
@@ -31,8 +31,8 @@ def _shard(text: str | None) -> tuple[int, int]:
 
 def _show(summary: dict[str, Any], out: Path, as_json: bool) -> None:
     from deixis.benchmarks.records import RunFolder
-    from deixis.viewer.run_page import write_run_page
-    from deixis.viewer.tables import show_summary
+    from deixis.benchmarks.run_page import write_run_page
+    from deixis.cli.tables import show_summary
 
     if (out / "run.json").exists():
         write_run_page(RunFolder(out), summary)

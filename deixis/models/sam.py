@@ -16,7 +16,7 @@ _PROMPTS_PER_CALL = 16
 
 
 class Sam:
-    """A promptable segmenter. Views are stretched to a square of `side` pixels."""
+    """A promptable segmenter. Encoders are stretched to a square of `side` pixels."""
 
     def __init__(self, name: str, device: Device, side: int) -> None:
         self.name, self._device = name, device.name

@@ -20,8 +20,8 @@ from deixis.models.protocols import Chat, Detector, Features, RegionText, Reply,
 from deixis.progress import track
 
 if TYPE_CHECKING:
-    from deixis.models.detectors.cover import ClassMap
-    from deixis.models.detectors.views import Views
+    from deixis.detectors.land_cover import ClassMap
+    from deixis.models.encoders import Encoders
 
 Model = TypeVar("Model")
 
@@ -186,15 +186,15 @@ class Stack:
         return self._get("scorer", self.scorer_name, build)
 
     @cached_property
-    def views(self) -> Views:
+    def encoders(self) -> Encoders:
         """The cached encoders."""
-        from deixis.models.detectors.views import Views
+        from deixis.models.encoders import Encoders
 
         identities: dict[str, object] = {
             "segmenter": (self.identity(self.name("segmenter")), self.config.segmentation.side),
             "features": self.identity(self.name("features")),
         }
-        return Views(self.cache, self.segmenter, self.features, identities)
+        return Encoders(self.cache, self.segmenter, self.features, identities)
 
     def identity(self, name: str) -> object:
         """What a model's cached outputs are filed under."""
@@ -204,10 +204,10 @@ class Stack:
         """The checkpoint that `--land-cover` names."""
 
         def build(name: str) -> ClassMap:
-            from deixis.models.semantic import Semantic
+            from deixis.detectors.cover_checkpoint import CoverCheckpoint
 
             config = self.config
-            return Semantic(name, self.device, config.legend, config.cover.tile, self.cache, self.identity(name))
+            return CoverCheckpoint(name, self.device, config.legend, config.cover.tile, self.cache, self.identity(name))
 
         return self._get("land_cover", lambda: str(self.config.land_cover), build)
 
@@ -215,12 +215,12 @@ class Stack:
         """The detector for any noun. It is chosen once, so a batch never changes it midway."""
 
         def build(name: str) -> Detector:
-            from deixis.models.detectors import command, proposals
+            from deixis.detectors import command, proposals
 
             if name.startswith(command.PREFIX):
                 return command.Command(name, self.config.detection, self.cache)
             if name != proposals.Proposals.name:
-                from deixis.models.detectors import checkpoint
+                from deixis.detectors import checkpoint
 
                 try:
                     return checkpoint.load(name, self.device, self.config.detection, self.cache)
@@ -231,7 +231,7 @@ class Stack:
                         f"Using proposals, as {name} cannot be loaded ({one_line(error.__cause__ or error)[:100]})."
                     )
             return proposals.Proposals(
-                self.views, self.scorer, (self.identity(self.scorer_name()), self.config.chat.base_url), self.config
+                self.encoders, self.scorer, (self.identity(self.scorer_name()), self.config.chat.base_url), self.config
             )
 
         return self._get("detector", lambda: self.name("detector"), build)

@@ -1,1 +1,1 @@
-"""The spatial language: tree, text form, checker, grammar and executor. No torch and no I/O."""
+"""The spatial language: its tree, its text form and its checker."""

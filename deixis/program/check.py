@@ -17,7 +17,7 @@ def check(program: Program) -> list[str]:
     if len(nodes) > MAX_NODES:
         return [f"The program has more than {MAX_NODES} operators; remove some clauses."]
     problems = [problem for node in nodes if (problem := _problem(node))]
-    if not all(tree.targets(node) for node in nodes if node is program or isinstance(node, tree.Measure)):
+    if not all(tree.targets(node) for node in nodes if node is program or isinstance(node, tree.QuestionOperator)):
         problems.append('not(...) alone names no object; write and(select("ship"), not(...)).')
     return problems
 

@@ -10,7 +10,7 @@ from deixis.errors import one_line
 from deixis.program import geoselect
 from deixis.program.check import check
 from deixis.program.text import MAX_CHARACTERS, ProgramError, parse
-from deixis.program.tree import OPERATORS, Amount, Measure, Node, Program
+from deixis.program.tree import OPERATORS, Amount, Node, Program, QuestionOperator
 
 _PROGRAM: TypeAdapter[Program] = TypeAdapter(Program)
 
@@ -57,7 +57,7 @@ def json_schema() -> dict[str, Any]:
         }
         for name, union in (("set", Node), ("amount", Amount))
     }
-    questions = [kinds[op] for op, kind in OPERATORS.items() if issubclass(kind, Measure)]
+    questions = [kinds[op] for op, kind in OPERATORS.items() if issubclass(kind, QuestionOperator)]
     return _object({"program": {"anyOf": [{"$ref": "#/$defs/set"}, *questions]}}, ["program"]) | {"$defs": definitions}
 
 

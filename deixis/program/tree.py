@@ -28,8 +28,8 @@ Colour: TypeAlias = Literal[
 Shape: TypeAlias = Literal["round", "oval", "square", "rectangular", "long", "horizontal", "vertical"]
 Size: TypeAlias = Literal["tiny", "small", "large", "huge"]
 Posture: TypeAlias = Literal["standing", "sitting", "lying"]
-Bearing: TypeAlias = Literal[Posture, "partial", "whole"]
-Attribute: TypeAlias = Literal[Colour, Shape, Size, Bearing]
+Pose: TypeAlias = Literal[Posture, "partial", "whole"]
+Attribute: TypeAlias = Literal[Colour, Shape, Size, Pose]
 Relation: TypeAlias = Literal[
     Direction, "near", "far", "beside", "along", "inside", "contains", "overlaps", "front", "back",
     "larger", "smaller", "slightly_larger", "slightly_smaller", "much_larger", "much_smaller", "same_size",
@@ -44,7 +44,7 @@ COLOURS: tuple[str, ...] = get_args(Colour)
 SHAPES: tuple[str, ...] = get_args(Shape)
 SIZES: tuple[str, ...] = get_args(Size)
 POSTURES: tuple[str, ...] = get_args(Posture)
-BEARINGS: tuple[str, ...] = get_args(Bearing)
+POSES: tuple[str, ...] = get_args(Pose)
 
 
 class Operator(BaseModel):
@@ -69,7 +69,7 @@ class At(Operator):
 
 
 class Is(Operator):
-    """Those of a colour, shape, size or bearing."""
+    """Those of a colour, shape, size or pose."""
 
     op: Literal["is"] = "is"
     of: Node
@@ -207,18 +207,18 @@ class Part(Operator):
     place: Region
 
 
-class Measure(Operator):
+class QuestionOperator(Operator):
     """The operators of questions. Each takes its sets as groups."""
 
 
-class CountOf(Measure):
+class CountOf(QuestionOperator):
     """How many there are."""
 
     op: Literal["count"] = "count"
     of: Node
 
 
-class Area(Measure):
+class Area(QuestionOperator):
     """The area that they cover together."""
 
     op: Literal["area"] = "area"
@@ -226,7 +226,7 @@ class Area(Measure):
     unit: AreaUnit
 
 
-class MeanArea(Measure):
+class MeanArea(QuestionOperator):
     """The mean of their areas."""
 
     op: Literal["mean_area"] = "mean_area"
@@ -234,7 +234,7 @@ class MeanArea(Measure):
     unit: AreaUnit
 
 
-class Length(Measure):
+class Length(QuestionOperator):
     """The length of the longest."""
 
     op: Literal["length"] = "length"
@@ -242,7 +242,7 @@ class Length(Measure):
     unit: LengthUnit
 
 
-class Share(Measure):
+class Share(QuestionOperator):
     """The percentage that they cover of the image, or of a part of it."""
 
     op: Literal["share"] = "share"
@@ -250,7 +250,7 @@ class Share(Measure):
     place: Region | None = None
 
 
-class Distance(Measure):
+class Distance(QuestionOperator):
     """The shortest way from any of them to any anchor."""
 
     op: Literal["distance"] = "distance"
@@ -259,7 +259,7 @@ class Distance(Measure):
     unit: LengthUnit
 
 
-class Rate(Measure):
+class Rate(QuestionOperator):
     """Their area in square metres times a number. The label is the answer's unit."""
 
     op: Literal["rate"] = "rate"
@@ -268,7 +268,7 @@ class Rate(Measure):
     label: str = Field(min_length=1, max_length=40)
 
 
-class Ratio(Measure):
+class Ratio(QuestionOperator):
     """One amount as a percentage of another."""
 
     op: Literal["ratio"] = "ratio"
@@ -276,14 +276,14 @@ class Ratio(Measure):
     other: Amount
 
 
-class Exists(Measure):
+class Exists(QuestionOperator):
     """Yes if there is any."""
 
     op: Literal["exists"] = "exists"
     of: Node
 
 
-class Fragmented(Measure):
+class Fragmented(QuestionOperator):
     """Fragmented if there are more than n, and otherwise connected."""
 
     op: Literal["fragmented"] = "fragmented"
@@ -291,7 +291,7 @@ class Fragmented(Measure):
     n: Count
 
 
-class Compare(Measure):
+class Compare(QuestionOperator):
     """Yes if an amount passes a bound."""
 
     op: Literal["compare"] = "compare"
@@ -300,7 +300,7 @@ class Compare(Measure):
     number: Magnitude
 
 
-class More(Measure):
+class More(QuestionOperator):
     """Yes if the first amount is the greater."""
 
     op: Literal["more"] = "more"
@@ -308,7 +308,7 @@ class More(Measure):
     other: Amount
 
 
-class Greater(Measure):
+class Greater(QuestionOperator):
     """The noun of the greater amount."""
 
     op: Literal["greater"] = "greater"

@@ -10,9 +10,9 @@ from PIL import Image
 
 from deixis import prompts
 from deixis.arrays import Floats, Pixels
+from deixis.geometry import iou
 from deixis.imagery.picture import Picture
 from deixis.models.protocols import Message, Request
-from deixis.program.geometry import iou
 from deixis.tools.exchange import Ask, json_values
 from deixis.tools.mark import draw_marks
 

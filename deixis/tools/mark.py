@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from deixis.arrays import Floats, Pixels
+from deixis.geometry import centres, intersection, length, sides
 from deixis.imagery.picture import Picture
-from deixis.program.geometry import centres, intersection, length, sides
 
 # Okabe and Ito's colours, which people with colour blindness tell apart too.
 PALETTE = ((255, 221, 0), (86, 200, 255), (255, 140, 0), (0, 220, 150), (240, 130, 200), (255, 255, 255))

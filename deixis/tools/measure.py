@@ -16,7 +16,7 @@ from deixis.imagery.levels import MAX_PIXELS
 from deixis.imagery.patch import Patch, by_blocks
 from deixis.imagery.picture import Picture
 from deixis.imagery.tiles import blocks
-from deixis.program.fields import heading
+from deixis.selection.fields import heading
 
 _EXACT = 1 + 1e-9  # So that exactly 100 m is within 100 m, whatever the rounding.
 _BLOCK = 2048

@@ -9,11 +9,11 @@ from scipy.special import softmax
 
 from deixis.arrays import Floats, Ints
 from deixis.config import Segmentation
+from deixis.detectors.regions import enlarged, stability
+from deixis.geometry import iou, sides
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
-from deixis.models.detectors.regions import enlarged, stability
-from deixis.models.detectors.views import Views
-from deixis.program.geometry import iou, sides
+from deixis.models.encoders import Encoders
 from deixis.progress import track
 
 _LEAST_VIEW = 128
@@ -44,7 +44,7 @@ def plan_views(picture: Picture, boxes: Floats, settings: Segmentation, zoom: fl
 
 
 def outline(
-    views: Views,
+    encoders: Encoders,
     picture: Picture,
     boxes: Floats,
     settings: Segmentation,
@@ -59,7 +59,7 @@ def outline(
     patches: dict[int, Patch] = {}
     for window, members in track(plan_views(picture, boxes, settings, zoom or settings.zoom), "Outlining"):
         local = boxes[members] - np.tile(window[:2], 2)
-        logits, quality = views.segmenter().decode(views.encoding(picture, window), local)
+        logits, quality = encoders.segmenter().decode(encoders.encoding(picture, window), local)
         for index, box, three, good in zip(members, local, logits, quality, strict=True):
             if hints and (hint := hints[index]):
                 good = good + settings.hint_weight * _agreement(three, hint, window)

@@ -7,9 +7,9 @@ import numpy as np
 from deixis.imagery.annotations import Box
 from deixis.models.stack import Stack
 from deixis.program import tree
-from deixis.program.labels import match
-from deixis.program.scene import Scene
 from deixis.program.tree import Node
+from deixis.selection.scene import Scene
+from deixis.vocabulary.labels import match
 
 
 def scene_of_boxes(

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from deixis import prompts
 from deixis.arrays import Floats, Pixels
+from deixis.imagery.crops import square
 from deixis.imagery.picture import Picture
-from deixis.models.detectors.views import square
 from deixis.models.protocols import Message, Request
 from deixis.tools.exchange import Ask
 from deixis.tools.mark import in_context

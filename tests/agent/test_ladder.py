@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import deixis
-from bench.scripted import ColourDetector, draw
+from deixis.detectors import candidates
+from deixis.geometry import intersection
 from deixis.imagery.picture import Picture
-from deixis.models import candidates
 from deixis.models.protocols import Reply
-from deixis.program.geometry import intersection
 from deixis.tools import locate, mark
+from measurements.scripted import ColourDetector, draw
 from tests.helpers import BRIDGE, SHIPS, ScriptedChat, boxes_of, load, steps_of
 
 pytestmark = pytest.mark.usefixtures("models")

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from deixis.agent.trace import FORMAT_VERSION, Answer, read_stored
 from deixis.benchmarks.records import RunFolder, deciding
 from deixis.config import Selection, load_config
+from deixis.trace.stored import FORMAT_VERSION, Answer, read_stored
 from tests.helpers import load
 
 VERSIONS = range(1, FORMAT_VERSION + 1)

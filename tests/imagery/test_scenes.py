@@ -5,12 +5,11 @@ from PIL import Image
 from rasterio.vrt import WarpedVRT
 
 import deixis
-from bench.scripted import ColourDetector, draw
-from deixis.agent import outputs
+from deixis.detectors import candidates
+from deixis.detectors.tiling import detect_in_tiles
 from deixis.imagery import raster
 from deixis.imagery.picture import Picture
-from deixis.models import candidates
-from deixis.models.detectors.sweep import sweep
+from measurements.scripted import ColourDetector, draw
 from tests.helpers import SHIPS, boxes_of, load, mask_of, port_picture, save_tiff
 
 pytestmark = pytest.mark.usefixtures("models")
@@ -37,7 +36,7 @@ def test_a_piece_whose_box_stops_short_of_the_seam_is_still_a_piece():
         boxes = [[300, 50, 392, 90]] if tile.origin == (0, 0) else [[20, 50, 220, 90]]
         return candidates.make(boxes, [0.9 if tile.origin == (0, 0) else 0.6], ["ship"])
 
-    found = sweep(Picture(draw((680, 400), {})), find, 400, 0.2, "Detecting", overview=False)
+    found = detect_in_tiles(Picture(draw((680, 400), {})), find, 400, 0.2, "Detecting", overview=False)
     assert found.xyxy.tolist() == [[300, 50, 500, 90]]
 
 
@@ -47,7 +46,7 @@ def test_pieces_join_where_the_overview_cannot_see_the_object(windowed):
 
 
 def test_the_program_runs_over_the_whole_scene_and_sam_only_at_the_answer(windowed, models, monkeypatch, tmp_path):
-    monkeypatch.setattr(outputs, "MAX_PIXELS", 500_000)
+    monkeypatch.setattr("deixis.outputs.query_files.MAX_PIXELS", 500_000)
     ships = [[100, 900, 130, 920], [2800, 40, 2830, 60], [1500, 500, 1530, 520]]
     deixis.segment(save_tiff("big.tif", draw((3000, 1000), {"ship": ships}), **TILED), "the northernmost ship").save(
         "out"

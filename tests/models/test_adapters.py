@@ -11,10 +11,9 @@ import torch
 
 import deixis
 from deixis.config import Config, Detection
+from deixis.detectors import candidates, checkpoint
 from deixis.imagery.picture import Picture
-from deixis.models import candidates
 from deixis.models.cache import Cache
-from deixis.models.detectors import checkpoint
 from deixis.models.hub import pick_device
 from deixis.models.local import LocalChat
 from deixis.models.protocols import Message, Request

@@ -4,9 +4,9 @@ import sys
 import pytest
 
 import deixis
-from bench.scripted import draw
 from deixis import api
-from deixis.models.detectors import command
+from deixis.detectors import command
+from measurements.scripted import draw
 from tests.helpers import SHIPS, boxes_of
 
 PROLOGUE = """

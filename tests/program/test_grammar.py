@@ -1,7 +1,6 @@
 import pytest
 
-from deixis import InputError
-from deixis.program import grammar
+from deixis import InputError, grammar
 from deixis.program.text import show
 
 PHRASES = {

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import deixis
-from deixis.program.labels import match
 from deixis.tools.locate import mirror_words
+from deixis.vocabulary.labels import match
 from tests.helpers import save_tiff
 
 SIZE = (1000, 1000)

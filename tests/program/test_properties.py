@@ -6,10 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import deixis
-from deixis.program import grammar, lexicon, tree, units
+from deixis import grammar
+from deixis.grammar import lexicon
+from deixis.grammar.origins import origins
+from deixis.program import tree, units
 from deixis.program.check import check
 from deixis.program.load import load_program
-from deixis.program.origins import origins
 from deixis.program.text import ProgramError, parse, show
 from deixis.tools.locate import mirror_words
 
@@ -44,7 +46,7 @@ phrases = st.sampled_from(
 )  # fmt: skip
 words = st.sampled_from(
     sorted(lexicon.CLOSED | set(lexicon.ATTRIBUTES) | set(lexicon.BOUNDS) | lexicon.PATCHES)
-    + sorted({*lexicon.BEARINGS, *lexicon.RELATIONS, *lexicon.ON_ITSELF, "man", "shirt", "it", "number", "oclock"})
+    + sorted({*lexicon.POSES, *lexicon.RELATIONS, *lexicon.ON_ITSELF, "man", "shirt", "it", "number", "oclock"})
     + ["ship", "ships", "forest", "image", "3", "0", "2.5", "100 m", "2 ha", "50%", "200 W/m2", "one", "area"] * 25
     + list(units.SPELLINGS)[:20]
 )

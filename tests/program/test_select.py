@@ -6,10 +6,10 @@ import pytest
 
 import deixis
 from deixis.config import Selection
-from deixis.program.labels import match
-from deixis.program.scene import Scene
-from deixis.program.search import choose
 from deixis.program.text import parse
+from deixis.selection.scene import Scene
+from deixis.selection.search import choose
+from deixis.vocabulary.labels import match
 
 SIZE = (1000, 1000)
 
@@ -156,7 +156,7 @@ def test_search_estimates_how_often_the_answer_stays():
 
 
 def test_true_boxes_give_the_right_objects_on_vhr10(shared):
-    from bench.selection import vhr10_accuracy
+    from measurements.selection import vhr10_accuracy
 
     assert vhr10_accuracy(shared / "vhr10") >= 99
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from deixis.grammar.origins import origins
 from deixis.program.load import load_program
-from deixis.program.origins import origins
 from deixis.program.text import ProgramError, show
 from deixis.tools import compile as compiling
 

@@ -1,0 +1,118 @@
+"""Land cover: a class for every pixel, whose connected patches are the candidates."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import supervision as sv
+
+from deixis.arrays import Ints
+from deixis.detectors import candidates
+from deixis.errors import InputError
+from deixis.imagery.classes import Classes, names_of, parse_legend, read_classes
+from deixis.imagery.levels import MAX_PIXELS
+from deixis.imagery.patch import Patch
+from deixis.imagery.picture import Picture
+from deixis.imagery.tiles import tiles
+from deixis.models.cache import Cache
+from deixis.models.protocols import Effort
+from deixis.progress import track
+
+MAX_PATCHES = 200_000
+_OVERLAP = 0.125
+
+
+class ClassMap(Protocol):
+    """A source of classes."""
+
+    name: str
+    names: list[str]
+
+    def classes(self, picture: Picture) -> Classes:
+        """One for each of the picture's pixels."""
+
+
+class ClassRaster:
+    """The user's own: one file, or a folder with a file for each image."""
+
+    def __init__(self, path: Path, legend: str | None) -> None:
+        if legend is None:
+            raise InputError(f"--land-cover {path} needs --legend, such as 1=water,2=forest.")
+        self.name, self._path, self._legend = path.name, path, parse_legend(legend)
+        self.names = names_of(self._legend)
+
+    def file_for(self, picture: Picture) -> Path:
+        """In a folder, the file that has the image's name, with any extension."""
+        if not self._path.is_dir():
+            return self._path
+        stem = picture.path.stem if picture.path else ""
+        suffixes = (".tif", ".tiff", ".png", ".bmp")
+        named = (self._path / f"{stem}{each}" for suffix in suffixes for each in (suffix, suffix.upper()))
+        if (path := next((path for path in named if path.is_file()), None)) is None:
+            raise InputError(f"{self._path} holds no {stem}.tif or {stem}.png; name each class raster as its image.")
+        return path
+
+    def classes(self, picture: Picture) -> Classes:
+        """Read the file."""
+        return read_classes(self.file_for(picture), self._legend, picture)
+
+
+def check_extent(picture: Picture) -> None:
+    """The classes of a whole picture are held in memory."""
+    width, height = picture.size_wh
+    if width * height > MAX_PIXELS:
+        raise InputError(
+            f"Land cover is limited to {MAX_PIXELS // 10**6} million pixels, and the image is {width} x {height}; "
+            "choose a part with --bbox."
+        )
+
+
+def by_tiles(
+    picture: Picture, side: int, classify: Callable[[Picture], Ints], cache: Cache, identity: Sequence[object]
+) -> Classes:
+    """The classes by a model that gives each pixel of a tile a class index. Each tile gives its middle."""
+    classes = np.zeros(picture.size_wh[::-1], np.uint8)
+    for window in track(tiles(picture.size_wh, side, _OVERLAP), "Classifying the ground"):
+        tile = picture.part(window)
+        best = cache.get((*identity, tile.digest), lambda: {"best": classify(tile).astype(np.uint8)})  # noqa: B023
+        left, top = np.where(window[:2] > 0, int(side * _OVERLAP / 2), 0)
+        classes[window[1] + top : window[3], window[0] + left : window[2]] = best["best"][top:, left:] + 1
+    return classes
+
+
+class Cover:
+    """A detector over a class map. Its outlines are final, and it misses nothing."""
+
+    def __init__(self, source: ClassMap) -> None:
+        self.source, self.name = source, source.name
+        self.labels = set(source.names) - {""}
+        self._unions: dict[str, list[str]] = {}
+        self._last: tuple[Picture, Classes] | None = None
+
+    def union(self, labels: Sequence[str]) -> str:
+        """One label for several classes, so that forest beside farmland is one patch of vegetation."""
+        self._unions[name := " or ".join(sorted(labels))] = list(labels)
+        return name
+
+    def classes(self, picture: Picture) -> Classes:
+        """The picture's classes, with none where it has no data."""
+        if self._last is None or self._last[0] is not picture:
+            check_extent(picture)
+            self._last = picture, picture.blanked(self.source.classes(picture))
+        return self._last[1]
+
+    def detect(self, picture: Picture, labels: Sequence[str], effort: Effort) -> sv.Detections:
+        """The 8-connected patches of each label."""
+        found = []
+        for label in labels:
+            wanted = np.zeros(256, bool)
+            wanted[1 : len(self.source.names) + 1] = np.isin(self.source.names, self._unions.get(label, [label]))
+            try:
+                patches = Patch(0, 0, wanted[self.classes(picture)]).parts(MAX_PATCHES)
+            except OverflowError:
+                raise InputError(
+                    f'"{label}" has over {MAX_PATCHES} patches; remove the specks with gdal_sieve, or use --bbox.'
+                ) from None
+            found.append(candidates.from_patches(patches, np.ones(len(patches)), label))
+        return candidates.merge(found)

@@ -1,0 +1,101 @@
+"""Runs a detector over a large picture tile by tile, and joins what the seams cut."""
+
+from collections.abc import Callable
+
+import numpy as np
+import shapely
+import supervision as sv
+from scipy.sparse import coo_array, csgraph
+
+from deixis.arrays import Floats, Ints
+from deixis.detectors import candidates
+from deixis.geometry import areas, intersection, iou, sides
+from deixis.imagery.patch import Patch, joined
+from deixis.imagery.picture import Picture
+from deixis.imagery.tiles import tiles
+from deixis.progress import track
+
+Find = Callable[[Picture], sv.Detections]
+_SEAM = 3  # A box this near a tile's inner edge is a piece of an object.
+_SAME = 0.5
+_WITHIN = 0.7
+
+
+def detect_in_tiles(
+    picture: Picture, find: Find, side: int, overlap: float, task: str, *, overview: bool
+) -> sv.Detections:
+    """What `find` sees in each tile that holds data, each object once.
+
+    A `find` that caches by the tile's content makes an interrupted sweep resume.
+
+    Args:
+        overview: Also look at the whole, reduced to one tile, for objects too large for the overlap.
+    """
+    windows, found, seen_in = tiles(picture.size_wh, side, overlap), [], []
+    for window in track(windows, task):
+        tile = picture.part(window)
+        if tile.valid is None or tile.valid.any():
+            found.append(_moved(find(tile), window))
+            seen_in += [window] * len(found[-1])
+    if overview and len(windows) > 1:
+        whole = reduced(picture, find, side)
+        found.append(candidates.subset(whole, np.flatnonzero(sides(whole.xyxy).max(axis=1) > side * overlap)))
+        seen_in += [picture.frame] * len(found[-1])
+    return _merged(candidates.merge(found), np.reshape(seen_in, (-1, 4)), picture.frame)
+
+
+def reduced(picture: Picture, find: Find, side: int) -> sv.Detections:
+    """The boxes found in a copy of the picture that is no longer than `side`."""
+    small = picture.reduced(side)
+    found = find(small)
+    xyxy = found.xyxy * np.tile(np.divide(picture.size_wh, small.size_wh), 2)
+    return candidates.make(xyxy, candidates.scores_of(found), candidates.labels_of(found))
+
+
+def _moved(found: sv.Detections, window: Ints) -> sv.Detections:
+    patches = [patch and patch.moved(*window[:2].tolist()) for patch in candidates.patches_of(found)]
+    xyxy = found.xyxy + np.tile(window[:2], 2)
+    return candidates.make(xyxy, candidates.scores_of(found), candidates.labels_of(found), patches)
+
+
+def _merged(found: sv.Detections, windows: Floats, frame: Ints) -> sv.Detections:
+    if not len(found):
+        return found
+    boxes, scores, labels = found.xyxy, candidates.scores_of(found), np.array(candidates.labels_of(found), object)
+    cut = (((boxes - windows) * [1, 1, -1, -1] < _SEAM) & (windows != frame)).any(axis=1)
+    one, other = shapely.STRtree(shapes := shapely.box(*boxes.T)).query(shapes)
+    related = (labels[one] == labels[other]) & (windows[one] != windows[other]).any(axis=1)
+    one, other = one[related], other[related]
+
+    # A piece goes if another view saw the whole object; a whole one goes if another saw it better.
+    reduced_view = (windows == frame).all(axis=1)
+    rank = np.argsort(np.lexsort((-scores, reduced_view)))
+    inside = intersection(boxes[one], boxes[other]) > _WITHIN * areas(boxes[one])
+    same = iou(boxes[one], boxes[other]) > _SAME
+    dropped = np.zeros(len(found), bool)
+    # A detector's box may stop short of the seam, so a piece is also known by its whole crossing that seam.
+    crosses = ((boxes[other] - windows[one]) * [1, 1, -1, -1]).min(axis=1) < -_SEAM
+    piece = cut[one] | (inside & crosses & ~reduced_view[other])
+    whole = ~cut[other] & ~np.isin(other, one[piece & ~cut[one]])
+    dropped[one[whole & np.where(piece, inside, same & (rank[other] < rank[one]))]] = True
+
+    # Pieces that are left belong together if they agree where their tiles overlap.
+    low, high = np.maximum(windows[one], windows[other])[:, :2], np.minimum(windows[one], windows[other])[:, 2:]
+    ours, theirs = (boxes[each].clip(np.tile(low, 2), np.tile(high, 2)) for each in (one, other))
+    linked = (cut & ~dropped)[one] & (cut & ~dropped)[other] & (iou(ours, theirs) > _SAME)
+    graph = coo_array((np.ones(linked.sum()), (one[linked], other[linked])), (len(found), len(found)))
+    groups: dict[int, list[int]] = {}
+    for index, group in enumerate(csgraph.connected_components(graph, directed=False)[1].tolist()):
+        if not dropped[index]:
+            groups.setdefault(group, []).append(index)
+    patches = candidates.patches_of(found)
+    return candidates.make(
+        [[*boxes[group, :2].min(axis=0), *boxes[group, 2:].max(axis=0)] for group in groups.values()],
+        [scores[group].max() for group in groups.values()],
+        [labels[group[0]] for group in groups.values()],
+        [_outline([patches[index] for index in group]) for group in groups.values()],
+    )
+
+
+def _outline(pieces: list[Patch | None]) -> Patch | None:
+    return joined([piece for piece in pieces if piece]) if all(pieces) else None

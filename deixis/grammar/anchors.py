@@ -1,0 +1,178 @@
+"""The grammar of the modifiers that name another object, called the anchor.
+
+A rule that fails may leave the cursor anywhere, and its caller puts it back.
+"""
+
+from functools import reduce
+
+from deixis.grammar import lexicon as lex
+from deixis.grammar.before_noun import ends_in_preposition
+from deixis.grammar.description import Clause, Description
+from deixis.grammar.parser import Parser
+from deixis.program import tree
+from deixis.program.tree import Node
+from deixis.program.units import Quantity
+from deixis.vocabulary.nouns import MEANINGS, is_person, key
+
+MAX_NESTING = 3
+
+
+def read_anchor(parser: Parser, phrase: Description, depth: int, incidental: bool = False) -> Description | None:
+    if depth >= MAX_NESTING:
+        return None
+    parser.skip(lex.FILLERS - {"most", "far", "very", "extreme"})
+    if parser.peek() in ("it", "them", "him") or parser.peek() in lex.VIEWERS:
+        return None
+    anchor = parser.noun_phrase(parser, depth + 1, phrase.noun, incidental)
+    phrase.open_ended = not anchor.definite
+    return None if anchor.empty else anchor
+
+
+def _alternatives(parser: Parser, first: Description, phrase: Description, depth: int, *, one: bool = False) -> Node:
+    """An anchor, and any others after "or".
+
+    Args:
+        one: The anchors will be taken as a group, so "the ship on the left" must be kept to one.
+    """
+    anchors = [first]
+    while parser.peek() in ("or", "nor") and (one or parser.peek(1) in lex.ARTICLES) and parser.next():
+        anchors += filter(None, [read_anchor(parser, phrase, depth)])
+    nodes = [each.program(one=one and each.definite and bool(each.clauses)) for each in anchors]
+    nodes = [node.of if one and isinstance(node, tree.All) else node for node in nodes]
+    return reduce(lambda node, other: tree.Or(of=node, other=other), nodes)
+
+
+def read_measurement(parser: Parser, phrase: Description, depth: int, negated: bool) -> bool:
+    """ "larger than 2 ha", "within 100 m of the road", "more than a mile from water"."""
+    if sizes := parser.sizes():
+        phrase.clauses += [Clause("sized", size, negated) for size in sizes]
+        return True
+    ring = parser.number() if parser.take(("between",)) else None
+    if ring is not None:
+        parser.unit()
+        parser.take(("and",))
+    bound = "at_most" if ring is not None or parser.take(("in", "inside")) else parser.meaning(lex.BOUNDS)
+    parser.wording(["a distance of", "a radius of", "a buffer of"])
+    if not (bound and (reach := parser.quantity())) or reach.is_area:
+        return False
+    parser.skip(("radius", "buffer", "zone", "distance", "away"))
+    if not (parser.take(("of", "from", "to", "around")) and (anchor := read_anchor(parser, phrase, depth))):
+        return False
+    within = (bound in ("under", "at_most")) != negated
+    node = _alternatives(parser, anchor, phrase, depth, one=True)
+    phrase.clauses.append(Clause("within" if within else "beyond", {"metres": reach.base, "anchor": node}))
+    if ring is not None:
+        phrase.clauses.append(Clause("beyond", {"metres": Quantity(ring, reach.unit).base, "anchor": node}))
+    return True
+
+
+def read_comparison(parser: Parser, phrase: Description, depth: int, negated: bool) -> bool:
+    degree = parser.meaning(lex.DEGREES)
+    relation = parser.meaning(lex.COMPARATIVES)
+    if relation is None and parser.take(("further", "farther", "more")):
+        parser.wording(["to the"])
+        relation = spot.place if (spot := parser.spot()) and spot.place in tree.DIRECTIONS else None
+    parser.wording(["in size"])
+    if not (relation and parser.take(("than",)) and (anchor := read_anchor(parser, phrase, depth))):
+        return False
+    if degree and relation in ("larger", "smaller"):
+        relation = f"{degree}_{relation}"
+    phrase.clauses.append(Clause("relate", {"relation": relation, "anchor": anchor.program()}, negated))
+    return True
+
+
+def read_between(parser: Parser, phrase: Description, depth: int, negated: bool) -> bool:
+    if not (parser.wording(["between", "in between"]) and (one := read_anchor(parser, phrase, depth))):
+        return False
+    other = read_anchor(parser, one, depth) if parser.take(("and",)) else one
+    if other is None:
+        return False
+    if not one.words:  # "between the red and the blue car"
+        one.inherited = other.noun
+    if other is one and not one.order:
+        one.count = None
+    phrase.clauses.append(Clause("between", {"anchor": one.program(), "other": other.program()}, negated))
+    return True
+
+
+def read_relation(parser: Parser, phrase: Description, depth: int, negated: bool) -> bool:
+    if word := parser.wording(["without", "with no", "has no", "have no", "outside", "outside of", "out of"]):
+        relation, negated = "inside" if word.startswith("out") else "contains", not negated
+    elif found := parser.meaning(lex.RELATIONS):
+        relation = found
+    else:
+        return False
+    if parser.peek(-1) == "within" and parser.peek()[:1].isdigit():  # A distance in no unit that we know.
+        while parser.peek() not in ("of", "from", ""):
+            parser.unused.append(parser.next())
+        parser.next()
+        relation = "near"
+    goes_with = _goes_with(parser, phrase, relation)
+    if not parser.peek() and relation in ("back", "top", "bottom"):  # "the one behind"
+        phrase.place(relation, negated)
+        return True
+    if not (anchor := read_anchor(parser, phrase, depth, incidental=goes_with)):
+        return False
+    if not negated and phrase.off_centre(relation, anchor):
+        return True
+    parser.skip(lex.PLACERS if relation == "contains" and parser.peek(1) in (*lex.RELATIONS, "to") else ())
+    if relation == "inside" and not negated and is_person(phrase.head) and goes_with:  # In a car, or in a tie.
+        relation = "overlaps"
+    if relation == "contains" and not (negated or anchor.worn) and (converse := _converse(parser)):
+        relation = converse
+    elif relation == "contains" and (where := parser.wording(lex.ON_ITSELF)):  # "a pizza with olives on top"
+        parser.descriptive.append(where.split()[-1])
+    phrase.accompanied |= relation in ("contains", "overlaps") and not phrase.group
+    worn = anchor.worn and (phrase.could_wear or relation == "contains")
+    if (worn or anchor.only_colour) and relation in ("inside", "contains", "overlaps"):
+        parser.unused += ["not"] * negated + anchor.words  # "the man in the red shirt"
+        phrase.colours += [] if negated else anchor.colours
+        phrase.clauses += [clause for clause in anchor.clauses if anchor.only_colour and clause.op != "is"]
+        return True
+    node = _alternatives(parser, anchor.as_rest_of(phrase), phrase, depth)
+    phrase.clauses.append(Clause("relate", {"relation": relation, "anchor": node}, negated))
+    return True
+
+
+def _goes_with(parser: Parser, phrase: Description, relation: str) -> bool:
+    """Whether the anchor to come only accompanies its subject, and needs no singling out of its own."""
+    if parser.peek() == "the":
+        return False
+    held = relation == "contains" or parser.peek(-1) in lex.DOINGS
+    ridden = relation in ("overlaps", "inside") and is_person(phrase.head)
+    clipped = phrase.bare and not phrase.group and parser.peek() not in lex.ARTICLES  # "man by car on left"
+    return held or ridden or clipped
+
+
+def _converse(parser: Parser) -> str | None:
+    """How the subject stands to what it has "to its left" or "behind it"."""
+    start = parser.at
+    if parser.take(("to", "on", "at")) and parser.take(("its", "their")) and (spot := parser.spot()):
+        said = spot.place if spot.place in tree.DIRECTIONS else None
+    else:
+        parser.at = start
+        said = parser.meaning(lex.RELATIONS)
+        said = said if parser.take(lex.OBJECT_PRONOUNS) else None
+    if said in ("near", "beside", "along"):
+        return said
+    if said not in lex.OPPOSITES:
+        parser.at = start
+    return lex.OPPOSITES.get(said or "")
+
+
+def read_acted_on(parser: Parser, phrase: Description, depth: int, negated: bool) -> bool:
+    """A clause whose subject is another object: "the bench that the woman is sitting on"."""
+    opens = parser.peek() in lex.ARTICLES or key(parser.peek()) in MEANINGS
+    if depth or negated or not (phrase.words or phrase.pronoun) or not (opens and ends_in_preposition(parser)):
+        return False
+    parser.take(("that",))
+    if not ((anchor := read_anchor(parser, phrase, depth)) and anchor.words and parser.take(("is", "are"))):
+        return False
+    verb = [word for word in parser.tokens[parser.at :] if word not in lex.PUNCTUATION]
+    if not 0 < len(verb) <= 3:
+        return False
+    relation = lex.RELATIONS.get(" ".join(verb[-2:])) or lex.RELATIONS[verb[-1]]
+    converse = {"inside": "contains", "contains": "inside", **lex.OPPOSITES}.get(relation, relation)
+    phrase.clauses.append(Clause("relate", {"relation": converse, "anchor": anchor.program()}))
+    parser.at = len(parser.tokens)
+    return True

@@ -1,0 +1,103 @@
+"""The grammar of whole phrases, by recursive descent.
+
+    query    = [request] phrase {("and" | "or") phrase}
+    phrase   = {determiner | count | ordinal | superlative | place | attribute} noun {modifier}
+    modifier = [not] (place | row | "from" place | superlative | relation phrase | between | measure | exception)
+
+A modifier belongs to the nearest noun; a comma, "and" or a main verb returns to the subject. Once
+the subject is located, its main clause only describes. Words that fit nowhere are reported.
+"""
+
+from functools import reduce
+
+from deixis.errors import InputError
+from deixis.grammar import lexicon as lex
+from deixis.grammar.after_noun import read_modifiers
+from deixis.grammar.before_noun import read_to_noun
+from deixis.grammar.description import Description
+from deixis.grammar.parser import Parser
+from deixis.program import tree
+from deixis.program.tree import Node
+
+_MAX_NOUN_WORDS = 6
+
+
+class Declined(InputError):
+    """The grammar cannot compile this phrase; a language model may."""
+
+
+def new_parser(tokens: list[str]) -> Parser:
+    """A parser at the start of these words."""
+    return Parser(tokens, _noun_phrase)
+
+
+def read_query(parser: Parser) -> Node:
+    """The program of a request to find something."""
+    _request(parser)
+    phrases, joint = read_list(parser)
+    listed = len(phrases) > 1 and joint != "or"
+    parts = [
+        phrase.program(one=listed, clip=phrase.mass and not phrase.countable and _reaches(phrase)) for phrase in phrases
+    ]
+    return reduce(lambda one, other: tree.Or(of=one, other=other), parts)
+
+
+def read_list(parser: Parser) -> tuple[list[Description], str]:
+    """One noun phrase or several, and the word that joins them, which is "and" or "or"."""
+    phrases, joint = [_noun_phrase(parser, 0, tree.ANYTHING)], "and"
+    while parser.peek():
+        parser.skip(lex.PUNCTUATION)
+        joint = parser.take(lex.CONJUNCTIONS) or joint
+        phrases.append(_noun_phrase(parser, 0, phrases[-1].noun))
+    if not (phrases[0].words or phrases[0].pronoun) and lex.POSTURES.keys() & phrases[0].poses:  # "sitting down"
+        phrases[0].pronoun, phrases[0].inherited = True, "person"
+    if phrases[0].empty and lex.TURNS.intersection(parser.tokens[:1]):  # "facing us"
+        phrases[0].pronoun = True
+    if any(phrase.empty for phrase in phrases):
+        raise Declined('The phrase names no object; say what to find, as in "the ship on the left".')
+    if any(len(phrase.words) > _MAX_NOUN_WORDS or not _latin(phrase.noun) for phrase in phrases):
+        raise Declined("The grammar reads English only; reword the phrase, or name a --compiler model.")
+    for earlier, later in zip(phrases[-2::-1], phrases[:0:-1], strict=True):
+        if earlier.group and later.group and not earlier.located:  # "ships and planes on the left"
+            earlier.clauses += [clause for clause in later.clauses if clause.op != "is"] * later.bare
+    return phrases, joint
+
+
+def _request(parser: Parser) -> None:
+    """Pass over "please outline", "where is", "in this image, find"."""
+    if parser.frame():
+        parser.skip(lex.PUNCTUATION)
+    if parser.wording(lex.OPENINGS) and parser.peek() in ("", *lex.PLACE_PREPOSITIONS):
+        parser.at = 0
+    opens = parser.peek() in ("where", "what", "which", "who", "why", "something", "somewhere")
+    polite = parser.peek(1) == "can" and parser.peek(2) in ("i", "we", "you")
+    if opens and not polite and lex.MODALS.intersection(parser.tokens[1:6]):
+        raise Declined("The phrase does not say which kind of object it means; name it, or name a --compiler model.")
+    if parser.peek() not in lex.COMMANDS and parser.peek() not in ("can", "is", "are"):
+        return
+    while parser.peek(1) and (parser.peek() in lex.REQUESTS or parser.peek() in (",", ":")):
+        if parser.peek() in ("circle", "mask", "label", "display", "mark") and parser.peek(1) in lex.PLACE_PREPOSITIONS:
+            break  # A noun after all.
+        parser.next()
+        parser.wording(["a mask of", "a mask for", "the mask of", "the mask for", "an outline around", "around"])
+
+
+def _noun_phrase(parser: Parser, depth: int, inherited: str, incidental: bool = False) -> Description:
+    phrase = Description(inherited=inherited, bare=parser.peek() not in lex.ARTICLES, definite=parser.peek() == "the")
+    phrase.indefinite = parser.peek() in ("a", "an") and parser.peek(1) not in lex.COLLECTIVES | {"few", "row", "line"}
+    phrase.incidental = incidental
+    read_to_noun(parser, phrase, depth)
+    if depth == 0 or not (phrase.empty or phrase.worn or (phrase.only_colour and phrase.bare)):
+        read_modifiers(parser, phrase, depth)
+    if phrase.group:  # A box is too weak a sign of these to decide who belongs.
+        parser.unused += phrase.apt_poses
+        phrase.poses.clear()
+    return phrase
+
+
+def _reaches(phrase: Description) -> bool:
+    return any(clause.op in ("within", "beyond") for clause in phrase.clauses)
+
+
+def _latin(noun: str) -> bool:
+    return all(ord(character) < 0x250 for character in noun)

@@ -1,1 +1,0 @@
-"""The ways of finding candidates. Each fits `protocols.Detector`."""

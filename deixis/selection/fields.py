@@ -1,0 +1,132 @@
+"""Position and size against the frame, in closed form.
+
+A predicate gives two values for each candidate. `truth` says whether it holds at all, and decides
+groups, negations and what ordinals count. `fit` says how typical the candidate is, and ranks.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from deixis.arrays import Floats
+from deixis.geometry import areas, bump, centres, length, sides, sigmoid
+from deixis.selection.scene import Scene
+
+_PICTURE = {
+    "left": (-1, 0), "right": (1, 0), "top": (0, -1), "bottom": (0, 1),
+    "top_left": (-1, -1), "top_right": (1, -1), "bottom_left": (-1, 1), "bottom_right": (1, 1),
+}  # fmt: skip
+_COMPASS = dict(
+    zip(("west", "east", "north", "south", "northwest", "northeast", "southwest", "southeast"), _PICTURE, strict=True)
+)
+_CRISP = 0.01  # The width of a truth's step, as a share of the frame.
+
+
+class Degree(NamedTuple):
+    """A predicate's two values, each in [0, 1]."""
+
+    truth: Floats
+    fit: Floats
+
+
+def heading(direction: str, north: tuple[float, float]) -> Floats:
+    """The (x, y) step of a direction. "top" follows the picture and "north" the ground."""
+    if direction in _PICTURE:
+        return np.array(_PICTURE[direction], float)
+    east, south = _PICTURE[_COMPASS[direction]]
+    return np.array([-north[1], north[0]]) * east - np.array(north) * south
+
+
+def place_field(scene: Scene, place: str) -> Degree:
+    """How far each candidate is in a named part of the frame."""
+    settings, boxes = scene.settings, scene.unit
+    offset, extent = centres(boxes) - 0.5, sides(boxes)
+    if place in ("front", "back"):  # In a photograph, nearer things stand lower and look larger.
+        nearness = (boxes[:, 3] - 0.6 + settings.depth_size * (np.sqrt(areas(boxes)) - 0.3)) * (
+            1 if place == "front" else -1
+        )
+        slope = settings.photo.back_slope if place == "back" else settings.depth_slope
+        return Degree(sigmoid(nearness / 0.05), np.exp(slope * (nearness - 1)))
+    if place == "edge":
+        margin = np.maximum(np.minimum(boxes[:, :2], 1 - boxes[:, 2:]).min(axis=1), 0)
+        return Degree(sigmoid((0.08 - margin) / _CRISP), bump(margin / 0.06))
+    if place == "corner":
+        inward = 0.5 - np.abs(offset)
+        return Degree(sigmoid((1 / 3 - inward) / _CRISP).prod(axis=1), bump(length(inward) / 0.15))
+
+    # The frame is a three-by-three grid. A large object has no one place, so its cell is softer.
+    softness = settings.cell_softness + settings.cell_size_softness * extent
+    central = sigmoid((settings.cell_half - np.abs(offset)) / softness)
+    if place == "center":
+        fit = bump(length(offset * [1, scene.view.center_height]) / scene.view.center_width)
+        fit = fit if scene.photograph else fit * central.prod(axis=1)
+        return Degree(sigmoid((settings.cell_half - np.abs(offset)) / _CRISP).prod(axis=1), fit)
+    step = np.round(heading(place, scene.north))
+    outward = offset * step
+    if scene.photograph:  # No grid here: the further out, the better, and things on the left may be at any height.
+        photo = settings.photo
+        own_half = photo.wrong_half + (1 - photo.wrong_half) * sigmoid(outward / _CRISP / 4)
+        outer, across = (
+            own_half * np.exp(photo.side_slope * (outward - 0.5)),
+            bump(offset * [1, 0] / photo.off_axis_width),
+        )
+    else:
+        outer = sigmoid((outward - settings.cell_half) / softness) * np.exp(settings.side_slope * (outward - 0.5))
+        across = settings.across_floor + (1 - settings.across_floor) * central
+    truth = np.where(step != 0, sigmoid(outward / _CRISP * 4), 1.0)
+    return Degree(truth.prod(axis=1), np.where(step != 0, outer, across).prod(axis=1))
+
+
+def amid_field(scene: Scene, peers: Floats, central: Floats) -> Floats:
+    """The fit of the frame's centre, with the other sense of "the middle one": amid its kind, wherever they are."""
+    if scene.photograph:
+        points, weight = centres(scene.xyxy), peers.mean(axis=0) + 1e-300
+        spread = weight @ (points - np.average(points, axis=0, weights=weight)) ** 2
+        order = np.argsort(points[:, int(spread[1] > spread[0])], kind="stable")  # Along their row, or their column.
+        before = (np.cumsum(peers[:, order], axis=1) - peers[:, order])[:, np.argsort(order)]
+        after, photo = peers.sum(axis=1, keepdims=True) - peers - before, scene.settings.photo
+        flanked = np.minimum(np.minimum(before, after), 1)
+        return central * np.exp(photo.flanked * (flanked - 1) - photo.balanced * np.minimum(abs(before - after), 8))
+    weight = peers * np.sqrt(areas(scene.unit))
+    weight = weight / np.maximum(weight.sum(axis=1, keepdims=True), 1e-300)
+    away = length(centres(scene.unit) - (weight @ centres(scene.unit))[:, None])
+    spread = np.sqrt((weight * away**2).sum(axis=1, keepdims=True)) + 1e-9
+    several = np.clip(peers.sum(axis=1, keepdims=True) - 2, 0, 1)
+    return central + scene.settings.center_among * bump(3 * away / spread) * several
+
+
+def size_field(scene: Scene, size: str, peers: Floats) -> Degree:
+    """How well a size word suits each candidate, against the frame and against its peers.
+
+    Args:
+        peers: (contexts, candidates) membership of the set that the word describes.
+    """
+    settings = scene.settings
+    log_area = np.log(scene.areas / np.prod(scene.size_wh))
+    sign = 1 if size in ("large", "huge") else -1
+    typical = (peers * log_area).sum(axis=1, keepdims=True) / np.maximum(peers.sum(axis=1, keepdims=True), 1e-9)
+    beyond = sign * (log_area - typical)
+    absolute = bump((log_area - np.log(getattr(settings, f"{size}_area"))) / settings.size_width)
+    if scene.photograph:  # A share of the frame says only how near the camera was.
+        absolute = np.ones(len(scene))
+    relative = sigmoid(beyond / settings.size_softness) ** settings.size_relative
+    return Degree(sigmoid(beyond / 0.05 + 0.5), absolute * relative)
+
+
+def order_key(scene: Scene, order: str) -> Floats:
+    """A value for each candidate that is lowest for the first in the order."""
+    extent = sides(scene.xyxy)
+    measures = {
+        "smallest": scene.areas, "shortest": length(extent), "narrowest": extent.min(axis=1),
+        "largest": -scene.areas, "longest": -length(extent), "widest": -extent[:, 0], "tallest": -extent[:, 1],
+    }  # fmt: skip
+    if order in measures:
+        return np.asarray(measures[order])
+    if order == "center":
+        return length(centres(scene.xyxy) - np.array(scene.size_wh) / 2)
+    if order in ("front", "back", "edge", "corner"):
+        return -place_field(scene, order).fit
+    step = heading(order, scene.north)
+    if order in _PICTURE and step.all():
+        return length(centres(scene.xyxy) - (step + 1) / 2 * scene.size_wh)
+    return -(centres(scene.xyxy) @ step)

@@ -1,0 +1,132 @@
+"""The candidates a program runs over, in an order that does not depend on how they were listed."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from deixis.arrays import Floats, Ints, Mask
+from deixis.config import Photo, Selection
+from deixis.geometry import areas, iou, nearest, ramp, sigmoid
+from deixis.vocabulary.nouns import seen_from_the_ground
+
+_DUPLICATE_NEIGHBOURS = 8
+
+Looks = Callable[[str, int], float | None]
+"""How true a colour or shape is of the candidate with this index, or None if it cannot be told."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    """One scored candidate set.
+
+    Attributes:
+        source: For each candidate, its index in the list that the scene was built from.
+        named: For each noun, how well it names each candidate's label.
+        north: The direction of north in the picture, as a unit (x, y) vector.
+        settled: For each metric operator, 1 for the candidates that it holds of.
+        filled: The share of its box that each candidate covers, where its outline is final; else NaN.
+        mapped: Whether the picture has a georeference, and so is seen from above whatever is in it.
+        apart: The pixels between two candidates, by their `source`, of which the second has a final outline.
+    """
+
+    xyxy: Floats
+    scores: Floats
+    labels: tuple[str, ...]
+    source: Ints
+    size_wh: tuple[float, float]
+    named: Mapping[str, Floats]
+    settings: Selection
+    looks: Looks | None = None
+    north: tuple[float, float] = (0.0, -1.0)
+    settled: Mapping[object, Floats] = field(default_factory=dict)
+    filled: Floats | None = None
+    mapped: bool = False
+    apart: Callable[[int, int], float] | None = None
+
+    @classmethod
+    def build(
+        cls,
+        xyxy: Floats,
+        scores: Floats,
+        labels: Sequence[str],
+        size_wh: tuple[float, float],
+        named: Mapping[str, Mapping[str, float]],
+        settings: Selection,
+    ) -> "Scene":
+        """Sort the candidates, surest and largest first. `named` maps noun to label to weight."""
+        xyxy, scores = np.asarray(xyxy, float).reshape(-1, 4), np.asarray(scores, float)
+        order = np.lexsort((np.array(labels, str), *xyxy.T[::-1], -areas(xyxy), -scores))
+        ordered = tuple(labels[index] for index in order)
+        weights = {noun: np.array([fits.get(label, 0.0) for label in ordered]) for noun, fits in named.items()}
+        return cls(xyxy[order], scores[order], ordered, order, size_wh, weights, settings)
+
+    def __len__(self) -> int:
+        return len(self.xyxy)
+
+    @cached_property
+    def unit(self) -> Floats:
+        """The boxes as shares of the frame."""
+        return self.xyxy / np.tile(self.size_wh, 2)
+
+    @cached_property
+    def kinds(self) -> Ints:
+        """One number per label."""
+        return np.unique(np.array(self.labels, str), return_inverse=True)[1]
+
+    @cached_property
+    def presence(self) -> Floats:
+        """The chance that each candidate is a real object and not a second box on another.
+
+        Detectors' scores are not probabilities, so doubt starts lower where a class's best is low.
+        """
+        settings = self.settings
+        best = np.zeros(len(self))
+        np.maximum.at(best, self.kinds, self.scores)
+        doubt = np.maximum(np.minimum(settings.doubt_score, settings.doubt_share * best[self.kinds]), 1e-9)
+        real = sigmoid((self.scores / doubt - 1) / settings.doubt_softness)
+        real = np.where(self.scores >= best[self.kinds], np.maximum(real, 0.5), real)
+        chance = np.where(self.scores >= 1, 1.0, real) * (1 - self._duplicate())
+        return chance if self.filled is None else np.where(np.isnan(self.filled), chance, 1.0)
+
+    @cached_property
+    def areas(self) -> Floats:
+        """Each candidate's pixels: those of its final outline, or else of its box."""
+        return areas(self.xyxy) * (1.0 if self.filled is None else np.nan_to_num(self.filled, nan=1.0))
+
+    def gaps(self, among: Ints, met: Ints) -> Floats | None:
+        """From each candidate to the anchors that it meets, if their outlines are final: a river's box says little."""
+        if self.apart is None or self.filled is None or np.isnan(self.filled[met]).any():
+            return None
+        pairs = zip(self.source[among].tolist(), self.source[met].tolist(), strict=True)
+        return np.reshape([self.apart(one, other) for one, others in pairs for other in others], met.shape)
+
+    @cached_property
+    def photograph(self) -> bool:
+        """Whether its labels show it to be a view from the ground."""
+        return not self.mapped and any(map(seen_from_the_ground, set(self.labels)))
+
+    @property
+    def view(self) -> Photo | Selection:
+        """Where to read a setting that photographs have their own value of."""
+        return self.settings.photo if self.photograph else self.settings
+
+    def foreground(self, among: Floats) -> tuple[Floats, Floats]:
+        """How far a speaker would count each candidate, and mean it. In a photograph, the tiny ones are distant."""
+        share, settings = areas(self.unit), self.settings
+        least = min(settings.background_area, share[among > 0].max(initial=1e-9) * settings.background_share)
+        counted, near = (
+            sigmoid(np.log(share / least / factor) / settings.background_softness)
+            for factor in (settings.speck_factor, 1)
+        )
+        return counted, settings.background_weight + (1 - settings.background_weight) * near
+
+    def _duplicate(self) -> Floats:
+        points = np.column_stack([self.unit, self.kinds * 10.0])
+        others = nearest(points, points, _DUPLICATE_NEIGHBOURS)
+        overlap = iou(self.xyxy[:, None], self.xyxy[others])
+        earlier: Mask = (others < np.arange(len(self))[:, None]) & (self.kinds[others] == self.kinds[:, None])
+        # Equally sure boxes that overlap are neighbours, as moored ships are, unless they coincide.
+        start = np.where(self.scores[others] > self.scores[:, None], self.settings.duplicate_iou, 0.8)
+        return np.asarray((ramp(overlap, start, start + 0.15) * earlier).max(axis=1, initial=0.0))

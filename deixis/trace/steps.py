@@ -1,0 +1,229 @@
+"""The typed records of a run. The terminal, `trace.json` and the page are all made from these.
+
+They are a stored format: a field may be added with a default, but none may change its meaning.
+"""
+
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import BaseModel, Field
+
+from deixis.selection.resolve import Rung
+
+CUT = "cutting"  # The `detector` of pieces that were cut from other candidates.
+
+
+class Candidate(BaseModel):
+    """A detected object. Its `id` holds for the whole trace."""
+
+    id: int
+    label: str
+    xyxy: tuple[float, float, float, float]
+    score: float
+
+
+class Record(BaseModel):
+    """What every step has: the time since the one before, and perhaps an image beside the trace."""
+
+    seconds: float = 0.0
+    image: str | None = None
+
+
+def _listed(ids: list[int], most: int = 8) -> str:
+    return ", ".join(f"#{id}" for id in ids[:most]) + (f" and {len(ids) - most} more" if len(ids) > most else "")
+
+
+class Compile(Record):
+    """A program, and the words that it leaves out."""
+
+    kind: Literal["compile"] = "compile"
+    by: str
+    program: str
+    unused: list[str] = []
+    descriptive: list[str] = []
+
+    def summary(self) -> str:
+        """One line for a person."""
+        return self.program + (f"  (not used: {' '.join(self.unused)})" if self.unused else "")
+
+
+class Detect(Record):
+    """The candidates for one noun, and the ids of the earlier ones that they replace."""
+
+    kind: Literal["detect"] = "detect"
+    noun: str
+    detector: str
+    labels: dict[str, float]
+    effort: str
+    candidates: list[Candidate]
+    replaces: list[int] = []
+    exact: bool = False  # They are patches of land cover.
+
+    def summary(self) -> str:
+        """One line for a person."""
+        if self.detector == CUT:
+            return f'{len(self.candidates)} piece(s) cut from "{self.noun}"'
+        if not self.labels:
+            return f'"{self.noun}" is none of the classes of {self.detector}'
+        again = ", looking harder" if self.effort == "thorough" else ""
+        return f'{len(self.candidates)} for "{self.noun}", by {self.detector}{again}'
+
+
+class NodeScores(BaseModel):
+    """One operator of an executed program, in the order of `tree.walk`.
+
+    Attributes:
+        scores: For its best candidates, the id, the membership and the score as a share of the best.
+        field: How an object would fit at each cell of a square grid, row by row, two hex digits a cell.
+    """
+
+    scores: list[tuple[int, float, float]]
+    field: str | None = None
+
+
+class Execute(Record):
+    """What a program chose. `ranking` holds the likeliest ids with their chances."""
+
+    kind: Literal["execute"] = "execute"
+    program: str
+    chosen: list[int]
+    ranking: list[tuple[int, float]]
+    stability: float
+    contexts: int
+    unmeasured: list[str] = []
+    nodes: list[NodeScores] = []
+
+    def summary(self) -> str:
+        """One line for a person."""
+        if not self.chosen:
+            return "no candidate satisfies the program"
+        over = f" over {self.contexts} contexts" if self.contexts > 1 else ""
+        return f"chose {_listed(self.chosen)}; stability {self.stability:.2f}{over}"
+
+
+class Measurement(Record):
+    """One line of a question's working: a part of the program, its value, and the candidates measured."""
+
+    kind: Literal["measure"] = "measure"
+    program: str
+    value: int | float | str | None
+    unit: str | None = None
+    working: str = ""
+    chosen: list[int] = []
+
+    def summary(self) -> str:
+        """One line for a person."""
+        value = (
+            f"{self.value:.6g}" if isinstance(self.value, float) else "no value" if self.value is None else self.value
+        )
+        return f"{self.program} = {value} {self.unit or ''}".rstrip() + (f" ({self.working})" if self.working else "")
+
+
+class Mark(Record):
+    """A Set-of-Mark overlay. `marks` maps the numbers on it to candidate ids."""
+
+    kind: Literal["mark"] = "mark"
+    marks: dict[int, int]
+
+    def summary(self) -> str:
+        """One line for a person."""
+        return "marked " + ", ".join(f"#{id} as {number}" for number, id in sorted(self.marks.items()))
+
+
+class Ask(Record):
+    """One exchange with a language model: the last thing it was told, and what it said."""
+
+    kind: Literal["ask"] = "ask"
+    purpose: str
+    model: str
+    prompt: str
+    reply: str
+    tokens_in: int
+    tokens_out: int
+
+    def summary(self) -> str:
+        """One line for a person."""
+        return f"{self.model} ({self.purpose}): {self.reply[:160]}"
+
+
+class Verify(Record):
+    """The decision on an execution. `beliefs` holds the VLM's chance for each id that it judged."""
+
+    kind: Literal["verify"] = "verify"
+    verdict: Literal["accepted", "switched", "rejected"]
+    reason: str
+    chosen: list[int]
+    beliefs: dict[int, float] = {}
+
+    def summary(self) -> str:
+        """One line for a person."""
+        return f"{self.verdict}: {self.reason}"
+
+
+class Revise(Record):
+    """A change of course, and the program from here on."""
+
+    kind: Literal["revise"] = "revise"
+    change: str
+    program: str
+
+    def summary(self) -> str:
+        """One line for a person."""
+        return f"{self.change}: {self.program}"
+
+
+class ToolCall(Record):
+    """A call that the VLM made under the `model` policy, and what it was told in return."""
+
+    kind: Literal["call"] = "call"
+    tool: str
+    arguments: str
+    result: str
+    refused: bool = False
+
+    def summary(self) -> str:
+        """One line for a person."""
+        return f"{self.tool} {self.arguments[:120]}" + (f" refused: {self.result}" if self.refused else "")
+
+
+class Ladder(Record):
+    """Whether a rung answered, and if not, why."""
+
+    kind: Literal["rung"] = "rung"
+    rung: Rung
+    answered: bool
+    reason: str = ""
+
+    def summary(self) -> str:
+        """One line for a person."""
+        return f"{self.rung} {'answers' if self.answered else 'does not answer'}" + (
+            f": {self.reason}" if self.reason else ""
+        )
+
+
+class Segment(Record):
+    """The chosen candidates, outlined."""
+
+    kind: Literal["segment"] = "segment"
+    chosen: list[int]
+    pixels: int
+
+    def summary(self) -> str:
+        """One line for a person."""
+        return f"outlined {_listed(self.chosen)}: {self.pixels} pixels"
+
+
+class Note(Record):
+    """Something worth knowing (`note`), or what ended the run (`error`)."""
+
+    kind: Literal["note", "error"] = "note"
+    text: str
+
+    def summary(self) -> str:
+        """One line for a person."""
+        return self.text
+
+
+Step: TypeAlias = Annotated[
+    Compile | Detect | Execute | Measurement | Mark | Ask | Verify | Revise | ToolCall | Ladder | Segment | Note,
+    Field(discriminator="kind"),
+]

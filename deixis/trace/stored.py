@@ -1,0 +1,91 @@
+"""The two stored documents of a query: `result.json` and `trace.json`."""
+
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel
+
+from deixis.errors import InputError
+from deixis.files import parse_json, read_text, validated
+from deixis.selection.resolve import Rung
+from deixis.trace.steps import Step
+
+FORMAT_VERSION = 1
+Document = TypeVar("Document", bound=BaseModel)
+
+
+class Found(BaseModel):
+    """One object of the answer: its detector's label and score, and the box of its mask."""
+
+    label: str
+    xyxy: tuple[float, float, float, float]
+    score: float
+    area_m2: float | None = None
+
+
+class Answer(BaseModel):
+    """What `result.json` holds."""
+
+    format_version: int = FORMAT_VERSION
+    status: Literal["found", "not_found"]
+    text: str
+    program: str | None
+    rung: Rung
+    confidence: float
+    objects: list[Found]
+    answer: int | float | str | None = None
+    unit: str | None = None
+    reason: str | None = None
+    unused_words: list[str] = []
+    models: dict[str, str]
+    seconds: dict[str, float]
+
+
+class Usage(BaseModel):
+    """Calls of language models, those that name regions included."""
+
+    calls: int = 0
+    tokens_in: int = 0
+    tokens_out: int = 0
+
+
+class Trace(BaseModel):
+    """What `trace.json` holds. A run that failed has no `result`, and its last step says why."""
+
+    format_version: int = FORMAT_VERSION
+    text: str
+    image: str | None = None
+    size: tuple[int, int] | None = None
+    origin: tuple[int, int] = (0, 0)  # Steps give pixels from this corner of the image, which `--bbox` moves.
+    source: str | None = None  # The image's full path, for a replay.
+    picture: str | None = None  # The file beside the trace that shows the image.
+    steps: list[Step] = []
+    result: Answer | None = None
+    usage: Usage = Usage()
+    config: dict[str, Any] = {}  # Plain data, so that a trace opens whatever becomes of the settings.
+    versions: dict[str, str] = {}
+
+
+@cache
+def versions() -> dict[str, str]:
+    """The releases of the packages that decide an answer."""
+    found = {}
+    for package in ("deixis", "torch", "transformers", "numpy"):
+        try:
+            found[package] = metadata.version(package)
+        except metadata.PackageNotFoundError:
+            found[package] = "not installed"
+    return found
+
+
+def read_stored(path: Path, kind: type[Document]) -> Document:
+    """Open a file that this or an earlier release wrote."""
+    data = parse_json(read_text(path), str(path))
+    version = data.get("format_version") if isinstance(data, dict) else None
+    if not isinstance(version, int):
+        raise InputError(f"{path} has no format_version, so Deixis did not write it; check the path.")
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path} is in format {version}, from a later Deixis; upgrade to read it.")
+    return validated(kind, data, str(path))

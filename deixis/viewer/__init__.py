@@ -1,1 +1,0 @@
-"""Showing a run: in the terminal, and as a page."""
