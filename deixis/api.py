@@ -1,42 +1,40 @@
-"""The two functions of the Python interface."""
+"""The functions of the Python interface."""
 
-import logging
 import os
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ConfigDict
 
-from deixis import grammar
 from deixis.agent.options import Boxes, File, Setup
 from deixis.config import Config, Positive
 from deixis.files import validated
 from deixis.imagery.annotations import Box
 from deixis.imagery.read import ImageSource
-from deixis.models.stack import Stack
 from deixis.outputs.result import Result
 from deixis.program.load import load_program
 from deixis.program.text import show
-from deixis.selection.resolve import resolve
-from deixis.tools.select import scene_of_boxes
 
-_log = logging.getLogger("deixis")
+if TYPE_CHECKING:
+    from deixis.models.encoders import Encoders
+
 _one_at_a_time = threading.Lock()
+_QUERY_SETTINGS = {"bands", "gsd", "bbox", "always_answer", "policy", "selection", "agent"}  # These name no model.
 
 
-_QUERY_SETTINGS = {"bands", "gsd", "bbox", "always_answer", "policy", "selection", "agent"}
+@lru_cache(maxsize=2)
+def _loaded(settings: str, cache_folder: str | None) -> "Encoders":
+    """Models stay loaded for the next call that names the same ones. `segment` and `select` each keep a set."""
+    from deixis.models.encoders import Encoders
+
+    return Encoders.of(Config.model_validate_json(settings))
 
 
-@lru_cache(maxsize=1)
-def _loaded(models: str) -> dict[str, Any]:
-    """The models of the last call stay loaded for the next one that names the same."""
-    return {}
-
-
-_SELECTING = Stack(Config(device="cpu"))
+def _encoders(config: Config) -> "Encoders":
+    return _loaded(config.model_dump_json(exclude=_QUERY_SETTINGS), os.environ.get("DEIXIS_CACHE")).under(config)
 
 
 def segment(
@@ -85,16 +83,27 @@ def segment(
     )  # fmt: skip
     parsed = None if program is None else load_program(program)
     with _one_at_a_time:
-        kept = _loaded(setup.config.model_dump_json(exclude=_QUERY_SETTINGS))
-        if "stack" not in kept:
-            kept["stack"] = Stack(setup.config)
-        stack = kept["stack"].under(setup.config)
-        skipped = stack.skipped
-        engine = setup.engine(stack)
-        result = engine.run(image, text, parsed) if out is None else engine.answer(image, text, Path(out), parsed)
-    if stack.skipped != skipped:
-        _log.warning("%s", stack.skipped)
-    return result
+        return setup.engine(_encoders(setup.config)).run(image, text, parsed, out=None if out is None else Path(out))
+
+
+class Selected(list[int]):
+    """The indices that `select` chose, best first.
+
+    Attributes:
+        program: The program that answered, or None if the phrase could not be read.
+        confidence: The chance that the answer is right.
+        warnings: A sentence for each thing that was dropped, repaired or guessed.
+    """
+
+    def __init__(
+        self,
+        indices: Iterable[int] = (),
+        program: str | None = None,
+        confidence: float = 0.0,
+        warnings: Iterable[str] = (),
+    ) -> None:
+        super().__init__(indices)
+        self.program, self.confidence, self.warnings = program, confidence, list(warnings)
 
 
 class _Frame(BaseModel):
@@ -103,29 +112,20 @@ class _Frame(BaseModel):
     boxes: list[Box]
 
 
-def select(text: str, boxes: Sequence[Mapping[str, Any]], size: tuple[float, float]) -> list[int]:
+def select(text: str, boxes: Sequence[Mapping[str, Any]], size: tuple[float, float]) -> Selected:
     """Choose among your own boxes, with no pixels.
-
-    Where part of the phrase could not be used, a warning goes to the `deixis` logger.
 
     Args:
         boxes: Each has a `label`, an `xyxy` in pixels, and perhaps a `score` from 0 to 1.
         size: The image's width and height.
 
     Returns:
-        The indices of the chosen boxes, best first; none if nothing fits.
+        A list of the chosen boxes' indices, best first, which is empty if nothing fits. It also has the attributes
+        `program`, `confidence` and `warnings`.
     """
+    from deixis.agent.boxes_only import select_among
+
     frame = validated(_Frame, {"size": size, "boxes": boxes}, "select")
-    try:
-        program, reading = grammar.read_phrase(text)
-    except grammar.Declined as error:
-        _log.warning("%s", error)
-        return []
-    scene, ignored = scene_of_boxes(program, frame.boxes, frame.size, _SELECTING)
-    resolution = resolve(program, scene)
-    unused = [*reading.unused, *ignored, *resolution.choice.unmeasured]
-    if resolution.choice.chosen and (unused or resolution.rung != "program"):
-        _log.warning(
-            "%r was answered as %s%s", text, show(resolution.program), f", without the words {unused}" * bool(unused)
-        )
-    return list(resolution.choice.chosen)
+    session, outcome = select_among(text, frame.boxes, frame.size, _encoders(Config(device="cpu")))
+    program = session.plan.program if outcome.chosen else session.plan.first
+    return Selected(outcome.chosen, program and show(program), round(outcome.confidence, 4), session.recorder.warnings)

@@ -361,12 +361,12 @@ class Config(Section):
 
 PROFILES = {
     "cpu": {
-        "detector": "google/owlv2-base-patch16-ensemble",
+        "detector": "proposals",
         "segmenter": "facebook/sam2.1-hiera-tiny",
         "vlm": "HuggingFaceTB/SmolVLM-256M-Instruct",
     },
     "gpu": {
-        "detector": "google/owlv2-large-patch14-ensemble",
+        "detector": "proposals",
         "segmenter": "facebook/sam2.1-hiera-large",
         "vlm": "Qwen/Qwen3-VL-8B-Instruct",
     },

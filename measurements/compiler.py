@@ -3,8 +3,8 @@
 import typer
 
 from deixis.config import load_config
+from deixis.models.loader import Models
 from deixis.models.protocols import Reply, Request
-from deixis.models.stack import Stack
 from deixis.program.text import ProgramError, show
 from deixis.tools.compile import compile_with_model
 
@@ -27,20 +27,20 @@ REQUESTS = {
 
 def main(model: str, base_url: str | None = None) -> None:
     """Print each program, and then the shares that were legal and that were the one meant."""
-    stack, legal, meant = Stack(load_config(compiler=model, base_url=base_url)), 0, 0
+    models, legal, meant = Models(load_config(compiler=model, base_url=base_url)), 0, 0
 
     def ask(_: str, request: Request, /) -> Reply:
-        return stack.ask(request, "compiler")
+        return models.ask(request, "compiler")
 
     for text, wanted in REQUESTS.items():
         try:
-            written = show(compile_with_model(ask, text, stack.config.agent.compile_tries))
+            written = show(compile_with_model(ask, text, models.config.agent.compile_tries))
         except ProgramError as error:
             written = f"none: {error}"
         else:
             legal, meant = legal + 1, meant + (written == wanted)
         print(f"{text} -> {written}", flush=True)
-    print(f"of {len(REQUESTS)}: {legal} legal, {meant} as meant, in {stack.meter.calls} calls")
+    print(f"of {len(REQUESTS)}: {legal} legal, {meant} as meant, in {models.meter.calls} calls")
 
 
 if __name__ == "__main__":

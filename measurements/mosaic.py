@@ -9,7 +9,7 @@ import rasterio
 import typer
 
 from deixis.agent.options import Setup
-from deixis.models.stack import Stack
+from deixis.models.loader import provided
 from deixis.trace.steps import Detect
 from deixis.trace.stored import Trace, read_stored
 from measurements.measuring import apart
@@ -35,7 +35,8 @@ def write(path: Path, side: int) -> int:
 def run(path: Path) -> tuple[float, int]:
     """Seconds from opening the scene to its saved files, and the number of candidates."""
     setup, out = Setup.of(device="cpu", cache=False), path.with_suffix("")
-    engine = setup.engine(Stack(setup.config, detector=ColourDetector(), segmenter=ColourSegmenter()))
+    with provided({"detector": ColourDetector(), "segmenter": ColourSegmenter()}):
+        engine = setup.engine()
     start = time.perf_counter()
     engine.answer(path, "the northernmost ship", out)
     took, steps = time.perf_counter() - start, read_stored(out / "trace.json", Trace).steps

@@ -14,7 +14,7 @@ from deixis.benchmarks.datasets import read_dataset
 from deixis.benchmarks.records import RunFolder
 from deixis.benchmarks.run_page import write_run_page
 from deixis.benchmarks.scoring import Job
-from deixis.models.stack import Stack
+from deixis.models.loader import provided
 from measurements.measuring import apart
 from measurements.scripted import COLOURS, ColourDetector, ColourSegmenter, draw
 
@@ -47,7 +47,8 @@ def run(count: int) -> tuple[float, float, float]:
                 return value
 
             setattr(model, method, clocked)
-        engine, start = setup.engine(Stack(setup.config, detector=detector, segmenter=segmenter)), time.perf_counter()
+        with provided({"detector": detector, "segmenter": segmenter}):
+            engine, start = setup.engine(), time.perf_counter()
         dataset = read_dataset("risbench", root, "test")
         job = Job(root / "out", dataset.protocol, traces="none")
         write_run_page(RunFolder(job.out), summary := runner.run(dataset, setup, job, runner.in_process(engine)))

@@ -8,10 +8,11 @@ import supervision as sv
 
 from deixis.arrays import Floats, Pixels
 from deixis.detectors import candidates
+from deixis.detectors.protocol import Detector, Effort
 from deixis.detectors.tiling import detect_in_tiles
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
-from deixis.models.protocols import Effort, Encoding
+from deixis.models.protocols import Encoding
 
 GROUND = (40, 60, 40)
 COLOURS = {"ship": (240, 240, 240), "bridge": (220, 40, 40), "airplane": (40, 40, 220), "harbor": (220, 220, 40)}
@@ -30,7 +31,7 @@ def _near(pixels: Pixels, colour: Sequence[int] | Pixels) -> Patch:
     return Patch(0, 0, cv2.inRange(pixels, np.subtract(colour, 45.0), np.add(colour, 45.0)) > 0)
 
 
-class ColourDetector:
+class ColourDetector(Detector):
     """Each blob of a class's colour is an object."""
 
     name = "colours"

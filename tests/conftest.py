@@ -9,8 +9,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from PIL import Image
 
-from deixis import api, cli
-from deixis.models.stack import Stack
+from deixis import cli
+from deixis.models.loader import provided
 from measurements.scripted import ColourDetector, ColourSegmenter
 from tests.helpers import ROOT, ScriptedServer, port_picture
 
@@ -42,19 +42,12 @@ def shared():
 
 @pytest.fixture
 def models(monkeypatch, tmp_path):
-    """Every stack that is built gets these, by role. A test may add or remove some."""
+    """Every run that starts gets these, by role. A test may add or remove some."""
     no_guess = SimpleNamespace(name="no-embedder", embed=lambda texts: np.zeros((len(texts), 2)))
     ready = {"segmenter": ColourSegmenter(), "detector": ColourDetector(), "embedder": no_guess}
-    build = Stack.__init__
-
-    def with_ready(self, config, **more):
-        build(self, config.model_copy(update={"device": "cpu"}), **(ready | more))
-
-    monkeypatch.setattr(Stack, "__init__", with_ready)
     monkeypatch.setenv("DEIXIS_CACHE", str(tmp_path / ".cache"))
-    api._loaded.cache_clear()
-    yield ready
-    api._loaded.cache_clear()
+    with provided(ready):
+        yield ready
 
 
 @pytest.fixture

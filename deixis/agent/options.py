@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from deixis import notices
 from deixis.config import Config, load_config
 from deixis.imagery.annotations import Annotations
 from deixis.imagery.labelled import from_boxes, read_annotations
-from deixis.models.stack import Stack
 
 if TYPE_CHECKING:
     from deixis.agent.engine import Engine
+    from deixis.models.encoders import Encoders
 
 File: TypeAlias = str | os.PathLike[str]
 Boxes: TypeAlias = File | Sequence[Mapping[str, Any]]
@@ -25,19 +26,25 @@ class Setup:
     config: Config
     boxes: Boxes | None = None
     examples: Boxes | None = None
+    warnings: tuple[str, ...] = ()
 
     @classmethod
     def of(
         cls, *, boxes: Boxes | None = None, examples: Boxes | None = None, config: File | None = None, **options: Any
     ) -> "Setup":
         """Options that are None leave the file's settings, and the defaults, as they are."""
-        return cls(load_config(None if config is None else Path(config), **options), boxes, examples)
+        with notices.collecting([]) as warnings:
+            settings = load_config(None if config is None else Path(config), **options)
+        return cls(settings, boxes, examples, tuple(warnings))
 
-    def engine(self, stack: Stack | None = None) -> "Engine":
-        """Read the user's files. No model is loaded yet."""
-        from deixis.agent.engine import Engine  # A second of imports that `--help` and `select` can do without.
+    def engine(self, loaded: "Encoders | None" = None) -> "Engine":
+        """Read the user's files. No model is loaded yet, and those that are `loaded` already are used again."""
+        from deixis.agent.engine import Engine  # These take a second to import, which `--help` can do without.
+        from deixis.models.encoders import Encoders
 
-        return Engine(stack or Stack(self.config), _annotations(self.boxes), _annotations(self.examples))
+        with notices.collecting(list(self.warnings)) as warnings:
+            boxes, examples = _annotations(self.boxes), _annotations(self.examples)
+        return Engine(loaded.under(self.config) if loaded else Encoders.of(self.config), boxes, examples, warnings)
 
 
 def _annotations(source: Boxes | None) -> Annotations | None:

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from deixis.agent.metric_operators import passes, steadied
-from deixis.agent.session import Outcome, Session
+from deixis.agent.plan import Outcome
+from deixis.agent.session import Session
 from deixis.imagery.ground import Ground, NoScale
 from deixis.program import tree, units
 from deixis.program.text import show
 from deixis.program.tree import Node, Question
 from deixis.tools import measure
+from deixis.tools.measure import passes, steadied
 from deixis.trace import steps
 
 
@@ -30,7 +31,7 @@ def answer_question(session: Session, question: Question) -> Outcome:
     found = work.value(question)
     reason = "" if found.chosen and found.value is not None else work.lacking or "nothing satisfies the program"
     session.recorder.add(steps.Ladder(rung="program", answered=True, reason=reason))
-    confidence = min(work.stabilities, default=1.0) * session.understood
+    confidence = session.confidence(min(work.stabilities, default=1.0))
     return Outcome("program", tuple(dict.fromkeys(found.chosen)), confidence, reason, _rounded(found.value), found.unit)
 
 
@@ -69,7 +70,7 @@ class _Work:
             if not (session.detect(noun) or session.detect(noun, "thorough")):
                 self.lacking = self.lacking or f'no "{noun}" was detected'
         choice = session.execute(tree.as_group(node))
-        sure = all(session.routes[noun].exhaustive for noun in tree.nouns(node))
+        sure = all(session.finder.routes[noun].detector.traits.complete for noun in tree.nouns(node))
         self.stabilities.append(choice.stability if choice.chosen else 1.0 if sure else 0.5)
         return list(choice.chosen)
 
@@ -83,7 +84,7 @@ class _Work:
             case tree.Fragmented():
                 state = "fragmented" if len(ids) > node.n else "connected"
                 return _Value(state, None, ids, f"{len(ids)} patch(es), against a limit of {node.n}")
-        ground, patches = session.ground, session.outline(ids)
+        ground, patches = session.ground(), session.segment(ids)
         scale = "at {:.4g} x {:.4g} m a pixel".format(*ground.steps(picture.frame))
         match node:
             case tree.Area():
@@ -99,7 +100,7 @@ class _Work:
                 longest, id = max((measure.length(patch, ground), id) for id, patch in zip(ids, patches, strict=True))
                 return _Value(longest / units.METRES[node.unit], node.unit, [id], scale)
             case tree.Distance() if ids and (anchors := self._others(node, ids)):
-                apart = measure.distance(patches, session.outline(anchors), ground) / units.METRES[node.unit]
+                apart = measure.distance(patches, session.segment(anchors), ground) / units.METRES[node.unit]
                 return _Value(apart, node.unit, ids + anchors, f"edge to edge, {scale}")
         return _Value(None, None, [], "there is nothing to measure")
 
@@ -111,11 +112,11 @@ class _Work:
     def _share(self, node: tree.Share) -> _Value:
         session, picture = self._session, self._session.picture
         try:
-            ground, unit = session.ground, "m2"
+            ground, unit = session.ground(), "m2"
         except NoScale:
             ground, unit = Ground(np.eye(2)), "pixels"
         ids = self._members(tree.Part(of=node.of, place=node.place) if node.place else node.of)
-        area = measure.total_area(session.outline(ids), picture, ground)
+        area = measure.total_area(session.segment(ids), picture, ground)
         whole = measure.image_area(picture, ground, node.place)
         return _Value(100 * area / whole if whole else None, "%", ids, f"{area:.8g} of {whole:.8g} {unit}")
 

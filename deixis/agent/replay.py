@@ -7,7 +7,7 @@ from deixis.config import Config
 from deixis.errors import InputError
 from deixis.files import validated
 from deixis.imagery.annotations import Annotations, Box
-from deixis.models.stack import Stack
+from deixis.models.encoders import Encoders
 from deixis.trace import steps
 from deixis.trace.stored import Trace
 
@@ -47,7 +47,7 @@ def saved_candidates(trace: Trace) -> Annotations:
     return Annotations(Path("trace.json"), labels, {"": boxes}, closed=True)
 
 
-def replay_engine(trace: Trace, stack: Stack | None = None) -> Engine:
-    """An engine that detects nothing. Given a stack, it shares that one's models."""
+def replay_engine(trace: Trace, loaded: Encoders | None = None) -> Engine:
+    """An engine that detects nothing. It uses the models that are `loaded` already, if there are any."""
     config = replay_config(trace)
-    return Engine(stack.under(config) if stack else Stack(config), saved_candidates(trace))
+    return Engine(loaded.under(config) if loaded else Encoders.of(config), saved_candidates(trace))

@@ -1,276 +1,238 @@
-"""One query's state, and the tools as both policies call them. Each call leaves a step."""
+"""One query, and the actions that can be taken on it.
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import get_args
+Everything that answers a query does so through these methods: the scripted policy, the model policy, a replay,
+`deixis.select` and the benchmarks. Each action leaves a step in the trace.
+"""
 
-import supervision as sv
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
 
-from deixis.agent.metric_operators import Settler
+from deixis import grammar
+from deixis.agent.confidence import confidence
+from deixis.agent.finder import Finder
+from deixis.agent.outliner import Outliner
+from deixis.agent.plan import Outcome, Plan
+from deixis.agent.pool import Candidate, Pool
+from deixis.agent.scene_builder import SceneBuilder
+from deixis.agent.verification import Marks, Verifier
 from deixis.arrays import Floats, Pixels
-from deixis.detectors import candidates
-from deixis.detectors.routing import Detectors, Route
-from deixis.geometry import iou
-from deixis.grammar import stated_gsd
-from deixis.imagery.ground import Ground, ground_of
+from deixis.detectors.protocol import Effort, Router
+from deixis.errors import InputError
+from deixis.imagery.ground import NoScale, ground_of
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
-from deixis.models.protocols import Effort, Reply, Request
-from deixis.models.stack import Stack
+from deixis.models.encoders import Encoders
+from deixis.notices import warn
 from deixis.program import tree
 from deixis.program.text import show
-from deixis.program.tree import Node, Program, Question
+from deixis.program.tree import Node, Program
+from deixis.selection import relax
 from deixis.selection.explain import explain
-from deixis.selection.resolve import Rung
 from deixis.selection.scene import Scene
-from deixis.selection.search import Choice, choose
-from deixis.tools import locate, mark, scene, segment
+from deixis.selection.search import Choice, choose, closest_fit
+from deixis.tools import mark
 from deixis.trace import steps
 from deixis.trace.recorder import Recorder
-from deixis.vocabulary.labels import Match
+from deixis.trace.steps import Rung
 
-_RANKED = 20
-_EFFORTS = get_args(Effort)
+_RANKED = 20  # The trace lists this many of a program's likeliest candidates.
+_ZOOM_SIDE = 512
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """How a policy or a rung ended. With nothing chosen, `reason` says why."""
-
-    rung: Rung
-    chosen: tuple[int, ...] = ()
-    confidence: float = 0.0
-    reason: str = ""
-    answer: int | float | str | None = None
-    unit: str | None = None
+class Refused(InputError):
+    """An action cannot be taken as things stand. The message says what to do instead."""
 
 
 class Session:
-    """Candidates are only ever added to the pool, so an id means one thing throughout."""
+    """Opening one loads no model and runs no policy.
 
-    def __init__(self, picture: Picture, text: str, stack: Stack, detectors: Detectors, recorder: Recorder) -> None:
-        self.picture, self.text, self.stack, self.recorder = picture, text, stack, recorder
-        self.config, self._detectors = stack.config, detectors
-        self.pool = candidates.make([], [], [])
-        self.gsd: float | None = None  # As a data set states it.
-        self.active: set[int] = set()  # Those neither replaced by a later search nor rejected.
-        self.rejected: set[int] = set()
-        self.routes: dict[str, Route] = {}
-        self.numbers: dict[int, int] = {}
-        self.question: Question | None = None
-        self.program: Node | None = None
-        self.compiled: Node | None = None  # The first program, before any revision.
-        self.by = ""  # Who compiled it.
-        self.outcome: Outcome | None = None
-        self.drawn: set[int] = set()  # Boxes that the VLM drew,
-        self.unprompted: set[int] = set()  # and of those, the ones that correct no detector's.
-        self._successors: dict[int, int] = {}
-        self.unused: list[str] = []
-        self.descriptive: list[str] = []
-        self.last: Choice | None = None
-        self._searched: dict[str, tuple[Effort, list[int]]] = {}
-        self._outlines: dict[int, Patch] = {}
-        self._rough: dict[int, Patch] = {}
-        self._told_of_skip = False
-        self.exact: set[int] = set()  # Those whose outline is final: land cover, and pieces cut from others.
-        self.settler = Settler(self)
+    Attributes:
+        ground: A function that gives the picture's scale, and raises `NoScale` if nobody has stated one.
+    """
 
-    @cached_property
-    def ground(self) -> Ground:
-        """The picture's scale. Raises `NoScale` if nobody has stated one."""
-        return ground_of(self.picture, self.config.gsd or stated_gsd(self.text) or self.gsd)
-
-    def ask(self, purpose: str, request: Request) -> Reply:
-        """Ask the VLM, or the compiler if that is the purpose."""
-        role = (self.stack.compiler_role or "vlm") if purpose == "compile" else "vlm"
-        reply, told = self.stack.ask(request, role), request.messages[-1]
-        said = " ".join([reply.text, *(f"{call.name} {call.arguments}" for call in reply.calls)]).strip()
-        tokens = {"tokens_in": reply.tokens_in, "tokens_out": reply.tokens_out}
-        self.recorder.add(
-            steps.Ask(purpose=purpose, model=self.stack.name(role), prompt=told.text, reply=said, **tokens), told.image
+    def __init__(
+        self, picture: Picture, encoders: Encoders, router: Router, recorder: Recorder, gsd: float | None = None
+    ) -> None:
+        self.picture, self.models, self.recorder = picture, encoders.models, recorder
+        self.text, self.config = recorder.trace.text, encoders.models.config
+        self.ground = cache(partial(ground_of, picture, self.config.gsd or grammar.stated_gsd(self.text) or gsd))
+        self.pool = pool = Pool()
+        self.finder = Finder(router, picture, pool, recorder)
+        self.verifier = Verifier(self.models, picture, pool, recorder)
+        self._outliner = Outliner(encoders, picture, pool, self.config.segmentation)
+        self._scenes = SceneBuilder(
+            picture, self.ground, pool, self.finder, self._outliner, recorder, self.config.selection
         )
-        return reply
+        self._plan = Plan()
+        self._choice: Choice | None = None
 
     @property
-    def convention(self) -> str:
-        """How the VLM writes boxes."""
-        return locate.convention_of(self.config.chat.boxes, self.stack.name("vlm"))
+    def plan(self) -> Plan:
+        """The program as it stands, and how it came about."""
+        return self._plan
+
+    @property
+    def choice(self) -> Choice | None:
+        """What the current program chose, or None if it has not been executed."""
+        return self._choice
+
+    @property
+    def unused_words(self) -> list[str]:
+        """The words that may have restricted the choice, but that neither the program nor a label accounts for."""
+        program, routes = self._plan.question or self._plan.first, self.finder.routes
+        nouns = [noun for noun in tree.nouns(program) if noun in routes] if program else []
+        return [*self._plan.unused, *(word for noun in nouns for word in routes[noun].match.ignored)]
 
     def set_program(
         self, program: Program, by: str, unused: Sequence[str] = (), descriptive: Sequence[str] = ()
     ) -> None:
-        """Take a newly compiled program."""
+        """Take a newly compiled program. If it needs a scale that is not known, nothing changes."""
+        self._check_scale(program)
+        plan = Plan(by=by, unused=tuple(unused), descriptive=tuple(descriptive))
+        self._choice = None
+        self.recorder.add(steps.Compile(by=by, program=show(program), unused=[*unused], descriptive=[*descriptive]))
         if isinstance(program, tree.QuestionOperator):
-            self.question, self.by = program, by
-        else:
-            self.program, self.compiled, self.by = program, program, by
-        self.unused, self.descriptive = list(unused), list(descriptive)
-        self.recorder.add(steps.Compile(by=by, program=show(program), unused=self.unused, descriptive=self.descriptive))
+            self._plan = replace(plan, question=program)
+            return
+        self._plan = replace(plan, program=program, first=program)
+        if self._lacks_scale(program):
+            self.revise(program, "the image has no scale")
 
-    def revise(self, program: Node, change: str) -> None:
-        """Take a changed program, or note a change of circumstances."""
-        self.program = program
+    def revise(
+        self,
+        program: Node,
+        change: str,
+        *,
+        rung: Rung = "revised",
+        weakened: int = 0,
+        unused: Sequence[str] | None = None,
+    ) -> None:
+        """Go on with a changed program, or with the same one after a change of circumstances.
+
+        Args:
+            weakened: How much of the phrase's meaning this gives up: 1 for a clause, and 2 for all but positions.
+            unused: The words that the new program leaves out, if they are not the same as before.
+        """
+        self._check_scale(program)
+        if self._lacks_scale(program):
+            program = relax.without_metres(program)
+            warn("No scale is known, so distances were read as near or far, and sizes as large or small.")
+        plan = self._plan
+        unused = plan.unused if unused is None else tuple(unused)
+        self._plan = replace(plan, program=program, rung=rung, weakened=max(plan.weakened, weakened), unused=unused)
+        self._choice = None
         self.recorder.add(steps.Revise(change=change, program=show(program)))
 
+    def _check_scale(self, program: Program) -> None:
+        """Raise `NoScale` for a program that needs metres, unless the nearest one without them may stand in for it."""
+        may_approximate = self.config.always_answer or not self.picture.has_pixels
+        if tree.needs_scale(program) and (isinstance(program, tree.QuestionOperator) or not may_approximate):
+            self.ground()
+
+    def _lacks_scale(self, program: Node) -> bool:
+        if not self.picture.has_pixels:
+            return relax.without_metres(program) != program
+        try:
+            return tree.needs_scale(program) and not self.ground()
+        except NoScale:
+            return True
+
     def detect(self, noun: str, effort: Effort = "normal") -> list[int]:
-        """The ids of a noun's candidates, searching for the labels that have not had this much effort."""
-        first = noun not in self.routes
-        if first:
-            self.routes[noun] = self._detectors.route(noun, self.picture)
-            if self.stack.skipped and self.routes[noun].detector.name == "proposals" and not self._told_of_skip:
-                self._told_of_skip = True
-                self.recorder.add(steps.Note(text=self.stack.skipped))
-            self.unused += self.routes[noun].match.ignored
-        route = self.routes[noun]
-        labels = [
-            label
-            for label in route.match.labels
-            if label not in self._searched
-            or (not route.exhaustive and _EFFORTS.index(effort) > _EFFORTS.index(self._searched[label][0]))
-        ]
-        if labels or first:
-            found = (
-                self._detectors.detect(route.detector, self.picture, labels, effort)
-                if labels
-                else candidates.make([], [], [])
-            )
-            earlier = [id for label in labels for id in self._searched.get(label, ("normal", []))[1]]
-            ids = self.add(found, noun, route.detector.name, route.match, effort, earlier, exact=route.exact)
-            named = candidates.labels_of(found)
-            self._searched |= {
-                label: (effort, [id for id, name in zip(ids, named, strict=True) if name == label]) for label in labels
-            }
-        return self.named(noun)
-
-    def add(
-        self,
-        found: sv.Detections,
-        noun: str,
-        by: str,
-        match: Match,
-        effort: str = "normal",
-        replaces: Sequence[int] = (),
-        exact: bool = False,
-    ) -> list[int]:
-        """Put candidates in the pool. One that was rejected before stays rejected."""
-        ids = list(range(len(self.pool), len(self.pool) + len(found)))
-        refused = self.pool.xyxy[sorted(self.rejected) if replaces else []]
-        again = iou(found.xyxy[:, None], refused).max(axis=1, initial=0) > 0.8
-        self.pool = candidates.merge([self.pool, found])
-        self.active = self.active - set(replaces) | {id for id, seen in zip(ids, again, strict=True) if not seen}
-        rows = zip(
-            ids,
-            candidates.labels_of(found),
-            found.xyxy.round(1).tolist(),
-            candidates.scores_of(found).round(4).tolist(),
-            strict=True,
-        )
-        listed = [steps.Candidate(id=id, label=label, xyxy=xyxy, score=score) for id, label, xyxy, score in rows]
-        self.exact.update(ids if exact else ())
-        about = {"noun": noun, "detector": by, "labels": match.labels, "effort": effort, "replaces": list(replaces)}
-        self.recorder.add(steps.Detect.model_validate(about | {"candidates": listed, "exact": exact}))
-        return ids
-
-    def add_drawn(self, xyxy: Floats, score: float, replaces: int | None = None) -> int:
-        """Put in the pool a box that the VLM drew, perhaps in place of a candidate."""
-        wanted = tree.targets(self.program)[0] if self.program else tree.ANYTHING
-        label = wanted if replaces is None else self.label(replaces)
-        earlier = [] if replaces is None else [replaces]
-        found = candidates.make([xyxy.tolist()], [score], [label])
-        (id,) = self.add(found, label, self.stack.name("vlm"), Match({label: 1.0}), replaces=earlier)
-        self.drawn.add(id)
-        if replaces is None or replaces in self.unprompted:
-            self.unprompted.add(id)
-        if replaces is not None:
-            self._successors[replaces], self.numbers[id] = id, self.number(replaces)
-        return id
-
-    def successor(self, id: int) -> int:
-        """The candidate that has taken this one's place, or itself."""
-        return self.successor(self._successors[id]) if id in self._successors else id
-
-    def number(self, id: int) -> int:
-        """A candidate's mark, which it keeps from the first time that it is shown."""
-        return self.numbers.setdefault(id, max(self.numbers.values(), default=0) + 1)
-
-    def label(self, id: int) -> str:
-        """A candidate's label."""
-        return str(self.pool.data["class_name"][id])
-
-    def named(self, noun: str) -> list[int]:
-        """The active candidates that a noun names."""
-        labels = self.routes[noun].match.labels if noun in self.routes else {}
-        return [id for id in sorted(self.active) if self.label(id) in labels]
-
-    def reject(self, ids: Iterable[int]) -> None:
-        """Take candidates out of play."""
-        self.rejected.update(ids)
-        self.active -= self.rejected
+        """Find the candidates for a noun, and return their ids."""
+        return self.finder.detect(noun, effort)
 
     def scene(self, program: Node) -> Scene:
-        """The candidates that a program needs, detected and, for colours and shapes, outlined."""
-        wanted = tree.targets(program)
-        for noun in wanted:
-            self.detect(noun)
-        if any(self.named(noun) for noun in wanted):  # Without a target, anchors would be wasted work.
-            for noun in tree.nouns(program):
-                self.detect(noun)
-        patches = candidates.patches_of(self.pool)
-        bare = sorted(
-            {id for noun in scene.measured_nouns(program) for id in self.named(noun) if not patches[id]}
-            - self._rough.keys()
-        )
-        if 1 < len(bare) <= self.config.segmentation.most_measured:
-            rough = segment.outline(
-                self.stack.encoders, self.picture, self.pool.xyxy[bare], self.config.segmentation, zoom=32
-            )
-            self._rough |= dict(zip(bare, rough, strict=True))
-        matches = {noun: self.routes[noun].match if noun in self.routes else Match({}) for noun in tree.nouns(program)}
-        settled, settings = self.settler.settle(program), self.config.selection
-        return scene.scene_of(self.picture, self.pool, self.active, matches, self._rough, settings, self.exact, settled)
+        """The candidates as the executor would see them for a program."""
+        return self._scenes.scene(program)
 
-    def execute(self, program: Node) -> Choice:
-        """Run a program over the pool."""
-        return self.record(program, scene := self.scene(program), choose(program, scene))
-
-    def record(self, program: Node, scene: Scene, choice: Choice) -> Choice:
-        """Note what a program chose."""
-        ranking = [(id, round(chance, 4)) for id, chance in choice.ranking[:_RANKED]]
+    def execute(self, part: Node | None = None) -> Choice:
+        """Run the current program over the candidates, or else one `part` of a question."""
+        if (program := part or self._plan.program) is None:
+            raise Refused("There is no program yet; call set_program.")
+        scene = self.scene(program)
+        choice = closest_fit(program, scene) if self._plan.rung == "fields" else choose(program, scene)
         step = steps.Execute(
-            program=show(program), chosen=list(choice.chosen), ranking=ranking, contexts=choice.contexts,
+            program=show(program), chosen=list(choice.chosen), contexts=choice.contexts,
+            ranking=[(id, round(chance, 4)) for id, chance in choice.ranking[:_RANKED]],
             stability=round(choice.stability, 4), unmeasured=list(choice.unmeasured),
         )  # fmt: skip
         if self.recorder.pictured:
             step.nodes = [steps.NodeScores(scores=scores, field=field) for scores, field in explain(program, scene)]
         self.recorder.add(step)
-        self.last = choice
+        if choice.chosen and choice.unmeasured:
+            warn(f"Whether an object is {' or '.join(choice.unmeasured)} could not be told, so that played no part.")
+        self._choice = choice
         return choice
 
-    def mark(self, ids: Sequence[int]) -> tuple[Callable[[], Pixels], dict[int, int]]:
-        """Draw the first few candidates. New ones are numbered left to right, so a number hints at no rank."""
+    def show_marks(self, ids: Sequence[int] = ()) -> Marks:
+        """Number these candidates on the picture, or else the likeliest ones.
+
+        New marks are numbered from left to right, so that a number gives no hint of a rank.
+        """
+        pool, active = self.pool, self.pool.active
+        if not ids:
+            ranked = [*self._choice.chosen, *(id for id, _ in self._choice.ranking)] if self._choice else []
+            if not (ids := [id for id in (*ranked, *sorted(active)) if id in active]):
+                raise Refused("There are no candidates to mark; call detect.")
         shown = list(dict.fromkeys(ids))[: self.config.agent.most_marks]
-        for id in sorted(shown, key=lambda id: self.pool.xyxy[id].tolist()):
-            self.number(id)
-        marks = {self.numbers[id]: id for id in shown}
-        boxes = {number: self.pool.xyxy[id] for number, id in marks.items()}
-        image = cache(lambda: mark.draw_marks(self.picture, boxes))  # Drawn only for a VLM or a trace to see.
-        self.recorder.add(steps.Mark(marks=marks), image() if self.recorder.pictured else None)
-        return image, marks
+        for id in sorted(shown, key=lambda id: pool[id].xyxy.tolist()):
+            pool.number(id)
+        numbered = {pool.number(id): id for id in shown}
+        image = cache(partial(mark.draw_marks, self.picture, {n: pool[id].xyxy for n, id in numbered.items()}))
+        self.recorder.add(steps.Mark(marks=numbered), image() if self.recorder.pictured else None)
+        return Marks(numbered, image)
 
-    def outline(self, ids: Sequence[int]) -> list[Patch]:
-        """The candidates' masks. SAM draws each that is not final, unless there are many and they have one."""
-        drawn, settings = candidates.patches_of(self.pool), self.config.segmentation
-        for id in ids:
-            if (patch := drawn[id]) and (id in self.exact or len(ids) > settings.most_zoomed):
-                self._outlines.setdefault(id, patch)
-        if new := [id for id in dict.fromkeys(ids) if id not in self._outlines]:
-            hints = [drawn[id] for id in new]
-            patches = segment.outline(self.stack.encoders, self.picture, self.pool.xyxy[new], settings, hints)
-            self._outlines |= dict(zip(new, patches, strict=True))
-        return [self._outlines[id] for id in ids]
+    def zoom(self, id: int) -> Pixels:
+        """A close view of one candidate."""
+        return mark.close_view(self.picture, self.pool[id].xyxy, _ZOOM_SIDE)
 
-    @property
-    def understood(self) -> float:
-        """What a confidence is multiplied by, for the words that played no part in the program."""
-        return self.config.agent.understood(len(self.unused), len(self.descriptive))
+    def draw_box(self, xyxy: Floats, score: float, replaces: int | None = None) -> int:
+        """Add a box that the VLM drew, perhaps in place of a candidate, and return its id."""
+        old = None if replaces is None else self.pool[replaces]
+        label = old.label if old else tree.targets(self._plan.program)[0] if self._plan.program else tree.ANYTHING
+        box = Candidate(label, xyxy, score, drawn=True, unprompted=old is None or old.unprompted)
+        (id,) = self.finder.add([box], label, self.models.name("vlm"), [] if replaces is None else [replaces])
+        if replaces is not None:
+            self.pool.succeed(replaces, id)
+        return id
+
+    def refine(self, xyxy: Floats, replaces: int | None = None) -> int | None:
+        """Add a box that the VLM drew if it passes a second look. Return its id, or None if it does not pass."""
+        label = tree.ANYTHING if replaces is None else self.pool[replaces].label
+        belief = 0.5 if self.config.agent.verify == "off" else self.verifier.belief(xyxy, label)
+        if belief is not None and belief >= 0.5:
+            return self.draw_box(xyxy, belief, replaces)
+        kept = [] if replaces is None else [replaces]
+        self.recorder.add(steps.Verify(verdict="rejected", reason="the adjusted box failed verification", chosen=kept))
+        return None
+
+    def segment(self, ids: Sequence[int]) -> list[Patch]:
+        """The masks of some candidates."""
+        return self._outliner.outlines(ids)
+
+    def confidence(self, stability: float) -> float:
+        """The chance that an answer is right, given how firmly its objects were chosen."""
+        return confidence(stability, self._plan, self.unused_words, self.config.agent)
+
+    def accept(self, ids: Sequence[int] = ()) -> Outcome:
+        """Verify what the current program chose, or these candidates instead. If they fail, nothing is chosen."""
+        pool, program = self.pool, self._plan.program
+        choice = self._choice or (self.execute() if program else Choice((), (), 0.0))
+        executed = tuple(map(pool.successor, choice.chosen))
+        if not (chosen := tuple(dict.fromkeys(ids)) or executed):
+            raise Refused("Nothing is chosen; give marks, or execute a program that chooses something.")
+        chances, stability = {pool.successor(id): chance for id, chance in choice.ranking}, choice.stability
+        rung = "revised" if self._plan.rung == "program" and any(pool[id].drawn for id in chosen) else self._plan.rung
+        if overruled := set(chosen) != set(executed):
+            chances = {id: pool[id].score if pool[id].unprompted else chances.get(id, 0.0) for id in chosen}
+            rung, stability = (
+                "direct" if any(pool[id].unprompted for id in chosen) else "revised",
+                min(chances.values()),
+            )
+        group = len(chosen) > 1 or (program is not None and tree.is_group(program))
+        marks = self.show_marks([*chosen, *chances])
+        chosen, sure = self.verifier.review(chosen, chances, marks, self.confidence(stability), group=group)
+        if chosen and overruled and executed:
+            warn("The model chose other objects than its program does.")
+        return Outcome(rung, chosen, sure, "" if chosen else "the VLM rejected what the program chose")

@@ -1,100 +1,123 @@
-"""Accept, switch or reject what a program chose.
+"""Asks the vision-language model (VLM) for a second opinion on a choice.
 
-A confident answer is not questioned. A weak verifier only breaks ties; a capable one may reject.
+A confident answer is not questioned. A weak VLM may only break a tie, and a capable one may also reject.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
-from deixis.agent.session import Session
-from deixis.arrays import Pixels
-from deixis.program import tree
-from deixis.program.tree import Node
-from deixis.selection.search import Choice
+from deixis.agent.pool import Pool
+from deixis.arrays import Floats, Pixels
+from deixis.config import Agent
+from deixis.imagery.picture import Picture
+from deixis.models.capability import compiler_role, is_capable
+from deixis.models.loader import Models
+from deixis.models.protocols import Reply, Request
+from deixis.tools import locate
 from deixis.tools.verify import verify_choice, verify_each
 from deixis.trace import steps
+from deixis.trace.recorder import Recorder
 
 
-def judge(session: Session, program: Node, choice: Choice, trust: float = 1.0) -> tuple[tuple[int, ...], float]:
-    """The accepted ids and the confidence in them; no ids if the verifier rejected them.
+@dataclass(frozen=True)
+class Marks:
+    """A Set-of-Mark overlay: the id behind each number, and a function that draws it."""
 
-    Args:
-        trust: How much of the phrase this program still says.
-    """
-    settings, confidence = session.config.agent, choice.stability * session.understood * trust
-    marked, marks = session.mark([*choice.chosen, *(id for id, _ in choice.ranking)])
-    chances = dict(choice.ranking)
-    doubted = [id for id in marks.values() if id in chances][: settings.most_verified]
-    if confidence < settings.accept and not session.exact.issuperset(doubted) and not session.stack.capable:
-        doubted = [id for id in doubted if chances[id] >= settings.tie_share * chances[doubted[0]]]
-    if reason := _needless(session, program, confidence, doubted):
-        session.recorder.add(steps.Verify(verdict="accepted", reason=reason, chosen=list(choice.chosen)))
-        return choice.chosen, confidence
+    ids: dict[int, int]
+    image: Callable[[], Pixels]
 
-    beliefs = _beliefs(session, marked, marks, doubted)
-    if not beliefs:
-        session.recorder.add(
-            steps.Verify(verdict="accepted", reason="the VLM gave no usable answer", chosen=list(choice.chosen))
-        )
-        return choice.chosen, confidence
-    shown = {id: round(belief, 4) for id, belief in beliefs.items()}
-    if session.stack.capable:
-        if max(beliefs.values()) < settings.reject_below:
-            session.reject(beliefs)
-            session.recorder.add(
-                steps.Verify(
-                    verdict="rejected", reason="the VLM finds that none of these fits", chosen=[], beliefs=shown
-                )
-            )
+
+class Verifier:
+    """Talks to the language models about one query, and records each exchange."""
+
+    def __init__(self, models: Models, picture: Picture, pool: Pool, recorder: Recorder) -> None:
+        self._models, self._picture, self._pool, self._recorder = models, picture, pool, recorder
+        self._settings: Agent = models.config.agent
+        self._text = recorder.trace.text
+
+    @property
+    def convention(self) -> str:
+        """How the VLM writes boxes."""
+        return locate.convention_of(self._models.config.chat.boxes, self._models.name("vlm"))
+
+    def ask(self, purpose: str, request: Request) -> Reply:
+        """Ask the VLM, or the compiler if that is the purpose."""
+        role = (compiler_role(self._models) or "vlm") if purpose == "compile" else "vlm"
+        reply, told = self._models.ask(request, role), request.messages[-1]
+        said = " ".join([reply.text, *(f"{call.name} {call.arguments}" for call in reply.calls)]).strip()
+        step = steps.Ask(
+            purpose=purpose, model=self._models.name(role), prompt=told.text, reply=said,
+            tokens_in=reply.tokens_in, tokens_out=reply.tokens_out,
+        )  # fmt: skip
+        self._recorder.add(step, told.image)
+        return reply
+
+    def belief(self, xyxy: Floats, label: str, *, capable: bool = True) -> float | None:
+        """The VLM's chance that a box shows what the phrase names, or None if it does not say."""
+        return verify_each(self.ask, self._picture, xyxy, self._text, label, capable=capable)
+
+    def review(
+        self, chosen: tuple[int, ...], chances: Mapping[int, float], marks: Marks, confidence: float, *, group: bool
+    ) -> tuple[tuple[int, ...], float]:
+        """The ids that stand after a second opinion, and the confidence in them. There are none if it rejects them.
+
+        Args:
+            chances: The chance of each candidate by the program alone.
+        """
+        settings = self._settings
+        doubted = [id for id in marks.ids.values() if id in chances][: settings.most_verified]
+        reason = self._needless(confidence, doubted, group)
+        capable = not reason and is_capable(self._models)
+        if not (reason or capable):
+            doubted = [id for id in doubted if chances[id] >= settings.tie_share * chances[doubted[0]]]
+            reason = self._beyond_a_weak_model(doubted)
+        beliefs = {} if reason else self._beliefs(marks, doubted, capable)
+        if not beliefs:
+            reason = reason or "the VLM gave no usable answer"
+            self._recorder.add(steps.Verify(verdict="accepted", reason=reason, chosen=list(chosen)))
+            return chosen, confidence
+        shown = {id: round(belief, 4) for id, belief in beliefs.items()}
+        if capable and max(beliefs.values()) < settings.reject_below:
+            self._pool.reject(beliefs)
+            reason = "the VLM finds that none of these fits"
+            self._recorder.add(steps.Verify(verdict="rejected", reason=reason, chosen=[], beliefs=shown))
             return (), 0.0
-        beliefs = {id: belief for id, belief in beliefs.items() if belief >= settings.reject_below}
-    best = max(beliefs, key=lambda id: chances.get(id, 0.0) * beliefs[id])
-    if session.stack.capable:
-        confidence = (confidence + beliefs[best]) / 2
-    same = best == choice.chosen[0]
-    reason = f"the VLM {'agrees on' if same else 'prefers'} #{best}"
-    session.recorder.add(
-        steps.Verify(verdict="accepted" if same else "switched", reason=reason, chosen=[best], beliefs=shown)
-    )
-    return (best,), confidence
-
-
-def _needless(session: Session, program: Node, confidence: float, doubted: list[int]) -> str | None:
-    """Why the VLM is not asked, if it is not."""
-    settings = session.config.agent
-    if confidence >= settings.accept:
-        return f"confidence {confidence:.2f} needs no second opinion"
-    if settings.verify == "off":
-        return "verification is off"
-    if tree.is_group(program):
-        return "a group is taken as the program gives it"
-    if session.exact.issuperset(doubted):
-        return "land cover is taken as it is"
-    if session.stack.capable:
-        return None
-    if all(session.routes[noun].exhaustive for noun in tree.targets(program)):
-        return "this VLM can only say what an object is, and your boxes say that already"
-    named_by_it = not session.config.proposals.scorer
-    if named_by_it and all(session.routes[noun].detector.name == "proposals" for noun in tree.targets(program)):
-        return "this VLM can only say what an object is, and it named these already"
-    return "no rival is close, and this VLM may only break ties" if len(doubted) < 2 else None
-
-
-def _beliefs(
-    session: Session, marked: Callable[[], Pixels], marks: dict[int, int], doubted: list[int]
-) -> dict[int, float]:
-    """The VLM's chance for each candidate. Yes or no stops at the first that a capable one is sure of."""
-    capable = session.stack.capable
-    if session.config.agent.verify == "choice":
-        chances = verify_choice(session.ask, marked(), list(marks), session.text) or {}
-        return {marks[number]: chance for number, chance in chances.items() if capable or marks[number] in doubted}
-    beliefs = {}
-    for id in doubted:
-        belief = verify_each(
-            session.ask, session.picture, session.pool.xyxy[id], session.text, session.label(id), capable=capable
+        standing = [id for id, belief in beliefs.items() if not capable or belief >= settings.reject_below]
+        best = max(standing, key=lambda id: chances.get(id, 0.0) * beliefs[id])
+        same = best == chosen[0]
+        reason = f"the VLM {'agrees on' if same else 'prefers'} #{best}"
+        self._recorder.add(
+            steps.Verify(verdict="accepted" if same else "switched", reason=reason, chosen=[best], beliefs=shown)
         )
-        if belief is None:
-            return {}
-        beliefs[id] = belief
-        if capable and belief >= 1 - session.config.agent.reject_below:
-            break
-    return beliefs
+        return (best,), (confidence + beliefs[best]) / 2 if capable else confidence
+
+    def _needless(self, confidence: float, doubted: list[int], group: bool) -> str | None:
+        """Why no VLM would be asked, if there is a reason."""
+        if confidence >= self._settings.accept:
+            return f"confidence {confidence:.2f} needs no second opinion"
+        if self._settings.verify == "off" or not self._picture.has_pixels:
+            return "verification is off"
+        if group:
+            return "a group is taken as the program gives it"
+        traits = [self._pool[id].traits for id in doubted]
+        return "land cover is taken as it is" if all(each.complete and each.final_outlines for each in traits) else None
+
+    def _beyond_a_weak_model(self, doubted: list[int]) -> str | None:
+        """Why a weak VLM could add nothing, if there is a reason."""
+        if all(self._pool[id].traits.complete for id in doubted):
+            return "this VLM can only say what an object is, and your boxes say that already"
+        return "no rival is close, and this VLM may only break ties" if len(doubted) < 2 else None
+
+    def _beliefs(self, marks: Marks, doubted: list[int], capable: bool) -> dict[int, float]:
+        """The VLM's chance for each candidate. Asking yes or no stops at the first that a capable VLM is sure of."""
+        if self._settings.verify == "choice":
+            chances = verify_choice(self.ask, marks.image(), list(marks.ids), self._text) or {}
+            return {marks.ids[n]: chance for n, chance in chances.items() if capable or marks.ids[n] in doubted}
+        beliefs = {}
+        for id in doubted:
+            if (belief := self.belief(self._pool[id].xyxy, self._pool[id].label, capable=capable)) is None:
+                return {}
+            beliefs[id] = belief
+            if capable and belief >= 1 - self._settings.reject_below:
+                break
+        return beliefs

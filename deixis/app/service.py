@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from deixis import progress
-from deixis.agent.engine import Engine
+from deixis.agent.engine import Engine, decide
 from deixis.agent.options import Setup
 from deixis.agent.replay import replay_engine
 from deixis.errors import DeixisError, InputError, described
@@ -19,7 +19,6 @@ from deixis.imagery.annotations import Box
 from deixis.imagery.labelled import from_boxes
 from deixis.imagery.read import read_picture
 from deixis.imagery.write import jpeg
-from deixis.models.stack import Stack
 from deixis.outputs.result import finished
 from deixis.program.load import load_program
 from deixis.program.tree import Program
@@ -57,10 +56,10 @@ def new_id() -> str:
 class Service:
     """Everything that it writes is under `folder`: `images/<id>/` and `queries/<id>/`."""
 
-    def __init__(self, setup: Setup, folder: Path, queue: int, stack: Stack | None = None) -> None:
+    def __init__(self, setup: Setup, folder: Path, queue: int) -> None:
         if setup.config.bbox:
             raise InputError("--bbox belongs to one image; leave it out when serving.")
-        self.folder, self._engine = folder, setup.engine(stack)
+        self.folder, self._engine = folder, setup.engine()
         self._places, self._worker = threading.BoundedSemaphore(queue), ThreadPoolExecutor(1)
         self._queries: OrderedDict[str, Query] = OrderedDict()
         self._closed = False
@@ -114,8 +113,8 @@ class Service:
         path, parsed, ours = self.image(image), load_program(program) if program else None, self._engine
 
         def engine() -> Engine:
-            stack = ours.stack.under(ours.config.model_copy(update={"gsd": gsd or ours.config.gsd}))
-            return Engine(stack, None, from_boxes(examples)) if examples else ours.on(stack)
+            scaled = ours.under(ours.config.model_copy(update={"gsd": gsd or ours.config.gsd}))
+            return Engine(scaled.encoders, None, from_boxes(examples)) if examples else scaled
 
         return self._start(engine, path, text, parsed)
 
@@ -123,7 +122,7 @@ class Service:
         """Queue an edited program, on an earlier query's candidates."""
         trace, parsed = self._trace(id), load_program(program)
         return self._start(
-            lambda: replay_engine(trace, self._engine.stack), Path(str(trace.source)), trace.text, parsed
+            lambda: replay_engine(trace, self._engine.encoders), Path(str(trace.source)), trace.text, parsed
         )
 
     def select(self, id: str, program: str) -> Future[dict[str, Any]]:
@@ -131,10 +130,12 @@ class Service:
         trace, parsed = self._trace(id), load_program(program)
 
         def work() -> dict[str, Any]:
-            session, outcome = replay_engine(trace, self._engine.stack).decide(str(trace.source), trace.text, parsed)
-            ids = [*outcome.chosen, *sorted(session.active - set(outcome.chosen))]
+            engine = replay_engine(trace, self._engine.encoders)
+            with engine.open(str(trace.source), trace.text, pictured=False) as session:
+                outcome, pool = decide(session, parsed), session.pool
+            ids = [*outcome.chosen, *sorted(pool.active - set(outcome.chosen))]
             listed = [
-                {"label": session.label(id), "xyxy": session.pool.xyxy[id].tolist(), "chosen": n < len(outcome.chosen)}
+                {"label": pool[id].label, "xyxy": pool[id].xyxy.tolist(), "chosen": n < len(outcome.chosen)}
                 for n, id in enumerate(ids)
             ]
             return {"candidates": listed, "answer": outcome.answer, "unit": outcome.unit, "reason": outcome.reason}
@@ -164,7 +165,7 @@ class Service:
             query.state = "running"
             try:
                 with progress.listening(doing):
-                    result = engine().answer(image, text, out, program, listen)
+                    result = engine().run(image, text, program, listen, out)
             except Exception as error:
                 query.error, query.state = described(error), "failed"
             else:

@@ -48,6 +48,7 @@ class Record(BaseModel):
     program: str | None = None
     rung: str | None = None
     confidence: float = 0.0
+    warnings: list[str] = []
     seconds: dict[str, float] = {}
     models: dict[str, str] = {}
     answer: int | float | str | None = None

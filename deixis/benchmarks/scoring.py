@@ -1,16 +1,17 @@
 """One sample, from query to record: answer it, then score it and lay the blame."""
 
 import contextlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import supervision as sv
 
-from deixis.agent.direct import select_directly
-from deixis.agent.engine import Engine
+from deixis.agent.engine import Engine, decide
+from deixis.agent.finishing import QueryRecord, finish
+from deixis.agent.policies.direct import select_directly
 from deixis.agent.session import Session
-from deixis.arrays import Mask
+from deixis.arrays import Floats, Mask
 from deixis.benchmarks.metrics import Overlap, Protocol, Truth, resized
 from deixis.benchmarks.records import Record, Stage, Traces, fingerprint
 from deixis.benchmarks.samples import Sample, folder_name
@@ -46,21 +47,17 @@ def run_sample(engine: Engine, job: Job, index: int, sample: Sample) -> Record:
     try:
         truth = sample.truth() if sample.truth and job.protocol else None
         traced = job.traces != "none"
-        result = engine.run(
-            sample.image,
-            sample.text,
-            job.program,
-            failed_in=folder if traced else None,
-            pictured=traced,
-            gsd=sample.gsd,
-        )
+        failed_in = folder if traced else None
+        with engine.open(sample.image, sample.text, failed_in=failed_in, pictured=traced, gsd=sample.gsd) as session:
+            done = finish(session, decide(session, job.program))
+        result, record.warnings = done.result, done.result.warnings
         record.program, record.rung, record.confidence = result.program, result.rung, result.confidence
         record.seconds, record.models = result.seconds, dict(result.models)
         record.answer, record.unit, query = result.answer, result.unit, finished(result)
         if query.small:
             record.segmentation = {"size": list(result.mask.shape), "counts": rle(result.mask)}
-        if truth and job.protocol and engine.session:
-            _score(record, engine.session, job.protocol, job.selectors, result.mask, truth)
+        if truth and job.protocol:
+            _score(record, done, session, job.protocol, job.selectors, truth)
         if sample.expected:
             record.correct = sample.expected.accepts(result.answer)
         failed = record.stage is not None or record.correct is False if job.protocol else result.status != "found"
@@ -109,68 +106,68 @@ def rle(mask: Mask) -> str:
 
 
 def _score(
-    record: Record, session: Session, protocol: Protocol, selectors: tuple[str, ...], mask: Mask, truth: Truth
+    record: Record, done: QueryRecord, session: Session, protocol: Protocol, selectors: tuple[str, ...], truth: Truth
 ) -> None:
+    """Score the answer. The session is used only to outline what the oracle and the other selectors would choose."""
+    mask, size, chosen = done.result.mask, session.picture.size_wh, done.outcome.chosen
     record.intersection, record.union, record.iou = protocol.overlap(mask, truth)
     record.absent = protocol.absent_apart and not truth.mask.any()
     if record.absent:
         record.stage = "detect" if mask.any() else None
         return
-    size, chosen = session.picture.size_wh, session.outcome.chosen if session.outcome else ()
-    best, detected = _oracle(session, truth.mask if truth.mask.shape == mask.shape else resized(truth.mask, size))
+    best, detected = _oracle(done, truth.mask if truth.mask.shape == mask.shape else resized(truth.mask, size))
 
     def scored(ids: tuple[int, ...]) -> Overlap:
         if set(ids) == set(chosen):
             return Overlap(record.intersection, record.union, record.iou or 0.0)
-        return protocol.overlap(union(session.outline(ids), size), truth)
+        return protocol.overlap(union(session.segment(ids), size), truth)
 
-    record.selectors["oracle"] = scored(best)
+    # The oracle knows only boxes, so the answer's own mask may beat its choice. A ceiling takes the better.
+    record.selectors["oracle"] = max(scored(best), scored(chosen), key=lambda overlap: overlap.iou)
     # `direct` adds boxes to the pool, so it goes last.
     for name in sorted(set(selectors) - {"oracle"}, key=lambda name: (name == "direct", name)):
-        record.selectors[name] = scored(_select(name, session))
+        record.selectors[name] = scored(_select(name, session, done))
     if record.iou < _GOOD:
-        record.stage = _blame(session, chosen, best, detected)
+        record.stage = _blame(done, best, detected)
 
 
-def _oracle(session: Session, truth: Mask) -> tuple[tuple[int, ...], bool]:
-    """The detected box that best fits the truth's, of any class; and whether that amounts to finding it."""
-    ids, target = sorted(session.active | session.rejected), Patch.tight(truth)
+def _boxes(done: QueryRecord, ids: Iterable[int]) -> Floats:
+    return np.array([done.candidates[id].xyxy for id in ids])
+
+
+def _oracle(done: QueryRecord, truth: Mask) -> tuple[tuple[int, ...], bool]:
+    """The detected box of any class that best fits the truth's, and whether that amounts to having found it."""
+    ids, target = list(done.candidates), Patch.tight(truth)
     if not ids or target is None:
         return (), False
-    boxes = session.pool.xyxy[ids]
-    if not session.question and (session.compiled is None or not tree.is_group(session.compiled)):
+    boxes = _boxes(done, ids)
+    if not done.plan.question and (done.plan.first is None or not tree.is_group(done.plan.first)):
         fit = iou(boxes, target.xyxy)
         return (ids[int(fit.argmax())],), bool(fit.max() >= _GOOD)
     right = [id for id, box in zip(ids, boxes, strict=True) if truth[Patch.box(box).slices].mean() >= _FILLED]
-    covered = union([Patch.box(session.pool.xyxy[id]) for id in right], session.picture.size_wh) & truth
+    covered = union([Patch.box(box) for box in _boxes(done, right)], (truth.shape[1], truth.shape[0])) & truth
     return tuple(right), bool(covered.sum() >= 0.7 * truth.sum())
 
 
-def _blame(session: Session, chosen: tuple[int, ...], best: tuple[int, ...], detected: bool) -> Stage:
-    if not (session.compiled or session.question or chosen):
+def _blame(done: QueryRecord, best: tuple[int, ...], detected: bool) -> Stage:
+    chosen = done.outcome.chosen
+    if not (done.plan.first or done.plan.question or chosen):
         return "compile"
     if not detected:
         return "detect"
-    matched = (
-        (sv.box_iou_batch(session.pool.xyxy[list(chosen)], session.pool.xyxy[list(best)]).max(axis=1) >= 0.7).sum()
-        if chosen
-        else 0
-    )
+    matched = (iou(_boxes(done, chosen)[:, None], _boxes(done, best)).max(axis=1) >= 0.7).sum() if chosen else 0
     return "outline" if matched >= 0.8 * max(len(chosen), len(best)) else "select"
 
 
-def _select(name: str, session: Session) -> tuple[int, ...]:
+def _select(name: str, session: Session, done: QueryRecord) -> tuple[int, ...]:
     if name == "direct":
         return select_directly(session).chosen
-    if (program := session.compiled) is None:
-        return ()
-    session.active |= session.rejected
-    scene = session.scene(program)
-    if name != "region-text":
-        return by_geometry(name, program, scene)
-    ids = among_targets(program, scene)[: session.config.agent.most_marks]
+    session.pool.restore_rejected()
+    if name != "region-text" or (program := done.plan.program) is None:
+        return by_geometry(name, session, done.outcome)
+    ids = among_targets(program, session.scene(program))[: session.config.agent.most_marks]
     if len(ids) < 2:
         return tuple(ids)
-    boxes = session.pool.xyxy[ids]
-    chances = name_boxes(session.stack.scorer(), session.picture, boxes, [session.text], session.config.proposals)
+    boxes = session.pool.boxes(ids)
+    chances = name_boxes(session.models.scorer(), session.picture, boxes, [session.text], session.config.proposals)
     return (ids[int(chances.argmax())],)

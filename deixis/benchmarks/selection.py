@@ -10,7 +10,8 @@ from typing import Any, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from deixis import grammar
+from deixis import notices
+from deixis.agent.boxes_only import select_among
 from deixis.benchmarks.metrics import percent
 from deixis.benchmarks.selectors import by_geometry
 from deixis.config import Positive
@@ -18,15 +19,10 @@ from deixis.errors import InputError
 from deixis.files import read_lines, write_whole
 from deixis.geometry import areas, intersection
 from deixis.imagery.annotations import Box
-from deixis.models.stack import Stack
+from deixis.models.encoders import Encoders
 from deixis.outputs.folder import unwritable
-from deixis.program import tree
 from deixis.program.text import show
-from deixis.program.tree import Node
 from deixis.progress import track
-from deixis.selection.resolve import best_guess, missing_nouns, resolve
-from deixis.selection.scene import Scene
-from deixis.tools.select import scene_of_boxes
 from deixis.trace.stored import FORMAT_VERSION, versions
 
 
@@ -48,51 +44,23 @@ class Case(BaseModel):
         return self
 
 
-def _with_any_noun(
-    program: Node, scene: Scene, ignored: list[str], case: Case, stack: Stack
-) -> tuple[Node, Scene, list[str]]:
-    """Where a target is known to exist, a noun that names no box stands for them all."""
-    wanted = tree.targets(program)
-    if not set(wanted) <= set(missing_nouns(program, scene)):
-        return program, scene, ignored
-    anything = tree.Select(noun=tree.ANYTHING)
-    program = tree.rewrite(
-        program, lambda node: anything if isinstance(node, tree.Select) and node.noun in wanted else node
-    )
-    return program, scene_of_boxes(program, case.boxes, case.size, stack)[0], ignored + wanted
-
-
-def _answer(case: Case, stack: Stack, selectors: tuple[str, ...]) -> dict[str, Any]:
-    row: dict[str, Any] = {
-        "id": case.id,
-        "text": case.text,
-        "kind": case.kind,
-        "program": None,
-        "rung": "none",
-        "confidence": 0.0,
-    }
+def _answer(case: Case, encoders: Encoders, selectors: tuple[str, ...]) -> dict[str, Any]:
+    meter, program = encoders.models.meter, None
+    row: dict[str, Any] = {"id": case.id, "text": case.text, "kind": case.kind, "rung": "none", "confidence": 0.0}
     chosen: dict[str, tuple[int, ...]] = {"oracle": (case.target,)}
-    start, loaded = time.perf_counter(), stack.meter.loading
+    start, loaded = time.perf_counter(), meter.load_seconds
     try:
-        program, reading = grammar.read_phrase(case.text)
+        session, outcome = select_among(case.text, case.boxes, case.size, encoders)
     except InputError as error:
         row |= {"error": str(error), "seconds": time.perf_counter() - start}
     else:
-        scene, ignored = scene_of_boxes(program, case.boxes, case.size, stack)
-        if stack.config.always_answer:
-            program, scene, ignored = _with_any_noun(program, scene, ignored, case, stack)
-        found, settings = resolve(program, scene), stack.config.agent
-        found = best_guess(program, scene) if stack.config.always_answer and not found.choice.chosen else found
-        trust = settings.understood(len(reading.unused) + len(ignored), len(reading.descriptive))
-        trust *= settings.weaker_rung ** {"program": 0, "revised": 1}.get(found.rung, 2)
-        row |= {
-            "program": show(found.program),
-            "rung": found.rung,
-            "confidence": round(found.choice.stability * trust, 4),
-        }
-        row["seconds"] = time.perf_counter() - start - (stack.meter.loading - loaded)
-        chosen |= {name: by_geometry(name, program, scene) for name in selectors if name != "oracle"}
-        chosen[""] = found.choice.chosen
+        row["seconds"] = time.perf_counter() - start - (meter.load_seconds - loaded)
+        row |= {"rung": outcome.rung, "confidence": round(outcome.confidence, 4), "warnings": session.recorder.warnings}
+        if (program := session.plan.program) is None:
+            row["error"] = outcome.reason
+        chosen |= {name: by_geometry(name, session, outcome) for name in selectors if name != "oracle"}
+        chosen[""] = outcome.chosen
+    row["program"] = program and show(program)
     first, target = chosen.get("", ())[:1], np.array(case.boxes[case.target].xyxy)
     box = np.array(case.boxes[first[0]].xyxy) if first else np.zeros(4)
     shared = float(intersection(box, target))
@@ -109,7 +77,7 @@ def _scores(rows: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def evaluate(
-    path: Path, out: Path, stack: Stack, selectors: tuple[str, ...], limit: int | None, shard: tuple[int, int]
+    path: Path, out: Path, encoders: Encoders, selectors: tuple[str, ...], limit: int | None, shard: tuple[int, int]
 ) -> dict[str, Any]:
     """Score a file, and write `summary.json` and `samples.jsonl`. The IoUs are those of boxes."""
     if (out / "run.json").exists():
@@ -117,7 +85,8 @@ def evaluate(
     cases = list(islice(read_lines(path, Case), limit))[(shard[0] - 1) % shard[1] :: shard[1]]
     if not cases:
         raise InputError(f"{path} holds no expressions; check the file.")
-    rows = [_answer(case, stack, selectors) for case in track(cases, "Selecting")]
+    with notices.unlogged():  # Thousands of warnings would bury the table, and each row keeps its own.
+        rows = [_answer(case, encoders, selectors) for case in track(cases, "Selecting")]
     kinds = defaultdict(list)
     for row in rows:
         kinds[row["kind"] or "all"].append(row)
@@ -131,7 +100,7 @@ def evaluate(
         "legal_programs": percent(np.mean([row["program"] is not None for row in rows])),
         "rungs": {rung: percent(count / len(rows)) for rung, count in Counter(row["rung"] for row in rows).items()},
         "median_ms": round(1000 * float(np.median([row["seconds"] for row in rows])), 2),
-        "config": stack.config.model_dump(mode="json", include={"selection", "embedder", "always_answer"}),
+        "config": encoders.models.config.model_dump(mode="json", include={"selection", "embedder", "always_answer"}),
         "versions": versions(),
     }  # fmt: skip
     try:

@@ -2,13 +2,15 @@
 
 import numpy as np
 
+from deixis.agent.plan import Outcome
+from deixis.agent.session import Session
 from deixis.benchmarks import geoselect_baseline
 from deixis.errors import InputError
 from deixis.program import tree
 from deixis.program.tree import Node
-from deixis.selection.resolve import best_guess, resolve
+from deixis.selection import relax
 from deixis.selection.scene import Scene
-from deixis.selection.search import Method
+from deixis.selection.search import Method, choose, closest_fit
 
 _METHODS: dict[str, Method] = {"program": "ranking", "search": "search", "sampling": "sampling"}
 WITHOUT_PIXELS = (*_METHODS, "fields", "confidence", "geoselect", "oracle")
@@ -30,12 +32,22 @@ def among_targets(program: Node, scene: Scene) -> list[int]:
     return list(scene.source[np.max([scene.named[noun] for noun in tree.targets(program)], axis=0) > 0].tolist())
 
 
-def by_geometry(name: str, program: Node, scene: Scene) -> tuple[int, ...]:
-    """The choice of a selector that needs neither pixels nor the truth."""
+def by_geometry(name: str, session: Session, outcome: Outcome) -> tuple[int, ...]:
+    """The choice of a selector that needs neither a model nor the truth, among the candidates of a finished query.
+
+    The three ways of weighing doubt are compared on the program that answered, and the others on the first program.
+    """
+    if (program := session.plan.first) is None or session.plan.program is None:
+        return ()
     if name in _METHODS:
-        return resolve(program, scene, _METHODS[name]).choice.chosen
+        if outcome.rung not in ("program", "revised"):
+            return outcome.chosen
+        return choose(session.plan.program, session.scene(session.plan.program), _METHODS[name]).chosen
+    if not session.picture.has_pixels or tree.needs_scale(program):
+        program = relax.without_metres(program)
+    scene = session.scene(program)
     if name == "fields":
-        return best_guess(program, scene).choice.chosen
+        return closest_fit(relax.as_guess(program, scene), scene).chosen
     if name == "geoselect":
         return geoselect_baseline.baseline(program, scene)
     return tuple(among_targets(program, scene)[: None if tree.is_group(program) else 1])

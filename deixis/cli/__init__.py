@@ -8,14 +8,15 @@ import typer
 
 from deixis.cli import commands, runs, serve  # noqa: F401  Importing them registers their commands.
 from deixis.cli.shared import errors
-from deixis.cli.terminal import say
+from deixis.cli.terminal import say, showing_warnings
 from deixis.errors import DeixisError, InputError, one_line
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run the command and return its exit status. Every failure is one line, unless DEIXIS_DEBUG is set."""
     try:
-        return int(commands.app(list(arguments) or ["--help"], prog_name="deixis", standalone_mode=False) or 0)
+        with showing_warnings(errors()):
+            return int(commands.app(list(arguments) or ["--help"], prog_name="deixis", standalone_mode=False) or 0)
     except (typer.Abort, KeyboardInterrupt):
         return 130
     except Exception as error:

@@ -11,6 +11,7 @@ from deixis.cli import terminal
 from deixis.cli.shared import AsJson, Shared, errors, output, print_json, with_shared
 from deixis.errors import InputError
 from deixis.files import parse_json, read_text
+from deixis.imagery.picture import Picture
 from deixis.outputs.result import finished
 from deixis.program.load import load_program
 from deixis.program.tree import Program
@@ -51,9 +52,11 @@ def query(
     _answer(shared.setup().engine(), image, text, program, shared.new_folder(text), shared.as_json)
 
 
-def _answer(engine: "Engine", image: Path, text: str, program: Program | None, out: Path, as_json: bool) -> None:
+def _answer(
+    engine: "Engine", image: Path | Picture, text: str, program: Program | None, out: Path, as_json: bool
+) -> None:
     with terminal.progress_bars(console := errors()):
-        answer = finished(engine.answer(image, text, out, program, partial(terminal.show_step, console))).answer
+        answer = finished(engine.run(image, text, program, partial(terminal.show_step, console), out)).answer
     terminal.show_answer(output(as_json), answer)
     terminal.say(output(as_json), f"saved in {out}")
     if as_json:
@@ -79,9 +82,9 @@ def replay(
     image = image or next((Path(name) for name in (saved.source, saved.image) if name and Path(name).exists()), None)
     if image is None:
         raise InputError(f"The image of that query is not at {saved.source or 'a known path'}; give it with --image.")
-    if read_picture(image, engine.config.bands, engine.config.bbox).size_wh != saved.size:
+    if (picture := read_picture(image, engine.config.bands, engine.config.bbox)).size_wh != saved.size:
         raise InputError(f"{image} is not the size of that query's image; give the same one with --image.")
-    _answer(engine, image, saved.text, parsed, Shared(out=out).new_folder(saved.text), as_json)
+    _answer(engine, picture, saved.text, parsed, Shared(out=out).new_folder(saved.text), as_json)
 
 
 @app.command()

@@ -59,13 +59,9 @@ def _run(
     # The default folder depends on the command alone, so that the same command resumes.
     name = slug(f"{dataset.name} {dataset.split or ''}")
     out = shared.out or Path("runs", f"{name}-{runner.digest(source, setup, program, selectors)}")
-    job, engine, told = Job(out, dataset.protocol, selectors, traces, program), setup.engine(), False
+    job, engine = Job(out, dataset.protocol, selectors, traces, program), setup.engine()
 
     def tell(record: "Record") -> None:
-        nonlocal told
-        if engine.stack.skipped and not told:
-            told = True
-            terminal.say(console, engine.stack.skipped, "yellow")
         if record.error or not console.is_terminal:
             score = "" if record.iou is None or record.absent else f", IoU {record.iou:.2f}"
             terminal.say(
@@ -132,7 +128,7 @@ def evaluate(
     from deixis.benchmarks import selection, validate
     from deixis.benchmarks.datasets import read_dataset
     from deixis.benchmarks.selectors import WITH_PIXELS, WITHOUT_PIXELS, parse_selectors
-    from deixis.models.stack import Stack
+    from deixis.models.encoders import Encoders
 
     if check:
         with terminal.progress_bars(errors()):
@@ -148,7 +144,7 @@ def evaluate(
         out, names = shared.new_folder(f"selection {root.stem}"), parse_selectors(selectors, WITHOUT_PIXELS)
         check_writable(out)
         with terminal.progress_bars(errors()):
-            summary = selection.evaluate(root, out, Stack(shared.setup().config), names, limit, _shard(shard))
+            summary = selection.evaluate(root, out, Encoders.of(shared.setup().config), names, limit, _shard(shard))
         _show(summary, out, shared.as_json)
     else:
         summary = _run(

@@ -1,5 +1,6 @@
 """Steps, progress and tables in the terminal. Other people's text is never read as markup."""
 
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +18,7 @@ from rich.progress import (
 )
 from rich.text import Text
 
-from deixis import progress
+from deixis import notices, progress
 from deixis.trace.steps import Step
 from deixis.trace.stored import Answer, Trace
 
@@ -60,8 +61,6 @@ def show_answer(console: Console, answer: Answer) -> None:
             f"found: {one if len(answer.objects) == 1 else f'{len(answer.objects)} objects'} ({about})",
             "bold green",
         )
-    if answer.unused_words:
-        say(console, f"words not used: {' '.join(answer.unused_words)}", "yellow")
 
 
 def show_trace(console: Console, trace: Trace) -> None:
@@ -70,7 +69,31 @@ def show_trace(console: Console, trace: Trace) -> None:
     for step in trace.steps:
         show_step(console, step)
     if trace.result:
+        for warning in trace.result.warnings:
+            show_warning(console, warning)
         show_answer(console, trace.result)
+        if trace.result.unused_words and not trace.result.warnings:  # The first release stored no warnings.
+            say(console, f"words not used: {' '.join(trace.result.unused_words)}", "yellow")
+
+
+def show_warning(console: Console, sentence: str) -> None:
+    """Print a warning."""
+    say(console, f"{'warning':>8}  {sentence}", "yellow")
+
+
+@contextmanager
+def showing_warnings(console: Console) -> Iterator[None]:
+    """Print each warning that is raised while the block runs."""
+
+    class Printer(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            show_warning(console, record.getMessage())
+
+    notices.log.addHandler(printer := Printer())
+    try:
+        yield
+    finally:
+        notices.log.removeHandler(printer)
 
 
 @contextmanager

@@ -19,20 +19,18 @@ from transformers import (
 from deixis.arrays import Floats
 from deixis.config import Detection
 from deixis.detectors import candidates
+from deixis.detectors.protocol import Detector, Effort
 from deixis.detectors.tiling import detect_in_tiles
 from deixis.imagery.picture import Picture
 from deixis.models.cache import Arrays, Cache, model_identity
 from deixis.models.hub import Device, opened, weights
-from deixis.models.protocols import Effort
 
 _OWL_TOKENS = 16
 _OWL_LABELS = 64
 
 
-class Checkpoint:
+class Checkpoint(Detector):
     """One pass over the whole picture; a thorough search adds overlapping tiles and a lower bar."""
-
-    labels: set[str] | None = None
 
     def __init__(self, name: str, folder: str, device: Device, settings: Detection, cache: Cache) -> None:
         self.name, self._device, self._settings, self._cache = name, device.name, settings, cache

@@ -16,12 +16,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from deixis.config import Detection
 from deixis.detectors import candidates
+from deixis.detectors.protocol import Detector, Effort
 from deixis.detectors.tiling import detect_in_tiles
 from deixis.errors import InputError, ModelError, one_line
 from deixis.imagery.picture import Picture
 from deixis.imagery.write import png
 from deixis.models.cache import Cache
-from deixis.models.protocols import Effort
 from deixis.vocabulary.nouns import key
 
 PREFIX = "command:"
@@ -46,10 +46,8 @@ class _Responses(BaseModel):
     responses: list[_Response] = Field(min_length=1, max_length=1)
 
 
-class Command:
+class Command(Detector):
     """Runs `COMMAND --requests FILE --responses FILE`, with no shell."""
-
-    labels = None
 
     def __init__(self, name: str, settings: Detection, cache: Cache) -> None:
         self.name, self._settings, self._cache = name, settings, cache

@@ -12,6 +12,7 @@ from deixis.arrays import Floats
 from deixis.config import Config
 from deixis.detectors import candidates, example_bank, regions
 from deixis.detectors.lookalikes import Known, Search
+from deixis.detectors.protocol import Detector, Effort
 from deixis.detectors.similar import spread
 from deixis.detectors.tiling import detect_in_tiles
 from deixis.imagery.annotations import Box
@@ -19,10 +20,9 @@ from deixis.imagery.picture import Picture
 from deixis.imagery.tiles import fits
 from deixis.models.cache import Arrays
 from deixis.models.encoders import Encoders
-from deixis.models.protocols import Effort
 
 
-class Examples:
+class Examples(Detector):
     """Finds the look-alikes of each class."""
 
     name = "examples"
@@ -38,7 +38,8 @@ class Examples:
         """Embed the examples, unless they are the last query's."""
         sources = self._sources.on(picture)
         if self._built is None or self._built[0] is not sources:
-            self._built = sources, example_bank.build(self._encoders, sources, self._bands, self._settings)
+            with self._encoders.models.meter.loading():
+                self._built = sources, example_bank.build(self._encoders, sources, self._bands, self._settings)
         return self._built[1]
 
     def detect(self, picture: Picture, labels: Sequence[str], effort: Effort) -> sv.Detections:

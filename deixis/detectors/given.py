@@ -5,15 +5,16 @@ from collections.abc import Sequence
 import supervision as sv
 
 from deixis.detectors import candidates
+from deixis.detectors.protocol import Detector, Effort, Traits
 from deixis.imagery.annotations import Annotations
 from deixis.imagery.picture import Picture
-from deixis.models.protocols import Effort
 
 
-class GivenBoxes:
+class GivenBoxes(Detector):
     """Boxes from a file, taken to be all there are of the classes that it names."""
 
     name = "boxes"
+    traits = Traits(complete=True)
 
     def __init__(self, annotations: Annotations) -> None:
         self.annotations = annotations

@@ -9,6 +9,7 @@ import supervision as sv
 
 from deixis.arrays import Ints
 from deixis.detectors import candidates
+from deixis.detectors.protocol import Detector, Effort, Traits
 from deixis.errors import InputError
 from deixis.imagery.classes import Classes, names_of, parse_legend, read_classes
 from deixis.imagery.levels import MAX_PIXELS
@@ -16,8 +17,8 @@ from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.imagery.tiles import tiles
 from deixis.models.cache import Cache
-from deixis.models.protocols import Effort
 from deixis.progress import track
+from deixis.vocabulary.labels import Match
 
 MAX_PATCHES = 200_000
 _OVERLAP = 0.125
@@ -81,8 +82,10 @@ def by_tiles(
     return classes
 
 
-class Cover:
+class Cover(Detector):
     """A detector over a class map. Its outlines are final, and it misses nothing."""
+
+    traits = Traits(complete=True, final_outlines=True)
 
     def __init__(self, source: ClassMap) -> None:
         self.source, self.name = source, source.name
@@ -90,10 +93,10 @@ class Cover:
         self._unions: dict[str, list[str]] = {}
         self._last: tuple[Picture, Classes] | None = None
 
-    def union(self, labels: Sequence[str]) -> str:
-        """One label for several classes, so that forest beside farmland is one patch of vegetation."""
-        self._unions[name := " or ".join(sorted(labels))] = list(labels)
-        return name
+    def to_search(self, match: Match) -> Match:
+        """Join several classes under one label, so that forest beside farmland is one patch of vegetation."""
+        self._unions[name := " or ".join(sorted(match.labels))] = list(match.labels)
+        return Match({name: 1.0}, match.ignored)
 
     def classes(self, picture: Picture) -> Classes:
         """The picture's classes, with none where it has no data."""

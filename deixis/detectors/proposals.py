@@ -14,6 +14,7 @@ from scipy.special import softmax
 from deixis import config
 from deixis.arrays import Floats
 from deixis.detectors import candidates, regions
+from deixis.detectors.protocol import Detector, Effort, Traits
 from deixis.detectors.salient import Survey, survey
 from deixis.detectors.similar import spread
 from deixis.detectors.tiling import detect_in_tiles, reduced
@@ -23,7 +24,7 @@ from deixis.imagery.picture import Picture
 from deixis.imagery.tiles import fits
 from deixis.models.cache import Arrays
 from deixis.models.encoders import Encoders
-from deixis.models.protocols import Effort, RegionText
+from deixis.models.protocols import RegionText
 from deixis.vocabulary import nouns
 
 _CROP = 256
@@ -40,11 +41,11 @@ def name_boxes(
     return softmax(logits, axis=1)[:, : len(names)].sum(axis=1)
 
 
-class Proposals:
+class Proposals(Detector):
     """A picture is seen whole, reduced if need be. A much larger one is also seen tile by tile."""
 
     name = "proposals"
-    labels = None
+    traits = Traits(tries_synonyms=True)
 
     def __init__(
         self, encoders: Encoders, scorer: Callable[[], RegionText], scorer_identity: object, settings: config.Config

@@ -1,55 +1,44 @@
 """Sends each noun to the first detector that covers it: boxes, land cover, examples, then the general one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 import supervision as sv
 
-from deixis.detectors import candidates
+from deixis.detectors import candidates, command
 from deixis.detectors.cover_examples import CoverFromExamples
 from deixis.detectors.example_bank import Sources
 from deixis.detectors.examples import Examples
 from deixis.detectors.given import GivenBoxes
-from deixis.detectors.land_cover import ClassRaster, Cover, check_extent
+from deixis.detectors.land_cover import ClassMap, ClassRaster, Cover, check_extent
+from deixis.detectors.proposals import Proposals
+from deixis.detectors.protocol import Detector, Effort, Route
 from deixis.errors import InputError
 from deixis.imagery.annotations import Annotations
 from deixis.imagery.classes import coloured
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.imagery.read import read_picture
-from deixis.models.protocols import Detector, Effort
-from deixis.models.stack import Stack
+from deixis.models.encoders import Encoders
 from deixis.vocabulary.labels import Match, match
 from deixis.vocabulary.nouns import is_cover
 
 _BY_EXAMPLES = "examples"
 
 
-@dataclass(frozen=True)
-class Route:
-    """The detector for a noun, and its labels that the noun names. `exhaustive`: it misses nothing."""
-
-    detector: Detector
-    match: Match
-    exhaustive: bool = False
-
-    @property
-    def exact(self) -> bool:
-        """Whether its outlines are final."""
-        return isinstance(self.detector, Cover)
-
-
-class Detectors:
+class DetectorRouter:
     """The detectors of a run, in their order of precedence."""
 
-    def __init__(self, stack: Stack, boxes: Annotations | None = None, examples: Annotations | None = None) -> None:
-        self._stack, self._boxes, config = stack, boxes, stack.config
-        self._given: list[Detector] = [GivenBoxes(boxes)] if boxes else []
+    def __init__(
+        self, encoders: Encoders, boxes: Annotations | None = None, examples: Annotations | None = None
+    ) -> None:
+        self._encoders, self._models, self._boxes = encoders, encoders.models, boxes
+        self._config = config = encoders.models.config
         self._sources = examples and Sources(examples)
         self._raster: Cover | None = None
+        self._inputs: dict[Detector, tuple[str, str]] = {}  # The role and name under which a result lists each.
         if config.land_cover == _BY_EXAMPLES and not examples:
             raise InputError("--land-cover examples needs --examples, with a few areas of each class.")
         if config.land_cover not in (None, _BY_EXAMPLES) and _is_raster(path := Path(str(config.land_cover))):
@@ -57,20 +46,40 @@ class Detectors:
 
     @cached_property
     def _own(self) -> list[Detector]:
-        stack, config, own = self._stack, self._stack.config, list(self._given)
+        """The detectors that are made from the user's own files."""
+        config, listed = self._config, self._inputs
+        if self._boxes:
+            listed[GivenBoxes(self._boxes)] = "boxes", self._boxes.path.name
         if config.land_cover not in (None, _BY_EXAMPLES):
-            own.append(self._raster or Cover(stack.semantic()))
+            cover = self._raster or Cover(self._models.load("land_cover", self._cover_checkpoint))
+            listed[cover] = "land_cover", cover.name
         if self._sources:
-            dense = Cover(
-                CoverFromExamples(
-                    self._sources, stack.encoders, config.cover, partial(read_picture, bands=config.bands)
-                )
-            )
-            dense.labels = {name for name in dense.labels if config.land_cover == _BY_EXAMPLES or is_cover(name)}
-            objects = Examples(self._sources, stack.encoders, config)
-            objects.labels = objects.labels - dense.labels
-            own += [objects, dense]
-        return own
+            read, names = partial(read_picture, bands=config.bands), self._sources.labels
+            areas = Cover(CoverFromExamples(self._sources, self._encoders, config.cover, read))
+            areas.labels = {name for name in names if config.land_cover == _BY_EXAMPLES or is_cover(name)}
+            objects = Examples(self._sources, self._encoders, config)
+            objects.labels = names - set(areas.labels)
+            listed |= {objects: ("examples", self._sources.annotations.path.name), areas: ("land_cover", areas.name)}
+        return list(listed)
+
+    def _cover_checkpoint(self, name: str) -> ClassMap:
+        from deixis.detectors.cover_checkpoint import CoverCheckpoint
+
+        config, models = self._config, self._models
+        return CoverCheckpoint(
+            name, models.device, config.legend, config.cover.tile, self._encoders.cache, models.identity(name)
+        )
+
+    def _general(self, name: str) -> Detector:
+        """The detector for the nouns that the user's files do not cover."""
+        config, cache = self._config, self._encoders.cache
+        if name.startswith(command.PREFIX):
+            return command.Command(name, config.detection, cache)
+        if name == Proposals.name:
+            return Proposals(self._encoders, self._models.scorer, self._models.name("vlm"), config)
+        from deixis.detectors import checkpoint
+
+        return checkpoint.load(name, self._models.device, config.detection, cache)
 
     def _only_classes(self, picture: Picture) -> bool:
         """Whether the image is the class raster itself, and so has nothing for a model to see."""
@@ -81,7 +90,7 @@ class Detectors:
 
     def check(self, picture: Picture) -> None:
         """Refuse a picture that is too large for land cover, before any of it is read."""
-        if self._stack.config.land_cover:
+        if self._config.land_cover:
             check_extent(picture)
 
     def shown(self, picture: Picture) -> Picture:
@@ -93,16 +102,14 @@ class Detectors:
 
     def route(self, noun: str, picture: Picture) -> Route:
         """Who looks for a noun."""
-        stack, blind = self._stack, self._only_classes(picture)
-        least = stack.config.selection.noun_similarity
-        # The same name anywhere comes before a kindred one, and that before a guess.
-        for embed, weight in [(None, 1.0), (None, 0.0)] + [(stack.embed, 0.0)] * (not blind):
+        embedder, blind = self._models.embed, self._only_classes(picture)
+        least = self._config.selection.noun_similarity
+        # The same name in any detector comes before a kindred name, and that comes before a guess by meaning.
+        for embed, weight in [(None, 1.0), (None, 0.0)] + [(embedder, 0.0)] * (not blind):
             for detector in self._own:
                 found = match(noun, detector.labels or (), embed, least)
                 if found.labels and max(found.labels.values()) >= weight:
-                    if isinstance(detector, Cover):
-                        return Route(detector, Match({detector.union(list(found.labels)): 1.0}, found.ignored), True)
-                    return Route(detector, found, isinstance(detector, GivenBoxes))
+                    return Route(detector, detector.to_search(found))
         if blind and self._raster:
             raise InputError(
                 f'"{noun}" is none of the classes in --legend; use {", ".join(self._raster.source.names)}.'
@@ -114,22 +121,19 @@ class Detectors:
             )
         # A list with no box at all says that the user's detector found nothing.
         if self._boxes and (self._boxes.closed or (not self._boxes.labels and len(self._own) == 1)):
-            return Route(self._own[0], Match({}), exhaustive=True)
-        general = stack.detector()
+            return Route(self._own[0], Match({}))
+        general = self._models.load("detector", self._general)
         known = general.labels
-        return Route(general, Match({noun: 1.0}) if known is None else match(noun, known, stack.embed, least))
+        return Route(general, Match({noun: 1.0}) if known is None else match(noun, known, embedder, least))
 
     def detect(self, detector: Detector, picture: Picture, labels: Sequence[str], effort: Effort) -> sv.Detections:
         """Candidates in the frame and on valid pixels, surest first whatever order they were found in."""
-        if isinstance(detector, Examples):
-            with self._stack.loading():
-                detector.prepare(picture)
-        if isinstance(detector, GivenBoxes | Examples):
-            self._stack.meter.models[detector.name] = detector.annotations.path.name
-        if isinstance(detector, Cover):
-            self._stack.meter.models["land_cover"] = detector.name
-            return detector.detect(picture, labels, effort)
+        if detector in self._inputs:
+            role, name = self._inputs[detector]
+            self._models.meter.models[role] = name
         found = detector.detect(picture, labels, effort)
+        if detector.traits.final_outlines:
+            return found
         found.xyxy = found.xyxy.clip(0, np.tile(picture.size_wh, 2))
         keep = (found.xyxy[:, 2:] - found.xyxy[:, :2]).min(axis=1) > 0
         for index in np.flatnonzero(keep) if len(found) and picture.valid is not None else ():

@@ -39,6 +39,8 @@ class Picture:
         origin: Where it starts in its file, whose size is `file_wh`. They matter after `--bbox`.
     """
 
+    has_pixels = True
+
     def __init__(
         self,
         pixels: Pixels,
@@ -128,3 +130,13 @@ class Picture:
         part = Picture(pixels, self.path, self.georeference and self.georeference.moved(*window[:2].tolist()), valid)
         part.origin, part.file_wh = (self.origin[0] + int(window[0]), self.origin[1] + int(window[1])), self.file_wh
         return part
+
+
+class EmptyFrame(Picture):
+    """The frame of a picture whose pixels are not at hand, for choosing among boxes alone."""
+
+    has_pixels = False
+
+    def __init__(self, size_wh: tuple[float, float]) -> None:
+        super().__init__(np.zeros((1, 1, 3), np.uint8))
+        self.size_wh = self.file_wh = size_wh

@@ -1,18 +1,21 @@
 """What the encoders make of a picture. Each result is computed once and cached."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 from PIL import Image
 
 from deixis.arrays import Floats, Ints, Pixels
+from deixis.config import Config
 from deixis.imagery.crops import square
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
-from deixis.models.cache import Cache
-from deixis.models.protocols import Encoding, Features, Segmenter
+from deixis.models.cache import Cache, default_folder
+from deixis.models.loader import Models
+from deixis.models.protocols import Encoding
 from deixis.progress import track
 
 _TILE_PATCHES = 38  # Attention is quadratic, so a large picture is embedded tile by tile.
@@ -63,14 +66,27 @@ class Grid:
 class Encoders:
     """The segmenter and the feature model behind the cache. Neither loads until a result is missing."""
 
-    def __init__(
-        self,
-        cache: Cache,
-        segmenter: Callable[[], Segmenter],
-        features: Callable[[], Features],
-        identities: dict[str, object],
-    ) -> None:
-        self.cache, self.segmenter, self._features, self.identities = cache, segmenter, features, identities
+    def __init__(self, models: Models, cache: Cache) -> None:
+        self.models, self.cache = models, cache
+        self.segmenter, self._features = models.segmenter, models.features
+
+    @classmethod
+    def of(cls, config: Config) -> "Encoders":
+        """The models and the cache that some settings name. Nothing is loaded yet."""
+        return cls(Models(config), Cache(default_folder() if config.cache else None, config.cache_megabytes << 20))
+
+    def under(self, config: Config) -> "Encoders":
+        """The same loaded models and cache, for other settings that name the same models."""
+        return Encoders(self.models.under(config), self.cache)
+
+    @cached_property
+    def identities(self) -> dict[str, object]:
+        """What each model's outputs are filed under."""
+        models = self.models
+        return {
+            "segmenter": (models.identity(models.name("segmenter")), models.config.segmentation.side),
+            "features": models.identity(models.name("features")),
+        }
 
     def encoding(self, picture: Picture, window: Ints) -> Encoding:
         """The segmenter's encoding of a window."""

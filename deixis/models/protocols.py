@@ -2,18 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from deixis.arrays import Floats, Pixels
-from deixis.imagery.picture import Picture
-
-if TYPE_CHECKING:
-    import supervision as sv
-
-Effort = Literal["normal", "thorough", "desperate"]
-"""How low a detector sets its bar. The last is for a target that is known to be there."""
 
 
 @dataclass(frozen=True)
@@ -53,19 +46,6 @@ class RegionText(Protocol):
 
     def score(self, crops: Sequence[Pixels], names: Sequence[str]) -> Floats:
         """Logits (crops, names), comparable along a row."""
-
-
-class Detector(Protocol):
-    """Finds objects by name."""
-
-    name: str
-
-    @property
-    def labels(self) -> Collection[str] | None:
-        """The classes it knows, or None if it takes any noun."""
-
-    def detect(self, picture: Picture, labels: Sequence[str], effort: Effort) -> sv.Detections:
-        """Candidates of these classes, as `candidates.make` builds them."""
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ class Result:
         )
         self.objects = [found.model_dump(mode="json") for found in answer.objects]
         self.unused_words, self.models, self.seconds = answer.unused_words, answer.models, answer.seconds
+        self.warnings = answer.warnings
 
     @cached_property
     def mask(self) -> Mask:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from typing import Annotated, Any, Literal, TypeAlias, cast, get_args
+from collections.abc import Callable, Iterator, Mapping
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias, cast, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -48,9 +48,18 @@ POSES: tuple[str, ...] = get_args(Pose)
 
 
 class Operator(BaseModel):
-    """The fields after `op` are the arguments of the text form, in order."""
+    """The fields after `op` are the arguments of the text form, in order.
+
+    Attributes:
+        gives_group: Its answer is every member of its set, and not the one that fits best.
+        needs_scale: It speaks of metres, so the size of a pixel must be known.
+        counts_peers: It counts along its set, so one missing member changes which object it means.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
+    gives_group: ClassVar[bool] = False
+    needs_scale: ClassVar[bool] = False
+    counts_peers: ClassVar[bool] = False
 
 
 class Select(Operator):
@@ -97,6 +106,7 @@ class Between(Operator):
 class Nth(Operator):
     """The n-th in an order; 1 is the extreme. Only nearest and farthest take an anchor."""
 
+    counts_peers = True
     op: Literal["nth"] = "nth"
     of: Node
     n: Count
@@ -107,6 +117,7 @@ class Nth(Operator):
 class First(Operator):
     """The first n in an order, as a group."""
 
+    gives_group = True
     op: Literal["first"] = "first"
     of: Node
     n: Count
@@ -117,6 +128,7 @@ class First(Operator):
 class Line(Operator):
     """The n-th row counted from the top or bottom, or column from the left or right."""
 
+    counts_peers = True
     op: Literal["line"] = "line"
     of: Node
     n: Count
@@ -126,6 +138,7 @@ class Line(Operator):
 class Take(Operator):
     """The n that fit best, as a group."""
 
+    gives_group = True
     op: Literal["take"] = "take"
     of: Node
     n: Count
@@ -134,6 +147,7 @@ class Take(Operator):
 class All(Operator):
     """Every one that fits, as a group."""
 
+    gives_group = True
     op: Literal["all"] = "all"
     of: Node
 
@@ -164,6 +178,7 @@ class Not(Operator):
 class Within(Operator):
     """Those that come within so many metres of an anchor."""
 
+    needs_scale = True
     op: Literal["within"] = "within"
     of: Node
     metres: Magnitude
@@ -173,6 +188,7 @@ class Within(Operator):
 class Beyond(Operator):
     """Those that lie wholly further than so many metres from every anchor."""
 
+    needs_scale = True
     op: Literal["beyond"] = "beyond"
     of: Node
     metres: Magnitude
@@ -182,6 +198,7 @@ class Beyond(Operator):
 class Sized(Operator):
     """Those whose area in square metres, or length in metres, passes a bound."""
 
+    needs_scale = True
     op: Literal["sized"] = "sized"
     of: Node
     bound: Bound
@@ -192,6 +209,8 @@ class Sized(Operator):
 class Clip(Operator):
     """The pixels of these that lie within, or beyond, so many metres of an anchor."""
 
+    gives_group = True
+    needs_scale = True
     op: Literal["clip"] = "clip"
     of: Node
     reach: Literal["within", "beyond"]
@@ -202,6 +221,7 @@ class Clip(Operator):
 class Part(Operator):
     """The pixels of these that lie in a half or a quarter of the frame, or in its middle ninth."""
 
+    gives_group = True
     op: Literal["part"] = "part"
     of: Node
     place: Region
@@ -221,6 +241,7 @@ class CountOf(QuestionOperator):
 class Area(QuestionOperator):
     """The area that they cover together."""
 
+    needs_scale = True
     op: Literal["area"] = "area"
     of: Node
     unit: AreaUnit
@@ -229,6 +250,7 @@ class Area(QuestionOperator):
 class MeanArea(QuestionOperator):
     """The mean of their areas."""
 
+    needs_scale = True
     op: Literal["mean_area"] = "mean_area"
     of: Node
     unit: AreaUnit
@@ -237,6 +259,7 @@ class MeanArea(QuestionOperator):
 class Length(QuestionOperator):
     """The length of the longest."""
 
+    needs_scale = True
     op: Literal["length"] = "length"
     of: Node
     unit: LengthUnit
@@ -253,6 +276,7 @@ class Share(QuestionOperator):
 class Distance(QuestionOperator):
     """The shortest way from any of them to any anchor."""
 
+    needs_scale = True
     op: Literal["distance"] = "distance"
     of: Node
     anchor: Node
@@ -262,6 +286,7 @@ class Distance(QuestionOperator):
 class Rate(QuestionOperator):
     """Their area in square metres times a number. The label is the answer's unit."""
 
+    needs_scale = True
     op: Literal["rate"] = "rate"
     of: Node
     number: Magnitude
@@ -356,6 +381,13 @@ def rewrite(node: Node, rule: Callable[[Node], Node]) -> Node:
     return rule(node.model_copy(update={name: rewrite(child, rule) for name, child in subsets(node).items()}))
 
 
+def renamed(node: Node, names: Mapping[str, str]) -> Node:
+    """The program with some of its nouns replaced."""
+    return rewrite(
+        node, lambda each: Select(noun=names.get(each.noun, each.noun)) if isinstance(each, Select) else each
+    )
+
+
 def nouns(node: Program) -> list[str]:
     """The nouns that a program needs detected, each once."""
     return list(dict.fromkeys(leaf.noun for leaf in walk(node) if isinstance(leaf, Select)))
@@ -375,9 +407,14 @@ def is_group(node: Node) -> bool:
     """Whether the answer is all that fit, rather than the one that fits best."""
     if isinstance(node, And | Or):
         return is_group(node.of) or is_group(node.other)
-    return isinstance(node, All | Take | First | Clip | Part)
+    return node.gives_group
 
 
 def as_group(node: Node) -> Node:
     """The program that answers with all of a set."""
     return node if is_group(node) else All(of=node)
+
+
+def needs_scale(program: Program) -> bool:
+    """Whether any part of a program speaks of metres."""
+    return any(node.needs_scale for node in walk(program))

@@ -128,10 +128,10 @@ class Executor:
                 one, other = self.run(node.of, real, strict), self.run(node.other, real, strict)
                 return Value(np.maximum(one.member, other.member), np.maximum(one.score, other.score))
             case tree.Within() | tree.Beyond() | tree.Sized():
-                value, holds = self.run(node.of, real, strict), self.scene.settled[node]
+                value, holds = self.run(node.of, real, strict), self.scene.measured[node]
                 return Value(value.member * holds, value.score * holds)
             case tree.Clip() | tree.Part():
-                pieces = real * self.scene.settled[node]
+                pieces = real * self.scene.measured[node]
                 return Value(pieces, pieces * self._prominence)
             case tree.Not():
                 outside = 1 - np.minimum(self.run(node.of, real, strict=True).member / np.maximum(real, TINY), 1)

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from deixis.program import tree
 from deixis.program.tree import Node
 from deixis.selection.relations import PROXIMITIES
+from deixis.selection.scene import Scene
 
 
 def without_anchors(program: Node, missing: Collection[str]) -> Node:
@@ -82,6 +83,12 @@ def fields_only(program: Node) -> Node:
     )
 
 
+def as_guess(program: Node, scene: Scene) -> Node:
+    """The program of a best guess: only its fields, with nothing about metres or about what the scene lacks."""
+    missing = [noun for noun in tree.nouns(program) if not scene.named[noun].any()]
+    return fields_only(without_anchors(without_metres(program), missing))
+
+
 def may_guess(program: Node, *, exhaustive: bool) -> bool:
     """Whether the closest fit is a fair answer when nothing fits.
 
@@ -89,7 +96,7 @@ def may_guess(program: Node, *, exhaustive: bool) -> bool:
     fifth of three ships, if the candidates are known to be all there are (`exhaustive`).
     """
     nodes = list(tree.walk(program))
-    counts = any(isinstance(node, tree.Nth | tree.Line) and node.n > 1 for node in nodes)
+    counts = any(node.counts_peers and getattr(node, "n", 1) > 1 for node in nodes)
     return not (
         tree.is_group(program)
         or any(isinstance(node, tree.Not | tree.Metric) for node in nodes)

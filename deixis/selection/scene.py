@@ -25,7 +25,7 @@ class Scene:
         source: For each candidate, its index in the list that the scene was built from.
         named: For each noun, how well it names each candidate's label.
         north: The direction of north in the picture, as a unit (x, y) vector.
-        settled: For each metric operator, 1 for the candidates that it holds of.
+        measured: For each metric operator, 1 for the candidates that it holds of.
         filled: The share of its box that each candidate covers, where its outline is final; else NaN.
         mapped: Whether the picture has a georeference, and so is seen from above whatever is in it.
         apart: The pixels between two candidates, by their `source`, of which the second has a final outline.
@@ -40,7 +40,7 @@ class Scene:
     settings: Selection
     looks: Looks | None = None
     north: tuple[float, float] = (0.0, -1.0)
-    settled: Mapping[object, Floats] = field(default_factory=dict)
+    measured: Mapping[object, Floats] = field(default_factory=dict)
     filled: Floats | None = None
     mapped: bool = False
     apart: Callable[[int, int], float] | None = None

@@ -158,3 +158,9 @@ def _descend(root: _Branch, chances: Floats, context: np.ndarray, spreads: dict[
     for branch in path:
         branch.visits += 1
     return path
+
+
+def closest_fit(program: Node, scene: Scene) -> Choice:
+    """The candidate that a program ranks first, whether or not it satisfies the program."""
+    ranking = choose(program, scene, "ranking").ranking
+    return Choice(tuple(index for index, _ in ranking[:1]), ranking, ranking[0][1] if ranking else 0.0)

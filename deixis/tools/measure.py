@@ -1,5 +1,6 @@
 """Ground geometry on masks: areas, lengths, distances, buffers and parts of the frame."""
 
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
@@ -19,6 +20,7 @@ from deixis.imagery.tiles import blocks
 from deixis.selection.fields import heading
 
 _EXACT = 1 + 1e-9  # So that exactly 100 m is within 100 m, whatever the rounding.
+_BOUNDS = {"over": operator.gt, "under": operator.lt, "at_least": operator.ge, "at_most": operator.le}
 _BLOCK = 2048
 _CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [-0.5, 0.5], [0.5, 0.5]])
 
@@ -148,3 +150,13 @@ def buffered(
                 reached |= zone(x, y).within(patch.xyxy)
         clipped.append(Patch(patch.x, patch.y, patch.mask & (reached == keep)))
     return clipped
+
+
+def steadied(value: float) -> float:
+    """A measure without the rounding error in its last digits, so that it can be compared."""
+    return float(f"{value:.10g}")
+
+
+def passes(value: float, bound: str, number: float) -> bool:
+    """Whether a measure passes a bound, such as "at_least"."""
+    return bool(_BOUNDS[bound](steadied(value), number))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from deixis.arrays import Pixels
-from deixis.models.stack import Meter
+from deixis.models.meter import Meter
 from deixis.trace.steps import Ask, Step
 from deixis.trace.stored import Trace, Usage
 
@@ -21,10 +21,11 @@ class Recorder:
         self.pictured = pictured  # Whether the trace may be saved, and so needs its pictures and fields.
         self.trace, self._meter, self._listener = trace, meter, listener
         self.images: dict[str, Pixels] = {}
+        self.warnings: list[str] = []
         self._start = self._last = self._now()
 
     def _now(self) -> float:
-        return time.perf_counter() - self._meter.loading
+        return time.perf_counter() - self._meter.load_seconds
 
     @property
     def elapsed(self) -> float:
@@ -54,5 +55,5 @@ class Recorder:
             stages[stage or _STAGES.get(step.kind, step.kind)] += step.seconds
         return {
             name: round(value, 3)
-            for name, value in (stages | {"total": self.elapsed, "load": self._meter.loading}).items()
+            for name, value in (stages | {"total": self.elapsed, "load": self._meter.load_seconds}).items()
         }

@@ -7,8 +7,8 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import BaseModel, Field
 
-from deixis.selection.resolve import Rung
-
+Rung = Literal["program", "revised", "fields", "direct", "none"]
+"""The rungs of the ladder, from the most trusted to the least."""
 CUT = "cutting"  # The `detector` of pieces that were cut from other candidates.
 
 

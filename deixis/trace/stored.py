@@ -9,8 +9,7 @@ from pydantic import BaseModel
 
 from deixis.errors import InputError
 from deixis.files import parse_json, read_text, validated
-from deixis.selection.resolve import Rung
-from deixis.trace.steps import Step
+from deixis.trace.steps import Rung, Step
 
 FORMAT_VERSION = 1
 Document = TypeVar("Document", bound=BaseModel)
@@ -39,6 +38,7 @@ class Answer(BaseModel):
     unit: str | None = None
     reason: str | None = None
     unused_words: list[str] = []
+    warnings: list[str] = []
     models: dict[str, str]
     seconds: dict[str, float]
 

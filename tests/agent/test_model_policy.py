@@ -35,6 +35,29 @@ def test_it_repairs_a_wrong_first_program(drive, server):
     assert all("tool_choice" not in request and request["tools"] for request in server.requests)
 
 
+def test_accept_runs_a_program_that_was_changed_after_the_last_execution(drive):
+    result = drive(EXECUTE, called("set_program", program='nth(select("ship"), 1, right)'), ACCEPT)
+    assert (result.program, boxes_of(result)) == ('nth(select("ship"), 1, right)', [SHIPS[2]])
+
+
+@pytest.mark.parametrize("form", ['within(select("ship"), 50, select("bridge"))', 'area(select("ship"), m2)'])
+def test_metres_on_an_image_with_no_scale_are_a_refused_call(drive, form):
+    result = drive(called("set_program", program=form), ACCEPT)
+    assert (boxes_of(result), result.rung) == ([SHIPS[0]], "program")
+    assert "no scale" in refusals(result)[0]
+
+
+def test_both_policies_are_equally_sure_of_the_same_answer(drive, port):
+    text = "the leftmost ship that is not sinking"
+    assert drive(EXECUTE, ACCEPT, text=text).confidence == deixis.segment(port, text).confidence == pytest.approx(0.64)
+
+
+def test_what_the_model_accepts_against_its_program_is_verified(drive):
+    result = drive(EXECUTE, called("show_marks"), called("accept", marks=[3]), said("No"), ACCEPT)
+    assert boxes_of(result) == [SHIPS[0]]
+    assert [step["verdict"] for step in steps_of(result, "verify")] == ["rejected", "accepted"]
+
+
 def test_it_refines_a_bad_box(drive):
     half = [{"label": "ship", "xyxy": [20, 40, 40, 60]}]
     result = drive(EXECUTE, called("refine", mark=1, box=[62, 200, 188, 300]), said("Yes"), ACCEPT, boxes=half)

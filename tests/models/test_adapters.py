@@ -15,11 +15,11 @@ from deixis.detectors import candidates, checkpoint
 from deixis.imagery.picture import Picture
 from deixis.models.cache import Cache
 from deixis.models.hub import pick_device
+from deixis.models.loader import Models
 from deixis.models.local import LocalChat
 from deixis.models.protocols import Message, Request
 from deixis.models.region_text import Clip
 from deixis.models.sam import Sam
-from deixis.models.stack import Stack
 from deixis.tools.locate import View
 from tests.helpers import port_picture
 from tests.models import tiny
@@ -113,15 +113,6 @@ def test_a_segmentation_checkpoint_gives_land_cover_tile_by_tile(tmp_path, monke
     assert result.objects[0]["xyxy"] == pytest.approx([400, 0, 1000, 150], abs=6)
 
 
-def test_a_profiles_detector_is_skipped_but_a_named_one_is_an_error(monkeypatch, tmp_path):
-    monkeypatch.setitem(deixis.config.PROFILES["cpu"], "detector", str(tmp_path))
-    stack = Stack(Config(profile="cpu"))
-    assert stack.detector().name == "proposals"
-    assert "cannot be loaded" in stack.skipped
-    with pytest.raises(deixis.ModelError):
-        Stack(Config(detector=str(tmp_path))).detector()
-
-
 def test_a_checkpoint_that_is_only_a_pickle_is_not_loaded(tmp_path):
     tiny.clip(tmp_path)
     (tmp_path / "model.safetensors").unlink()
@@ -132,6 +123,6 @@ def test_a_checkpoint_that_is_only_a_pickle_is_not_loaded(tmp_path):
 
 @pytest.mark.parametrize(("cuda", "profile"), [("cuda", "gpu"), ("mps", "cpu"), ("cpu", "cpu")])
 def test_the_profile_follows_the_device(cuda, profile):
-    stack = Stack(Config())
-    stack.device = deixis.models.hub.Device(cuda)
-    assert stack.profile == profile
+    models = Models(Config())
+    models.device = deixis.models.hub.Device(cuda)
+    assert models.profile == profile

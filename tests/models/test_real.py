@@ -94,12 +94,12 @@ def test_detr_finds_everyday_objects(shared, photo, text, box):
 
 def test_a_small_local_compiler_can_only_write_programs():
     from deixis.config import Config
-    from deixis.models.stack import Stack
+    from deixis.models.loader import Models
     from deixis.program.check import check
     from deixis.tools.compile import compile_with_model
 
-    stack = Stack(Config(compiler="HuggingFaceTB/SmolLM2-135M-Instruct"))
-    assert check(compile_with_model(lambda _, request: stack.ask(request, "compiler"), "das rote Auto", 3)) == []
+    models = Models(Config(compiler="HuggingFaceTB/SmolLM2-135M-Instruct"))
+    assert check(compile_with_model(lambda _, request: models.ask(request, "compiler"), "das rote Auto", 3)) == []
 
 
 def test_a_real_server_takes_an_image_through_the_loop(tmp_path):

@@ -78,7 +78,7 @@ def test_from_above_such_nouns_name_nothing(noun):
 
 def test_a_whole_is_chosen_with_a_warning_but_never_outlined_or_counted_as_its_part(caplog):
     assert deixis.select("the pillow", [box("couch", 0, 0, 500, 500)], SIZE) == [0]
-    assert "without the words ['pillow']" in caplog.text
+    assert "no part in the answer: pillow" in caplog.text
     assert match("pillow", ["couch"]).labels == {}
 
 

@@ -94,11 +94,16 @@ def test_a_likely_anchor_outweighs_an_unlikely_one():
     assert deixis.select("the ship near the dam", boxes, SIZE) == [1]
 
 
-@pytest.mark.parametrize("text", ["the ship that is not sinking", "the ship within 50 m of the bridge"])
-def test_a_phrase_answered_only_in_part_says_so(text, caplog):
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [("the ship that is not sinking", "not, sinking"), ("the ship within 50 m of the bridge", "No scale is known")],
+)
+def test_a_phrase_answered_only_in_part_says_so(text, said, caplog):
     with caplog.at_level(logging.WARNING, "deixis"):
-        assert deixis.select(text, HARBOUR, SIZE)
-    assert "was answered as" in caplog.text
+        chosen = deixis.select(text, HARBOUR, SIZE)
+    assert chosen
+    assert said in chosen.warnings[0]
+    assert chosen.warnings[0] in caplog.text
 
 
 @pytest.mark.parametrize("boxes", [[{"label": "a"}], [{"label": "a", "xyxy": [5, 5, 1, 1]}], [box("a", np.nan, 1)]])

@@ -7,11 +7,14 @@ from typing import Any
 from pydantic import ValidationError
 
 from deixis import prompts
-from deixis.agent.ladder import climb_down, give_up
-from deixis.agent.policies.model_calls import TOOLS, Observation, Refused, schemas
-from deixis.agent.session import Outcome, Session
+from deixis.agent.plan import Outcome
+from deixis.agent.policies.model_calls import CALLS, Observation, schemas
+from deixis.agent.policies.scripted import climb_down, give_up
+from deixis.agent.session import Refused, Session
 from deixis.errors import one_line
+from deixis.imagery.ground import NoScale
 from deixis.models.protocols import Call, Message, Reply, Request
+from deixis.notices import warn
 from deixis.program.text import ProgramError, show
 from deixis.tools.compile import VOCABULARY
 from deixis.tools.exchange import json_values
@@ -22,12 +25,19 @@ _REPLY_TOKENS = 512
 _CALLS_A_TURN = 4
 
 
-def drive(session: Session) -> Outcome:
+def follow_model(session: Session) -> Outcome:
     """Let the VLM work until it accepts or abstains. A spent budget goes down the ladder."""
-    settings, meter, view = session.config.agent, session.stack.meter, View(session.picture, session.convention)
+    settings, meter, view = (
+        session.config.agent,
+        session.models.meter,
+        View(session.picture, session.verifier.convention),
+    )
     tools, made = schemas(), set[str]()
     task = prompts.render(
-        "policy_task", text=session.text, program=session.program and show(session.program), unused=session.unused
+        "policy_task",
+        text=session.text,
+        program=session.plan.program and show(session.plan.program),
+        unused=session.unused_words,
     )
     history = [
         Message("system", prompts.render("policy", tools=tools, steps=settings.steps, **view.terms, **VOCABULARY)),
@@ -42,7 +52,9 @@ def drive(session: Session) -> Outcome:
                 else f"{settings.seconds:g} seconds"
             )
             break
-        reply = session.ask("policy", Request(_recent_images(history, settings.images_kept), _REPLY_TOKENS, tools))
+        reply = session.verifier.ask(
+            "policy", Request(_recent_images(history, settings.images_kept), _REPLY_TOKENS, tools)
+        )
         calls = [
             replace(call, id=f"call{turn:03}{index:02}") for index, call in enumerate(_calls(reply)[:_CALLS_A_TURN])
         ]
@@ -52,7 +64,7 @@ def drive(session: Session) -> Outcome:
         for call in calls or [Call("", "")]:
             observation = _carry_out(session, call, made)
             if outcome := observation.outcome:
-                if session.question:
+                if session.plan.question:
                     return outcome
                 if not outcome.chosen:
                     return give_up(session, outcome.reason)
@@ -73,6 +85,7 @@ def drive(session: Session) -> Outcome:
                 )
             )
     session.recorder.add(steps.Note(text=f"The VLM spent its budget of {spent}; going down the ladder."))
+    warn(f"The model did not finish within {spent}, so the scripted policy gave this answer.")
     return climb_down(session)
 
 
@@ -113,15 +126,17 @@ def _carry_out(session: Session, call: Call, made: set[str]) -> Observation:
     try:
         if not call.name:
             raise Refused('That was no complete tool call. Answer with {"name": "tool", "arguments": {...}}.')
-        if call.name not in TOOLS:
-            raise Refused(f"There is no tool {call.name[:40]!r}. The tools are {', '.join(TOOLS)}.")
-        tool = TOOLS[call.name].model_validate_json("{}" if call.arguments.strip() in ("", "null") else call.arguments)
+        if call.name not in CALLS:
+            raise Refused(f"There is no tool {call.name[:40]!r}. The tools are {', '.join(CALLS)}.")
+        tool = CALLS[call.name].model_validate_json("{}" if call.arguments.strip() in ("", "null") else call.arguments)
         if tool.signature(session) in made:
             raise Refused("You made this call before and nothing has changed since. Do something else, or finish.")
         observation, refused = tool.run(session), False
         made.add(tool.signature(session))
     except ValidationError as error:
         observation = Observation(f"Bad arguments for {call.name}: {one_line(error)}.")
+    except NoScale:
+        observation = Observation("This image has no scale, so write the program without metres.")
     except (Refused, ProgramError) as error:
         observation = Observation(str(error))
     step = steps.ToolCall(

@@ -1,4 +1,7 @@
-"""The tools as a VLM calls them. Each class is one tool: its fields are the schema, `run` the effect."""
+"""The session's actions as function calls for a VLM.
+
+Each class is one call. Its fields are the schema, and `run` turns marks into ids, takes the action and words the reply.
+"""
 
 import re
 from dataclasses import dataclass
@@ -7,23 +10,18 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from deixis.agent.plan import Outcome
 from deixis.agent.question import answer_question
-from deixis.agent.session import Outcome, Session
+from deixis.agent.session import Refused, Session
 from deixis.arrays import Pixels
 from deixis.imagery.overlay import overlay
 from deixis.program import tree
 from deixis.program.load import load_program
 from deixis.program.text import show
-from deixis.selection.resolve import Rung
 from deixis.tools.locate import View
-from deixis.tools.mark import close_view, fitted
-from deixis.tools.verify import verify_each
+from deixis.tools.mark import fitted
 
 Marks = Annotated[list[int], Field(min_length=1, max_length=1000, description="Mark numbers.")]
-
-
-class Refused(Exception):
-    """The call cannot be made. The message goes back to the model."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Observation:
     outcome: Outcome | None = None
 
 
-class Tool(BaseModel):
+class ActionCall(BaseModel):
     """The docstring of a subclass is its description for the model."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -46,11 +44,19 @@ class Tool(BaseModel):
 
     def signature(self, session: Session) -> str:
         """The call with the state that its result depends on. The same signature twice is a repeat."""
-        return repr((self, session.program, len(session.pool), session.last if isinstance(self, ShowMarks) else None))
+        return repr(
+            (
+                self,
+                session.plan.program,
+                len(session.pool),
+                session.pool.rejected,
+                session.choice if isinstance(self, ShowMarks) else None,
+            )
+        )
 
 
 def _id(session: Session, mark: int) -> int:
-    ids = {number: id for id, number in session.numbers.items() if id in session.active}
+    ids = session.pool.marks()
     if mark not in ids:
         raise Refused(
             f"There is no mark {mark}. "
@@ -60,15 +66,16 @@ def _id(session: Session, mark: int) -> int:
 
 
 def _described(session: Session, ids: list[int]) -> str:
-    view = View(session.picture, session.convention)
+    view = View(session.picture, session.verifier.convention)
     shown = ids[: session.config.agent.most_marks]
     lines = [
-        f"mark {session.number(id)}: {session.label(id)!r} at {view.written(session.pool.xyxy[id])}" for id in shown
+        f"mark {session.pool.number(id)}: {session.pool[id].label!r} at {view.written(session.pool[id].xyxy)}"
+        for id in shown
     ]
     return "\n".join(lines + [f"and {len(ids) - len(shown)} more"] * (len(ids) > len(shown)))
 
 
-class SetProgram(Tool):
+class SetProgram(ActionCall):
     """Write the program, or replace it with a corrected one. One that counts or measures ends the run."""
 
     program: str = Field(description='For example nth(select("ship"), 2, left).')
@@ -77,17 +84,16 @@ class SetProgram(Tool):
         """Check the program and make it the current one."""
         program = load_program(self.program)
         if isinstance(program, tree.QuestionOperator):
-            session.set_program(program, session.stack.name("vlm"))
+            session.set_program(program, session.models.name("vlm"))
             return Observation("Measured.", outcome=answer_question(session, program))
-        if session.program is None:
-            session.set_program(program, session.stack.name("vlm"))
-        elif program != session.program:
-            session.unused, session.descriptive = [], []
-            session.revise(program, "the VLM changed the program")
+        if session.plan.program is None:
+            session.set_program(program, session.models.name("vlm"))
+        elif program != session.plan.program:
+            session.revise(program, "the VLM changed the program", unused=())
         return Observation(f"The program is now {show(program)}.")
 
 
-class Detect(Tool):
+class Detect(ActionCall):
     """Find the candidates for a noun. Be thorough to lower the threshold and look closer."""
 
     noun: str = Field(min_length=1, max_length=120, pattern=r"\w")
@@ -99,47 +105,39 @@ class Detect(Tool):
         return Observation(f"{len(ids)} candidate(s).\n{_described(session, ids)}".strip())
 
 
-class Execute(Tool):
+class Execute(ActionCall):
     """Run the program over the candidates, detecting its nouns if need be."""
 
     def run(self, session: Session) -> Observation:
         """Execute, and say what was chosen."""
-        if session.program is None:
-            raise Refused("There is no program yet; call set_program.")
-        choice = session.execute(session.program)
-        if not choice.chosen:
-            counts = {noun: len(session.named(noun)) for noun in tree.nouns(session.program)}
+        if not (choice := session.execute()).chosen:
+            counts = {noun: len(session.finder.named(noun)) for noun in session.finder.routes}
             return Observation(f"No candidate satisfies the program. Candidates by noun: {counts}.")
         return Observation(
             f"Chosen, with stability {choice.stability:.2f}:\n{_described(session, list(choice.chosen))}"
         )
 
 
-class ShowMarks(Tool):
+class ShowMarks(ActionCall):
     """See the image with numbered boxes on the likeliest candidates."""
 
     def run(self, session: Session) -> Observation:
         """Draw the overlay."""
-        ranked = [*session.last.chosen, *(id for id, _ in session.last.ranking)] if session.last else []
-        if not (ids := [id for id in [*ranked, *sorted(session.active)] if id in session.active]):
-            raise Refused("There are no candidates to mark; call detect.")
-        image, marks = session.mark(ids)
-        return Observation(_described(session, list(marks.values())), image())
+        marks = session.show_marks()
+        return Observation(_described(session, list(marks.ids.values())), marks.image())
 
 
-class Zoom(Tool):
+class Zoom(ActionCall):
     """See one marked candidate close up."""
 
     mark: int
 
     def run(self, session: Session) -> Observation:
         """Draw the close view."""
-        return Observation(
-            f"Mark {self.mark}, close up.", close_view(session.picture, session.pool.xyxy[_id(session, self.mark)], 512)
-        )
+        return Observation(f"Mark {self.mark}, close up.", session.zoom(_id(session, self.mark)))
 
 
-class Refine(Tool):
+class Refine(ActionCall):
     """Correct a mark's box. Leave the mark out to draw a box around something that was not detected."""
 
     box: list[float] = Field(min_length=4, max_length=4, description="[left, top, right, bottom] in the first image.")
@@ -149,49 +147,40 @@ class Refine(Tool):
         """Verify the new box, and let it take over the mark."""
         old = None if self.mark is None else _id(session, self.mark)
         try:
-            xyxy = View(session.picture, session.convention).read(self.box)
+            xyxy = View(session.picture, session.verifier.convention).read(self.box)
         except ValueError as error:
             raise Refused(f"Not usable: {error}.") from None
-        belief = None
-        if session.config.agent.verify != "off":
-            belief = verify_each(session.ask, session.picture, xyxy, session.text, tree.ANYTHING, capable=True)
-            if belief is not None and belief < 0.5:
-                return Observation("On a second look that box does not show it, so it was dropped.")
-        new = session.add_drawn(xyxy, belief or 0.5, replaces=old)
-        return Observation(_described(session, [new]), close_view(session.picture, xyxy, 512))
+        if (new := session.refine(xyxy, old)) is None:
+            return Observation("On a second look that box does not show it, so it was dropped.")
+        return Observation(_described(session, [new]), session.zoom(new))
 
 
-class Segment(Tool):
+class Segment(ActionCall):
     """See the mask that these marks would give."""
 
     marks: Marks
 
     def run(self, session: Session) -> Observation:
         """Outline them."""
-        patches = session.outline([_id(session, mark) for mark in self.marks])
+        patches = session.segment([_id(session, mark) for mark in self.marks])
         drawn = np.asarray(fitted(overlay(session.picture, patches), 896))
         return Observation(f"The mask has {sum(patch.area for patch in patches)} pixels.", drawn)
 
 
-class Accept(Tool):
+class Accept(ActionCall):
     """Finish with these marks as the answer. Give none to accept all that the program chose."""
 
     marks: list[int] = Field([], max_length=1000)
 
     def run(self, session: Session) -> Observation:
-        """End the run."""
-        executed = tuple(session.successor(id) for id in session.last.chosen) if session.last else ()
-        chosen = tuple(dict.fromkeys(_id(session, mark) for mark in self.marks)) or executed
-        if not chosen:
-            raise Refused("Nothing is chosen; give marks, or execute a program that chooses something.")
-        agreed = session.last is not None and set(chosen) == set(executed)
-        unchanged = agreed and session.program == session.compiled and not session.drawn.intersection(chosen)
-        rung: Rung = "program" if unchanged else "direct" if session.unprompted.intersection(chosen) else "revised"
-        stability = session.last.stability if session.last and agreed else 0.0
-        return Observation("Accepted.", outcome=Outcome(rung, chosen, (1 + stability) / 2))
+        """End the run, unless verification turns the answer down."""
+        outcome = session.accept([_id(session, mark) for mark in self.marks])
+        if not outcome.chosen:
+            return Observation("On a second look that does not fit the request, so it was dropped. Try another.")
+        return Observation("Accepted.", outcome=outcome)
 
 
-class NothingMatches(Tool):
+class NothingMatches(ActionCall):
     """Finish by reporting that the image does not show it."""
 
     reason: str = Field("", max_length=2000)
@@ -203,15 +192,15 @@ class NothingMatches(Tool):
         )
 
 
-TOOLS: dict[str, type[Tool]] = {
-    re.sub(r"(?<!^)(?=[A-Z])", "_", kind.__name__).lower(): kind for kind in Tool.__subclasses__()
+CALLS: dict[str, type[ActionCall]] = {
+    re.sub(r"(?<!^)(?=[A-Z])", "_", kind.__name__).lower(): kind for kind in ActionCall.__subclasses__()
 }
 
 
 def schemas() -> list[dict[str, Any]]:
-    """The tools as function schemas."""
+    """The calls as function schemas."""
     described = []
-    for name, kind in TOOLS.items():
+    for name, kind in CALLS.items():
         parameters = kind.model_json_schema()
         del parameters["title"]
         described.append({"name": name, "description": parameters.pop("description"), "parameters": parameters})

@@ -86,10 +86,10 @@ async function follow(path, body) {
 
 function finish(query) {
   const { result, files } = (answered = query);
-  const unused = result.unused_words.length ? ` Words not used: ${result.unused_words.join(" ")}.` : "";
+  const warnings = result.warnings.flatMap((text) => [make("br"), make("b", { class: "bad" }, "Warning: "), text]);
   stage.show(files["overlay.png"], image.size);
   stage.draw(exampleBoxes());
-  $("verdict").replaceChildren(...verdict(result), unused);
+  $("verdict").replaceChildren(...verdict(result), ...warnings);
   $("files").replaceChildren(make("a", { href: files["trace.html"], target: "_blank" }, "See why"),
     ...Object.entries(DOWNLOADS).filter(([name]) => files[name]).map(([name, title]) => make("a", { href: files[name], download: name }, `↓ ${title}`)));
   $("program").value = result.program ?? "";

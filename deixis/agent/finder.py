@@ -1,0 +1,75 @@
+"""Fills a query's pool, and remembers which nouns have been searched for and how hard."""
+
+from collections.abc import Mapping, Sequence
+from typing import get_args
+
+from deixis.agent.pool import Candidate, Pool, listed
+from deixis.detectors.protocol import Effort, Route, Router
+from deixis.imagery.picture import Picture
+from deixis.trace import steps
+from deixis.trace.recorder import Recorder
+
+_EFFORTS = get_args(Effort)
+
+
+class Finder:
+    """Every addition to the pool goes through here, and leaves a step in the trace."""
+
+    def __init__(self, router: Router, picture: Picture, pool: Pool, recorder: Recorder) -> None:
+        self._router, self._picture, self._pool, self._recorder = router, picture, pool, recorder
+        self._routes: dict[str, Route] = {}
+        self._searched: dict[str, tuple[Effort, list[int]]] = {}
+
+    @property
+    def routes(self) -> Mapping[str, Route]:
+        """The route of each noun that has been searched for."""
+        return self._routes
+
+    def named(self, noun: str) -> list[int]:
+        """The candidates in play that a noun names."""
+        labels = self._routes[noun].match.labels if noun in self._routes else {}
+        return [id for id in sorted(self._pool.active) if self._pool[id].label in labels]
+
+    def detect(self, noun: str, effort: Effort) -> list[int]:
+        """Search for those of a noun's labels that have not had this much effort, and return its candidates."""
+        first = noun not in self._routes
+        if first:
+            self._routes[noun] = self._router.route(noun, self._picture)
+        detector, match = self._routes[noun].detector, self._routes[noun].match
+        labels = [
+            label
+            for label in match.labels
+            if label not in self._searched
+            or (not detector.traits.complete and _EFFORTS.index(effort) > _EFFORTS.index(self._searched[label][0]))
+        ]
+        if labels or first:
+            found = (
+                listed(self._router.detect(detector, self._picture, labels, effort), detector.traits) if labels else []
+            )
+            earlier = [id for label in labels if label in self._searched for id in self._searched[label][1]]
+            step = steps.Detect(
+                noun=noun, detector=detector.name, labels=match.labels, effort=effort, replaces=earlier,
+                exact=detector.traits.final_outlines, candidates=[],
+            )  # fmt: skip
+            ids = self._add(found, step)
+            self._searched |= {label: (effort, [id for id in ids if self._pool[id].label == label]) for label in labels}
+        return self.named(noun)
+
+    def add(
+        self, found: Sequence[Candidate], noun: str, by: str, replaces: Sequence[int] = (), *, in_play: bool = True
+    ) -> list[int]:
+        """Add candidates that no detector found: a box that the VLM drew, or pieces cut from others."""
+        step = steps.Detect(
+            noun=noun, detector=by, labels={each.label: 1.0 for each in found}, effort="normal",
+            replaces=list(replaces), exact=by == steps.CUT, candidates=[],
+        )  # fmt: skip
+        return self._add(found, step, in_play)
+
+    def _add(self, found: Sequence[Candidate], step: steps.Detect, in_play: bool = True) -> list[int]:
+        ids = self._pool.add(found, step.replaces, in_play=in_play)
+        step.candidates = [
+            steps.Candidate(id=id, label=each.label, xyxy=xyxy, score=round(each.score, 4))
+            for id, each, xyxy in zip(ids, found, self._pool.boxes(ids).round(1).tolist(), strict=True)
+        ]
+        self._recorder.add(step)
+        return ids

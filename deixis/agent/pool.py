@@ -1,0 +1,115 @@
+"""The candidates of one query."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from deixis.arrays import Floats
+from deixis.detectors import candidates
+from deixis.detectors.protocol import Traits
+from deixis.geometry import iou
+from deixis.imagery.patch import Patch
+
+if TYPE_CHECKING:
+    import supervision as sv
+
+_SAME_BOX = 0.8
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One object that may be the answer.
+
+    Attributes:
+        outline: The mask that its detector drew, if that drew one.
+        traits: Those of its detector.
+        drawn: The VLM drew its box, either to correct a detector's or, if `unprompted`, where none had looked.
+    """
+
+    label: str
+    xyxy: Floats
+    score: float
+    outline: Patch | None = None
+    traits: Traits = Traits()  # noqa: RUF009  It is frozen.
+    drawn: bool = False
+    unprompted: bool = False
+
+
+def listed(found: "sv.Detections", traits: Traits) -> list[Candidate]:
+    """A detector's output, one candidate at a time."""
+    columns = (
+        candidates.labels_of(found),
+        found.xyxy,
+        candidates.scores_of(found).tolist(),
+        candidates.patches_of(found),
+    )
+    return [Candidate(label, xyxy, score, patch, traits) for label, xyxy, score, patch in zip(*columns, strict=True)]
+
+
+class Pool:
+    """Candidates are only ever added, so an id, which is an index here, means one object throughout a query."""
+
+    def __init__(self) -> None:
+        self._all: list[Candidate] = []
+        self._active: set[int] = set()
+        self._rejected: set[int] = set()
+        self._successors: dict[int, int] = {}
+        self._numbers: dict[int, int] = {}
+
+    def __len__(self) -> int:
+        return len(self._all)
+
+    def __getitem__(self, id: int) -> Candidate:
+        return self._all[id]
+
+    @property
+    def active(self) -> frozenset[int]:
+        """The ids that are in play: neither rejected, nor replaced by a later search."""
+        return frozenset(self._active)
+
+    @property
+    def rejected(self) -> frozenset[int]:
+        """The ids that a verifier has turned down."""
+        return frozenset(self._rejected)
+
+    def boxes(self, ids: Iterable[int]) -> Floats:
+        """The boxes of some candidates, (N, 4)."""
+        return np.array([self._all[id].xyxy for id in ids], float).reshape(-1, 4)
+
+    def add(self, found: Sequence[Candidate], replaces: Sequence[int] = (), *, in_play: bool = True) -> list[int]:
+        """Add candidates and return their ids. One that was rejected before stays out of play when found again."""
+        ids = list(range(len(self), len(self) + len(found)))
+        self._all += found
+        self._active -= set(replaces)
+        if in_play:
+            refused = self.boxes(self._rejected if replaces else ())
+            again = iou(self.boxes(ids)[:, None], refused).max(axis=1, initial=0) > _SAME_BOX
+            self._active.update(id for id, seen in zip(ids, again, strict=True) if not seen)
+        return ids
+
+    def succeed(self, old: int, new: int) -> None:
+        """Let one candidate take another's place, and its mark."""
+        self._successors[old], self._numbers[new] = new, self.number(old)
+
+    def successor(self, id: int) -> int:
+        """The candidate that has taken this one's place, or itself."""
+        return self.successor(self._successors[id]) if id in self._successors else id
+
+    def reject(self, ids: Iterable[int]) -> None:
+        """Take candidates out of play."""
+        self._rejected.update(ids)
+        self._active -= self._rejected
+
+    def restore_rejected(self) -> None:
+        """Put the rejected candidates back in play, for when there must be an answer."""
+        self._active |= self._rejected
+
+    def number(self, id: int) -> int:
+        """A candidate's mark. It keeps the number that it gets when it is first shown."""
+        return self._numbers.setdefault(id, max(self._numbers.values(), default=0) + 1)
+
+    def marks(self) -> dict[int, int]:
+        """The id behind each mark that is still in play."""
+        return {number: id for id, number in self._numbers.items() if id in self._active}

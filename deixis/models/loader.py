@@ -1,0 +1,137 @@
+"""Loads the models of a run. Each is loaded when it is first needed, and then kept."""
+
+import copy
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+from deixis.arrays import Floats
+from deixis.config import PROFILES, Config
+from deixis.models.cache import model_identity
+from deixis.models.hub import Device, pick_device
+from deixis.models.meter import Meter
+from deixis.models.protocols import Chat, Features, RegionText, Reply, Request, Segmenter
+from deixis.progress import track
+
+Model = TypeVar("Model")
+_provided: ContextVar[Mapping[str, Any] | None] = ContextVar("models", default=None)
+
+
+@contextmanager
+def provided(ready: Mapping[str, Any]) -> Iterator[None]:
+    """Give these models, by role, to every run that starts inside the block, in place of loading any."""
+    token = _provided.set(ready)
+    try:
+        yield
+    finally:
+        _provided.reset(token)
+
+
+class Models:
+    """Adapters are imported inside the methods, so that only a query that needs torch waits for it."""
+
+    def __init__(self, config: Config) -> None:
+        self.config, self.meter = config, Meter()
+        self._loaded: dict[str, Any] = {}
+        self._provided = {} if (ready := _provided.get()) is None else ready
+
+    def under(self, config: Config) -> "Models":
+        """The same loaded models and meter, for other settings that name the same models."""
+        other = copy.copy(self)
+        other.config, other._provided = config, self._provided if (ready := _provided.get()) is None else ready
+        return other
+
+    @cached_property
+    def device(self) -> Device:
+        """Where local models run."""
+        with self.meter.loading():
+            return pick_device(self.config.device, self.config.precision)
+
+    @property
+    def profile(self) -> str:
+        """The profile that was named, or else `gpu` on CUDA and `cpu` elsewhere."""
+        if self.config.profile != "auto":
+            return self.config.profile
+        return "gpu" if self.config.device != "cpu" and self.device.name.startswith("cuda") else "cpu"
+
+    def holds(self, role: str) -> bool:
+        """Whether a model was provided for a role."""
+        return role in self._provided
+
+    def name(self, role: str) -> str:
+        """The name of the model that has a role. It is not loaded for this."""
+        if self.holds(role):
+            return str(self._provided[role].name)
+        return str(getattr(self.config, role) or PROFILES[self.profile][role])
+
+    def identity(self, name: str) -> object:
+        """What a model's cached outputs are filed under."""
+        return model_identity(name), self.config.precision
+
+    def load(self, role: str, build: Callable[[str], Model]) -> Model:
+        """The model that has a role. The first call builds it from its name."""
+        if not self.holds(role) and role not in self._loaded:
+            with self.meter.loading():
+                for name in track([self.name(role)], f"Loading {self.name(role)}"):
+                    self._loaded[role] = build(name)
+        model = (self._provided if self.holds(role) else self._loaded)[role]
+        self.meter.models[role] = model.name
+        return cast(Model, model)
+
+    def segmenter(self) -> Segmenter:
+        """SAM."""
+
+        def build(name: str) -> Segmenter:
+            from deixis.models.sam import Sam
+
+            return Sam(name, self.device, self.config.segmentation.side)
+
+        return self.load("segmenter", build)
+
+    def features(self) -> Features:
+        """DINOv2."""
+
+        def build(name: str) -> Features:
+            from deixis.models.dino import Dino
+
+            return Dino(name, self.device)
+
+        return self.load("features", build)
+
+    def embed(self, texts: Sequence[str]) -> Floats:
+        """Sentence vectors."""
+
+        def build(name: str) -> Any:
+            from deixis.models.sentences import Sentences
+
+            return Sentences(name, self.device)
+
+        return cast(Floats, self.load("embedder", build).embed(texts))
+
+    def chat(self, role: str = "vlm") -> Chat:
+        """The VLM or the compiler, on the user's server if there is one."""
+
+        def build(name: str) -> Chat:
+            if self.config.chat.base_url and getattr(self.config, role):
+                from deixis.models.server import ServerChat
+
+                return ServerChat(name, self.config.chat)
+            from deixis.models.local import LocalChat
+
+            return LocalChat(name, self.device)
+
+        return self.load(role, build)
+
+    def ask(self, request: Request, role: str = "vlm") -> Reply:
+        """Ask a language model, and count the call."""
+        reply = self.chat(role).ask(request)
+        self.meter.count(reply.tokens_in, reply.tokens_out)
+        return reply
+
+    def scorer(self) -> RegionText:
+        """What names the regions of `proposals`."""
+        from deixis.models import region_text
+
+        return self._loaded.setdefault("scorer", region_text.for_chat(self.chat(), self.meter.count))
