@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel, ConfigDict
 
 from deixis.agent.options import Boxes, File, Setup
-from deixis.config import Config, Positive
+from deixis.config import Config, Positive, load_config
 from deixis.files import validated
 from deixis.imagery.annotations import Box
 from deixis.imagery.read import ImageSource
@@ -22,7 +22,16 @@ if TYPE_CHECKING:
     from deixis.models.encoders import Encoders
 
 _one_at_a_time = threading.Lock()
-_QUERY_SETTINGS = {"bands", "gsd", "bbox", "always_answer", "policy", "selection", "agent"}  # These name no model.
+_QUERY_SETTINGS = {
+    "bands",
+    "gsd",
+    "bbox",
+    "always_answer",
+    "policy",
+    "view",
+    "selection",
+    "agent",
+}  # They name no model.
 
 
 @lru_cache(maxsize=2)
@@ -51,6 +60,7 @@ def segment(
     base_url: str | None = None,
     policy: str | None = None,
     always_answer: bool | None = None,
+    view: str | None = None,
     bands: Sequence[int] | None = None,
     gsd: float | None = None,
     bbox: str | Sequence[float] | None = None,
@@ -79,7 +89,7 @@ def segment(
         boxes=boxes, examples=examples, config=config, profile=profile, detector=detector, vlm=vlm, compiler=compiler,
         base_url=base_url, policy=policy, always_answer=always_answer, bands=bands, device=device, gsd=gsd,
         bbox=bbox if bbox is None or isinstance(bbox, str) else ",".join(map(str, bbox)), legend=legend,
-        land_cover=land_cover and os.fspath(land_cover), cache=False if no_cache else None,
+        land_cover=land_cover and os.fspath(land_cover), cache=False if no_cache else None, view=view,
     )  # fmt: skip
     parsed = None if program is None else load_program(program)
     with _one_at_a_time:
@@ -112,12 +122,15 @@ class _Frame(BaseModel):
     boxes: list[Box]
 
 
-def select(text: str, boxes: Sequence[Mapping[str, Any]], size: tuple[float, float]) -> Selected:
+def select(
+    text: str, boxes: Sequence[Mapping[str, Any]], size: tuple[float, float], *, view: str | None = None
+) -> Selected:
     """Choose among your own boxes, with no pixels.
 
     Args:
         boxes: Each has a `label`, an `xyxy` in pixels, and perhaps a `score` from 0 to 1.
         size: The image's width and height.
+        view: "above" or "ground", which decides what "in front" and "behind" mean.
 
     Returns:
         A list of the chosen boxes' indices, best first, which is empty if nothing fits. It also has the attributes
@@ -126,6 +139,7 @@ def select(text: str, boxes: Sequence[Mapping[str, Any]], size: tuple[float, flo
     from deixis.agent.boxes_only import select_among
 
     frame = validated(_Frame, {"size": size, "boxes": boxes}, "select")
-    session, outcome = select_among(text, frame.boxes, frame.size, _encoders(Config(device="cpu")))
+    session, outcome = select_among(text, frame.boxes, frame.size, _encoders(load_config(device="cpu", view=view)))
     program = session.plan.program if outcome.chosen else session.plan.first
-    return Selected(outcome.chosen, program and show(program), round(outcome.confidence, 4), session.recorder.warnings)
+    shown = show(program) if program else None
+    return Selected(outcome.chosen, shown, round(outcome.confidence, 4), session.recorder.warnings)

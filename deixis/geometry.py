@@ -27,7 +27,7 @@ def ramp(x: Any, low: Any, high: Any) -> Floats:
 
 def centres(boxes: Floats) -> Floats:
     """Centre points, (..., 2)."""
-    return (boxes[..., :2] + boxes[..., 2:]) / 2
+    return np.asarray((boxes[..., :2] + boxes[..., 2:]) / 2)
 
 
 def sides(boxes: Floats) -> Floats:
@@ -57,7 +57,7 @@ def intersection(a: Floats, b: Floats) -> Floats:
 def iou(a: Floats, b: Floats) -> Floats:
     """Intersection over union."""
     shared = intersection(a, b)
-    return shared / (areas(a) + areas(b) - shared)
+    return np.asarray(shared / (areas(a) + areas(b) - shared))
 
 
 def gap(a: Floats, b: Floats) -> Floats:

@@ -40,10 +40,9 @@ def sheet(name: str, fields: Mapping[str, tuple[Floats, Floats]], anchors: Mappi
 def main() -> None:
     """Write the sheets."""
     empty = Scene.build(np.empty((0, 4)), np.empty(0), [], (CELLS, CELLS), {}, Selection())
+    empty = replace(empty, view="ground")
     small, large = (probes(empty, np.full(2, side), CELLS) for side in (8.0, 45.0))
     sheet("places.png", {place: place_field(small, place) for place in PLACES}, {})
-    people = replace(small, labels=("person",))
-    sheet("photo.png", {place: place_field(people, place) for place in PLACES[:6]}, {})
     about = {
         name: relation_field(small, name, (large if name == "contains" else small).xyxy, ANCHOR) for name in RELATIONS
     }

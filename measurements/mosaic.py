@@ -38,7 +38,7 @@ def run(path: Path) -> tuple[float, int]:
     with provided({"detector": ColourDetector(), "segmenter": ColourSegmenter()}):
         engine = setup.engine()
     start = time.perf_counter()
-    engine.answer(path, "the northernmost ship", out)
+    engine.run(path, "the northernmost ship", out=out)
     took, steps = time.perf_counter() - start, read_stored(out / "trace.json", Trace).steps
     return took, sum(len(step.candidates) for step in steps if isinstance(step, Detect))
 

@@ -75,6 +75,8 @@ def select_among(
         except grammar.Declined as error:
             notices.warn(str(error))
             return session, Outcome("none", reason=str(error))
+        for sentence in reading.warnings:
+            notices.warn(sentence)
         session.set_program(program, "grammar", reading.unused, reading.descriptive)
         if config.always_answer:
             _widen_unknown_nouns(session, program)

@@ -3,6 +3,7 @@
 from deixis import grammar
 from deixis.agent.session import Session
 from deixis.models.capability import compiler_role
+from deixis.notices import warn
 from deixis.program.text import ProgramError
 from deixis.tools.compile import compile_with_model
 from deixis.trace import steps
@@ -27,4 +28,6 @@ def compile_text(session: Session) -> None:
             session.set_program(program, session.models.name(role))
             return
     if reading:
+        for sentence in reading.warnings:
+            warn(sentence)
         session.set_program(reading.program, "grammar", reading.unused, reading.descriptive)

@@ -1,8 +1,10 @@
 """The one formula for the chance that an answer is right."""
 
+import math
 from collections.abc import Sequence
 
 from deixis.agent.plan import Plan
+from deixis.agent.pool import Candidate
 from deixis.config import Agent
 
 _MOST_UNUSED, _MOST_DESCRIPTIVE = 4, 10  # More words than these lower it no further.
@@ -13,3 +15,12 @@ def confidence(stability: float, plan: Plan, unused: Sequence[str], settings: Ag
     understood = settings.unused_word ** min(len(unused), _MOST_UNUSED)
     understood *= settings.descriptive_word ** min(len(plan.descriptive), _MOST_DESCRIPTIVE)
     return stability * understood * settings.weaker_rung**plan.weakened
+
+
+def detection_chance(by_noun: Sequence[Sequence[Candidate]], chosen: Sequence[Candidate]) -> float:
+    """The chance that each of a program's nouns is really there, and that the chosen objects are outlined rightly.
+
+    A detector whose scores only rank says nothing of either. The doubt about its boxes is all in the stability.
+    """
+    there = (max((each.score for each in found if each.traits.gives_chances), default=1.0) for found in by_noun)
+    return math.prod(there) * (sum(each.soundness for each in chosen) / len(chosen) if chosen else 1.0)

@@ -6,6 +6,7 @@ from typing import get_args
 from deixis.agent.pool import Candidate, Pool, listed
 from deixis.detectors.protocol import Effort, Route, Router
 from deixis.imagery.picture import Picture
+from deixis.notices import warn
 from deixis.trace import steps
 from deixis.trace.recorder import Recorder
 
@@ -35,6 +36,8 @@ class Finder:
         first = noun not in self._routes
         if first:
             self._routes[noun] = self._router.route(noun, self._picture)
+            if guess := self._routes[noun].match.guess:
+                warn(guess)
         detector, match = self._routes[noun].detector, self._routes[noun].match
         labels = [
             label

@@ -1,45 +1,116 @@
-"""Gives each candidate of a query its mask, once."""
+"""Gives each candidate its one mask.
 
+A mask depends only on the candidate and its siblings, never on which of them a query asks for. So an object has the
+same shape and area whether it is ranked, measured alone or counted in a total.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+import shapely
+
 from deixis.agent.pool import Pool
-from deixis.config import Segmentation
+from deixis.geometry import areas, iou
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.models.encoders import Encoders
+from deixis.notices import warn
+from deixis.progress import track
 from deixis.tools import segment
 
 _ROUGH_ZOOM = 32  # A view this many times an object's size holds many objects, and so is cheap.
+_MANY_VIEWS = 200
+
+
+class _Family:
+    """The candidates of one label from one search, and the plan for outlining them."""
+
+    def __init__(self, ids: Sequence[int], pool: Pool, picture: Picture, encoders: Encoders) -> None:
+        config, boxes, scores = encoders.models.config, pool.boxes(ids), np.array([pool[id].score for id in ids])
+        settings, likely = config.segmentation, scores >= scores.max() / 2
+        crowd = likely.sum() > settings.most_zoomed
+        self.keeps_outlines = crowd or not config.agent.refinements
+        plan = segment.plan_views(picture, boxes, settings.zoom, settings.crowd_zoom if crowd else settings.shared_zoom)
+        self.windows = {ids[index]: tuple(window.tolist()) for window, members in plan for index in members}
+        # Where two overlap, the surer one has the pixels, or else the smaller. A second box on one object takes none.
+        rank = np.argsort(np.lexsort((areas(boxes), -scores)))
+        ours, theirs = shapely.STRtree(shapes := shapely.box(*boxes.T)).query(shapes)
+        prior = (rank[theirs] < rank[ours]) & likely[theirs] & (iou(boxes[ours], boxes[theirs]) < 0.8)
+        self.before: dict[int, list[int]] = defaultdict(list)
+        for one, other in zip(ours[prior].tolist(), theirs[prior].tolist(), strict=True):
+            self.before[ids[one]].append(ids[other])
 
 
 class Outliner:
-    """Keeps the masks that SAM has drawn, so that every use of a candidate sees the same one."""
+    """Keeps the masks that SAM has drawn."""
 
-    def __init__(self, encoders: Encoders, picture: Picture, pool: Pool, settings: Segmentation) -> None:
-        self._encoders, self._picture, self._pool, self._settings = encoders, picture, pool, settings
+    def __init__(self, encoders: Encoders, picture: Picture, pool: Pool) -> None:
+        self._encoders, self._picture, self._pool = encoders, picture, pool
+        self._settings = encoders.models.config.segmentation
+        self._families: dict[int, _Family] = {}
+        self._drawn: dict[int, Patch] = {}
         self._final: dict[int, Patch] = {}
         self._rough: dict[int, Patch] = {}
 
     def outlines(self, ids: Sequence[int]) -> list[Patch]:
-        """The candidates' masks. SAM draws each that is not final, unless there are many and they already have one."""
-        pool, settings = self._pool, self._settings
+        """The candidates' masks. Those of siblings never overlap."""
         for id in ids:
-            if (patch := pool[id].outline) and (pool[id].traits.final_outlines or len(ids) > settings.most_zoomed):
-                self._final.setdefault(id, patch)
-        if new := [id for id in dict.fromkeys(ids) if id not in self._final]:
-            hints = [pool[id].outline for id in new]
-            patches = segment.outline(self._encoders, self._picture, pool.boxes(new), settings, hints)
-            self._final |= dict(zip(new, patches, strict=True))
+            if (patch := self._pool[id].outline) and self._pool[id].traits.final_outlines:
+                self._final[id] = patch
+        new = [id for id in dict.fromkeys(ids) if id not in self._final]
+        self._draw({*new, *(other for id in new for other in self._family(id).before[id])})
+        for id in new:
+            self._final[id] = self._drawn[id].without([self._drawn[other] for other in self._family(id).before[id]])
         return [self._final[id] for id in ids]
+
+    def apart(self, ids: Sequence[int]) -> list[Patch]:
+        """The masks of an answer's objects. Where those of different labels overlap, the smaller has the pixels."""
+        patches, labels = self.outlines(ids), [self._pool[id].label for id in ids]
+        if len(set(labels)) < 2:
+            return patches
+        shapes, sizes = shapely.box(*np.array([patch.xyxy for patch in patches]).T), [patch.area for patch in patches]
+        smaller: dict[int, list[Patch]] = defaultdict(list)
+        for one, other in shapely.STRtree(shapes).query(shapes).T.tolist():
+            if labels[one] != labels[other] and (sizes[other], other) < (sizes[one], one):
+                smaller[one].append(patches[other])
+        return [patch.without(smaller[index]) if index in smaller else patch for index, patch in enumerate(patches)]
+
+    def _family(self, id: int) -> _Family:
+        if id not in self._families:
+            siblings = self._pool.siblings(id)
+            self._families |= dict.fromkeys(siblings, _Family(siblings, self._pool, self._picture, self._encoders))
+        return self._families[id]
+
+    def _draw(self, ids: set[int]) -> None:
+        views: dict[tuple[int, ...], list[int]] = defaultdict(list)
+        for id in sorted(ids - self._drawn.keys()):
+            if (patch := self._pool[id].outline) and self._family(id).keeps_outlines:
+                self._drawn[id] = segment.on_data(patch, self._picture)
+            else:
+                views[self._family(id).windows[id]].append(id)
+        if len(views) > _MANY_VIEWS:
+            warn(f"Outlining these objects takes {len(views)} passes of SAM, which is slow without a GPU.")
+        for window in track(list(views), "Outlining"):
+            self._drawn |= self._in_window(window, views[window])
+
+    def _in_window(self, window: Sequence[int], ids: list[int]) -> dict[int, Patch]:
+        boxes, hints = self._pool.boxes(ids), [self._pool[id].outline for id in ids]
+        patches = segment.outline(self._encoders, self._picture, np.array(window), boxes, hints, self._settings)
+        return dict(zip(ids, patches, strict=True))
 
     def sketch(self, ids: Iterable[int]) -> None:
         """Draw quick masks for those that have none, good enough to measure a colour or a shape."""
         bare = sorted({id for id in ids if not self.sketched(id)})
         if self._picture.has_pixels and 1 < len(bare) <= self._settings.most_measured:
-            boxes = self._pool.boxes(bare)
-            rough = segment.outline(self._encoders, self._picture, boxes, self._settings, zoom=_ROUGH_ZOOM)
-            self._rough |= dict(zip(bare, rough, strict=True))
+            for window, members in segment.plan_views(self._picture, self._pool.boxes(bare), _ROUGH_ZOOM, _ROUGH_ZOOM):
+                self._rough |= self._in_window(window.tolist(), [bare[index] for index in members])
 
     def sketched(self, id: int) -> Patch | None:
         """A candidate's quick mask, or its detector's, if it has either."""
         return self._rough.get(id) or self._pool[id].outline
+
+    def is_cheap(self, ids: Sequence[int]) -> bool:
+        """Whether these can all be outlined just to be measured."""
+        undrawn = sum(self._pool[id].outline is None and id not in self._drawn for id in ids)
+        return undrawn <= self._settings.most_measured

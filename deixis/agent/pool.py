@@ -25,6 +25,7 @@ class Candidate:
     Attributes:
         outline: The mask that its detector drew, if that drew one.
         traits: Those of its detector.
+        soundness: The chance that its outline is that of one whole object, and not of a part or of several.
         drawn: The VLM drew its box, either to correct a detector's or, if `unprompted`, where none had looked.
     """
 
@@ -33,6 +34,7 @@ class Candidate:
     score: float
     outline: Patch | None = None
     traits: Traits = Traits()  # noqa: RUF009  It is frozen.
+    soundness: float = 1.0
     drawn: bool = False
     unprompted: bool = False
 
@@ -44,8 +46,9 @@ def listed(found: "sv.Detections", traits: Traits) -> list[Candidate]:
         found.xyxy,
         candidates.scores_of(found).tolist(),
         candidates.patches_of(found),
+        candidates.soundness_of(found).tolist(),
     )
-    return [Candidate(label, xyxy, score, patch, traits) for label, xyxy, score, patch in zip(*columns, strict=True)]
+    return [Candidate(*row[:4], traits, row[4]) for row in zip(*columns, strict=True)]
 
 
 class Pool:
@@ -53,6 +56,7 @@ class Pool:
 
     def __init__(self) -> None:
         self._all: list[Candidate] = []
+        self._added_with: list[range] = []
         self._active: set[int] = set()
         self._rejected: set[int] = set()
         self._successors: dict[int, int] = {}
@@ -81,6 +85,7 @@ class Pool:
     def add(self, found: Sequence[Candidate], replaces: Sequence[int] = (), *, in_play: bool = True) -> list[int]:
         """Add candidates and return their ids. One that was rejected before stays out of play when found again."""
         ids = list(range(len(self), len(self) + len(found)))
+        self._added_with += [range(len(self), len(self) + len(found))] * len(found)
         self._all += found
         self._active -= set(replaces)
         if in_play:
@@ -88,6 +93,10 @@ class Pool:
             again = iou(self.boxes(ids)[:, None], refused).max(axis=1, initial=0) > _SAME_BOX
             self._active.update(id for id, seen in zip(ids, again, strict=True) if not seen)
         return ids
+
+    def siblings(self, id: int) -> list[int]:
+        """The candidates that were found together with this one and have its label, itself included."""
+        return [other for other in self._added_with[id] if self._all[other].label == self._all[id].label]
 
     def succeed(self, old: int, new: int) -> None:
         """Let one candidate take another's place, and its mark."""

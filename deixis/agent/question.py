@@ -1,18 +1,36 @@
 """Answers a question by measuring masks. No model gives a number, and zero is an answer like any other."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy.special import ndtr
 
 from deixis.agent.plan import Outcome
 from deixis.agent.session import Session
 from deixis.imagery.ground import Ground, NoScale
+from deixis.imagery.patch import Patch
+from deixis.notices import warn
 from deixis.program import tree, units
 from deixis.program.text import show
 from deixis.program.tree import Node, Question
+from deixis.selection.relations import relation_field
 from deixis.tools import measure
 from deixis.tools.measure import passes, steadied
 from deixis.trace import steps
+
+_DOUBTFUL = 0.3  # A candidate whose chance is within this of one half could go either way.
+_COUNT_SLACK = 0.1  # A large count is taken as right if it is within this share.
+_DIMENSIONS: dict[str, Callable[[Patch, Ground], float]] = {
+    "area": lambda patch, ground: ground.area(patch),
+    "perimeter": measure.perimeter,
+    "length": measure.length,
+    "width": measure.width,
+}
+_SUMMARIES: dict[str, Callable[[list[float]], Any]] = {
+    "total": sum, "mean": np.mean, "median": np.median, "smallest": min, "largest": max,
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -31,7 +49,9 @@ def answer_question(session: Session, question: Question) -> Outcome:
     found = work.value(question)
     reason = "" if found.chosen and found.value is not None else work.lacking or "nothing satisfies the program"
     session.recorder.add(steps.Ladder(rung="program", answered=True, reason=reason))
-    confidence = session.confidence(min(work.stabilities, default=1.0))
+    confidence = (
+        session.confidence(min(work.stabilities, default=1.0), found.chosen) if found.value is not None else 0.0
+    )
     return Outcome("program", tuple(dict.fromkeys(found.chosen)), confidence, reason, _rounded(found.value), found.unit)
 
 
@@ -44,12 +64,19 @@ class _Work:
         self._session = session
         self.stabilities: list[float] = []
         self.lacking = ""
+        self._chances: dict[int, float] = {}  # Those of the candidates of the set that was run last.
 
     def value(self, node: Question) -> _Value:
         if isinstance(node, tree.Compare | tree.Ratio | tree.More | tree.Greater):
             found = self._combined(node)
         elif isinstance(node, tree.Share):
             found = self._share(node)
+        elif isinstance(node, tree.CountEach):
+            found = self._count_each(node)
+        elif isinstance(node, tree.Statistic) and node.dimension == "height":
+            self.lacking = "height cannot be measured from above"
+            warn("Height cannot be measured from above. Ask for a length, a width or an area instead.")
+            found = _Value(None, None, [], self.lacking)
         else:
             found = self._measured(node, self._members(node.of))
         self._session.recorder.add(
@@ -69,16 +96,54 @@ class _Work:
         for noun in tree.nouns(node):
             if not (session.detect(noun) or session.detect(noun, "thorough")):
                 self.lacking = self.lacking or f'no "{noun}" was detected'
-        choice = session.execute(tree.as_group(node))
+        choice = session.execute(tree.as_measured(node))
         sure = all(session.finder.routes[noun].detector.traits.complete for noun in tree.nouns(node))
         self.stabilities.append(choice.stability if choice.chosen else 1.0 if sure else 0.5)
+        self._chances = dict(choice.ranking)
         return list(choice.chosen)
+
+    def _counted(self, ids: list[int]) -> int:
+        """A count is right only if few of the doubtful candidates go the other way."""
+        chances = np.array(list(self._chances.values()))
+        doubtful = int(np.sum(np.abs(chances - 0.5) < _DOUBTFUL))
+        if doubtful and not all(self._session.pool[id].traits.complete for id in self._chances):
+            low, high = np.sum(chances >= 0.5 + _DOUBTFUL), np.sum(chances > 0.5 - _DOUBTFUL)
+            warn(f"The detector is unsure of {doubtful} of its finds, so the count could be from {low} to {high}.")
+            slack, deviation = max(0.5, _COUNT_SLACK * len(ids)), np.sqrt(np.sum(chances * (1 - chances)))
+            edges = (len(ids) + np.array([-slack, slack]) - chances.sum()) / deviation
+            self.stabilities.append(float(np.diff(ndtr(edges))[0]))
+        return len(ids)
+
+    def _count_each(self, node: tree.CountEach) -> _Value:
+        """The counts are listed in the order of the answer's objects, which are the anchors, from left to right."""
+        anchors = self._left_to_right(self._members(node.anchor))
+        related = tree.Relate(of=node.of, relation=node.relation, anchor=node.anchor)
+        members = self._members(related)
+        scene = self._session.scene(related)
+        ours, theirs = (self._session.pool.boxes(ids) for ids in (members, anchors))
+        counts = np.zeros(len(anchors), int)
+        for box in ours if anchors else ():  # Each is counted once, with the anchor that it fits best.
+            counts[relation_field(scene, node.relation, box, theirs).fit.argmax()] += 1
+        return _Value(", ".join(map(str, counts)) or None, "count", anchors, "from left to right")
+
+    def _left_to_right(self, ids: list[int]) -> list[int]:
+        return sorted(ids, key=lambda id: self._session.pool[id].xyxy.tolist())
+
+    def _statistic(self, node: tree.Statistic, ids: list[int], scale: str) -> _Value:
+        ids, ground = self._left_to_right(ids), self._session.ground()
+        size = (units.SQUARE_METRES | units.METRES)[node.unit]
+        values = [_DIMENSIONS[node.dimension](patch, ground) / size for patch in self._session.segment(ids)]
+        if node.summary == "each":
+            return _Value(", ".join(f"{value:.6g}" for value in values), node.unit, ids, f"from left to right, {scale}")
+        value = float(_SUMMARIES[node.summary](values))
+        measured = [ids[values.index(value)]] if node.summary in ("smallest", "largest") else ids
+        return _Value(value, node.unit, measured, f"over {len(ids)} outline(s) {scale}")
 
     def _measured(self, node: Question, ids: list[int]) -> _Value:
         session, picture = self._session, self._session.picture
         match node:
             case tree.CountOf():
-                return _Value(len(ids), "count", ids)
+                return _Value(self._counted(ids), "count", ids)
             case tree.Exists():
                 return _Value("yes" if ids else "no", None, ids, f"{len(ids)} found")
             case tree.Fragmented():
@@ -93,6 +158,15 @@ class _Work:
             case tree.Rate():
                 area = measure.total_area(patches, picture, ground)
                 return _Value(area * node.number, node.label, ids, f"{area:.6g} m2 x {node.number:g}, {scale}")
+            case tree.Density():
+                whole = measure.image_area(picture, ground) / units.SQUARE_METRES[node.unit]
+                return _Value(
+                    self._counted(ids) / whole, f"per {node.unit}", ids, f"{len(ids)} in {whole:.6g} {node.unit}"
+                )
+            case tree.Statistic() if ids:
+                return self._statistic(node, ids, scale)
+            case tree.Statistic() if node.summary == "total":
+                return _Value(0.0, node.unit, [])
             case tree.MeanArea() if ids:
                 mean = float(np.mean([ground.area(patch) for patch in patches])) / units.SQUARE_METRES[node.unit]
                 return _Value(mean, node.unit, ids, f"over {len(ids)} outline(s) {scale}")

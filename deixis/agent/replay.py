@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from deixis.agent.engine import Engine
-from deixis.config import Config
+from deixis.config import Config, without_retired
+from deixis.detectors.text_regions import TextRegions
 from deixis.errors import InputError
 from deixis.files import validated
 from deixis.imagery.annotations import Annotations, Box
@@ -12,12 +13,25 @@ from deixis.trace import steps
 from deixis.trace.stored import Trace
 
 # A trace may come from someone else, so it chooses no command, server or language model.
-_KEPT = ("selection", "segmentation", "segmenter", "profile", "precision", "bands", "gsd", "bbox", "cover", "legend")
+_KEPT = (
+    "selection",
+    "segmentation",
+    "segmenter",
+    "profile",
+    "precision",
+    "bands",
+    "gsd",
+    "bbox",
+    "cover",
+    "legend",
+    "text",
+    "view",
+)
 
 
 def replay_config(trace: Trace) -> Config:
     """The trace's geometry and segmenter, with nobody to ask."""
-    saved = trace.config
+    saved = without_retired(trace.config)[0]
     settings = {name: saved[name] for name in _KEPT if name in saved}
     if saved.get("land_cover") in (None, "examples"):
         settings.pop("legend", None)
@@ -34,6 +48,7 @@ def saved_candidates(trace: Trace) -> Annotations:
         raise InputError("That run ended before it detected anything; run the query again instead.")
     if any(step.exact and step.detector == "examples" for step in found):
         raise InputError("Land cover found from examples is not saved in a trace; run the query with --program.")
+    regions = frozenset(step.noun for step in found if step.exact and step.detector == TextRegions.name)
     found = [step for step in found if not step.exact]
     replaced, (x, y) = {id for step in found for id in step.replaces}, trace.origin
     boxes = [
@@ -44,7 +59,7 @@ def saved_candidates(trace: Trace) -> Annotations:
         for a, b, c, d in [each.xyxy]
     ]
     labels = {label for step in found for label in step.labels} | {box.label for box in boxes}
-    return Annotations(Path("trace.json"), labels, {"": boxes}, closed=True)
+    return Annotations(Path("trace.json"), labels, {"": boxes}, closed=True, mapped_again=regions)
 
 
 def replay_engine(trace: Trace, loaded: Encoders | None = None) -> Engine:

@@ -12,10 +12,12 @@ import numpy as np
 from deixis.agent.finder import Finder
 from deixis.agent.outliner import Outliner
 from deixis.agent.pool import Candidate, Pool
-from deixis.config import Selection
+from deixis.arrays import Floats
+from deixis.config import Config
 from deixis.imagery.ground import Ground
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
+from deixis.notices import warn
 from deixis.program import tree
 from deixis.program.text import show
 from deixis.program.tree import Node
@@ -31,10 +33,11 @@ class SceneBuilder:
 
     def __init__(
         self, picture: Picture, ground: Callable[[], Ground], pool: Pool, finder: Finder, outliner: Outliner,
-        recorder: Recorder, settings: Selection,
+        recorder: Recorder, config: Config,
     ) -> None:  # fmt: skip
         self._picture, self._ground, self._pool, self._finder = picture, ground, pool, finder
-        self._outliner, self._recorder, self._settings = outliner, recorder, settings
+        self._outliner, self._recorder, self._settings = outliner, recorder, config.selection
+        self._view = config.view or ("above" if picture.georeference or config.gsd else None)
         self._known: dict[tuple[Node, frozenset[int]], list[int]] = {}
 
     def scene(self, program: Node) -> Scene:
@@ -63,11 +66,34 @@ class SceneBuilder:
             named={noun: fits * np.isin(source, list(active)) for noun, fits in scene.named.items()},
             looks=look if picture.has_pixels else None,
             north=picture.north,
-            mapped=picture.georeference is not None,
+            view=self._view,
+            chances=self._chances(source.tolist()),
+            outlined=self._outlined(program, source.tolist()),
             measured={node: np.isin(source, members) * 1.0 for node, members in measured.items()},
             apart=measure.pixels_apart(lambda id: pool[id].outline or Patch.box(pool[id].xyxy)),
             filled=np.array([patch.mask.mean() if patch else np.nan for patch in final]) if any(final) else None,
         )
+
+    def _chances(self, ids: list[int]) -> Floats | None:
+        """The chance that each is real if any of its label is, where its detector gives chances."""
+        found, best = [self._pool[id] for id in ids], dict[str, float]()
+        if not any(each.traits.gives_chances for each in found):
+            return None
+        for each in found:
+            best[each.label] = max(best.get(each.label, 1e-9), each.score)
+        return np.array([each.score / best[each.label] if each.traits.gives_chances else np.nan for each in found])
+
+    def _outlined(self, program: Node, ids: list[int]) -> Floats | None:
+        """Where a program goes by size, it goes by the outlines that will be reported."""
+        wanted = {id for noun in looks.sized_nouns(program) for id in self._finder.named(noun)}
+        wanted |= {id for id in ids if wanted and self._pool[id].traits.final_outlines}
+        if len(wanted) < 2 or not self._picture.has_pixels:
+            return None
+        if not self._outliner.is_cheap(sized := sorted(wanted)):
+            warn(f"There are {len(sized)} objects to compare, so their sizes were taken from their boxes.")
+            return None
+        extents = dict(zip(sized, map(measure.extents, self._outliner.outlines(sized)), strict=True))
+        return np.array([extents.get(id, (np.nan,) * 3) for id in ids])
 
     def _measured(self, program: Node) -> dict[Node, list[int]]:
         """The ids that pass each of a program's metric operators."""
@@ -84,7 +110,7 @@ class SceneBuilder:
         return measured
 
     def _members(self, node: Node) -> list[int]:
-        return list(choose(group := tree.as_group(node), self.scene(group)).chosen)
+        return list(choose(asked := tree.as_measured(node), self.scene(asked)).chosen)
 
     def _kept(self, node: tree.Within | tree.Beyond | tree.Sized) -> tuple[list[int], str]:
         """Every candidate that the set could hold is measured, so that it is the executor that weighs doubt."""

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from deixis import grammar
-from deixis.agent.confidence import confidence
+from deixis.agent.confidence import confidence, detection_chance
 from deixis.agent.finder import Finder
 from deixis.agent.outliner import Outliner
 from deixis.agent.plan import Outcome, Plan
@@ -28,6 +28,7 @@ from deixis.program import tree
 from deixis.program.text import show
 from deixis.program.tree import Node, Program
 from deixis.selection import relax
+from deixis.selection.doubts import doubts_about
 from deixis.selection.explain import explain
 from deixis.selection.scene import Scene
 from deixis.selection.search import Choice, choose, closest_fit
@@ -59,11 +60,9 @@ class Session:
         self.ground = cache(partial(ground_of, picture, self.config.gsd or grammar.stated_gsd(self.text) or gsd))
         self.pool = pool = Pool()
         self.finder = Finder(router, picture, pool, recorder)
-        self.verifier = Verifier(self.models, picture, pool, recorder)
-        self._outliner = Outliner(encoders, picture, pool, self.config.segmentation)
-        self._scenes = SceneBuilder(
-            picture, self.ground, pool, self.finder, self._outliner, recorder, self.config.selection
-        )
+        self.verifier = Verifier(encoders, picture, pool, recorder)
+        self._outliner = Outliner(encoders, picture, pool)
+        self._scenes = SceneBuilder(picture, self.ground, pool, self.finder, self._outliner, recorder, self.config)
         self._plan = Plan()
         self._choice: Choice | None = None
 
@@ -160,8 +159,8 @@ class Session:
         if self.recorder.pictured:
             step.nodes = [steps.NodeScores(scores=scores, field=field) for scores, field in explain(program, scene)]
         self.recorder.add(step)
-        if choice.chosen and choice.unmeasured:
-            warn(f"Whether an object is {' or '.join(choice.unmeasured)} could not be told, so that played no part.")
+        for doubt in doubts_about(choice, program, scene):
+            warn(doubt)
         self._choice = choice
         return choice
 
@@ -208,12 +207,15 @@ class Session:
         return None
 
     def segment(self, ids: Sequence[int]) -> list[Patch]:
-        """The masks of some candidates."""
-        return self._outliner.outlines(ids)
+        """The masks of some candidates. No pixel is in two of them."""
+        return self._outliner.apart(ids)
 
-    def confidence(self, stability: float) -> float:
-        """The chance that an answer is right, given how firmly its objects were chosen."""
-        return confidence(stability, self._plan, self.unused_words, self.config.agent)
+    def confidence(self, stability: float, chosen: Sequence[int] = ()) -> float:
+        """The chance that an answer is right, given its objects and how firmly they were chosen."""
+        program = self._plan.question or self._plan.program
+        found = [[self.pool[id] for id in self.finder.named(noun)] for noun in (tree.nouns(program) if program else [])]
+        detected = detection_chance(found, [self.pool[id] for id in chosen])
+        return confidence(stability * detected, self._plan, self.unused_words, self.config.agent)
 
     def accept(self, ids: Sequence[int] = ()) -> Outcome:
         """Verify what the current program chose, or these candidates instead. If they fail, nothing is chosen."""
@@ -232,7 +234,7 @@ class Session:
             )
         group = len(chosen) > 1 or (program is not None and tree.is_group(program))
         marks = self.show_marks([*chosen, *chances])
-        chosen, sure = self.verifier.review(chosen, chances, marks, self.confidence(stability), group=group)
+        chosen, sure = self.verifier.review(chosen, chances, marks, self.confidence(stability, chosen), group=group)
         if chosen and overruled and executed:
             warn("The model chose other objects than its program does.")
-        return Outcome(rung, chosen, sure, "" if chosen else "the VLM rejected what the program chose")
+        return Outcome(rung, chosen, sure, "" if chosen else "what the program chose failed verification")

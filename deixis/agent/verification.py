@@ -1,6 +1,7 @@
-"""Asks the vision-language model (VLM) for a second opinion on a choice.
+"""Gets a second opinion on a doubtful choice.
 
-A confident answer is not questioned. A weak VLM may only break a tie, and a capable one may also reject.
+A capable vision-language model (VLM) may reject a choice or prefer another. A weak one that the user has named may only
+break a tie. Otherwise, an object that was found by its name is judged on a close crop, and may be rejected.
 """
 
 from collections.abc import Callable, Mapping
@@ -9,9 +10,10 @@ from dataclasses import dataclass
 from deixis.agent.pool import Pool
 from deixis.arrays import Floats, Pixels
 from deixis.config import Agent
+from deixis.detectors.text_heat import crop_chance
 from deixis.imagery.picture import Picture
 from deixis.models.capability import compiler_role, is_capable
-from deixis.models.loader import Models
+from deixis.models.encoders import Encoders
 from deixis.models.protocols import Reply, Request
 from deixis.tools import locate
 from deixis.tools.verify import verify_choice, verify_each
@@ -30,7 +32,8 @@ class Marks:
 class Verifier:
     """Talks to the language models about one query, and records each exchange."""
 
-    def __init__(self, models: Models, picture: Picture, pool: Pool, recorder: Recorder) -> None:
+    def __init__(self, encoders: Encoders, picture: Picture, pool: Pool, recorder: Recorder) -> None:
+        self._encoders, models = encoders, encoders.models
         self._models, self._picture, self._pool, self._recorder = models, picture, pool, recorder
         self._settings: Agent = models.config.agent
         self._text = recorder.trace.text
@@ -56,6 +59,10 @@ class Verifier:
         """The VLM's chance that a box shows what the phrase names, or None if it does not say."""
         return verify_each(self.ask, self._picture, xyxy, self._text, label, capable=capable)
 
+    def crop_chance(self, id: int, noun: str) -> float:
+        """The chance that a close crop of a candidate shows what a noun names."""
+        return crop_chance(self._encoders, self._picture, self._pool[id].xyxy, noun, self._models.config.text)
+
     def review(
         self, chosen: tuple[int, ...], chances: Mapping[int, float], marks: Marks, confidence: float, *, group: bool
     ) -> tuple[tuple[int, ...], float]:
@@ -68,6 +75,10 @@ class Verifier:
         doubted = [id for id in marks.ids.values() if id in chances][: settings.most_verified]
         reason = self._needless(confidence, doubted, group)
         capable = not reason and is_capable(self._models)
+        if not (reason or capable or self._models.config.vlm or self._models.holds("vlm")):
+            if self._pool[chosen[0]].traits.reads_nouns:
+                return self._review_crop(chosen[0], confidence)
+            reason = "there is no model that could tell these candidates apart"
         if not (reason or capable):
             doubted = [id for id in doubted if chances[id] >= settings.tie_share * chances[doubted[0]]]
             reason = self._beyond_a_weak_model(doubted)
@@ -90,6 +101,18 @@ class Verifier:
             steps.Verify(verdict="accepted" if same else "switched", reason=reason, chosen=[best], beliefs=shown)
         )
         return (best,), (confidence + beliefs[best]) / 2 if capable else confidence
+
+    def _review_crop(self, id: int, confidence: float) -> tuple[tuple[int, ...], float]:
+        label = self._pool[id].label
+        beliefs = {id: round(self.crop_chance(id, label), 4)}
+        if beliefs[id] >= self._models.config.text.wrong_crop:
+            reason = f'a close crop of #{id} could well show "{label}"'
+            self._recorder.add(steps.Verify(verdict="accepted", reason=reason, chosen=[id], beliefs=beliefs))
+            return (id,), confidence
+        self._pool.reject([id])
+        reason = f'a close crop of #{id} shows something other than "{label}"'
+        self._recorder.add(steps.Verify(verdict="rejected", reason=reason, chosen=[], beliefs=beliefs))
+        return (), 0.0
 
     def _needless(self, confidence: float, doubted: list[int], group: bool) -> str | None:
         """Why no VLM would be asked, if there is a reason."""

@@ -66,7 +66,7 @@ def _anchors(node: Node, scene: Scene) -> Floats:
 
 def _axis(node: tree.Nth | tree.First, scene: Scene) -> Floats:
     if node.anchor is not None and len(anchors := _anchors(node.anchor, scene)):
-        return -gap(scene.xyxy[:, None], anchors).min(axis=1) * (1 if node.order == "nearest" else -1)
+        return np.asarray(-gap(scene.xyxy[:, None], anchors).min(axis=1) * (1 if node.order == "nearest" else -1))
     if node.order in tree.DIRECTIONS:
         return centres(scene.xyxy) @ heading(node.order, scene.north)
     return areas(scene.xyxy) * (-1 if node.order in ("smallest", "shortest", "narrowest") else 1)
@@ -75,7 +75,7 @@ def _axis(node: tree.Nth | tree.First, scene: Scene) -> Floats:
 def _field(scene: Scene, place: str, anchor: Floats) -> Floats:
     offset = centres(scene.xyxy) - centres(anchor)
     if place == "center":
-        return np.exp(-(length(offset) ** 2) / (2 * (0.25 * min(scene.size_wh)) ** 2))
+        return np.asarray(np.exp(-(length(offset) ** 2) / (2 * (0.25 * min(scene.size_wh)) ** 2)))
     if place not in tree.DIRECTIONS:
         return np.ones(len(scene))
     step = np.round(heading(place, scene.north))

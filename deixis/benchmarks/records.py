@@ -25,11 +25,6 @@ _INCIDENTAL: Any = {
     "cache": True, "cache_megabytes": True, "device": True, "detection": {"command_timeout"},
     "chat": {"base_url", "key_variable", "timeout", "retries", "retry_wait", "longest_wait"},
 }  # fmt: skip
-# Defaults that a release had. A run stored with them goes on under today's.
-_FORMER_DEFAULTS = {
-    "selection.background_area": 0.04, "selection.background_share": 0.4, "selection.background_weight": 0.15,
-    "selection.speck_factor": 0.3,
-}  # fmt: skip
 
 
 class Record(BaseModel):
@@ -90,9 +85,6 @@ class Run(BaseModel):
             _flat(run.model_dump(include={"dataset", "split", "selectors", "settings", "models"}))
             for run in (self, other)
         )
-        if _FORMER_DEFAULTS.items() <= ours.items():
-            today = _flat(deciding(Config()))
-            ours |= {name: today[name] for name in _FORMER_DEFAULTS if theirs.get(name) == today[name]}
         for name in sorted(self.inputs.keys() | other.inputs.keys()):
             if self.inputs.get(name) != other.inputs.get(name):
                 return f"--{name}"

@@ -16,7 +16,6 @@ from deixis.benchmarks.metrics import Overlap, Protocol, Truth, resized
 from deixis.benchmarks.records import Record, Stage, Traces, fingerprint
 from deixis.benchmarks.samples import Sample, folder_name
 from deixis.benchmarks.selectors import among_targets, by_geometry
-from deixis.detectors.proposals import name_boxes
 from deixis.errors import InputError, ModelError, described, encodable
 from deixis.geometry import iou
 from deixis.imagery.patch import Patch, union
@@ -168,6 +167,4 @@ def _select(name: str, session: Session, done: QueryRecord) -> tuple[int, ...]:
     ids = among_targets(program, session.scene(program))[: session.config.agent.most_marks]
     if len(ids) < 2:
         return tuple(ids)
-    boxes = session.pool.boxes(ids)
-    chances = name_boxes(session.models.scorer(), session.picture, boxes, [session.text], session.config.proposals)
-    return (ids[int(chances.argmax())],)
+    return (max(ids, key=lambda id: session.verifier.crop_chance(id, session.text)),)

@@ -45,6 +45,7 @@ class Shared:
     always_answer: Annotated[bool, _option("Give the best guess instead of not_found.", None, "--always-answer")] = (
         False
     )
+    view: Annotated[str | None, _option("How the picture is seen: above, or ground for a photograph.", "NAME")] = None
     bands: Annotated[str | None, _option("The bands to show as red, green and blue, such as 4,1,2.", "R,G,B")] = None
     gsd: Annotated[float | None, _option("Metres a pixel, for an image with no CRS.", "M", panel="GIS")] = None
     bbox: Annotated[
@@ -53,9 +54,7 @@ class Shared:
     land_cover: Annotated[str | None, _option("A class raster, a checkpoint, or examples.", "FILE", panel="GIS")] = None
     legend: Annotated[str | None, _option("The raster's classes, as 1=water,2=forest.", "TEXT", panel="GIS")] = None
     profile: Annotated[str | None, _option("The default models: cpu or gpu.", "NAME", panel="Models")] = None
-    detector: Annotated[
-        str | None, _option("A hub id, a folder, proposals, or command:...", "MODEL", panel="Models")
-    ] = None
+    detector: Annotated[str | None, _option("text, a hub id, a folder, or command:...", "MODEL", panel="Models")] = None
     vlm: Annotated[str | None, _option("A hub id, a folder, or a name on the server.", "MODEL", panel="Models")] = None
     compiler: Annotated[
         str | None, _option("A language model for phrases beyond the grammar.", "MODEL", panel="Models")
@@ -80,7 +79,7 @@ class Shared:
             profile=self.profile and self.profile.lower(), policy=self.policy and self.policy.lower(),
             device=self.device and self.device.lower(), cache=False if self.no_cache else None,
             bands=self.bands and re.findall("[0-9]+", self.bands), gsd=self.gsd, bbox=self.bbox,
-            land_cover=self.land_cover, legend=self.legend,
+            land_cover=self.land_cover, legend=self.legend, view=self.view and self.view.lower(),
         )  # fmt: skip
 
     def parsed_program(self) -> Program | None:

@@ -15,15 +15,24 @@ def make(
     scores: Floats | Sequence[float],
     labels: Sequence[str],
     patches: Sequence[Patch | None] | None = None,
+    soundness: Floats | Sequence[float] | None = None,
 ) -> sv.Detections:
-    """Build a set; any of them may be empty."""
+    """Build a set, which may be empty.
+
+    Args:
+        soundness: The chance that each outline is that of one whole object, if the detector can say.
+    """
     outlines = np.full(len(labels), None, object)
     if patches:
         outlines[:] = patches
     return sv.Detections(
         xyxy=np.asarray(xyxy, float).reshape(-1, 4),
         confidence=np.asarray(scores, float),
-        data={"class_name": np.array(labels, object), "patch": outlines},
+        data={
+            "class_name": np.array(labels, object),
+            "patch": outlines,
+            "soundness": np.ones(len(labels)) if soundness is None else np.asarray(soundness, float),
+        },
     )
 
 
@@ -48,11 +57,22 @@ def patches_of(found: sv.Detections) -> list[Patch | None]:
     return list(found.data["patch"])
 
 
+def soundness_of(found: sv.Detections) -> Floats:
+    """The chance that each candidate's outline is that of one whole object."""
+    return np.asarray(found.data["soundness"], float)
+
+
 def subset(found: sv.Detections, keep: Sequence[int] | np.ndarray) -> sv.Detections:
     """The candidates at these indices, in this order."""
     labels, patches = labels_of(found), patches_of(found)
     keep = np.asarray(keep, int)
-    return make(found.xyxy[keep], scores_of(found)[keep], [labels[i] for i in keep], [patches[i] for i in keep])
+    return make(
+        found.xyxy[keep],
+        scores_of(found)[keep],
+        [labels[i] for i in keep],
+        [patches[i] for i in keep],
+        soundness_of(found)[keep],
+    )
 
 
 def suppressed(found: sv.Detections, overlap: float) -> sv.Detections:
@@ -64,24 +84,20 @@ def suppressed(found: sv.Detections, overlap: float) -> sv.Detections:
     return subset(found, np.sort(np.asarray(numbered.with_nms(overlap).tracker_id)))
 
 
-def from_patches(patches: Sequence[Patch], scores: Floats, label: str) -> sv.Detections:
+def from_patches(
+    patches: Sequence[Patch], scores: Floats, label: str, soundness: Floats | None = None
+) -> sv.Detections:
     """Outlined candidates of one class."""
-    return make([patch.xyxy.tolist() for patch in patches], np.clip(scores, 0, None), [label] * len(patches), patches)
-
-
-def confident(found: sv.Detections, threshold: float, share: float, ceiling: float) -> sv.Detections:
-    """None if the best is under the threshold; else those with this share of its score, scaled under a ceiling."""
-    scores = scores_of(found)
-    best = scores.max(initial=0.0)
-    kept = subset(found, np.flatnonzero((scores >= share * best) & (best >= threshold)))
-    kept.confidence = scores_of(kept) * min(1.0, ceiling / max(best, 1e-9))
-    return kept
+    return make(
+        [patch.xyxy.tolist() for patch in patches], np.clip(scores, 0, None), [label] * len(patches), patches, soundness
+    )
 
 
 def pack(found: sv.Detections) -> Arrays:
     """Candidates as plain arrays, for the cache."""
     masks = {f"mask{index}": patch.mask for index, patch in enumerate(patches_of(found)) if patch}
-    return {"xyxy": found.xyxy, "scores": scores_of(found), "labels": np.array(labels_of(found), str), **masks}
+    labels = np.array(labels_of(found), str)
+    return {"xyxy": found.xyxy, "scores": scores_of(found), "soundness": soundness_of(found), "labels": labels, **masks}
 
 
 def unpack(arrays: Arrays, label: str | None = None) -> sv.Detections:
@@ -89,4 +105,10 @@ def unpack(arrays: Arrays, label: str | None = None) -> sv.Detections:
     masks = [arrays.get(f"mask{index}") for index in range(len(arrays["xyxy"]))]
     corners = arrays["xyxy"][:, :2].astype(int).tolist()
     patches = [None if mask is None else Patch(x, y, mask) for (x, y), mask in zip(corners, masks, strict=True)]
-    return make(arrays["xyxy"], arrays["scores"], [label or name for name in arrays["labels"].tolist()], patches)
+    return make(
+        arrays["xyxy"],
+        arrays["scores"],
+        [label or name for name in arrays["labels"].tolist()],
+        patches,
+        arrays["soundness"],
+    )

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from PIL import Image
 from transformers import (
@@ -47,4 +48,4 @@ class CoverCheckpoint:
         inputs = self._processor(images=Image.fromarray(tile.pixels), return_tensors="pt", **cropping)
         output = self._model(**inputs.to(self._device))
         best = self._processor.post_process_semantic_segmentation(output, target_sizes=[tile.size_wh[::-1]])[0]
-        return best.cpu().numpy()
+        return np.asarray(best.cpu().numpy())

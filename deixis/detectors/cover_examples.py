@@ -9,9 +9,9 @@ import numpy as np
 
 from deixis.arrays import Floats, Ints
 from deixis.config import LandCover
-from deixis.detectors.example_bank import Sources
+from deixis.detectors.example_bank import nearest_mean
+from deixis.detectors.example_sources import Sources
 from deixis.detectors.land_cover import by_tiles
-from deixis.detectors.lookalikes import nearest_mean
 from deixis.errors import InputError
 from deixis.imagery.annotations import Box
 from deixis.imagery.classes import MAX_CLASSES, Classes
@@ -91,4 +91,6 @@ class CoverFromExamples:
         cells = unit(features.reshape(-1, features.shape[2]) - mean)
         scores = [nearest_mean(cells, each, _NEIGHBOURS) - (not len(each)) for each in known]
         planes = (cv2.GaussianBlur(each.reshape(features.shape[:2]), (0, 0), 0.7) for each in scores)
-        return np.argmax([cv2.resize(plane, tile.size_wh, interpolation=cv2.INTER_CUBIC) for plane in planes], axis=0)
+        return np.asarray(
+            np.argmax([cv2.resize(plane, tile.size_wh, interpolation=cv2.INTER_CUBIC) for plane in planes], axis=0)
+        )

@@ -1,4 +1,4 @@
-"""The user's labelled examples, turned into features."""
+"""Turns the user's examples into features, and those into a heat map on any picture."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -7,79 +7,57 @@ from pathlib import Path
 
 import numpy as np
 
-from deixis.arrays import Floats
+from deixis.arrays import Floats, Ints
 from deixis.config import Lookalikes
-from deixis.detectors import regions
-from deixis.detectors.lookalikes import Background, Known, misfit_boxes, without_likes
+from deixis.detectors import candidates, regions
+from deixis.detectors.example_sources import MOST_EACH
 from deixis.errors import InputError
-from deixis.geometry import areas, iou
-from deixis.imagery.annotations import Annotations, Box
+from deixis.geometry import iou
+from deixis.imagery.annotations import Box
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.imagery.read import read_picture
 from deixis.models.cache import Arrays
-from deixis.models.encoders import Encoders
+from deixis.models.encoders import Encoders, Grid, unit
 from deixis.progress import track
 
-_MOST_EACH = 30  # Examples of a class; more add time and little else.
-_BACKGROUND = 10_000  # Patches, over all the example images.
+_GROUND, _GROUND_EACH = 10_000, 1500  # Cells of unlabelled ground, over all the example images and from one view.
 _RIVALS = 4000
-_STRANGERS = 12  # Crops of background, for each view.
+_NEIGHBOURS = 3
+_POINT_VIEW = 192  # The pixels that SAM is shown around a point.
+
+Outlined = list[tuple[str, Patch]]
+"""Examples on one picture, each with its label and its mask."""
+
+
+def nearest_mean(queries: Floats, among: Floats, count: int = _NEIGHBOURS) -> Floats:
+    """Each query's mean similarity to its nearest few."""
+    if not (count := min(count, len(among))):
+        return np.zeros(len(queries), np.float32)
+    blocks = (queries[start : start + 4096] @ among.T for start in range(0, max(len(queries), 1), 4096))
+    return np.concatenate([np.partition(block, -count, axis=1)[:, -count:].mean(axis=1) for block in blocks])
 
 
 @dataclass(frozen=True)
 class Bank:
-    """Every class's examples, the background they were seen against, and the scale of both."""
+    """Every class's examples, in a metric in which the usual variation of the ground counts for little.
 
-    background: Background
-    known: dict[str, Known]
+    Attributes:
+        scale: How much a picture is enlarged before it is compared.
+        own: For each class, the cells that lie on its examples. `rivals` are cells of everything else.
+    """
+
     scale: float
+    mean: Floats
+    basis: Floats
+    own: dict[str, Floats]
+    rivals: dict[str, Floats]
 
-
-class Sources:
-    """Where the examples are drawn. A COCO file names its images; other files' are on the image asked about."""
-
-    def __init__(self, annotations: Annotations) -> None:
-        self.annotations, self._files = annotations, _example_images(annotations)
-        listed = [box for boxes in annotations.by_image.values() for box in boxes]
-        self.labels = {box.label for box in listed} | {box.label for box, _ in annotations.shapes}
-        if not self.labels:
-            raise InputError(f"{annotations.path} holds no examples; draw at least one box.")
-        self._latest: list[tuple[Path | Picture, list[Box]]] = list(self._files.items())
-
-    def on(self, picture: Picture) -> list[tuple[Path | Picture, list[Box]]]:
-        """The examples to use. Those on a query's own image are kept until one comes that has others."""
-        same = self._latest and self._latest[0][0] is picture
-        if not self._files and not same and (boxes := self.annotations.boxes_for(picture)):
-            self._latest = [(picture, boxes)]
-        if not self._latest:
-            raise InputError(
-                f"No example in {self.annotations.path} lies on this image; draw one on it, or use a COCO file."
-            )
-        return self._latest
-
-
-def _example_images(annotations: Annotations) -> dict[Path, list[Box]]:
-    """The files that a COCO file's examples are drawn on, found beside it."""
-    found: dict[Path, list[Box]] = {}
-    taken: dict[str, int] = defaultdict(int)
-    for name, boxes in annotations.by_image.items():
-        if name and any(taken[box.label] < _MOST_EACH for box in boxes):
-            folder = annotations.path.parent
-            places = [
-                folder / name,
-                folder / "images" / name,
-                folder / Path(name).name,
-                folder / "images" / Path(name).name,
-            ]
-            if (path := next((place for place in places if place.is_file()), None)) is None:
-                raise InputError(
-                    f"{annotations.path} names the image {name}, which is not at {places[0]}; put it there."
-                )
-            found[path] = boxes
-            for label, count in Counter(box.label for box in boxes).items():
-                taken[label] += min(count, _MOST_EACH // 3)  # Three images show more than one crowded one.
-    return found
+    def heat(self, grid: Grid, label: str) -> Floats:
+        """How much more each cell is like the class than like anything else."""
+        cells = unit((grid.features.reshape(-1, len(self.mean)) - self.mean) @ self.basis)
+        nearer = nearest_mean(cells, self.own[label]) - nearest_mean(cells, self.rivals[label])
+        return np.asarray(nearer + cells @ unit(self.own[label].mean(axis=0))).reshape(grid.features.shape[:2])
 
 
 def build(
@@ -88,93 +66,107 @@ def build(
     bands: tuple[int, ...] | None,
     settings: Lookalikes,
 ) -> Bank:
-    """Embed the examples, or fetch them from the cache."""
+    """Outline and embed the examples, or fetch them from the cache."""
+
+    def opened(source: Path | Picture) -> Picture:
+        return source if isinstance(source, Picture) else read_picture(source, bands)
+
+    drawn = [outlined(encoders, opened(source), boxes) for source, boxes in track(sources, "Outlining the examples")]
     sizes = defaultdict(list)
-    for box in (box for _, boxes in sources for box in boxes):
-        sizes[box.label].append(areas(np.array(box.xyxy)) ** 0.5)
+    for label, patch in (example for examples in drawn for example in examples):
+        sizes[label].append(patch.mask.size**0.5)
+    if lost := sorted({box.label for _, boxes in sources for box in boxes} - sizes.keys()):
+        raise InputError(f'Every example of "{lost[0]}" lies outside its image; check the boxes.')
     smallest = min(float(np.median(each)) for each in sizes.values())
-    scale = float(2 ** np.clip(np.ceil(np.log2(settings.least_size / smallest)), -4, 2))
-    names, seen = sorted(sizes), []
-    for source, boxes in track(sources, "Reading the examples"):
-        picture = source if isinstance(source, Picture) else read_picture(source, bands)
-        shapes = [(box.label, box.xyxy, box.polygons) for box in boxes]
-        identity = ("examples", encoders.identities, picture.digest, shapes, names, scale, settings.window)
-        seen.append(
-            encoders.cache.get(identity, partial(_embed, encoders, picture, boxes, names, scale, settings.window))
-        )
-    part = {name: np.concatenate([arrays[name] for arrays in seen]) for name in seen[0]}
+    scale, seen = float(2 ** np.clip(np.ceil(np.log2(settings.least_size / smallest)), -4, 2)), []
+    for (source, boxes), examples in zip(track(sources, "Reading the examples"), drawn, strict=True):
+        if examples:
+            picture = opened(source)
+            identity = ("examples", encoders.identities, picture.digest, _shapes(boxes), scale, settings.window)
+            embed = partial(_cells, encoders, picture, examples, boxes, scale, settings.window)
+            seen.append(encoders.cache.get(identity, embed))
+    return _bank({name: np.concatenate([arrays[name] for arrays in seen]) for name in seen[0]}, scale, settings)
+
+
+def _bank(cells: Arrays, scale: float, settings: Lookalikes) -> Bank:
+    """Whiten by the ground's covariance, shrunk toward a sphere, and give each class its rivals."""
     rng = np.random.default_rng(0)
-    background = Background.of(rng.permutation(part["ground"])[:_BACKGROUND].astype(np.float32), settings.shrinkage)
-    ground, patches = (
-        background.whiten(background.patches[:_RIVALS]),
-        background.whiten(part["patches"].astype(np.float32)),
-    )
-    crop_mean = np.concatenate([part["crops"], part["misfits"], part["strangers"]]).mean(axis=0)
-    known = {}
-    for number, name in enumerate(names):
-        own, on_own = part["class"] == number, part["patch_class"] == number
-        if not own.any():
-            raise InputError(f'Every example of "{name}" lies outside its image; check the boxes.')
-        crops, misfits = np.repeat(own, 4), np.repeat(own, 3)
-        rivals = [
-            without_likes(ground, patches[on_own], settings.unlabelled_bar),
-            rng.permutation(patches[~on_own])[: _RIVALS // 2],
-        ]
-        size, stretch = np.median(part["shape"][own], axis=0).tolist()
-        known[name] = Known(
-            patches=rng.permutation(patches[on_own])[:_RIVALS],
-            rivals=np.concatenate(rivals),
-            crops=part["crops"][crops],
-            misfits=part["misfits"][misfits],
-            strangers=np.concatenate([part["strangers"], part["crops"][~crops], part["misfits"][~misfits]]),
-            crop_mean=crop_mean,
-            size=size,
-            stretch=stretch,
-        )
-    return Bank(background, known, scale)
+    ground = rng.permutation(cells["ground"])[:_GROUND].astype(np.float32)
+    mean = ground.mean(axis=0)
+    variances, axes = np.linalg.eigh(((ground - mean).T @ (ground - mean)).astype(float) / len(ground))
+    basis = (axes / np.sqrt(np.maximum(variances, 0) + settings.shrinkage * variances.mean() + 1e-6)).astype(np.float32)
+    ground, on_objects = (unit((each - mean) @ basis) for each in (ground[:_RIVALS], cells["objects"]))
+    own, rivals = {}, {}
+    for label in np.unique(cells["labels"]).tolist():
+        ours = cells["labels"] == label
+        own[label] = rng.permutation(on_objects[ours])[:_RIVALS]
+        unlike = ground @ unit(own[label].mean(axis=0)) < settings.unlabelled_bar
+        rivals[label] = np.concatenate([ground[unlike], rng.permutation(on_objects[~ours])[: _RIVALS // 2]])
+    return Bank(scale, mean, basis, own, rivals)
 
 
-def _embed(encoders: Encoders, picture: Picture, boxes: list[Box], names: list[str], scale: float, side: int) -> Arrays:
-    """The features of one image's examples, and of the ground around them."""
-    frame, rng = np.tile(picture.size_wh, 2), np.random.default_rng(0)
-    part: dict[str, list[Floats]] = defaultdict(list)
-    corners = np.array([box.xyxy for box in boxes]).clip(0, frame)
-    taken: dict[str, int] = defaultdict(int)
-    windows: list[Floats] = []
-    for box, xyxy in zip(boxes, corners, strict=True):
-        if (xyxy[2:] - xyxy[:2]).min() < 1 or taken[box.label] >= _MOST_EACH:
-            continue
-        taken[box.label] += 1
-        window = next((w for w in windows if (w[:2] <= xyxy[:2]).all() and (xyxy[2:] <= w[2:]).all()), None)
+def _shapes(boxes: list[Box]) -> object:
+    return [(box.label, box.xyxy, box.polygons) for box in boxes]
+
+
+def _cells(
+    encoders: Encoders, picture: Picture, examples: Outlined, boxes: list[Box], scale: float, side: int
+) -> Arrays:
+    """The features on one image's examples, and on the ground around them."""
+    rng, windows = np.random.default_rng(0), list[Ints]()
+    ground, objects, labels = [], [], []
+    labelled = [*(patch for _, patch in examples), *(Patch.box(np.array(box.xyxy)) for box in boxes)]
+    for label, patch in examples:
+        window = next((w for w in windows if (w[:2] <= patch.xyxy[:2]).all() and (patch.xyxy[2:] <= w[2:]).all()), None)
         if window is None:
-            windows.append(window := picture.window(xyxy, 2, side / scale))
+            windows.append(window := picture.window(patch.xyxy, 2, side / scale))
             grid = encoders.grid(picture, window, scale)
-            free = np.sum([grid.cover(Patch.box(other)) for other in corners], axis=0) == 0
-            part["ground"].append(
-                rng.permutation(grid.features[free] if free.any() else grid.features[0])[:1500].astype(np.float16)
-            )
-            spots = rng.uniform(window[:2], window[2:], (_STRANGERS, 2))
-            random = np.concatenate([spots, spots + rng.uniform(40, 160, (_STRANGERS, 1)) / scale], axis=1)
-            clear = random[np.argsort(iou(random[:, None], corners).max(axis=1), kind="stable")[: _STRANGERS * 2 // 3]]
-            part["strangers"].append(encoders.appearance(picture, clear))
-        patch = outline_of(encoders, picture, box, xyxy)
-        under = encoders.grid(picture, window, scale).under(patch)
-        part["patches"].append(under.astype(np.float16))
-        part["patch_class"].append(np.full(len(under), names.index(box.label)))
-        part["class"].append(np.array([names.index(box.label)]))
-        part["shape"].append(np.array([[areas(xyxy) ** 0.5, regions.stretch(patch)]]))
-        part["crops"].append(encoders.appearance(picture, [xyxy], turns=4))
-        part["misfits"].append(encoders.appearance(picture, misfit_boxes(xyxy, taken[box.label])))
-    if not part:
-        raise InputError(f"Every example on {picture.path or 'the image'} lies outside it; check the boxes.")
-    return {name: np.concatenate(arrays) for name, arrays in part.items()}
+            free = sum(grid.cover(Patch.box(other.xyxy)) for other in labelled) == 0
+            ground.append(rng.permutation(grid.features[free] if np.any(free) else grid.features[0])[:_GROUND_EACH])
+        objects.append(encoders.grid(picture, window, scale).under(patch))
+        labels += [label] * len(objects[-1])
+    ground_cells, object_cells = (np.concatenate(each).astype(np.float16) for each in (ground, objects))
+    return {"ground": ground_cells, "objects": object_cells, "labels": np.array(labels, str)}
 
 
-def outline_of(encoders: Encoders, picture: Picture, box: Box, xyxy: Floats) -> Patch:
-    """The example's polygon; where it has none, or only a rectangle, what SAM finds in its box."""
-    whole, drawn = Patch.box(xyxy), box.patch().cut(picture.frame)
+def outlined(encoders: Encoders, picture: Picture, boxes: list[Box]) -> Outlined:
+    """The masks of the examples that lie on a picture, up to `MOST_EACH` of a class."""
+
+    def draw() -> Arrays:
+        taken, kept = Counter[str](), []
+        for box in boxes:
+            if taken[box.label] < MOST_EACH and box.patch().cut(picture.frame):
+                taken[box.label] += 1
+                kept.append(box)
+        patches = [_outline(encoders, picture, box) for box in kept]
+        corners, labels = [patch.xyxy.tolist() for patch in patches], [box.label for box in kept]
+        return candidates.pack(candidates.make(corners, np.ones(len(kept)), labels, patches))
+
+    found = candidates.unpack(
+        encoders.cache.get(("outlined", encoders.identities, picture.digest, _shapes(boxes)), draw)
+    )
+    return [
+        (label, patch)
+        for label, patch in zip(candidates.labels_of(found), candidates.patches_of(found), strict=True)
+        if patch
+    ]
+
+
+def _outline(encoders: Encoders, picture: Picture, box: Box) -> Patch:
+    """The example's own polygon. Where it has only a rectangle or a point, this is what SAM finds there."""
+    xyxy, drawn = np.array(box.xyxy).clip(0, np.tile(picture.size_wh, 2)), box.patch().cut(picture.frame)
     if drawn and 0 < drawn.mask.mean() < 0.9:
         return drawn
-    window = picture.window(xyxy, 4)
-    found = regions.prompt(encoders.segmenter(), encoders.encoding(picture, window), window, xyxy[None])
-    return max(found, key=lambda region: region.quality + 2 * iou(region.patch.xyxy, xyxy)).patch if found else whole
+    # The view is snapped to a coarse grid, so that neighbouring examples share its encoding.
+    side = _POINT_VIEW if box.is_point else 2 ** np.ceil(np.log2(max(4 * (xyxy[2:] - xyxy[:2]).max(), 128)))
+    middle = np.round((xyxy[:2] + xyxy[2:]) / side) * side / 2
+    window = picture.window(np.tile(middle, 2), 1, side)
+    prompt = xyxy[None, :2] if box.is_point else xyxy[None]
+    found = regions.prompt(encoders.segmenter(), encoders.encoding(picture, window), window, prompt)
+
+    def merit(region: regions.Region) -> float:
+        if not box.is_point:
+            return region.quality + 2 * float(iou(region.patch.xyxy, xyxy))
+        return region.quality + region.solidity - float((np.abs(region.patch.xyxy - window) < 2).sum())
+
+    return max(found, key=merit).patch if found else Patch.box(xyxy)

@@ -1,13 +1,14 @@
 """Land cover: a class for every pixel, whose connected patches are the candidates."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 import supervision as sv
 
-from deixis.arrays import Ints
+from deixis.arrays import Ints, Mask
 from deixis.detectors import candidates
 from deixis.detectors.protocol import Detector, Effort, Traits
 from deixis.errors import InputError
@@ -82,6 +83,16 @@ def by_tiles(
     return classes
 
 
+def patches_of(mask: Mask, label: str) -> list[Patch]:
+    """The 8-connected patches of one class."""
+    try:
+        return Patch(0, 0, mask).parts(MAX_PATCHES)
+    except OverflowError:
+        raise InputError(
+            f'"{label}" has over {MAX_PATCHES} patches; remove the specks with gdal_sieve, or use --bbox.'
+        ) from None
+
+
 class Cover(Detector):
     """A detector over a class map. Its outlines are final, and it misses nothing."""
 
@@ -96,7 +107,7 @@ class Cover(Detector):
     def to_search(self, match: Match) -> Match:
         """Join several classes under one label, so that forest beside farmland is one patch of vegetation."""
         self._unions[name := " or ".join(sorted(match.labels))] = list(match.labels)
-        return Match({name: 1.0}, match.ignored)
+        return replace(match, labels={name: 1.0})
 
     def classes(self, picture: Picture) -> Classes:
         """The picture's classes, with none where it has no data."""
@@ -111,11 +122,6 @@ class Cover(Detector):
         for label in labels:
             wanted = np.zeros(256, bool)
             wanted[1 : len(self.source.names) + 1] = np.isin(self.source.names, self._unions.get(label, [label]))
-            try:
-                patches = Patch(0, 0, wanted[self.classes(picture)]).parts(MAX_PATCHES)
-            except OverflowError:
-                raise InputError(
-                    f'"{label}" has over {MAX_PATCHES} patches; remove the specks with gdal_sieve, or use --bbox.'
-                ) from None
+            patches = patches_of(wanted[self.classes(picture)], label)
             found.append(candidates.from_patches(patches, np.ones(len(patches)), label))
         return candidates.merge(found)

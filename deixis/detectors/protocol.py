@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Protocol
 
+from deixis.arrays import Floats
 from deixis.imagery.picture import Picture
 from deixis.vocabulary.labels import Match
 
@@ -22,11 +23,15 @@ class Traits:
         complete: It misses nothing, so looking again is pointless and its candidates are not doubted.
         final_outlines: Its outlines are the answer's, and SAM does not draw them again.
         tries_synonyms: It already looks for a noun under its other names.
+        gives_chances: A score is the chance that a candidate is real. Other detectors' scores only rank.
+        reads_nouns: It finds things by matching their name to pixels, so a close crop can be matched to check it.
     """
 
     complete: bool = False
     final_outlines: bool = False
     tries_synonyms: bool = False
+    gives_chances: bool = False
+    reads_nouns: bool = False
 
 
 class Detector(Protocol):
@@ -42,6 +47,14 @@ class Detector(Protocol):
 
     def detect(self, picture: Picture, labels: Sequence[str], effort: Effort) -> "sv.Detections":
         """The candidates of these classes, as `candidates.make` builds them."""
+
+    def heat(self, picture: Picture, label: str) -> Floats | None:
+        """A coarse map from 0 to 1, over the whole picture, of where it saw a class. Most detectors have none."""
+        return None
+
+    def for_noun(self, noun: str) -> "Detector":
+        """Itself, or a helper that suits this noun better."""
+        return self
 
     def to_search(self, match: Match) -> Match:
         """The labels to search for when a noun names these. A detector may join several into one."""

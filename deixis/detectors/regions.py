@@ -1,10 +1,11 @@
 """SAM's masks as regions of a picture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 from deixis.arrays import Floats, Ints, Mask
 from deixis.geometry import iou
@@ -13,6 +14,7 @@ from deixis.models.protocols import Encoding, Segmenter
 
 _LEAST_PIXELS = 12
 _STRIP = 1024
+_PROMPTS_HELD = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,10 @@ class Region:
     def size(self) -> float:
         """The side of a square as large as its box."""
         return float(np.sqrt(self.patch.mask.size))
+
+    def filled(self) -> "Region":
+        """The same region without its holes. SAM often leaves the field out of a track."""
+        return replace(self, patch=replace(self.patch, mask=ndimage.binary_fill_holes(self.patch.mask)))
 
     @cached_property
     def stretch(self) -> float:
@@ -54,16 +60,16 @@ def stretch(patch: Patch) -> float:
     return float(np.sqrt(wide / narrow))
 
 
-def prompt(
-    segmenter: Segmenter, encoding: Encoding, window: Ints, prompts: Floats, least_quality: float = 0.0
-) -> list[Region]:
+def prompt(segmenter: Segmenter, encoding: Encoding, window: Ints, prompts: Floats) -> list[Region]:
     """The regions at points or boxes, which are given in the picture's pixels like the window."""
-    if not len(prompts):
-        return []
-    logits, quality = segmenter.decode(encoding, prompts - np.tile(window[:2], prompts.shape[1] // 2))
-    masks = zip(logits.reshape(-1, *logits.shape[2:]), quality.ravel(), stability(logits).ravel(), strict=True)
-    patches = ((_largest_part(mask, window), good, stable) for mask, good, stable in masks if good >= least_quality)
-    return [Region(patch, float(good), float(stable)) for patch, good, stable in patches if patch]
+    found = []
+    for start in range(0, len(prompts), _PROMPTS_HELD):
+        local = prompts[start : start + _PROMPTS_HELD] - np.tile(window[:2], prompts.shape[1] // 2)
+        logits, quality = segmenter.decode(encoding, local)
+        masks = zip(logits.reshape(-1, *logits.shape[2:]), quality.ravel(), stability(logits).ravel(), strict=True)
+        patches = ((_largest_part(mask, window), good, stable) for mask, good, stable in masks)
+        found += [Region(patch, float(good), float(stable)) for patch, good, stable in patches if patch]
+    return found
 
 
 def enlarged(logits: Floats, cell: Floats, low: Floats, high: Floats) -> Mask:
@@ -96,24 +102,16 @@ def boxes_of(regions: list[Region]) -> Floats:
     return np.array([region.patch.xyxy for region in regions]).reshape(-1, 4)
 
 
-def distinct(regions: list[Region], scores: Floats, overlap: float, nested: float = np.inf) -> list[int]:
-    """The best of each group of regions that are one object, best first.
+def distinct(regions: list[Region], scores: Floats, overlap: float) -> list[int]:
+    """The best of each set of regions that are the same, best first.
 
     Args:
-        overlap: The box IoU past which two are the same, if their masks meet as well.
-        nested: The share of the smaller's pixels inside the other past which they are part and whole.
+        overlap: The IoU of their boxes past which two are the same, if their masks meet as well.
     """
     boxes, kept = boxes_of(regions), list[int]()
-    areas = [region.patch.area for region in regions]
     for index in np.argsort(-scores, kind="stable").tolist():
-        overlaps = iou(boxes[index], boxes[kept])
-        for near in np.flatnonzero(overlaps > 0):
-            if overlaps[near] <= overlap and nested > 1:
-                continue
-            shared = regions[index].patch.shared(regions[kept[near]].patch)
-            small, large = sorted((areas[index], areas[kept[near]]))
-            if shared / small > nested or (overlaps[near] > overlap and shared / large > overlap / 2):
-                break
-        else:
+        ours = regions[index].patch
+        near = (regions[kept[number]].patch for number in np.flatnonzero(iou(boxes[index], boxes[kept]) > overlap))
+        if not any(ours.shared(other) > overlap / 2 * max(ours.area, other.area) for other in near):
             kept.append(index)
     return kept

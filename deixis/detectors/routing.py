@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 import supervision as sv
 
-from deixis.detectors import candidates, command
+from deixis.detectors import candidates, command, text
 from deixis.detectors.cover_examples import CoverFromExamples
-from deixis.detectors.example_bank import Sources
+from deixis.detectors.example_sources import Sources
 from deixis.detectors.examples import Examples
 from deixis.detectors.given import GivenBoxes
 from deixis.detectors.land_cover import ClassMap, ClassRaster, Cover, check_extent
-from deixis.detectors.proposals import Proposals
 from deixis.detectors.protocol import Detector, Effort, Route
 from deixis.errors import InputError
 from deixis.imagery.annotations import Annotations
@@ -22,8 +21,8 @@ from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.imagery.read import read_picture
 from deixis.models.encoders import Encoders
-from deixis.vocabulary.labels import Match, match
-from deixis.vocabulary.nouns import is_cover
+from deixis.vocabulary.labels import Match, match, respelt
+from deixis.vocabulary.nouns import is_cover, words_of
 
 _BY_EXAMPLES = "examples"
 
@@ -57,7 +56,7 @@ class DetectorRouter:
             read, names = partial(read_picture, bands=config.bands), self._sources.labels
             areas = Cover(CoverFromExamples(self._sources, self._encoders, config.cover, read))
             areas.labels = {name for name in names if config.land_cover == _BY_EXAMPLES or is_cover(name)}
-            objects = Examples(self._sources, self._encoders, config)
+            objects = Examples(self._sources, self._encoders)
             objects.labels = names - set(areas.labels)
             listed |= {objects: ("examples", self._sources.annotations.path.name), areas: ("land_cover", areas.name)}
         return list(listed)
@@ -75,8 +74,8 @@ class DetectorRouter:
         config, cache = self._config, self._encoders.cache
         if name.startswith(command.PREFIX):
             return command.Command(name, config.detection, cache)
-        if name == Proposals.name:
-            return Proposals(self._encoders, self._models.scorer, self._models.name("vlm"), config)
+        if name in text.NAMES:
+            return text.TextDetector(self._encoders)
         from deixis.detectors import checkpoint
 
         return checkpoint.load(name, self._models.device, config.detection, cache)
@@ -120,11 +119,15 @@ class DetectorRouter:
                 'give each box a "category_name", or list them under "annotations" beside "categories".'
             )
         # A list with no box at all says that the user's detector found nothing.
-        if self._boxes and (self._boxes.closed or (not self._boxes.labels and len(self._own) == 1)):
+        nothing = self._boxes and (self._boxes.closed or (not self._boxes.labels and len(self._own) == 1))
+        if self._boxes and nothing and noun not in self._boxes.mapped_again:
             return Route(self._own[0], Match({}))
         general = self._models.load("detector", self._general)
-        known = general.labels
-        return Route(general, Match({noun: 1.0}) if known is None else match(noun, known, embedder, least))
+        if general.labels is not None:
+            return Route(general, match(noun, general.labels, embedder, least))
+        if mended := respelt(words_of(noun)):
+            return Route(general.for_noun(mended), Match({mended: 1.0}, guess=f'"{noun}" was read as "{mended}".'))
+        return Route(general.for_noun(noun), Match({noun: 1.0}))
 
     def detect(self, detector: Detector, picture: Picture, labels: Sequence[str], effort: Effort) -> sv.Detections:
         """Candidates in the frame and on valid pixels, surest first whatever order they were found in."""

@@ -49,13 +49,17 @@ def reduced(picture: Picture, find: Find, side: int) -> sv.Detections:
     small = picture.reduced(side)
     found = find(small)
     xyxy = found.xyxy * np.tile(np.divide(picture.size_wh, small.size_wh), 2)
-    return candidates.make(xyxy, candidates.scores_of(found), candidates.labels_of(found))
+    return candidates.make(
+        xyxy, candidates.scores_of(found), candidates.labels_of(found), None, candidates.soundness_of(found)
+    )
 
 
 def _moved(found: sv.Detections, window: Ints) -> sv.Detections:
     patches = [patch and patch.moved(*window[:2].tolist()) for patch in candidates.patches_of(found)]
     xyxy = found.xyxy + np.tile(window[:2], 2)
-    return candidates.make(xyxy, candidates.scores_of(found), candidates.labels_of(found), patches)
+    return candidates.make(
+        xyxy, candidates.scores_of(found), candidates.labels_of(found), patches, candidates.soundness_of(found)
+    )
 
 
 def _merged(found: sv.Detections, windows: Floats, frame: Ints) -> sv.Detections:
@@ -94,6 +98,7 @@ def _merged(found: sv.Detections, windows: Floats, frame: Ints) -> sv.Detections
         [scores[group].max() for group in groups.values()],
         [labels[group[0]] for group in groups.values()],
         [_outline([patches[index] for index in group]) for group in groups.values()],
+        [candidates.soundness_of(found)[group].min() for group in groups.values()],
     )
 
 

@@ -1,5 +1,7 @@
 """The grammar of what follows a noun: it tries each kind of modifier in turn, and reports the words that fit none."""
 
+import re
+
 from deixis.grammar import lexicon as lex
 from deixis.grammar.anchors import (
     MAX_NESTING,
@@ -7,8 +9,10 @@ from deixis.grammar.anchors import (
     read_between,
     read_comparison,
     read_measurement,
+    read_owner,
     read_relation,
 )
+from deixis.grammar.arrangements import read_across, read_band, read_either_side, read_group_corners, read_offset
 from deixis.grammar.before_noun import read_attribute, read_posture, read_to_noun, skip_pose
 from deixis.grammar.description import Description
 from deixis.grammar.parser import Parser
@@ -19,6 +23,7 @@ _SILENT = frozenset().union(
     lex.ARTICLES, lex.RELATIVES, lex.COPULAS, lex.PLACERS, lex.FILLERS, lex.CONJUNCTIONS, lex.PUNCTUATION,
     lex.PRONOUNS, lex.FRAMES, ("of", "to", "'s", "for"),
 )  # fmt: skip
+_ON_ITSELF = ("on it", "in it", "inside it", "on them", "in them")
 
 
 def read_modifiers(parser: Parser, phrase: Description, depth: int) -> None:
@@ -51,7 +56,7 @@ def read_modifiers(parser: Parser, phrase: Description, depth: int) -> None:
         ):
             describing = describing or not _restricts(parser)
         relative = word in lex.RELATIVES or (relative and (verb or word in lex.FILLERS or word in lex.NEGATIONS))
-        if parser.frame() or parser.just() or parser.wording(("on it", "in it", "inside it", "on them", "in them")):
+        if parser.frame() or parser.just() or (not parser.context.referent and parser.wording(_ON_ITSELF)):
             continue
         if describing:
             if parser.next() not in _SILENT:
@@ -79,12 +84,18 @@ def _modifier(parser: Parser, phrase: Description, depth: int, negated: bool) ->
         read_measurement,
         read_acted_on,
         _exception,
+        read_offset,
+        read_either_side,
+        read_across,
+        read_band,
+        read_group_corners,
         read_counted_from,
         read_comparison,
         read_nearest,
         read_between,
         read_position,
         read_relation,
+        read_owner,
         _quality,
     )
     for rule in rules:
@@ -119,7 +130,8 @@ def _exception(parser: Parser, phrase: Description, depth: int, negated: bool) -
         if exception.empty:
             return False
         phrase.exceptions.append(exception.program(one=True))
-        if not (parser.peek(1) == "the" and parser.take(("and", "or", "nor"))):
+        another = parser.peek(1) == "the" or (exception.bare and key(parser.peek(1)) in MEANINGS)
+        if not (another and parser.take(("and", "or", "nor", ","))):
             return True
 
 
@@ -194,7 +206,11 @@ def _starts_another(parser: Parser, phrase: Description) -> bool:
     """Whether "and", "or" or a comma brings in a second object to find."""
     joined = 2 if parser.peek() == "," and parser.peek(1) in lex.CONJUNCTIONS else 1
     word = parser.peek(joined)
-    if not (parser.peek() in lex.CONJUNCTIONS or parser.peek() == ",") or phrase.empty or phrase.accompanied:
+    if parser.peek() in (",", ".", ";") and phrase.words and not phrase.located and _lists_classes(parser):
+        return True
+    if not (parser.peek() in lex.CONJUNCTIONS or parser.peek() == ",") or phrase.empty:
+        return False
+    if phrase.accompanied and not (joined == 2 and word == "the"):
         return False
     if parser.peek() == "," and joined == 1 and not lex.CONJUNCTIONS.intersection(parser.tokens[parser.at :]):
         return False
@@ -209,3 +225,15 @@ def _starts_another(parser: Parser, phrase: Description) -> bool:
         and word not in lex.CLOSED
         and singular(word) not in WORN
     )
+
+
+def _lists_classes(parser: Parser) -> bool:
+    """Whether all that follows is more names, as in "trees, cars, pools" and "ship . bridge ."."""
+    items = re.split(r" (?:[,.;] )*(?:[,.;]|and) ", " ".join(["", *parser.tokens[parser.at :], ". "]))
+    names = [[word for word in item.split() if word not in ("the", "all", *lex.PUNCTUATION)] for item in items]
+    names = [name for name in names if name]
+    plain = all(len(name) < 4 and not lex.CLOSED.intersection(name) and name[-1] not in WORN for name in names)
+    known = [
+        key(name[-1]) in MEANINGS or key(" ".join(name)) in MEANINGS or singular(name[-1]) != name[-1] for name in names
+    ]
+    return bool(names) and plain and (all(known) or len(names) > 1 or parser.peek() == ".")

@@ -3,8 +3,7 @@
 A rule that fails may leave the cursor anywhere, and its caller puts it back.
 """
 
-from functools import reduce
-
+from deixis.errors import InputError
 from deixis.grammar import lexicon as lex
 from deixis.grammar.before_noun import ends_in_preposition
 from deixis.grammar.description import Clause, Description
@@ -12,16 +11,17 @@ from deixis.grammar.parser import Parser
 from deixis.program import tree
 from deixis.program.tree import Node
 from deixis.program.units import Quantity
-from deixis.vocabulary.nouns import MEANINGS, is_person, key
+from deixis.vocabulary.nouns import MEANINGS, akin, is_person, key
 
 MAX_NESTING = 3
+_NO_HEIGHT = 'Height cannot be measured from above; go by length or area, as in "longer than 10 m".'
 
 
 def read_anchor(parser: Parser, phrase: Description, depth: int, incidental: bool = False) -> Description | None:
     if depth >= MAX_NESTING:
         return None
     parser.skip(lex.FILLERS - {"most", "far", "very", "extreme"})
-    if parser.peek() in ("it", "them", "him") or parser.peek() in lex.VIEWERS:
+    if (parser.peek() in ("it", "them", "him") and not parser.context.referent) or parser.peek() in lex.VIEWERS:
         return None
     anchor = parser.noun_phrase(parser, depth + 1, phrase.noun, incidental)
     phrase.open_ended = not anchor.definite
@@ -35,11 +35,13 @@ def _alternatives(parser: Parser, first: Description, phrase: Description, depth
         one: The anchors will be taken as a group, so "the ship on the left" must be kept to one.
     """
     anchors = [first]
-    while parser.peek() in ("or", "nor") and (one or parser.peek(1) in lex.ARTICLES) and parser.next():
-        anchors += filter(None, [read_anchor(parser, phrase, depth)])
+    while (
+        parser.peek() in ("or", "nor") and (one or first.incidental or parser.peek(1) in lex.ARTICLES) and parser.next()
+    ):
+        anchors += filter(None, [read_anchor(parser, phrase, depth, first.incidental)])
     nodes = [each.program(one=one and each.definite and bool(each.clauses)) for each in anchors]
     nodes = [node.of if one and isinstance(node, tree.All) else node for node in nodes]
-    return reduce(lambda node, other: tree.Or(of=node, other=other), nodes)
+    return tree.any_of(nodes)
 
 
 def read_measurement(parser: Parser, phrase: Description, depth: int, negated: bool) -> bool:
@@ -47,11 +49,15 @@ def read_measurement(parser: Parser, phrase: Description, depth: int, negated: b
     if sizes := parser.sizes():
         phrase.clauses += [Clause("sized", size, negated) for size in sizes]
         return True
+    if parser.peek() in ("taller", "higher") and parser.peek(1) == "than" and parser.numeral(2):
+        raise InputError(_NO_HEIGHT)
     ring = parser.number() if parser.take(("between",)) else None
     if ring is not None:
         parser.unit()
         parser.take(("and",))
     bound = "at_most" if ring is not None or parser.take(("in", "inside")) else parser.meaning(lex.BOUNDS)
+    if bound and parser.numeral(0) and parser.peek(2) in ("tall", "high"):
+        raise InputError(_NO_HEIGHT)
     parser.wording(["a distance of", "a radius of", "a buffer of"])
     if not (bound and (reach := parser.quantity())) or reach.is_area:
         return False
@@ -96,8 +102,10 @@ def read_between(parser: Parser, phrase: Description, depth: int, negated: bool)
 
 
 def read_relation(parser: Parser, phrase: Description, depth: int, negated: bool) -> bool:
-    if word := parser.wording(["without", "with no", "has no", "have no", "outside", "outside of", "out of"]):
-        relation, negated = "inside" if word.startswith("out") else "contains", not negated
+    if word := parser.wording(
+        ["without", "with no", "has no", "have no", "having no", "outside", "outside of", "out of"]
+    ):
+        relation, negated = "inside" if word.startswith("out") else "has", not negated
     elif found := parser.meaning(lex.RELATIONS):
         relation = found
     else:
@@ -115,22 +123,61 @@ def read_relation(parser: Parser, phrase: Description, depth: int, negated: bool
         return False
     if not negated and phrase.off_centre(relation, anchor):
         return True
-    parser.skip(lex.PLACERS if relation == "contains" and parser.peek(1) in (*lex.RELATIONS, "to") else ())
+    holds, others = relation in ("contains", "has"), None
+    if holds and not anchor.definite and (anchor.count or 0) > 1:  # How many it has is not counted.
+        parser.unused.append(str(anchor.count))
+        anchor.count, anchor.plural = None, True
+    if holds and not (anchor.worn or anchor.only_colour):
+        others = _alternatives(parser, anchor, phrase, depth)
+    parser.skip(lex.PLACERS if holds and parser.peek(1) in (*lex.RELATIONS, "to", "out") else ())
     if relation == "inside" and not negated and is_person(phrase.head) and goes_with:  # In a car, or in a tie.
         relation = "overlaps"
-    if relation == "contains" and not (negated or anchor.worn) and (converse := _converse(parser)):
+    if holds and not anchor.worn and (converse := _converse(parser)):
         relation = converse
-    elif relation == "contains" and (where := parser.wording(lex.ON_ITSELF)):  # "a pizza with olives on top"
+    elif (
+        holds
+        and not phrase.animate
+        and parser.peek(2) not in ("of", *lex.FRAMES)
+        and (where := parser.wording(lex.ABOUT_IT))
+    ):
+        parser.descriptive += [word for word in where.split() if word in lex.SIDES or word == "behind"]
+    elif holds and (where := parser.wording(lex.ON_ITSELF)):  # "a pizza with olives on top"
         parser.descriptive.append(where.split()[-1])
-    phrase.accompanied |= relation in ("contains", "overlaps") and not phrase.group
-    worn = anchor.worn and (phrase.could_wear or relation == "contains")
-    if (worn or anchor.only_colour) and relation in ("inside", "contains", "overlaps"):
+    phrase.accompanied |= relation in ("contains", "has", "overlaps") and not phrase.group
+    worn = anchor.worn and (phrase.could_wear or holds)
+    if (worn or anchor.only_colour) and relation in ("inside", "contains", "has", "overlaps"):
         parser.unused += ["not"] * negated + anchor.words  # "the man in the red shirt"
         phrase.colours += [] if negated else anchor.colours
         phrase.clauses += [clause for clause in anchor.clauses if anchor.only_colour and clause.op != "is"]
         return True
-    node = _alternatives(parser, anchor.as_rest_of(phrase), phrase, depth)
+    node = others or _alternatives(parser, anchor.as_rest_of(phrase), phrase, depth)
     phrase.clauses.append(Clause("relate", {"relation": relation, "anchor": node}, negated))
+    while holds and not anchor.definite and (also_lacks := _one_more(parser, anchor)) is not None:
+        if more := read_anchor(parser, phrase, depth, incidental=True):
+            phrase.clauses.append(
+                Clause("relate", {"relation": relation, "anchor": more.program()}, also_lacks or negated)
+            )
+    return True
+
+
+def _one_more(parser: Parser, first: Description) -> bool | None:
+    """Read the "and" of "with a pool and a garage". Give whether the next thing is lacking, if there is one."""
+    if parser.wording(["and no", "but no"]):
+        return True
+    word = parser.peek(1 + (parser.peek(1) in ("a", "an")))
+    alike = (parser.peek(1) in ("a", "an")) == first.indefinite and key(word) in MEANINGS
+    return False if alike and parser.take(("and",)) else None
+
+
+def read_owner(parser: Parser, phrase: Description, depth: int, negated: bool) -> bool:
+    """ "the pool of the bottom right house"."""
+    if not (phrase.words and parser.take(("of",)) and parser.peek() == "the"):
+        return False
+    if not (owner := read_anchor(parser, phrase, depth)) or not owner.words or akin(owner.noun, phrase.noun):
+        return False
+    if key(owner.noun) not in MEANINGS and not owner.located:
+        return False
+    phrase.clauses.append(Clause("relate", {"relation": "belongs", "anchor": owner.program()}, negated))
     return True
 
 
@@ -138,7 +185,7 @@ def _goes_with(parser: Parser, phrase: Description, relation: str) -> bool:
     """Whether the anchor to come only accompanies its subject, and needs no singling out of its own."""
     if parser.peek() == "the":
         return False
-    held = relation == "contains" or parser.peek(-1) in lex.DOINGS
+    held = relation in ("contains", "has") or parser.peek(-1) in lex.DOINGS
     ridden = relation in ("overlaps", "inside") and is_person(phrase.head)
     clipped = phrase.bare and not phrase.group and parser.peek() not in lex.ARTICLES  # "man by car on left"
     return held or ridden or clipped
@@ -153,6 +200,8 @@ def _converse(parser: Parser) -> str | None:
         parser.at = start
         said = parser.meaning(lex.RELATIONS)
         said = said if parser.take(lex.OBJECT_PRONOUNS) else None
+    if said in ("inside", "overlaps"):
+        return "contains" if said == "inside" else "has"
     if said in ("near", "beside", "along"):
         return said
     if said not in lex.OPPOSITES:
@@ -172,7 +221,7 @@ def read_acted_on(parser: Parser, phrase: Description, depth: int, negated: bool
     if not 0 < len(verb) <= 3:
         return False
     relation = lex.RELATIONS.get(" ".join(verb[-2:])) or lex.RELATIONS[verb[-1]]
-    converse = {"inside": "contains", "contains": "inside", **lex.OPPOSITES}.get(relation, relation)
+    converse = {"inside": "contains", "contains": "inside", "has": "belongs", **lex.OPPOSITES}.get(relation, relation)
     phrase.clauses.append(Clause("relate", {"relation": converse, "anchor": anchor.program()}))
     parser.at = len(parser.tokens)
     return True

@@ -1,5 +1,7 @@
 """The grammar of a noun phrase up to its noun: determiners, counts, orders, places and attributes."""
 
+import copy
+
 from deixis.grammar import lexicon as lex
 from deixis.grammar.cursor import Spot
 from deixis.grammar.description import Clause, Description
@@ -90,6 +92,7 @@ def _more_noun(parser: Parser, phrase: Description) -> bool:
             return False
         if phrase.words[-1] in lex.PARTITIVES | lex.COLLECTIVES | WORN | {"row", "line"}:
             phrase.countable = phrase.words[-1] in lex.PATCHES
+            phrase.whole_line = "same_row" if phrase.words[-1] == "line" else None
             phrase.plural |= phrase.words[-1] in lex.COLLECTIVES or (phrase.countable and phrase.plural_noun)
             phrase.words.clear()
         else:
@@ -104,11 +107,11 @@ def _more_noun(parser: Parser, phrase: Description) -> bool:
         return bool(parser.next())
     if word == "'s":
         parser.next()
-        owner, owned = phrase.words, Description()
+        owner, owned = copy.deepcopy(phrase), Description()
         read_to_noun(parser, owned)
         if key(owned.noun) in MEANINGS:  # "the man's bag" is a bag; his arm is still him.
-            phrase.words, phrase.plural_noun = owned.words, owned.plural_noun
-            phrase.clauses.append(Clause("relate", {"relation": "near", "anchor": tree.Select(noun=" ".join(owner))}))
+            owned.clauses.append(Clause("relate", {"relation": "belongs", "anchor": owner.program()}))
+            vars(phrase).update(vars(owned), definite=True)
         else:
             parser.unused += owned.words
         return False
@@ -196,8 +199,15 @@ def _premodifier(parser: Parser, phrase: Description, depth: int = 0) -> bool:
     if line := parser.line():
         phrase.line = line
         parser.take(("of",))
+    elif word in ("row", "column") and after == "of":
+        phrase.whole_line, parser.at = f"same_{word}", parser.at + 2
+    elif word == "corner" and singular(after) != after and key(after) in MEANINGS:
+        phrase.corners = bool(parser.next())
+    elif word == "next" and after != "to" and after not in lex.CLOSED:
+        phrase.rank = int(bool(parser.next()))
     elif (rank := parser.ordinal()) is not None:
         phrase.rank = rank
+        phrase.last_rank = parser.ordinal() if parser.take(("through",)) else None
     elif word in _PARTS and after == "of" and phrase.empty and _one_thing(parser, 2):
         parser.unused.append(parser.next())  # "the back of a woman" is taken as that woman.
         parser.next()
@@ -227,7 +237,8 @@ def _premodifier(parser: Parser, phrase: Description, depth: int = 0) -> bool:
         if parser.peek() == "but" and parser.peek(1):  # "all but the largest ship"
             parser.next()
             exception = parser.noun_phrase(parser, 1, phrase.noun)
-            phrase.words = list(exception.words)
+            phrase.words = list(exception.words) if exception.located or exception.colours else []
+            phrase.pronoun = not phrase.words
             phrase.exceptions.append(exception.program(one=True))
     elif word == "one" and (not after or after in lex.CLOSED) and after != "of":
         return False

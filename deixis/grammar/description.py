@@ -4,9 +4,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from deixis.grammar.lexicon import OPPOSITES, POSES, POSTURES
+from deixis.grammar.refusals import Declined
 from deixis.program import tree
 from deixis.program.tree import Node
 from deixis.vocabulary.nouns import MEANINGS, PARTICULAR, WORN, is_animate, is_cover, key
+
+_STRAIGHT = ("left", "right", "top", "bottom", "north", "south", "east", "west")
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,12 @@ class Description:
     poses: list[str] = field(default_factory=list)
     exceptions: list[Node] = field(default_factory=list)
     line: tuple[int, str] | None = None
+    base: Node | None = None  # The set that it chooses from, if that is not all that its noun names.
+    before_noun: int = 0  # How many of its clauses stood before its noun.
+    whole_line: str | None = None  # It names the whole row or column of the one object that it describes.
+    corners: bool = False  # It names the objects at the four corners of its set.
     rank: int | None = None
+    last_rank: int | None = None  # With `rank`, the end of a range.
     order: str | None = None
     order_anchor: Node | None = None
     count: int | None = None
@@ -104,7 +112,7 @@ class Description:
     @property
     def located(self) -> bool:
         """Whether enough was said to single the object out, so that the rest may only describe."""
-        return bool(self.order or self.line or any(clause.op != "is" for clause in self.clauses))
+        return bool(self.order or self.line or self.corners or any(clause.op != "is" for clause in self.clauses))
 
     @property
     def empty(self) -> bool:
@@ -112,6 +120,19 @@ class Description:
         return not (
             self.words or self.pronoun or self.colours or self.poses or self.clauses or self.located or self.rank
         )
+
+    def choose_from(self, pool: "Description") -> None:
+        """Make it one or some of what an earlier phrase named."""
+        node = pool.program(one=True)
+        self.base, self.inherited, self.pronoun = node, pool.noun, True
+        if not (pool.clauses or pool.located or pool.colours or pool.count or pool.base or pool.exceptions):
+            self.base = None
+
+    def count_outward(self) -> None:
+        """Read "the second car to the right of the truck" as counting outward from the truck."""
+        last = self.clauses[-1] if self.clauses else None
+        if last and last.op == "relate" and not last.negated and last.arguments["relation"] in _STRAIGHT:
+            self.order, self.order_anchor = last.arguments["relation"], self.clauses.pop().arguments["anchor"]
 
     def as_rest_of(self, subject: "Description") -> "Description":
         """An anchor as its subject sees it: left of "two other cars" is left of all the others, whichever two."""
@@ -158,8 +179,37 @@ class Description:
             one: Make a singular phrase stand for exactly one, as it must in a list or an exception.
             clip: Cut regions where a distance or a part of the frame ends, rather than keep them whole.
         """
+        if (self.rank or 0) > 0 and not self.order and not self.line:
+            self.count_outward()
+        if self.whole_line and not self.line and self.located:
+            member = replace(self, whole_line=None, plural=False, plural_noun=False)
+            rest = Clause("relate", {"relation": self.whole_line, "anchor": member.program()})
+            return tree.Or(of=member.program(one=True), other=tree.All(of=rest.on(tree.Select(noun=self.noun))))
+        if self.corners:
+            each = (
+                replace(self, corners=False, count=None, line=(1, row), order=side)
+                for row in ("top", "bottom")
+                for side in ("left", "right")
+            )
+            return tree.any_of([corner.program(one=True) for corner in each])
+        if self.rank and self.last_rank and self.last_rank > self.rank > 0:
+            upto, before = (
+                replace(self, last_rank=None, count=n, rank=1).program(one=True)
+                for n in (self.last_rank, self.rank - 1)
+            )
+            return upto if self.rank == 1 else tree.All(of=tree.And(of=upto, other=tree.Not(of=before)))
+        if self.order == "medium" and self.group and not self.count:
+            ends = [replace(self, order=order).program(one=True) for order in ("smallest", "largest")]
+            return replace(self, order=None, exceptions=[*self.exceptions, *ends]).program()
+        return self._built(one, clip)
+
+    def _built(self, one: bool, clip: bool) -> Node:
+        if clip and self.mass and any(clause.op == "band" for clause in self.clauses):
+            raise Declined(
+                'An area can be cut at a half or a quarter of the image, as in "in the top left"; use --bbox.'
+            )
         base: Node = tree.Select(noun=self.noun)
-        node = base
+        node = self.base or base
         for attribute in dict.fromkeys(self.colours + [POSES[word] for word in self.apt_poses]):
             node = Clause("is", {"attribute": attribute}).on(node)
         rank, order, clauses = self.rank, self.order, list(self.clauses)
@@ -198,4 +248,6 @@ class Description:
             return tree.Take(of=node, n=self.count)
         if self.group or (self.mass and (self.bare or not clauses)):
             return tree.All(of=node)
+        if node is self.base and not self.group:
+            return node
         return tree.Take(of=node, n=1) if one else node

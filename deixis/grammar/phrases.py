@@ -8,27 +8,19 @@ A modifier belongs to the nearest noun; a comma, "and" or a main verb returns to
 the subject is located, its main clause only describes. Words that fit nowhere are reported.
 """
 
-from functools import reduce
-
-from deixis.errors import InputError
 from deixis.grammar import lexicon as lex
 from deixis.grammar.after_noun import read_modifiers
 from deixis.grammar.before_noun import read_to_noun
 from deixis.grammar.description import Description
-from deixis.grammar.parser import Parser
+from deixis.grammar.parser import Context, Parser
+from deixis.grammar.refusals import Declined
 from deixis.program import tree
 from deixis.program.tree import Node
 
-_MAX_NOUN_WORDS = 6
 
-
-class Declined(InputError):
-    """The grammar cannot compile this phrase; a language model may."""
-
-
-def new_parser(tokens: list[str]) -> Parser:
+def new_parser(tokens: list[str], context: Context) -> Parser:
     """A parser at the start of these words."""
-    return Parser(tokens, _noun_phrase)
+    return Parser(tokens, _noun_phrase, context)
 
 
 def read_query(parser: Parser) -> Node:
@@ -36,27 +28,43 @@ def read_query(parser: Parser) -> Node:
     _request(parser)
     phrases, joint = read_list(parser)
     listed = len(phrases) > 1 and joint != "or"
-    parts = [
-        phrase.program(one=listed, clip=phrase.mass and not phrase.countable and _reaches(phrase)) for phrase in phrases
-    ]
-    return reduce(lambda one, other: tree.Or(of=one, other=other), parts)
+    if listed and all(phrase.bare and phrase.words and not phrase.located for phrase in phrases):
+        for phrase in phrases:  # "ship . bridge ." lists classes, as a detector's prompt does.
+            phrase.plural = True
+    return tree.any_of(
+        [
+            phrase.program(one=listed, clip=phrase.mass and not phrase.countable and _reaches(phrase))
+            for phrase in phrases
+        ]
+    )
+
+
+def read_step(parser: Parser, link: str) -> Context:
+    """Read an earlier step of a text, and give what it leaves for the next."""
+    _request(parser)
+    phrases, _ = read_list(parser)
+    if link == "corrects":
+        return Context(phrases[-1].noun)
+    if len(phrases) == 1:
+        return Context(phrases[0].noun, phrases[0], among=link == "among")
+    every = Description(base=tree.any_of([phrase.program(one=True) for phrase in phrases]), plural=True, pronoun=True)
+    return Context(referent=every, among=link == "among")
 
 
 def read_list(parser: Parser) -> tuple[list[Description], str]:
     """One noun phrase or several, and the word that joins them, which is "and" or "or"."""
-    phrases, joint = [_noun_phrase(parser, 0, tree.ANYTHING)], "and"
+    phrases, joint = [_noun_phrase(parser, 0, parser.context.noun)], "and"
     while parser.peek():
         parser.skip(lex.PUNCTUATION)
         joint = parser.take(lex.CONJUNCTIONS) or joint
-        phrases.append(_noun_phrase(parser, 0, phrases[-1].noun))
+        if parser.peek():
+            phrases.append(_noun_phrase(parser, 0, phrases[-1].noun))
     if not (phrases[0].words or phrases[0].pronoun) and lex.POSTURES.keys() & phrases[0].poses:  # "sitting down"
         phrases[0].pronoun, phrases[0].inherited = True, "person"
     if phrases[0].empty and lex.TURNS.intersection(parser.tokens[:1]):  # "facing us"
         phrases[0].pronoun = True
     if any(phrase.empty for phrase in phrases):
         raise Declined('The phrase names no object; say what to find, as in "the ship on the left".')
-    if any(len(phrase.words) > _MAX_NOUN_WORDS or not _latin(phrase.noun) for phrase in phrases):
-        raise Declined("The grammar reads English only; reword the phrase, or name a --compiler model.")
     for earlier, later in zip(phrases[-2::-1], phrases[:0:-1], strict=True):
         if earlier.group and later.group and not earlier.located:  # "ships and planes on the left"
             earlier.clauses += [clause for clause in later.clauses if clause.op != "is"] * later.bare
@@ -86,7 +94,13 @@ def _noun_phrase(parser: Parser, depth: int, inherited: str, incidental: bool = 
     phrase = Description(inherited=inherited, bare=parser.peek() not in lex.ARTICLES, definite=parser.peek() == "the")
     phrase.indefinite = parser.peek() in ("a", "an") and parser.peek(1) not in lex.COLLECTIVES | {"few", "row", "line"}
     phrase.incidental = incidental
+    if referent := _referent(parser, phrase, depth):
+        return referent
     read_to_noun(parser, phrase, depth)
+    phrase.before_noun, context = len(phrase.clauses), parser.context
+    chooses = not depth and (context.among or parser.peek(-1) == "them") and phrase.noun == context.noun
+    if context.referent and (parser.wording(["of them", "among them"]) or chooses):
+        phrase.choose_from(context.referent)
     if depth == 0 or not (phrase.empty or phrase.worn or (phrase.only_colour and phrase.bare)):
         read_modifiers(parser, phrase, depth)
     if phrase.group:  # A box is too weak a sign of these to decide who belongs.
@@ -95,9 +109,18 @@ def _noun_phrase(parser: Parser, depth: int, inherited: str, incidental: bool = 
     return phrase
 
 
+def _referent(parser: Parser, phrase: Description, depth: int) -> Description | None:
+    """Read "it" or "them" as what an earlier step named."""
+    if not (earlier := parser.context.referent) or not parser.take(("it", "them")):
+        return None
+    if depth:
+        return earlier
+    phrase.choose_from(earlier)
+    phrase.plural, phrase.definite = earlier.group, True
+    read_modifiers(parser, phrase, depth)
+    phrase.plural &= phrase.order is None
+    return phrase
+
+
 def _reaches(phrase: Description) -> bool:
     return any(clause.op in ("within", "beyond") for clause in phrase.clauses)
-
-
-def _latin(noun: str) -> bool:
-    return all(ord(character) < 0x250 for character in noun)

@@ -1,15 +1,16 @@
 """The parts that every form of question has: its asides, and the sets and amounts that its words name."""
 
 from dataclasses import replace
-from functools import reduce
 from typing import Any
 
 from deixis.grammar import lexicon as lex
 from deixis.grammar.cursor import Cursor
 from deixis.grammar.description import Clause, Description
+from deixis.grammar.parser import Context
 from deixis.grammar.phrases import new_parser, read_list
 from deixis.program import tree, units
 from deixis.program.tree import Node, Question
+from deixis.vocabulary.nouns import is_region
 
 _IGNORE = lex.wordings("ignore, ignoring, exclude, excluding, not counting, leaving out, leave out, skip, disregard")
 _ONLY = lex.wordings("among, only counting, counting only, count only, only count, considering only")
@@ -22,8 +23,9 @@ _FLIPPED = {"under": "at_least", "at_most": "over", "over": "at_most", "at_least
 class QuestionParser(Cursor):
     """A cursor over a question. It hands the noun phrases in it to the grammar of phrases."""
 
-    def __init__(self, tokens: list[str]) -> None:
+    def __init__(self, tokens: list[str], context: Context) -> None:
         super().__init__(list(tokens))
+        self.context = context
         self.unused: list[str] = []
         self.descriptive: list[str] = []
         self.answer_unit: str | None = None
@@ -82,7 +84,7 @@ class QuestionParser(Cursor):
             kept.append("," if word in LINKS and not lex.RELATIVES.intersection(kept[-1:]) else word)
         while kept and kept[-1] in lex.PUNCTUATION | {"in"}:
             kept.pop()
-        parser = new_parser(kept[kept[:1] == [","] :])
+        parser = new_parser(kept[kept[:1] == [","] :], self.context)
         phrases, _ = read_list(parser)
         self.unused += parser.unused + parser.descriptive
         return phrases
@@ -91,15 +93,22 @@ class QuestionParser(Cursor):
         """All that the words name. For an area, a region is cut where a distance or a part of the frame ends."""
         parts = []
         for phrase in self.described(words):
-            single = phrase.definite and phrase.clauses and not phrase.group and not phrase.mass
+            single = phrase.definite and not phrase.group and not phrase.mass and not is_region(phrase.noun)
             phrase = replace(phrase, clauses=self.size_limits + phrase.clauses, plural=not single)
             node = phrase.program(one=True, clip=clip and not single)
             parts.append(node.of if isinstance(node, tree.All) else node)
-        return reduce(lambda one, other: tree.Or(of=one, other=other), parts)
+        return tree.any_of(parts)
+
+    @property
+    def asks(self) -> bool:
+        """Whether it is put as a question. "The area of forest on the left" is a request for that area's mask."""
+        return self.tokens[0] not in ("the", "find") or "?" in self.tokens
 
     def area_of(self, words: list[str], kind: str = "area") -> Question:
-        unit = self.answer_unit if self.answer_unit in units.SQUARE_METRES else "m2"
-        return tree.build_question(kind, of=self.set_of(words, clip=kind == "area"), unit=unit)
+        return tree.build_question(kind, of=self.set_of(words, clip=kind == "area"), unit=self.area_unit())
+
+    def area_unit(self) -> str:
+        return self.answer_unit if self.answer_unit in units.SQUARE_METRES else "m2"
 
     def length_unit(self) -> str:
         return self.answer_unit if self.answer_unit in units.METRES and self.answer_unit != "cm" else "m"

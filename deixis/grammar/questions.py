@@ -5,12 +5,15 @@ question = count | area | share | distance | comparison | presence | fragmentati
 aside    = "in" unit | ("ignoring" | "among") noun size | "at" number unit "per" unit
 """
 
+import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from deixis.grammar import lexicon as lex
-from deixis.grammar.description import Clause
-from deixis.grammar.phrases import Declined
+from deixis.grammar.description import Clause, Description
 from deixis.grammar.question_parts import IDLE, LINKS, QuestionParser
+from deixis.grammar.question_sizes import read_count_each, read_density, read_statistic
+from deixis.grammar.refusals import Declined
 from deixis.program import tree, units
 from deixis.program.tree import Question
 
@@ -29,7 +32,6 @@ _COVERS = lex.wordings("cover, covers, occupy, occupies, take up, takes up, make
 _THERE = lex.wordings("is there, are there, can you see, do you see, do we have")
 _HAS = lex.wordings("contain, have, show, include, hold")
 _TOTALS = {"total", "combined", "overall", "average", "mean"}
-_NEAREST = ("nearest", "closest")
 _WHOLE = lex.FRAMES | {"land", "ground", "area"}
 
 
@@ -39,8 +41,8 @@ def read_question(parser: QuestionParser) -> Question | None:
     if parser.frame():
         parser.skip(lex.PUNCTUATION)
     rules: list[Callable[[QuestionParser], Question | None]] = [
-        _rate, _two_steps, _fragmentation, _distance, _which, _share, _count,
-        _area, _presence,
+        read_density, _rate, _fragmentation, _distance, _which, _percent_cover, _share, read_count_each, _count,
+        read_statistic, _area, _presence,
     ]  # fmt: skip
     while parser.peek():
         start = parser.at
@@ -72,8 +74,6 @@ def _area(parser: QuestionParser) -> Question | None:
         parser.wording(["an area"])
         parser.skip(LINKS)
         return parser.area_of([word for word in parser.rest() if word not in _COVERS])
-    if parser.wording(["how long is", "length of", "the length of"]):
-        return tree.build_question("length", of=parser.set_of(parser.rest()), unit=parser.length_unit())
     asked = parser.wording(["how much", "what"])
     total = parser.take(_TOTALS)
     kind = "mean_area" if total in ("average", "mean") else "area"
@@ -82,17 +82,12 @@ def _area(parser: QuestionParser) -> Question | None:
         parser.skip(LINKS)
         # "the area of the image near the road" asks for a place, not a number.
         linked = parser.take(("of",)) or parser.wording(_COVERED) or _COVERS.intersection(parser.tokens)
-        if not linked or parser.peek(1) in lex.FRAMES or not (asked or total or parser.answer_unit or _asks(parser)):
+        if not linked or parser.peek(1) in lex.FRAMES or not (asked or total or parser.answer_unit or parser.asks):
             return None
         return parser.area_of([word for word in parser.rest() if word not in _COVERS], kind)
-    if asked == "how much" or ((total or parser.answer_unit or _asks(parser)) and _names_extent(parser)):
+    if asked == "how much" or ((total or parser.answer_unit or parser.asks) and _names_extent(parser)):
         return parser.area_of(parser.rest(), kind)
     return None
-
-
-def _asks(parser: QuestionParser) -> bool:
-    """Whether a word of asking came first, or "area" did: "the area of forest on the left" is a request."""
-    return parser.tokens[0] not in ("the", "find") or "?" in parser.tokens
 
 
 def _names_extent(parser: QuestionParser) -> bool:
@@ -172,10 +167,33 @@ def _distance(parser: QuestionParser) -> Question | None:
         one = [*one, "from", *more]  # "the second ship from the left"
     if not one:
         raise Declined('Name both ends of the distance, as in "how far is the ship from the bridge?".')
-    other = [word for word in parser.rest() if word not in _NEAREST]  # The shortest way finds it.
-    one = [word for word, after in zip(one, [*one[1:], ""], strict=True) if word not in _NEAREST or after == "to"]
-    ends = parser.set_of([word for word in one if word != "away"]), parser.set_of(other)
+    ends = (
+        parser.set_of(_any_nearest([word for word in one if word != "away"])),
+        parser.set_of(_any_nearest(parser.rest())),
+    )
     return tree.build_question("distance", of=ends[0], anchor=ends[1], unit=parser.length_unit())
+
+
+def _any_nearest(words: list[str]) -> list[str]:
+    """ "the nearest road" as "any road", because the shortest way finds the nearest."""
+    return re.sub(r"\b(?:the )?(?:nearest|closest)\b(?! to)", "any", " ".join(words)).split()
+
+
+def _percent_cover(parser: QuestionParser) -> Question | None:
+    """ "percent cover of trees", "percentage tree cover", "the forest cover in percent"."""
+    text = " ".join(word for word in parser.tokens[parser.at :] if word != "?")
+    percent, cover = r"(?:percent|percentage|fractional)", r"(?:canopy )?cover(?:age)?"
+    forms = (
+        rf"{percent} {cover} (?:of|by) (.+)",
+        rf"{percent} (?!of )(.+) {cover}",
+        rf"(.+?) {cover} (?:in |as a )?{percent}",
+    )
+    found = next(filter(None, (re.fullmatch(form, text) for form in forms)), None)
+    if not found or (
+        found[1].split()[0] in ("what", "the", "calculate", "compute", "estimate") and found.start(1) == 0
+    ):
+        return None
+    return tree.Share(of=parser.set_of(found[1].split(), clip=True))
 
 
 def _which(parser: QuestionParser) -> Question | None:
@@ -202,9 +220,9 @@ def _presence(parser: QuestionParser) -> Question | None:
         return _covers(parser, subject)
     if parser.peek() in ("more", "less", "over", "under", "at"):  # "is more than 20% of the image forest?"
         return _how_many_there(parser, None)
-    if parser.take(("any",)) or parser.tokens[-2:] in (["present", "?"], ["visible", "?"]) or parser.tokens[-1] == "?":
-        return _predicate(parser)
-    return None
+    if verb in ("does", "do") and not lex.RELATIONS.keys() & parser.tokens[start:]:
+        return None
+    return _predicate(parser)
 
 
 def _predicate(parser: QuestionParser) -> Question:
@@ -224,10 +242,36 @@ def _predicate(parser: QuestionParser) -> Question:
             )
             return tree.build_question("compare", of=parser.area_of(named), bound=bound, number=quantity.number)
     parser.at = start
-    phrases = parser.described(words := parser.rest())
-    if any(phrase.order and phrase.clauses for phrase in phrases):
-        raise Declined('That question cannot be read; ask for the number, as in "how far is ... from ...?".')
-    return tree.Exists(of=parser.set_of(words))
+    words = [word for word in parser.rest() if word != "?"]
+    words = ["crosses" if word == "cross" else word for word in words]
+    phrase, *others = parser.described(words)
+    if others or not phrase.definite or phrase.group:
+        if (
+            words[:1] in (["all"], ["every"], ["each"], ["both"])
+            and not others
+            and len(phrase.clauses) > phrase.before_noun
+        ):
+            last = phrase.clauses.pop()  # It holds of all if there is none of which it does not.
+            phrase.clauses.append(replace(last, negated=not last.negated))
+            return tree.Compare(of=tree.CountOf(of=replace(phrase, plural=True).program()), bound="at_most", number=0)
+        return tree.Exists(of=parser.set_of(words))
+    return tree.Exists(of=_said_of(phrase, words))
+
+
+def _said_of(subject: Description, words: list[str]) -> tree.Node:
+    """The one object that a subject names, if the last thing that is said of it holds."""
+    if words[-1] in lex.COLOURS and subject.colours:
+        said = Clause("is", {"attribute": subject.colours.pop()})
+    elif len(subject.clauses) > subject.before_noun and words[-1] not in (*lex.SUPERLATIVES, "most"):
+        said = subject.clauses.pop()
+    elif words[-1] in lex.SUPERLATIVES or words[-1] in ("most", "one"):
+        raise Declined('That cannot be answered with yes or no; ask for the object, as in "the largest ship".')
+    else:
+        return subject.program(one=True)
+    pool = subject if subject.located or subject.base else replace(subject, plural=True)
+    return Description(
+        words=subject.words, inherited=subject.inherited, base=pool.program(one=True), clauses=[said], plural=True
+    ).program()
 
 
 def _covers(parser: QuestionParser, subject: list[str]) -> Question | None:
@@ -293,20 +337,6 @@ def _fragmentation(parser: QuestionParser) -> Question | None:
     return tree.Fragmented(of=parser.set_of(subject), n=most)
 
 
-def _two_steps(parser: QuestionParser) -> Question | None:
-    """ "find X, then calculate how much of their area is ...": the second step is asked of X."""
-    if not (parser.take(("find", "select", "take", "identify")) and (subject := parser.until((", then", "then")))):
-        return None
-    rest = parser.rest()
-    back = next((n for n, word in enumerate(rest) if word in ("their", "them", "its", "these", "those")), None)
-    if back is None:
-        return None
-    after = [word for word in rest[back + 1 :] if word not in _EXTENT]
-    if "many" in rest[:back] or "count" in rest[:back]:
-        return tree.CountOf(of=parser.set_of([*subject, ",", *after]))
-    return parser.area_of([*subject, ",", *after]) if "much" in rest or _EXTENT.intersection(rest) else None
-
-
 def _rate(parser: QuestionParser) -> Question | None:
     """ "the solar output in MW at 200 W/m²", "how many tonnes does the forest hold at 150 tonnes per hectare?"."""
     start = parser.at
@@ -327,6 +357,9 @@ def _rate(parser: QuestionParser) -> Question | None:
         del named[0]
     while named and named[-1] in lex.CLOSED and named[-1] not in lex.SIDES:
         named.pop()
-    if not named and what.endswith("W"):
-        named = ["solar", "panels"]
+    if not named and "solar" not in words:
+        raise Declined(
+            f'Say what the rate applies to, as in "what do the roofs yield at {number:g} {what} per {per}?".'
+        )
+    named = named or ["solar"]
     return tree.Rate(of=parser.set_of(named, clip=True), number=float(f"{rate:.12g}"), label=what)

@@ -6,10 +6,14 @@ from dataclasses import dataclass
 from pydantic import ValidationError
 
 from deixis.errors import InputError
-from deixis.grammar.parser import Parser
-from deixis.grammar.phrases import Declined, new_parser, read_query
+from deixis.grammar.accounting import unaccounted
+from deixis.grammar.discourse import Parts, joined_requests, split
+from deixis.grammar.parser import Context, Parser
+from deixis.grammar.phrases import new_parser, read_query, read_step
 from deixis.grammar.question_parts import QuestionParser
 from deixis.grammar.questions import read_question
+from deixis.grammar.refusals import Declined, refuse_misread, refuse_other_languages
+from deixis.grammar.rewording import reworded
 from deixis.grammar.tokens import tokenize
 from deixis.program import tree, units
 from deixis.program.check import check
@@ -29,11 +33,13 @@ class Reading:
     Attributes:
         unused: Words that may have restricted the choice.
         descriptive: Words of later clauses, said of an object that was already located.
+        warnings: A sentence for each repair that was made to the text.
     """
 
     program: Program
     unused: tuple[str, ...] = ()
     descriptive: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     @property
     def doubtful(self) -> bool:
@@ -63,17 +69,50 @@ def stated_gsd(text: str) -> float | None:
 def read(text: str) -> Reading:
     """Compile a phrase or a question, or raise `Declined` with the reason."""
     check_phrase(text)
-    tokens = tokenize(_GSD.sub(" ", text))
-    parser: QuestionParser | Parser
+    warnings: list[str] = []
+    tokens = tokenize(_GSD.sub(" ", text), warnings)
+    refuse_other_languages(tokens)
     try:
-        program: Program | None = read_question(parser := QuestionParser(tokens))
-        program = program or read_query(parser := new_parser(tokens))
+        program, unused, descriptive = _read(tokens, warnings)
     except ValidationError:
         raise Declined("The phrase holds a number or a noun out of range; counts run from 1 to 1000.") from None
     if check(program):
         raise Declined("The phrase has too many clauses; keep those that single the object out.")
-    unused = dict.fromkeys(parser.unused) if isinstance(parser, QuestionParser) else parser.unused
-    return Reading(program, tuple(unused), tuple(parser.descriptive))
+    if not any(parts.link == "corrects" for parts in _steps(tokens)):
+        unused += unaccounted(tokens, program, {*unused, *descriptive}, _program_of)
+    refuse_misread(tokens, program, unused, descriptive)
+    return Reading(program, tuple(dict.fromkeys(unused)), tuple(descriptive), tuple(warnings))
+
+
+def _steps(tokens: list[str]) -> list[Parts]:
+    """The splits of a text, from its first step to its last."""
+    parts = split(tokens)
+    return [*_steps(parts.first), parts] if parts else []
+
+
+def _program_of(tokens: list[str]) -> Program | None:
+    try:
+        return _read(tokens, [])[0]
+    except (InputError, ValidationError):
+        return None
+
+
+def _read(tokens: list[str], warnings: list[str]) -> tuple[Program, list[str], list[str]]:
+    """The program, the unused words and the descriptive ones."""
+    context, unused, descriptive = Context(), list[str](), list[str]()
+    steps = _steps(tokens)
+    for index, parts in enumerate(steps):
+        earlier = new_parser(reworded(steps[index - 1].last if index else parts.first), context)
+        context = read_step(earlier, parts.link)
+        if parts.link == "corrects":
+            warnings.append(f'The phrase corrects itself, so only "{" ".join(parts.last)}" was followed.')
+        else:
+            unused, descriptive = unused + earlier.unused, descriptive + earlier.descriptive
+    last = reworded(joined_requests(steps[-1].last if steps else tokens))
+    parser: QuestionParser | Parser
+    program: Program | None = read_question(parser := QuestionParser(last, context))
+    program = program or read_query(parser := new_parser(last, context))
+    return program, unused + parser.unused, descriptive + parser.descriptive
 
 
 def read_phrase(text: str) -> tuple[Node, Reading]:
@@ -81,5 +120,5 @@ def read_phrase(text: str) -> tuple[Node, Reading]:
     reading = read(text)
     node = reading.program
     while isinstance(node, tree.QuestionOperator):
-        node = node.of if isinstance(node.of, tree.QuestionOperator) else tree.as_group(node.of)
+        node = node.of if isinstance(node.of, tree.QuestionOperator) else tree.as_measured(node.of)
     return node, reading

@@ -1,17 +1,23 @@
 """A phrase as a list of plain words: case, hyphens, run-together directions and slips undone."""
 
+import html
 import re
 import unicodedata
 from functools import lru_cache
 
 from deixis.grammar import lexicon
+from deixis.grammar.numbers import NUMBER_WORDS, plain_digits, with_digits
 from deixis.program.units import SPELLINGS
 from deixis.vocabulary.nouns import FOUND_IN, KNOWN_NOUNS, VAGUE, WORN, is_person, singular
-from deixis.vocabulary.spelling import one_slip
+from deixis.vocabulary.spelling import is_english, one_slip
 
 _SIDE = "left|right|top|bottom|upper|lower|north|south|east|west|center|centre|middle|front|back|rear|outer|fore|hind"
 _JOINED = re.compile(rf"({_SIDE})(?:ern)?(?:(left|right|east|west)(?:ern)?)?(most)?")
 _SHORT = {"nw": "northwest", "ne": "northeast", "sw": "southwest", "se": "southeast", "&": "and", "btw": "between"}
+_MARKUP = re.compile(
+    r"</?[A-Za-z][\w-]*(?:\s+[\w-]+=[^<>]*)?\s*/?>|<\|[^<>]*\|>|<!--[^<>]*-->|\[/?[A-Z]+\]|\(?https?://[^\s)]+\)?|\\[a-z]+(?=\{)"
+)
+_SIGNS = {">": "over", "<": "under", ">=": "at least", "\u2265": "at least", "<=": "at most", "\u2264": "at most"}
 _KEYWORDS = sorted(
     word
     for word in {
@@ -23,7 +29,7 @@ _KEYWORDS = sorted(
     if len(word) >= 4
 )  # fmt: skip
 _REAL = frozenset().union(
-    lexicon.CLOSED, lexicon.NOT_TYPOS, lexicon.ATTRIBUTES, lexicon.PLACE_NOUNS, lexicon.FRAMES, lexicon.REQUESTS,
+    lexicon.CLOSED, NUMBER_WORDS, lexicon.ATTRIBUTES, lexicon.PLACE_NOUNS, lexicon.FRAMES, lexicon.REQUESTS,
     lexicon.PRONOUNS, lexicon.PARTITIVES, lexicon.RATE_WORDS, SPELLINGS,
     WORN, _KEYWORDS, ("oclock",), VAGUE, FOUND_IN, lexicon.POSES,
     " ".join((*KNOWN_NOUNS, *lexicon.RELATIONS)).split(),
@@ -33,7 +39,7 @@ _SHORT_KEYWORDS = ("left", "from", "near", "west", "east")
 _SWAPS = {
     "teh": "the", "hte": "the", "tpo": "top", "nto": "not", "lft": "left", "rt": "right", "frm": "from",
     "blk": "black", "wht": "white", "dk": "dark", "drk": "dark", "inbetween": "between",
-    "wit": "with", "ontop": "atop",
+    "ontop": "atop",
 }  # fmt: skip
 _JOINERS = frozenset({*lexicon.SIDES, *lexicon.COLOURS, "side", "color", "colour"} - {"up", "down", "fore", "mid"})
 
@@ -53,7 +59,7 @@ def _repaired(word: str) -> str:
             or (len(word) != len(keyword) and (len(keyword) > 4 or keyword in _SHORT_KEYWORDS))
         )
         if safe and one_slip(word, keyword):
-            return keyword
+            return word if is_english(word) else keyword
     return word
 
 
@@ -69,16 +75,30 @@ def _parted(word: str) -> tuple[str, ...]:
             or (is_person(one) and other in ("in", "on"))
             or any(side in ("left", "right") and rest in KNOWN_NOUNS for side, rest in ((one, other), (other, one)))
         ):
-            return one, other
+            return (word,) if is_english(word) else (one, other)
     return (word,)
 
 
-def tokenize(text: str) -> list[str]:
-    """Words, numbers and punctuation, in order."""
-    text = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
+def _without_markup(text: str, warnings: list[str]) -> str:
+    """The text without the tags, links and chat markers that come with pasting."""
+    bare, count = _MARKUP.subn(" ", html.unescape(text))
+    if not any(character.isalnum() for character in bare):
+        return text
+    if count:
+        warnings.append("The phrase holds markup, which was ignored.")
+    return bare
+
+
+def tokenize(text: str, warnings: list[str] | None = None) -> list[str]:
+    """Words, numbers and punctuation, in order. Each repair adds a sentence to `warnings`."""
+    warnings = [] if warnings is None else warnings
+    text = re.sub(r"(?<=\d)(?=[\u00bc-\u00be])", " ", _without_markup(text, warnings))
+    text = plain_digits(unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'"), warnings)
+    text = re.sub(r"(>=|<=|[<>\u2264\u2265]) ?(?=\.?\d)", lambda sign: f" {_SIGNS[sign[1]]} ", text)
+    text = re.sub(r"[\r\n]+(?=.)", " ; ", text.strip())
     text = re.sub(r"\b(ca)nnot\b|\b(\w+)n'?t\b(?<=n't)|\b(is|are|does|do)nt\b", r"\1\2\3 not", text)
     text = re.sub(r"\b(that|which|what|where|who|it|there) ?'s\b|\b(that|what|where)s\b", r"\1\2 is", text)
-    text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", text).replace("%", " percent ").replace("^2", "2").replace("sq.", "sq ")
+    text = text.replace("%", " percent ").replace("^2", "2").replace("sq.", "sq ")
     text = re.sub(
         r"(?<=\d)(?!(?:st|nd|rd|th)\b)(?=[a-z]{1,10}2?\b)|(?<![\w.])(?=\.\d)",
         lambda at: " 0" if text[at.end()] == "." else " ",
@@ -91,6 +111,8 @@ def tokenize(text: str) -> list[str]:
     text = re.sub(r"\bclose[st](?= to (?:us|me|you|(?:the )?camera)\b)", "closest", text)
     tokens: list[str] = []
     for word in re.findall(r"\d+(?:\.\d+)?(?:st|nd|rd|th)?\b|[^\W_]+|' ?s\b|[,.;:!?()&]", text):
-        word = "'s" if word[0] == "'" else _repaired(_SHORT.get(word, word))
-        tokens += _parted(word)
-    return tokens
+        meant = ("'s",) if word[0] == "'" else _parted(_repaired(word := _SHORT.get(word, word)))
+        if meant[0] != "'s" and meant != (word,) and not _JOINED.fullmatch(word):
+            warnings.append(f'"{word}" was read as "{" ".join(meant)}".')
+        tokens += meant
+    return with_digits(tokens)

@@ -31,6 +31,18 @@ class Box(Entry):
     score: Annotated[float, Field(ge=0, le=1)] | None = None
     polygons: list[list[float]] = Field(default_factory=list, exclude=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_point(cls, given: Any) -> Any:
+        """A point, given as `xy`, is a box with no extent."""
+        point = given.get("xy") if isinstance(given, dict) and "xyxy" not in given else None
+        return given if not isinstance(point, list | tuple) else given | {"xyxy": [*point, *point]}
+
+    @property
+    def is_point(self) -> bool:
+        """Whether it only marks a place."""
+        return self.xyxy[:2] == self.xyxy[2:]
+
     @model_validator(mode="after")
     def _ordered(self) -> Self:
         if self.xyxy[2] < self.xyxy[0] or self.xyxy[3] < self.xyxy[1]:
@@ -54,7 +66,8 @@ class Box(Entry):
         """The box, given in a file's pixels, in those of a part of that file; None if it lies outside."""
         xyxy = (np.subtract(self.xyxy, picture.origin * 2)).clip(0, picture.size_wh * 2)
         rings = [(np.subtract(ring, np.resize(picture.origin, len(ring)))).tolist() for ring in self.polygons]
-        inside = (xyxy[2:] > xyxy[:2]).all()
+        on_it = (xyxy == np.subtract(self.xyxy, picture.origin * 2)).all()
+        inside = on_it if self.is_point else (xyxy[2:] > xyxy[:2]).all()
         return self.model_copy(update={"xyxy": tuple(xyxy.tolist()), "polygons": rings}) if inside else None
 
 
@@ -66,7 +79,8 @@ class Annotations:
         labels: Every class that the file speaks for, even where it lists no object.
         by_image: Boxes by the image's name in the file; "" holds those for whichever image is asked about.
         lists_images: Whether an image that is not named was left out, rather than found empty.
-        closed: No other detector may look for the classes that it lacks.
+        closed: No other detector may look for the classes that it lacks,
+        mapped_again: except for these regions, which a trace names but holds no outlines of.
     """
 
     path: Path
@@ -75,6 +89,7 @@ class Annotations:
     sizes: dict[str, tuple[int, int]] = field(default_factory=dict)
     lists_images: bool = False
     closed: bool = False
+    mapped_again: frozenset[str] = frozenset()
     nameless: bool = False
     shapes: list[tuple[Box, Any]] = field(default_factory=list)
     crs: str | None = None

@@ -86,6 +86,10 @@ class Patch:
         ours, theirs = self.cut(other.xyxy), other.cut(self.xyxy)
         return int(np.count_nonzero(ours.mask & theirs.mask)) if ours and theirs else 0
 
+    def without(self, others: Sequence["Patch"]) -> "Patch":
+        """What is left of it outside some other masks. It is kept whole if nothing would be."""
+        return Patch.tight(self.mask & ~_painted(others, self.xyxy).mask, self.x, self.y) or self
+
     def parts(self, most: int | None = None) -> list["Patch"]:
         """Its 8-connected pieces. Raises `OverflowError` if there are more than `most`."""
         import cv2

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from math import log
 
 import cv2
 import numpy as np
@@ -13,14 +14,13 @@ from deixis.config import Config
 from deixis.imagery.crops import square
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
-from deixis.models.cache import Cache, default_folder
+from deixis.models.cache import Arrays, Cache, default_folder
 from deixis.models.loader import Models
 from deixis.models.protocols import Encoding
 from deixis.progress import track
 
 _TILE_PATCHES = 38  # Attention is quadratic, so a large picture is embedded tile by tile.
-_CROP_PATCHES = 7
-_CROP_MARGIN = 1.2
+_CAPTION = "a photo of a {}."
 
 
 def unit(vectors: Floats) -> Floats:
@@ -40,22 +40,26 @@ class Grid:
         """One patch's width and height in pixels."""
         return np.asarray((self.window[2:] - self.window[:2]) / self.features.shape[1::-1])
 
+    def cover_near(self, patch: Patch, margin: int = 0) -> tuple[tuple[slice, slice], Floats]:
+        """The cells around a mask, with a margin of so many more, and the share of each that lies under it."""
+        cell, corner = np.tile(self.cell, 2), np.tile(self.window[:2], 2)
+        box, most = (patch.xyxy - corner) / cell, np.tile(self.features.shape[1::-1], 2)
+        cells = np.concatenate([np.floor(box[:2]) - margin, np.ceil(box[2:]) + margin]).clip(0, most).astype(int)
+        left, top, right, bottom = cells.tolist()
+        shares = np.zeros((bottom - top, right - left), np.float32)
+        if shares.size and (seen := patch.within(np.round(cells * cell) + corner)).size:
+            shares[:] = cv2.resize(seen.astype(np.float32), shares.shape[::-1], interpolation=cv2.INTER_AREA)
+        return (slice(top, bottom), slice(left, right)), shares
+
     def cover(self, patch: Patch) -> Floats:
         """The share of each cell that lies under a mask."""
-        rows, columns = self.features.shape[:2]
-        shares = np.zeros((rows, columns), np.float32)
-        box = (patch.xyxy - np.tile(self.window[:2], 2)) / np.tile(self.cell, 2)
-        left, top = np.maximum(np.floor(box[:2]), 0).astype(int)
-        right, bottom = np.minimum(np.ceil(box[2:]), [columns, rows]).astype(int)
-        if left < right and top < bottom:
-            seen = patch.within(
-                np.round(np.array([left, top, right, bottom]) * np.tile(self.cell, 2)) + np.tile(self.window[:2], 2)
-            )
-            if seen.size:
-                shares[top:bottom, left:right] = cv2.resize(
-                    seen.astype(np.float32), (right - left, bottom - top), interpolation=cv2.INTER_AREA
-                )
+        shares, (place, near) = np.zeros(self.features.shape[:2], np.float32), self.cover_near(patch)
+        shares[place] = near
         return shares
+
+    def centred(self) -> "Grid":
+        """The features as unit vectors from their own mean, so that what the whole picture shares drops out."""
+        return Grid(unit(self.features - self.features.mean(axis=(0, 1))), self.window)
 
     def under(self, patch: Patch) -> Floats:
         """The features (N, D) of the cells that a mask mostly covers."""
@@ -64,7 +68,7 @@ class Grid:
 
 
 class Encoders:
-    """The segmenter and the feature model behind the cache. Neither loads until a result is missing."""
+    """The segmenter, the feature model and the matcher behind the cache. None loads until a result is missing."""
 
     def __init__(self, models: Models, cache: Cache) -> None:
         self.models, self.cache = models, cache
@@ -86,6 +90,7 @@ class Encoders:
         return {
             "segmenter": (models.identity(models.name("segmenter")), models.config.segmentation.side),
             "features": models.identity(models.name("features")),
+            "matcher": models.identity(models.name("matcher")),
         }
 
     def encoding(self, picture: Picture, window: Ints) -> Encoding:
@@ -119,11 +124,42 @@ class Encoders:
             )
         return np.concatenate(rows)
 
-    def appearance(self, picture: Picture, boxes: Sequence[Floats] | Floats, turns: int = 1) -> Floats:
-        """How each box looks as a whole, (N * turns, 2D), turned by quarters."""
-        model = self._features()
-        crops = [square(picture, box, _CROP_MARGIN, _CROP_PATCHES * model.patch) for box in boxes]
-        whole, patches = model.embed([np.rot90(crop, turn) for crop in crops for turn in range(turns)])
-        return np.concatenate([unit(whole), unit(patches[:, 1:-1, 1:-1].mean(axis=(1, 2)))], axis=1) / np.float32(
-            2**0.5
-        )
+    def matched(self, picture: Picture, windows: int) -> Floats:
+        """The matcher's patch vectors (rows, columns, D), with the picture cut into about this many windows."""
+
+        def compute() -> Arrays:
+            model, (columns, rows) = self.models.matcher(), _layout(picture.size_wh, windows)
+            size = columns * model.side, rows * model.side
+            resized = np.asarray(Image.fromarray(picture.pixels).resize(size, Image.Resampling.BICUBIC))
+            strips = track(np.split(resized, rows), "Reading the picture")
+            patches = [np.hstack(list(model.embed(np.split(strip, columns, axis=1))[1])) for strip in strips]
+            return {"patches": np.vstack(patches).astype(np.float16)}
+
+        return self.cache.get(("matched", self.identities["matcher"], picture.digest, windows), compute)["patches"]
+
+    def matched_crop(self, picture: Picture, xyxy: Floats, margin: float) -> Floats:
+        """The matcher's vector for a square crop around a box."""
+
+        def compute() -> Arrays:
+            model = self.models.matcher()
+            return {"vector": model.embed([square(picture, xyxy, margin, model.side)])[0][0]}
+
+        identity = ("crop", self.identities["matcher"], picture.digest, picture.origin, xyxy.tolist(), margin)
+        return self.cache.get(identity, compute)["vector"]
+
+    def names(self, names: Sequence[str]) -> Floats:
+        """The matcher's vector for each name. Its text tower is loaded only if one of them is new."""
+
+        def compute(name: str) -> Arrays:
+            return {"vector": self.models.matcher_text().embed([_CAPTION.format(name)])[0]}
+
+        identity = self.identities["matcher"]
+        return np.stack([self.cache.get(("name", identity, name), partial(compute, name))["vector"] for name in names])
+
+
+def _layout(size_wh: tuple[int, int], windows: int) -> tuple[int, int]:
+    """The columns and rows of about so many windows, each as near to a square as can be."""
+    counts = range(1, windows + 1)
+    layouts = [(columns, rows) for columns in counts for rows in counts if columns * rows <= windows * 1.15]
+    wide = size_wh[0] / size_wh[1]
+    return min(layouts, key=lambda each: abs(log(each[0] / each[1] / wide)) + abs(log(each[0] * each[1] / windows)))

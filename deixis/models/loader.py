@@ -12,7 +12,7 @@ from deixis.config import PROFILES, Config
 from deixis.models.cache import model_identity
 from deixis.models.hub import Device, pick_device
 from deixis.models.meter import Meter
-from deixis.models.protocols import Chat, Features, RegionText, Reply, Request, Segmenter
+from deixis.models.protocols import Chat, Features, ImageMatcher, RegionText, Reply, Request, Segmenter, TextEmbedder
 from deixis.progress import track
 
 Model = TypeVar("Model")
@@ -64,7 +64,7 @@ class Models:
         """The name of the model that has a role. It is not loaded for this."""
         if self.holds(role):
             return str(self._provided[role].name)
-        return str(getattr(self.config, role) or PROFILES[self.profile][role])
+        return str(getattr(self.config, role.removesuffix("_text")) or PROFILES[self.profile][role])
 
     def identity(self, name: str) -> object:
         """What a model's cached outputs are filed under."""
@@ -103,12 +103,12 @@ class Models:
     def embed(self, texts: Sequence[str]) -> Floats:
         """Sentence vectors."""
 
-        def build(name: str) -> Any:
+        def build(name: str) -> TextEmbedder:
             from deixis.models.sentences import Sentences
 
             return Sentences(name, self.device)
 
-        return cast(Floats, self.load("embedder", build).embed(texts))
+        return self.load("embedder", build).embed(texts)
 
     def chat(self, role: str = "vlm") -> Chat:
         """The VLM or the compiler, on the user's server if there is one."""
@@ -130,8 +130,32 @@ class Models:
         self.meter.count(reply.tokens_in, reply.tokens_out)
         return reply
 
-    def scorer(self) -> RegionText:
-        """What names the regions of `proposals`."""
-        from deixis.models import region_text
+    def matcher(self) -> ImageMatcher:
+        """SigLIP's image tower."""
 
-        return self._loaded.setdefault("scorer", region_text.for_chat(self.chat(), self.meter.count))
+        def build(name: str) -> ImageMatcher:
+            from deixis.models.siglip import SiglipImages
+
+            return SiglipImages(name, self.device)
+
+        return self.load("matcher", build)
+
+    def matcher_text(self) -> TextEmbedder:
+        """SigLIP's text tower."""
+
+        def build(name: str) -> TextEmbedder:
+            from deixis.models.siglip import SiglipTexts
+
+            return SiglipTexts(name, self.device)
+
+        return self.load("matcher_text", build)
+
+    def scorer(self) -> RegionText | None:
+        """The CLIP-style checkpoint that judges crops, if the user has named one."""
+
+        def build(name: str) -> RegionText:
+            from deixis.models.clip import Clip
+
+            return Clip(name, self.device)
+
+        return self.load("scorer", build) if self.config.scorer or self.holds("scorer") else None

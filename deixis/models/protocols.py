@@ -39,6 +39,25 @@ class Features(Protocol):
         """Class tokens (N, D) and patch tokens (N, rows, columns, D)."""
 
 
+class ImageMatcher(Protocol):
+    """Turns squares of `side` pixels into vectors that can be compared with those of words."""
+
+    name: str
+    side: int
+
+    def embed(self, images: Sequence[Pixels]) -> tuple[Floats, Floats]:
+        """Unit vectors for the whole images (N, D), and for their patches (N, rows, columns, D)."""
+
+
+class TextEmbedder(Protocol):
+    """Turns texts into vectors."""
+
+    name: str
+
+    def embed(self, texts: Sequence[str]) -> Floats:
+        """One unit vector for each text."""
+
+
 class RegionText(Protocol):
     """Says how well names suit crops."""
 

@@ -35,7 +35,7 @@ class Finished:
     @property
     def small(self) -> bool:
         """Whether the whole mask may be held in memory."""
-        return self.picture.file_wh[0] * self.picture.file_wh[1] <= MAX_PIXELS
+        return bool(self.picture.file_wh[0] * self.picture.file_wh[1] <= MAX_PIXELS)
 
     def save(self, directory: Path, *, traced: bool = True, in_run: bool = False, truth: Patch | None = None) -> None:
         """Write the folder. In a run, whose page shows it, a small picture of the mask and any truth is added."""

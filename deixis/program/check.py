@@ -2,6 +2,7 @@
 
 from deixis.program import tree
 from deixis.program.tree import MAX_DEPTH, MAX_NODES, Program
+from deixis.program.units import SQUARE_METRES
 
 
 def depth(node: Program) -> int:
@@ -28,10 +29,14 @@ def _problem(node: Program) -> str | None:
     if isinstance(node, tree.Nth | tree.First):
         if node.order in ("nearest", "farthest") and node.anchor is None:
             return f'{node.order} needs an anchor; write {node.op}(..., {node.n}, {node.order}, select("harbor")).'
-        if node.order not in ("nearest", "farthest") and node.anchor is not None:
-            return f"The order {node.order} takes no anchor; remove it, or order by nearest or farthest."
+        if node.order not in ("nearest", "farthest", *tree.DIRECTIONS) and node.anchor is not None:
+            return f"The order {node.order} takes no anchor; remove it, or order by nearest, farthest or a direction."
     if isinstance(node, tree.Nth | tree.First | tree.Take) and node.n > 1 and isinstance(node.of, tree.Nth):
         return f"{node.op}(..., {node.n}) counts within nth(...), which is one object; apply it to the whole set."
+    if isinstance(node, tree.Band) and node.start >= node.stop:
+        return "band needs a start that is less than its stop, as in band(..., left, 0, 0.25)."
+    if isinstance(node, tree.Statistic) and (node.dimension == "area") != (node.unit in SQUARE_METRES):
+        return f"The {node.dimension} cannot be given in {node.unit}; use {'m2' if node.dimension == 'area' else 'm'}."
     if isinstance(node, tree.Distance) and not tree.targets(node.anchor):
         return 'distance needs an object at each end; write distance(..., select("road"), m).'
     if isinstance(node, tree.Ratio | tree.More | tree.Greater) and _unit(node.of) != _unit(node.other):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias, cast, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from deixis.program.units import AreaUnit, LengthUnit
 
 MAX_DEPTH = 16
-MAX_NODES = 64
+MAX_NODES = 128
 ANYTHING = "object"
 
 Direction: TypeAlias = Literal[
@@ -19,8 +19,9 @@ Direction: TypeAlias = Literal[
 ]  # fmt: skip
 Place: TypeAlias = Literal[Direction, "center", "edge", "corner", "front", "back"]
 Order: TypeAlias = Literal[
-    Place, "largest", "smallest", "longest", "shortest", "widest", "narrowest", "tallest", "nearest", "farthest"
-]
+    Place, "largest", "smallest", "longest", "shortest", "widest", "narrowest", "tallest", "medium",
+    "nearest", "farthest",
+]  # fmt: skip
 Colour: TypeAlias = Literal[
     "red", "orange", "yellow", "green", "cyan", "blue", "purple", "pink", "brown",
     "black", "gray", "white", "dark", "light",
@@ -33,16 +34,21 @@ Attribute: TypeAlias = Literal[Colour, Shape, Size, Pose]
 Relation: TypeAlias = Literal[
     Direction, "near", "far", "beside", "along", "inside", "contains", "overlaps", "front", "back",
     "larger", "smaller", "slightly_larger", "slightly_smaller", "much_larger", "much_smaller", "same_size",
+    "has", "belongs", "same_row", "same_column",
 ]  # fmt: skip
 Count: TypeAlias = Annotated[int, Field(ge=1, le=1000)]
 Magnitude: TypeAlias = Annotated[float, Field(ge=0, le=1e15)]
 Bound: TypeAlias = Literal["over", "under", "at_least", "at_most"]
+Fraction: TypeAlias = Annotated[float, Field(ge=0, le=1)]
+Dimension: TypeAlias = Literal["area", "perimeter", "length", "width", "height"]
+Summary: TypeAlias = Literal["total", "mean", "median", "smallest", "largest", "each"]
 Region: TypeAlias = Literal[Direction, "center"]
 
 DIRECTIONS: tuple[str, ...] = get_args(Direction)
 COLOURS: tuple[str, ...] = get_args(Colour)
 SHAPES: tuple[str, ...] = get_args(Shape)
 SIZES: tuple[str, ...] = get_args(Size)
+SIZE_ORDERS = ("largest", "smallest", "longest", "shortest", "widest", "narrowest", "tallest", "medium")
 POSTURES: tuple[str, ...] = get_args(Posture)
 POSES: tuple[str, ...] = get_args(Pose)
 
@@ -103,8 +109,27 @@ class Between(Operator):
     other: Node
 
 
+class Across(Operator):
+    """Those that face an anchor from the next row, or from the far side of `other`, such as a road."""
+
+    op: Literal["across"] = "across"
+    of: Node
+    anchor: Node
+    other: Node | None = None
+
+
+class Band(Operator):
+    """Those whose centre lies in a strip of the frame. Its two ends are shares of the frame, counted from a side."""
+
+    op: Literal["band"] = "band"
+    of: Node
+    side: Literal["left", "right", "top", "bottom"]
+    start: Fraction
+    stop: Fraction
+
+
 class Nth(Operator):
-    """The n-th in an order; 1 is the extreme. Only nearest and farthest take an anchor."""
+    """The n-th in an order; 1 is the extreme. With a direction and an anchor, counting goes outward from the anchor."""
 
     counts_peers = True
     op: Literal["nth"] = "nth"
@@ -265,6 +290,35 @@ class Length(QuestionOperator):
     unit: LengthUnit
 
 
+class Statistic(QuestionOperator):
+    """One dimension of each of them, summed up in one number or listed."""
+
+    needs_scale = True
+    op: Literal["statistic"] = "statistic"
+    of: Node
+    summary: Summary
+    dimension: Dimension
+    unit: Literal[AreaUnit, LengthUnit]
+
+
+class Density(QuestionOperator):
+    """How many there are in each unit of the image's area."""
+
+    needs_scale = True
+    op: Literal["density"] = "density"
+    of: Node
+    unit: AreaUnit
+
+
+class CountEach(QuestionOperator):
+    """For each anchor, how many of them stand in a relation to it."""
+
+    op: Literal["count_each"] = "count_each"
+    of: Node
+    relation: Relation
+    anchor: Node
+
+
 class Share(QuestionOperator):
     """The percentage that they cover of the image, or of a part of it."""
 
@@ -343,11 +397,13 @@ class Greater(QuestionOperator):
 
 Metric: TypeAlias = Within | Beyond | Sized | Clip | Part
 """The operators that are settled on masks before the executor runs."""
-_Sets: TypeAlias = Select | At | Is | Relate | Between | Nth | First | Line | Take | All | And | Or | Not | Metric
-_Amounts: TypeAlias = CountOf | Area | MeanArea | Length | Share | Distance | Rate
+_Sets: TypeAlias = (
+    Select | At | Band | Is | Relate | Between | Across | Nth | First | Line | Take | All | And | Or | Not | Metric
+)
+_Amounts: TypeAlias = CountOf | Area | MeanArea | Length | Share | Distance | Rate | Statistic | Density
 Node: TypeAlias = Annotated[_Sets, Field(discriminator="op")]
 Amount: TypeAlias = Annotated[_Amounts, Field(discriminator="op")]
-Question: TypeAlias = _Amounts | Ratio | Exists | Fragmented | Compare | More | Greater
+Question: TypeAlias = _Amounts | CountEach | Ratio | Exists | Fragmented | Compare | More | Greater
 Program: TypeAlias = Annotated[_Sets | Question, Field(discriminator="op")]
 OPERATORS: dict[str, type[Operator]] = {kind.model_fields["op"].default: kind for kind in get_args(_Sets | Question)}
 for _kind in OPERATORS.values():
@@ -415,6 +471,19 @@ def as_group(node: Node) -> Node:
     return node if is_group(node) else All(of=node)
 
 
+def as_measured(node: Node) -> Node:
+    """The program whose answer a question measures. One object is chosen just as the phrase alone would choose it."""
+    if isinstance(node, Take) and node.n == 1:
+        return node.of
+    return node if isinstance(node, Nth) else as_group(node)
+
+
 def needs_scale(program: Program) -> bool:
     """Whether any part of a program speaks of metres."""
     return any(node.needs_scale for node in walk(program))
+
+
+def any_of(nodes: Sequence[Node]) -> Node:
+    """The union of some sets, as a balanced tree, so that a long list does not nest deeply."""
+    half = (len(nodes) + 1) // 2
+    return nodes[0] if len(nodes) == 1 else Or(of=any_of(nodes[:half]), other=any_of(nodes[half:]))

@@ -13,14 +13,17 @@ from deixis.geometry import TINY, areas, bump, centres, iou, length, nearest, si
 from deixis.program import tree
 from deixis.program.tree import Node
 from deixis.selection.appearance import stretch_truth
-from deixis.selection.fields import Degree, amid_field, order_key, place_field, size_field
-from deixis.selection.posture import implied_by, posture_field
-from deixis.selection.relations import between_field, relation_field
+from deixis.selection.fields import Degree, amid_field, band_field, heading, order_key, place_field, size_field
+from deixis.selection.posture import posture_field
+from deixis.selection.relations import across_field, between_field, in_line, owners_of, relation_field, size_relation
 from deixis.selection.scene import Scene
 
 _ANCHORS = 24  # Past this many, a candidate meets only its nearest anchors and the largest.
 _BETWEEN_ANCHORS = 8
 _SAME_OBJECT_IOU = 0.8
+_ELONGATED = 3
+_TIE_BREAK = 0.1
+_STAGGER = 0.3
 SATISFIED = 0.05  # A single answer needs this much membership.
 
 
@@ -36,26 +39,42 @@ def _relative(values: Floats) -> Floats:
     return np.asarray(values / np.maximum(values.max(axis=1, keepdims=True, initial=0.0), 1e-300))
 
 
-def _by_looks_alone(program: Node) -> bool:
-    looks = (*tree.COLOURS, *tree.SHAPES)
-    return (
-        isinstance(program, tree.Is)
-        and program.attribute in looks
-        and (isinstance(program.of, tree.Select) or _by_looks_alone(program.of))
+def _chain(node: Node) -> list[Node]:
+    """The operators that narrow the target itself, leaving out those of its anchors."""
+    return [node] if isinstance(node, tree.Select) else [node, *_chain(node.of)]
+
+
+def _is_size(node: Node) -> bool:
+    return isinstance(node, tree.Is) and node.attribute in tree.SIZES
+
+
+def _only_sized(program: Node) -> set[Node]:
+    """The size words that are all there is to tell an object by, as in "the small ship". They act as orders."""
+    tops = [
+        program,
+        *(child for node in tree.walk(program) for name, child in tree.children(node).items() if name != "of"),
+    ]
+    chains = (_chain(top) for top in tops if not isinstance(top, tree.QuestionOperator))
+    narrowing = (
+        [node for node in chain if not isinstance(node, tree.Select | tree.Take | tree.Or | tree.Not)]
+        for chain in chains
     )
+    return {nodes[0] for nodes in narrowing if len(nodes) == 1 and _is_size(nodes[0])}
 
 
-def _noticed(scene: Scene, noun: str, afar: bool) -> tuple[Floats, Floats]:
-    """In a photograph, how far a speaker would count each candidate under this noun, and mean it.
-
-    Args:
-        afar: The phrase points to where distant things are, so being small does not tell against one.
-    """
-    counted, near = scene.foreground(scene.named[noun])
-    if noun == tree.ANYTHING:
-        peers = np.bincount(scene.kinds, counted)[scene.kinds] - counted
-        counted = counted * (1 - (1 - scene.settings.alone) * np.maximum(1 - peers, 0))
-    return counted, (1.0 if afar else near) * implied_by(scene, noun)
+def _prior(program: Node, scene: Scene) -> Floats:
+    """People mean large, central things most often. Where words say more, that only settles a near tie."""
+    settings, chain = scene.settings, _chain(program)
+    if any(map(_is_size, chain)):
+        return np.ones(len(scene))
+    prior = areas(scene.unit) ** settings.area_power * bump(
+        length(centres(scene.unit) - 0.5) / settings.prominence_width
+    )
+    peers = np.max([scene.named[noun] for noun in tree.targets(program)], axis=0) > 0
+    prior = np.minimum(prior / prior[peers].max(initial=1e-300), 1)
+    if not any(isinstance(node, tree.At | tree.Is | tree.Relate | tree.Between | tree.Across) for node in chain):
+        return np.asarray(prior)
+    return np.asarray(np.minimum(prior / settings.prominence_floor, 1) * prior**_TIE_BREAK)
 
 
 class Executor:
@@ -63,24 +82,17 @@ class Executor:
 
     Attributes:
         unmeasured: Attributes that were passed over because there were no pixels to judge them on.
+        ties: Sets of candidates that an order could not tell apart, where that decided which one it took.
     """
 
     def __init__(self, program: Node, scene: Scene) -> None:
         self.scene = scene
-        said = {getattr(node, name, None) for node in tree.walk(program) for name in ("order", "attribute")}
-        self._in_perspective = scene.photograph and not said & {"smallest", "shortest", "narrowest", "small", "tiny"}
         self.unmeasured: set[str] = set()
+        self.ties: list[Ints] = []
         self._place = cache(lambda place: place_field(scene, place))
-        far = (node for node in tree.walk(program) if isinstance(node, tree.At) and node.place in ("back", "top"))
-        afar = {noun for node in far for noun in tree.targets(node)}
-        self._noticed = cache(lambda noun: _noticed(scene, noun, noun in afar))
         self._looks = cache(scene.looks) if scene.looks else None
-        off_centre = length(centres(scene.unit) - 0.5)
-        self._prominence = np.maximum(scene.scores, 1e-3) ** scene.settings.score_power * (
-            np.exp(scene.settings.outward_lean * (off_centre - 1))
-            if _by_looks_alone(program) and not (scene.looks or scene.photograph)
-            else areas(scene.unit) ** scene.view.area_power * bump(off_centre / scene.view.prominence_width)
-        )
+        self._prominence = np.maximum(scene.scores, 1e-3) ** scene.settings.score_power * _prior(program, scene)
+        self._only_sized = _only_sized(program)
 
     def run(self, node: Node, real: Floats, strict: bool = False) -> Value:
         """Evaluate a node.
@@ -92,17 +104,22 @@ class Executor:
         match node:
             case tree.Select():
                 named = self.scene.named[node.noun]
-                counted, meant = self._noticed(node.noun) if self._in_perspective and not strict else (1.0, 1.0)
-                return Value(real * counted * (named >= 0.5), real * counted * meant * named * self._prominence)
+                return Value(real * (named >= 0.5), real * named * self._prominence)
             case tree.At():
                 value, degree = self.run(node.of, real, strict), self._place(node.place)
                 if node.place == "center" and not strict:
                     degree = Degree(degree.truth, amid_field(self.scene, value.member, degree.fit))
                 return self._narrow(value, degree, strict)
+            case tree.Band():
+                value, degree = (
+                    self.run(node.of, real, strict),
+                    band_field(self.scene, node.side, node.start, node.stop),
+                )
+                return self._narrow(value, degree, strict=True)
             case tree.Is():
                 value = self.run(node.of, real, strict)
-                return self._narrow(value, self._attribute(node.attribute, value), strict)
-            case tree.Relate() | tree.Between():
+                return self._narrow(value, self._attribute(node, value), strict)
+            case tree.Relate() | tree.Between() | tree.Across():
                 value = self.run(node.of, real, strict)
                 degree = self._relation(node, value, real)
                 return Value(value.member * degree.truth, value.score * degree.fit)
@@ -120,7 +137,11 @@ class Executor:
                 return Value(taken * 1.0, taken * (1 + _relative(value.score)) / 2)
             case tree.All():
                 value = self.run(node.of, real, strict=True)
-                return Value(value.member, value.member * (1 + _relative(value.score)) / 2)
+                member = value.member
+                if isinstance(node.of, tree.Nth):  # It is one object, even if doubt is spread over several.
+                    best = member.argmax(axis=1, keepdims=True)
+                    member = (np.arange(len(self.scene)) == best) * (member >= SATISFIED) * 1.0
+                return Value(member, member * (1 + _relative(value.score)) / 2)
             case tree.And():
                 one, other = self.run(node.of, real, strict), self.run(node.other, real, strict)
                 return Value(np.minimum(one.member, other.member), one.score * other.score)
@@ -153,16 +174,20 @@ class Executor:
         truth = np.maximum(np.minimum(degree.truth * most / np.maximum(best, 1e-300), 1), _relative(score) >= 1)
         return Value(value.member * truth, score)
 
-    def _attribute(self, attribute: str, value: Value) -> Degree:
-        scene, floor = self.scene, self.scene.settings.attribute_floor
+    def _attribute(self, node: tree.Is, value: Value) -> Degree:
+        scene, floor, attribute = self.scene, self.scene.settings.attribute_floor, node.attribute
         among = np.flatnonzero(value.score.any(axis=0))
         truth = np.ones(len(scene))
         in_label = [attribute in scene.labels[i].lower().replace("_", " ").replace("-", " ").split() for i in among]
         if any(in_label):  # The detector has told them apart already, as "small vehicle".
             truth[among] = in_label
         elif attribute in tree.SIZES:
-            return size_field(scene, attribute, value.member)
-        elif attribute in tree.POSTURES and not scene.photograph:
+            degree = size_field(scene, attribute, value.member)
+            if node not in self._only_sized:
+                return degree
+            key = order_key(scene, "largest" if attribute in ("large", "huge") else "smallest")
+            return Degree(degree.truth, self._first_by(key, value.member) / self._prominence)
+        elif attribute in tree.POSTURES and scene.view == "above":
             self.unmeasured.add(attribute)
         elif attribute in tree.POSES:
             return posture_field(scene, attribute, value.member)
@@ -171,6 +196,14 @@ class Executor:
                 seen = self._looks(attribute, int(scene.source[index])) if self._looks else None
                 truth[index] = self._from_box(attribute, index) if seen is None else seen
         return Degree(truth, floor + (1 - floor) * truth)
+
+    @staticmethod
+    def _first_by(key: Floats, member: Floats) -> Floats:
+        """For each candidate, about the chance that no real peer comes before it. Equals get the same."""
+        ranks = np.unique(key, return_inverse=True)[1]
+        absent = np.zeros((len(member), ranks.max() + 2))
+        np.add.at(absent.T, ranks + 1, np.log1p(-0.9 * member.T))
+        return np.asarray(np.maximum(np.exp(np.cumsum(absent, axis=1)[:, ranks]), 1e-100))
 
     def _from_box(self, attribute: str, index: int) -> float:
         width, height = sides(self.scene.xyxy[index])
@@ -200,20 +233,22 @@ class Executor:
         itself &= scene.kinds[among, None] == scene.kinds[met]
         return met, weight[:, met] * ~(itself | (met == among[:, None]))
 
-    def _relation(self, node: tree.Relate | tree.Between, value: Value, real: Floats) -> Degree:
-        xyxy, among = self.scene.xyxy, np.flatnonzero(value.score.any(axis=0))
+    def _relation(self, node: tree.Relate | tree.Between | tree.Across, value: Value, real: Floats) -> Degree:
+        xyxy, among, each = self.scene.xyxy, np.flatnonzero(value.score.any(axis=0)), False
         if isinstance(node, tree.Relate):
             met, weight = self._anchors(node.anchor, real, among, _ANCHORS)
-            gaps = self.scene.gaps(among, met) if node.relation in ("near", "far", "beside", "along") else None
-            pairs = relation_field(self.scene, node.relation, xyxy[among, None], xyxy[met], gaps)
+            pairs = self._related(node, among, met)
             # "left of all courts" must hold for each; "inside all harbors" can only mean any.
             each = node.relation == "far" or (isinstance(node.anchor, tree.All) and node.relation in tree.DIRECTIONS)
+        elif isinstance(node, tree.Across):
+            met, weight = self._anchors(node.anchor, real, among, _ANCHORS)
+            pairs = self._across(node, among, met, real)
         else:
             one, one_weight = self._anchors(node.anchor, real, among, _BETWEEN_ANCHORS)
             other, other_weight = self._anchors(node.other, real, among, _BETWEEN_ANCHORS)
             first, second = (axis.ravel() for axis in np.indices((one.shape[1], other.shape[1])))
             weight = one_weight[..., first] * other_weight[..., second] * (one[:, first] != other[:, second])
-            pairs, each = between_field(xyxy[among, None], xyxy[one[:, first]], xyxy[other[:, second]]), False
+            pairs = between_field(xyxy[among, None], xyxy[one[:, first]], xyxy[other[:, second]])
         result = Degree(np.zeros_like(real), np.zeros_like(real))
         for total, pair in zip(result, pairs, strict=True):
             if each:
@@ -222,27 +257,77 @@ class Executor:
                 total[:, among] = _expected_best(pair, weight)
         return result
 
+    def _related(self, node: tree.Relate, among: Ints, met: Ints) -> Degree:
+        """How far each candidate stands in the relation to each anchor that it meets."""
+        scene, relation = self.scene, node.relation
+        if relation.endswith(("larger", "smaller", "same_size")):
+            return size_relation(scene, relation, np.log(scene.areas[among, None] / scene.areas[met]))
+        gaps = scene.gaps(among, met) if relation in ("near", "far", "beside", "along") else None
+        pairs = relation_field(scene, relation, scene.xyxy[among, None], scene.xyxy[met], gaps)
+        if relation not in ("has", "belongs") or not met.size:
+            return pairs
+        # Each thing has one owner, who is chosen among all of the owner's kind.
+        kind = np.max(
+            [scene.named[noun] for noun in tree.targets(node.of if relation == "has" else node.anchor)], axis=0
+        )
+        if not len(owners := np.flatnonzero(kind * scene.presence >= 0.25)):
+            return pairs
+        owner = owners[owners_of(scene.xyxy, scene.xyxy[owners])]
+        owned = owner[met] == among[:, None] if relation == "has" else owner[among, None] == met
+        return Degree(pairs.truth * owned, pairs.fit * np.where(owned, 1, 0.5))
+
+    def _across(self, node: tree.Across, among: Ints, met: Ints, real: Floats) -> Degree:
+        """The gap runs along the divider. With no divider, it runs the way that the candidates are lined up."""
+        xyxy, divider = self.scene.xyxy, None
+        span = np.ptp(centres(xyxy[among]), axis=0) if len(among) else np.zeros(2)
+        if node.other is not None:
+            if not (score := self.run(node.other, real).score.mean(axis=0)).any():
+                return Degree(np.zeros(met.shape), np.zeros(met.shape))
+            span = sides(divider := xyxy[score.argmax()])
+        return across_field(xyxy[among, None], xyxy[met], int(span[1] > span[0]), divider)
+
     def _ordinal(self, node: tree.Nth | tree.First, real: Floats) -> Value:
-        scene, value = self.scene, self.run(node.of, real)
-        member, among = value.member, np.flatnonzero(value.member.any(axis=0))
-        if node.anchor is None:
-            key = np.broadcast_to(order_key(scene, node.order)[among], (len(real), len(among)))
-        else:
-            met, weight = self._anchors(node.anchor, real, among, _ANCHORS)
-            if (apart := scene.gaps(among, met)) is None:
-                apart = length(centres(scene.xyxy[among, None]) - centres(scene.xyxy[met]))
-            distance = np.where(weight >= 0.5, apart, np.inf).min(axis=2, initial=np.inf)
-            member = member.copy()
-            member[:, among] *= np.isfinite(distance)
-            key = distance if node.order == "nearest" else -distance
-        order, rows = among[np.argsort(key, axis=1, kind="stable")], np.arange(len(real))[:, None]
+        member = self.run(node.of, real).member
+        among = np.flatnonzero(member.any(axis=0))
+        key, counted = self._keys(node, member[:, among], among, real)
+        order, rows = np.argsort(key, axis=1, kind="stable"), np.arange(len(real))[:, None]
+        ranked = _rank_chance(counted[rows, order], node.n, or_earlier=isinstance(node, tree.First))
         chance = np.zeros_like(real)
-        chance[rows, order] = _rank_chance(member[rows, order], node.n, or_earlier=isinstance(node, tree.First))
+        chance[rows, among[order]] = ranked
+        if len(real) == 1 and node.n <= len(listed := order[0][counted[0, order[0]] > 0.5]):
+            level = listed[np.isclose(key[0, listed], key[0, listed[node.n - 1]], rtol=1e-9, atol=1e-6)]
+            if len(level) > 1 and (isinstance(node, tree.Nth) or level[-1] != listed[node.n - 1]):
+                self.ties.append(among[level])
         if isinstance(node, tree.Nth):
             return Value(chance, chance)
         score = np.zeros_like(real)
-        score[rows, order] = chance[rows, order] * np.linspace(1, 0.99, len(among))
+        score[rows, among[order]] = ranked * np.linspace(1, 0.99, len(among))
         return Value(chance, score)
+
+    def _keys(self, node: tree.Nth | tree.First, member: Floats, among: Ints, real: Floats) -> tuple[Floats, Floats]:
+        """For the candidates `among`: a value that is lowest for the first in the order, and how far each counts."""
+        scene = self.scene
+        if node.order == "medium":
+            sizes = np.log(scene.areas[among])
+            middle = np.median(sizes[likely]) if (likely := member.mean(axis=0) > 0.5).any() else 0.0
+            return np.broadcast_to(np.abs(sizes - middle), member.shape), member
+        if node.anchor is None:
+            return np.broadcast_to(order_key(scene, node.order)[among], member.shape), member
+        met, weight = self._anchors(node.anchor, real, among, _ANCHORS)
+        ours, theirs, meant = scene.xyxy[among, None], scene.xyxy[met], weight >= 0.5
+        if node.order in tree.DIRECTIONS:  # Count outward, and in a grid keep to the anchor's own row or column.
+            step = heading(node.order, scene.north)
+            apart = (centres(ours) - centres(theirs)) @ step
+            meant = meant & (apart > 0)
+            level = meant & (in_line(ours, theirs, int(abs(step[0]) > abs(step[1]))).truth > 0.5)
+            enough = (level.any(axis=2) * member).sum(axis=1) > node.n - 0.5
+            meant = np.where(enough[:, None, None], level, meant)
+        elif (outlined := scene.gaps(among, met)) is not None:
+            apart = outlined
+        else:
+            apart = _distance(ours, theirs)
+        distance = np.where(meant, apart, np.inf).min(axis=2, initial=np.inf)
+        return -distance if node.order == "farthest" else distance, member * np.isfinite(distance)
 
     def _line(self, node: tree.Line, member: Floats) -> Floats:
         """1 for the candidates in the wanted row or column. A gap of half an object starts a new one."""
@@ -254,9 +339,13 @@ class Executor:
         reach = np.median(sides(self.scene.xyxy[sure])[:, axis]) / 2
         stops = np.sort(position[sure])
         steps = np.diff(stops)
-        needed = 2 if node.side.startswith("middle") else max(node.n - 1, 1)
-        if self.scene.photograph and needed <= len(steps):  # Rows hide each other, so the widest gaps part them.
-            reach = np.clip(np.sort(steps)[-needed] * 0.99, reach * self.scene.settings.photo.row_gap, reach)
+        if (
+            len(steps)
+            and steps.max() <= reach
+            and steps.max() > reach * _STAGGER
+            and np.ptp(steps) > 0.75 * steps.max()
+        ):
+            reach = steps.max() * 0.99  # Rows that overlap, as a team's do, are still parted by one clear step.
         lines = np.split(stops, np.flatnonzero(steps > reach) + 1)
         wanted = len(lines) // 2 if node.side.startswith("middle") else node.n - 1
         if wanted >= len(lines):
@@ -264,6 +353,13 @@ class Executor:
         return np.asarray(
             (position >= lines[wanted][0] - reach / 2) & (position <= lines[wanted][-1] + reach / 2), float
         )
+
+
+def _distance(boxes: Floats, anchors: Floats) -> Floats:
+    """From each box's centre to its anchor's spine, which is the centre of a square and the middle line of a road."""
+    spine = (sides(anchors) - sides(anchors).min(axis=-1, keepdims=True)) / 2
+    elongated = sides(anchors).max(axis=-1, keepdims=True) > _ELONGATED * sides(anchors).min(axis=-1, keepdims=True)
+    return length(np.maximum(np.abs(centres(boxes) - centres(anchors)) - spine * elongated, 0))
 
 
 def _expected_best(values: Floats, weight: Floats) -> Floats:

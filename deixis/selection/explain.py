@@ -9,14 +9,13 @@ from deixis.geometry import centres, length, sides
 from deixis.program import tree
 from deixis.program.tree import Node
 from deixis.selection.executor import Executor
-from deixis.selection.fields import order_key, place_field
+from deixis.selection.fields import band_field, order_key, place_field
 from deixis.selection.relations import between_field, relation_field
 from deixis.selection.scene import Scene
 
 CELLS = 32
 _LISTED = 60
 _ANCHORS = 12
-_PLACELESS = ("largest", "smallest", "longest", "shortest", "widest", "narrowest", "tallest")
 
 
 def explain(program: Node, scene: Scene) -> list[tuple[list[tuple[int, float, float]], str | None]]:
@@ -43,31 +42,35 @@ def explain(program: Node, scene: Scene) -> list[tuple[list[tuple[int, float, fl
 
 
 def _packed(fit: Floats) -> str:
-    return (255 * fit / max(fit.max(), 1e-300)).round().astype(np.uint8).tobytes().hex()
+    return str((255 * fit / max(fit.max(), 1e-300)).round().astype(np.uint8).tobytes().hex())
 
 
 def probes(scene: Scene, extent: Floats, cells: int = CELLS) -> Scene:
     """A scene with an object of this size on each cell of a grid."""
     steps = (np.arange(cells) + 0.5) / cells
     points = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2) * scene.size_wh
-    return replace(scene, xyxy=np.concatenate([points - extent / 2, points + extent / 2], axis=1), filled=None)
+    return replace(
+        scene, xyxy=np.concatenate([points - extent / 2, points + extent / 2], axis=1), filled=None, outlined=None
+    )
 
 
 def _field(node: Node, scene: Scene, executor: Executor) -> Floats | None:
     def best(of: Node, count: int) -> Floats:
         score = executor.run(of, scene.presence[None]).score[0]
         order = np.argsort(-score, kind="stable")[:count]
-        return scene.xyxy[order[score[order] > (0 if isinstance(of, tree.Select) else score.max() / 2)]]
+        return np.asarray(scene.xyxy[order[score[order] > (0 if isinstance(of, tree.Select) else score.max() / 2)]])
 
-    if not isinstance(node, tree.At | tree.Relate | tree.Between | tree.Nth | tree.First):
+    if not isinstance(node, tree.At | tree.Band | tree.Relate | tree.Between | tree.Nth | tree.First):
         return None
     if not len(targets := best(node.of, _LISTED)):
         return None
     grid = probes(scene, np.median(sides(targets), axis=0))
     if isinstance(node, tree.At):
         return place_field(grid, node.place).fit
+    if isinstance(node, tree.Band):
+        return band_field(grid, node.side, node.start, node.stop).fit
     if isinstance(node, tree.Nth | tree.First) and node.anchor is None:
-        key = None if node.order in _PLACELESS else order_key(grid, node.order)
+        key = None if node.order in tree.SIZE_ORDERS else order_key(grid, node.order)
         return None if key is None else key.max() - key
     if node.anchor is None or not len(anchors := best(node.anchor, _ANCHORS)):
         return None
@@ -78,5 +81,7 @@ def _field(node: Node, scene: Scene, executor: Executor) -> Floats | None:
         others = best(node.other, _ANCHORS)
         fit = between_field(grid.xyxy[:, None, None], anchors[:, None], others).fit
         return np.asarray((fit * (anchors[:, None] != others).any(axis=2)).max(axis=(1, 2), initial=0))
+    if node.order in tree.DIRECTIONS:
+        return np.asarray(relation_field(scene, node.order, grid.xyxy[:, None], anchors).fit.max(axis=1))
     apart = length(centres(grid.xyxy[:, None]) - centres(anchors)).min(axis=1)
     return np.asarray(apart.max() - apart if node.order == "nearest" else apart)

@@ -34,7 +34,7 @@ def heading(direction: str, north: tuple[float, float]) -> Floats:
     if direction in _PICTURE:
         return np.array(_PICTURE[direction], float)
     east, south = _PICTURE[_COMPASS[direction]]
-    return np.array([-north[1], north[0]]) * east - np.array(north) * south
+    return np.asarray(np.array([-north[1], north[0]]) * east - np.array(north) * south)
 
 
 def place_field(scene: Scene, place: str) -> Degree:
@@ -58,67 +58,59 @@ def place_field(scene: Scene, place: str) -> Degree:
     softness = settings.cell_softness + settings.cell_size_softness * extent
     central = sigmoid((settings.cell_half - np.abs(offset)) / softness)
     if place == "center":
-        fit = bump(length(offset * [1, scene.view.center_height]) / scene.view.center_width)
-        fit = fit if scene.photograph else fit * central.prod(axis=1)
-        return Degree(sigmoid((settings.cell_half - np.abs(offset)) / _CRISP).prod(axis=1), fit)
+        fit = bump(length(offset * [1, settings.center_height]) / settings.center_width)
+        inside = sigmoid((settings.cell_half - np.abs(offset)) / _CRISP)
+        return Degree(inside.prod(axis=1), fit * central.prod(axis=1))
     step = np.round(heading(place, scene.north))
     outward = offset * step
-    if scene.photograph:  # No grid here: the further out, the better, and things on the left may be at any height.
-        photo = settings.photo
-        own_half = photo.wrong_half + (1 - photo.wrong_half) * sigmoid(outward / _CRISP / 4)
-        outer, across = (
-            own_half * np.exp(photo.side_slope * (outward - 0.5)),
-            bump(offset * [1, 0] / photo.off_axis_width),
-        )
-    else:
-        outer = sigmoid((outward - settings.cell_half) / softness) * np.exp(settings.side_slope * (outward - 0.5))
-        across = settings.across_floor + (1 - settings.across_floor) * central
+    in_cell = sigmoid((outward - settings.cell_half) / softness)
+    outer = in_cell * np.exp(settings.side_slope * (outward - 0.5))
+    across = settings.across_floor
     truth = np.where(step != 0, sigmoid(outward / _CRISP * 4), 1.0)
-    return Degree(truth.prod(axis=1), np.where(step != 0, outer, across).prod(axis=1))
+    return Degree(truth.prod(axis=1), np.where(step != 0, outer, across + (1 - across) * central).prod(axis=1))
+
+
+def band_field(scene: Scene, side: str, start: float, stop: float) -> Degree:
+    """Whether each candidate's centre lies between two shares of the frame, counted from a side."""
+    position = centres(scene.unit)[:, int(side in ("top", "bottom"))]
+    position = 1 - position if side in ("right", "bottom") else position
+    inside = ((position >= start) & (position <= stop)) * 1.0
+    return Degree(inside, inside)
 
 
 def amid_field(scene: Scene, peers: Floats, central: Floats) -> Floats:
-    """The fit of the frame's centre, with the other sense of "the middle one": amid its kind, wherever they are."""
-    if scene.photograph:
-        points, weight = centres(scene.xyxy), peers.mean(axis=0) + 1e-300
-        spread = weight @ (points - np.average(points, axis=0, weights=weight)) ** 2
-        order = np.argsort(points[:, int(spread[1] > spread[0])], kind="stable")  # Along their row, or their column.
-        before = (np.cumsum(peers[:, order], axis=1) - peers[:, order])[:, np.argsort(order)]
-        after, photo = peers.sum(axis=1, keepdims=True) - peers - before, scene.settings.photo
-        flanked = np.minimum(np.minimum(before, after), 1)
-        return central * np.exp(photo.flanked * (flanked - 1) - photo.balanced * np.minimum(abs(before - after), 8))
-    weight = peers * np.sqrt(areas(scene.unit))
-    weight = weight / np.maximum(weight.sum(axis=1, keepdims=True), 1e-300)
-    away = length(centres(scene.unit) - (weight @ centres(scene.unit))[:, None])
-    spread = np.sqrt((weight * away**2).sum(axis=1, keepdims=True)) + 1e-9
-    several = np.clip(peers.sum(axis=1, keepdims=True) - 2, 0, 1)
-    return central + scene.settings.center_among * bump(3 * away / spread) * several
+    """The fit of the frame's centre, with the other sense of "the middle one": it has its kind on both sides."""
+    points, weight, settings = centres(scene.xyxy), peers.mean(axis=0) + 1e-300, scene.settings
+    variance = weight @ (points - np.average(points, axis=0, weights=weight)) ** 2
+    order = np.argsort(points[:, int(variance[1] > variance[0])], kind="stable")  # Along their row, or their column.
+    before = (np.cumsum(peers[:, order], axis=1) - peers[:, order])[:, np.argsort(order)]
+    after = peers.sum(axis=1, keepdims=True) - peers - before
+    flanked = np.minimum(np.minimum(before, after), 1)
+    return np.asarray(
+        central * np.exp(settings.flanked * (flanked - 1) - settings.balanced * np.minimum(abs(before - after), 8))
+    )
 
 
 def size_field(scene: Scene, size: str, peers: Floats) -> Degree:
-    """How well a size word suits each candidate, against the frame and against its peers.
+    """How well a size word suits each candidate among its peers. The smaller one always fits "small" better.
 
     Args:
         peers: (contexts, candidates) membership of the set that the word describes.
     """
-    settings = scene.settings
-    log_area = np.log(scene.areas / np.prod(scene.size_wh))
-    sign = 1 if size in ("large", "huge") else -1
+    log_area = np.log(scene.areas) * (1 if size in ("large", "huge") else -1)
     typical = (peers * log_area).sum(axis=1, keepdims=True) / np.maximum(peers.sum(axis=1, keepdims=True), 1e-9)
-    beyond = sign * (log_area - typical)
-    absolute = bump((log_area - np.log(getattr(settings, f"{size}_area"))) / settings.size_width)
-    if scene.photograph:  # A share of the frame says only how near the camera was.
-        absolute = np.ones(len(scene))
-    relative = sigmoid(beyond / settings.size_softness) ** settings.size_relative
-    return Degree(sigmoid(beyond / 0.05 + 0.5), absolute * relative)
+    beyond = log_area - typical
+    return Degree(sigmoid(beyond / 0.05 + 0.5), sigmoid(beyond * scene.settings.size_power))
 
 
 def order_key(scene: Scene, order: str) -> Floats:
     """A value for each candidate that is lowest for the first in the order."""
-    extent = sides(scene.xyxy)
+    extent, (area, long, wide) = sides(scene.xyxy), scene.extents.T
+    if scene.outlined is None:  # A slanting object's box is squarer than it is, but has its diagonal.
+        long = length(extent)
     measures = {
-        "smallest": scene.areas, "shortest": length(extent), "narrowest": extent.min(axis=1),
-        "largest": -scene.areas, "longest": -length(extent), "widest": -extent[:, 0], "tallest": -extent[:, 1],
+        "smallest": area, "shortest": long, "narrowest": wide,
+        "largest": -area, "longest": -long, "widest": -extent[:, 0], "tallest": -extent[:, 1],
     }  # fmt: skip
     if order in measures:
         return np.asarray(measures[order])

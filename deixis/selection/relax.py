@@ -25,6 +25,8 @@ def without_anchors(program: Node, missing: Collection[str]) -> Node:
             if single and node.relation in ("front", "back", *tree.DIRECTIONS):  # and what is left of one, likely so.
                 return tree.At.model_validate({"of": node.of, "place": node.relation})
             return node.of
+        if isinstance(node, tree.Across) and (lost(node.anchor) or lost(node.other)):
+            return node.of if lost(node.anchor) else tree.Across(of=node.of, anchor=node.anchor)
         if isinstance(node, tree.Between) and (lost(node.anchor) or lost(node.other)):
             return node.of
         if isinstance(node, tree.Nth) and lost(node.anchor):
@@ -64,9 +66,10 @@ def fields_only(program: Node) -> Node:
     def soften(node: Node) -> Node:
         if isinstance(node, tree.Nth | tree.First):
             if node.anchor is not None:
-                return tree.Relate(
-                    of=node.of, relation="near" if node.order == "nearest" else "far", anchor=node.anchor
-                )
+                relation = {"nearest": "near", "farthest": "far"}.get(node.order, node.order)
+                return tree.Relate.model_validate({"of": node.of, "relation": relation, "anchor": node.anchor})
+            if node.order == "medium":
+                return node.of
             if node.order in ("largest", "longest", "widest", "tallest"):
                 return tree.Is(of=node.of, attribute="large")
             if node.order in ("smallest", "shortest", "narrowest"):
@@ -74,7 +77,7 @@ def fields_only(program: Node) -> Node:
             return tree.At.model_validate({"of": node.of, "place": node.order})
         if isinstance(node, tree.Line):
             return tree.At.model_validate({"of": node.of, "place": "center" if "middle" in node.side else node.side})
-        return node.of if isinstance(node, tree.Take | tree.All) else node
+        return node.of if isinstance(node, tree.Take | tree.All | tree.Band) else node
 
     if isinstance(program, tree.Not):
         return program
@@ -92,13 +95,15 @@ def as_guess(program: Node, scene: Scene) -> Node:
 def may_guess(program: Node, *, exhaustive: bool) -> bool:
     """Whether the closest fit is a fair answer when nothing fits.
 
-    It never is for a group, which may truly be empty, nor against a negation or a measurement. Nor is there a
-    fifth of three ships, if the candidates are known to be all there are (`exhaustive`).
+    It never is for a group, which may truly be empty, nor against a negation or a measurement. There is no fifth of
+    three ships, either. If the candidates are all that there are (`exhaustive`), nothing stands in for being inside.
     """
     nodes = list(tree.walk(program))
-    counts = any(node.counts_peers and getattr(node, "n", 1) > 1 for node in nodes)
     return not (
         tree.is_group(program)
-        or any(isinstance(node, tree.Not | tree.Metric) for node in nodes)
-        or (counts and exhaustive)
+        or any(isinstance(node, tree.Not | tree.Metric | tree.Band) for node in nodes)
+        or any(node.counts_peers and getattr(node, "n", 1) > 1 for node in nodes)
+        or (
+            exhaustive and any(getattr(node, "relation", "") in ("inside", "same_row", "same_column") for node in nodes)
+        )
     )

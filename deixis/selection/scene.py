@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from deixis.arrays import Floats, Ints, Mask
-from deixis.config import Photo, Selection
-from deixis.geometry import areas, iou, nearest, ramp, sigmoid
+from deixis.config import Selection
+from deixis.geometry import areas, iou, nearest, ramp, sides, sigmoid
 from deixis.vocabulary.nouns import seen_from_the_ground
 
 _DUPLICATE_NEIGHBOURS = 8
@@ -27,7 +27,9 @@ class Scene:
         north: The direction of north in the picture, as a unit (x, y) vector.
         measured: For each metric operator, 1 for the candidates that it holds of.
         filled: The share of its box that each candidate covers, where its outline is final; else NaN.
-        mapped: Whether the picture has a georeference, and so is seen from above whatever is in it.
+        outlined: Each candidate's area, length and width in pixels, where it has been outlined; else NaN.
+        chances: The chance that each candidate is real, where its detector says so; else NaN.
+        view: "above" or "ground", if the user or a georeference says how the picture is seen.
         apart: The pixels between two candidates, by their `source`, of which the second has a final outline.
     """
 
@@ -42,7 +44,9 @@ class Scene:
     north: tuple[float, float] = (0.0, -1.0)
     measured: Mapping[object, Floats] = field(default_factory=dict)
     filled: Floats | None = None
-    mapped: bool = False
+    outlined: Floats | None = None
+    chances: Floats | None = None
+    view: str | None = None
     apart: Callable[[int, int], float] | None = None
 
     @classmethod
@@ -68,7 +72,7 @@ class Scene:
     @cached_property
     def unit(self) -> Floats:
         """The boxes as shares of the frame."""
-        return self.xyxy / np.tile(self.size_wh, 2)
+        return np.asarray(self.xyxy / np.tile(self.size_wh, 2))
 
     @cached_property
     def kinds(self) -> Ints:
@@ -88,12 +92,21 @@ class Scene:
         real = sigmoid((self.scores / doubt - 1) / settings.doubt_softness)
         real = np.where(self.scores >= best[self.kinds], np.maximum(real, 0.5), real)
         chance = np.where(self.scores >= 1, 1.0, real) * (1 - self._duplicate())
+        if self.chances is not None:
+            chance = np.where(np.isnan(self.chances), chance, self.chances)
         return chance if self.filled is None else np.where(np.isnan(self.filled), chance, 1.0)
 
     @cached_property
+    def extents(self) -> Floats:
+        """Each candidate's area, length and width in pixels: those of its outline if it has one, or else of its box."""
+        extent = sides(self.xyxy)
+        boxed = np.column_stack([areas(self.xyxy), extent.max(axis=1), extent.min(axis=1)])
+        return boxed if self.outlined is None else np.where(np.isnan(self.outlined), boxed, self.outlined)
+
+    @property
     def areas(self) -> Floats:
-        """Each candidate's pixels: those of its final outline, or else of its box."""
-        return areas(self.xyxy) * (1.0 if self.filled is None else np.nan_to_num(self.filled, nan=1.0))
+        """Each candidate's pixels."""
+        return self.extents[:, 0]
 
     def gaps(self, among: Ints, met: Ints) -> Floats | None:
         """From each candidate to the anchors that it meets, if their outlines are final: a river's box says little."""
@@ -103,24 +116,9 @@ class Scene:
         return np.reshape([self.apart(one, other) for one, others in pairs for other in others], met.shape)
 
     @cached_property
-    def photograph(self) -> bool:
-        """Whether its labels show it to be a view from the ground."""
-        return not self.mapped and any(map(seen_from_the_ground, set(self.labels)))
-
-    @property
-    def view(self) -> Photo | Selection:
-        """Where to read a setting that photographs have their own value of."""
-        return self.settings.photo if self.photograph else self.settings
-
-    def foreground(self, among: Floats) -> tuple[Floats, Floats]:
-        """How far a speaker would count each candidate, and mean it. In a photograph, the tiny ones are distant."""
-        share, settings = areas(self.unit), self.settings
-        least = min(settings.background_area, share[among > 0].max(initial=1e-9) * settings.background_share)
-        counted, near = (
-            sigmoid(np.log(share / least / factor) / settings.background_softness)
-            for factor in (settings.speck_factor, 1)
-        )
-        return counted, settings.background_weight + (1 - settings.background_weight) * near
+    def from_the_ground(self) -> bool:
+        """Whether it is a view from the ground. Unless that is stated, it is guessed from the labels."""
+        return self.view == "ground" if self.view else any(map(seen_from_the_ground, set(self.labels)))
 
     def _duplicate(self) -> Floats:
         points = np.column_stack([self.unit, self.kinds * 10.0])

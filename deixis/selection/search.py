@@ -30,6 +30,7 @@ class Choice:
         chosen: The answer, best first; empty if the program is not satisfied.
         ranking: Every candidate with a chance, best first, with that chance.
         stability: How often the answer stays the answer over the contexts.
+        tied: Candidates that an order cannot tell apart, where it took only some of them.
     """
 
     chosen: tuple[int, ...]
@@ -37,6 +38,7 @@ class Choice:
     stability: float
     contexts: int = 1
     unmeasured: tuple[str, ...] = ()
+    tied: tuple[int, ...] = ()
 
 
 @dataclass
@@ -55,7 +57,7 @@ class _Branch:
     def value(self, chances: Floats) -> Floats:
         """The mean outcome: by probability where both branches are known, else by visits."""
         if len(self.children) < 2:
-            return np.asarray(self.total) / self.seen
+            return np.asarray(self.total / self.seen)
         real, absent = (self.children[choice].value(chances[1:]) for choice in (True, False))
         return np.asarray(chances[0] * real + (1 - chances[0]) * absent)
 
@@ -76,6 +78,7 @@ def choose(program: Node, scene: Scene, method: Method | None = None) -> Choice:
 
     plain = executor.run(program, scene.presence[None])
     chance, contexts = outcome(plain)[0], 1
+    tied = np.unique(np.concatenate([np.empty(0, int), *executor.ties]))
     involved = np.max([scene.named[noun] for noun in tree.nouns(program)], axis=0) > 0
     doubtful = np.flatnonzero(involved & (np.abs(scene.presence - 0.5) < 0.5 - _CERTAIN))
     if method != "ranking" and len(doubtful):
@@ -106,7 +109,15 @@ def choose(program: Node, scene: Scene, method: Method | None = None) -> Choice:
         stability = chance[chosen].sum()
     ranking = tuple(zip(scene.source[order].tolist(), chance[order].tolist(), strict=True))
     unmeasured = tuple(sorted(executor.unmeasured))
-    return Choice(tuple(scene.source[chosen].tolist()), ranking, float(stability), contexts, unmeasured)
+    stability = float(stability) / max(len(tied), 1)
+    return Choice(
+        tuple(scene.source[chosen].tolist()),
+        ranking,
+        stability,
+        contexts,
+        unmeasured,
+        tuple(scene.source[tied].tolist()),
+    )
 
 
 def _sample(

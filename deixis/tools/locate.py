@@ -65,7 +65,7 @@ class View:
     @property
     def _units(self) -> Floats:
         """Written units across and down the whole picture, for each of a box's four numbers."""
-        return (
+        return np.asarray(
             np.tile({"pixels": self.size_wh, "thousandths": (1000, 1000), "fractions": (1, 1)}[self.convention], 2)
             * 1.0
         )

@@ -34,3 +34,16 @@ def measured_nouns(program: tree.Program) -> list[str]:
     measured = tree.COLOURS + tree.SHAPES
     nodes = (node for node in tree.walk(program) if isinstance(node, tree.Is) and node.attribute in measured)
     return list(dict.fromkeys(noun for node in nodes for noun in tree.targets(node)))
+
+
+def sized_nouns(program: tree.Program) -> list[str]:
+    """The nouns whose candidates a program compares by size."""
+    found: list[str] = []
+    for node in tree.walk(program):
+        if getattr(node, "order", "") in tree.SIZE_ORDERS:
+            found += tree.targets(node)
+        elif isinstance(node, tree.Is) and node.attribute in tree.SIZES:
+            found += [noun for noun in tree.targets(node) if noun in tree.targets(program)]
+        elif isinstance(node, tree.Relate) and node.relation.endswith(("larger", "smaller", "same_size")):
+            found += [*tree.targets(node), *tree.targets(node.anchor)]
+    return list(dict.fromkeys(found))

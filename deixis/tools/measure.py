@@ -78,10 +78,35 @@ def _corners(patches: Sequence[Patch]) -> Floats:
     return np.unique(np.concatenate([(_rim(patch)[:, None] + _CORNERS).reshape(-1, 2) for patch in patches]), axis=0)
 
 
+def _rectangle(patch: Patch, steps: Floats) -> tuple[float, float]:
+    """The longer and the shorter side of the tightest rectangle, at any rotation."""
+    points = (_corners([patch]) - [patch.x, patch.y]) * steps
+    short, long = sorted(cv2.minAreaRect(points.astype(np.float32))[1])
+    return float(long), float(short)
+
+
+def extents(patch: Patch) -> tuple[float, float, float]:
+    """A mask's area, length and width, in pixels."""
+    return patch.area, *_rectangle(patch, np.ones(2))
+
+
 def length(patch: Patch, ground: Ground) -> float:
-    """The longer side of the tightest rectangle, at any rotation."""
-    points = (_corners([patch]) - [patch.x, patch.y]) * ground.steps(patch.xyxy)
-    return float(max(cv2.minAreaRect(points.astype(np.float32))[1]))
+    """The longer side of the tightest rectangle, in metres."""
+    return _rectangle(patch, ground.steps(patch.xyxy))[0]
+
+
+def width(patch: Patch, ground: Ground) -> float:
+    """The shorter side of that rectangle."""
+    return _rectangle(patch, ground.steps(patch.xyxy))[1]
+
+
+def perimeter(patch: Patch, ground: Ground) -> float:
+    """The length of a mask's edges, holes included. Pixel steps are straightened, or a slant would count double."""
+    from rasterio import features
+
+    parts = (shapely.geometry.shape(part) for part, _ in features.shapes(patch.mask.astype(np.uint8), patch.mask))
+    straight = shapely.simplify(list(parts), 1.0 if min(patch.mask.shape) > 2 else 0.0)
+    return float(shapely.length(shapely.transform(straight, lambda points: points * ground.steps(patch.xyxy))).sum())
 
 
 def near_pairs(boxes: Floats, anchors: Floats, metres: float, ground: Ground) -> tuple[Ints, Ints]:

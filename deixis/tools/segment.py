@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import KDTree
 from scipy.special import softmax
 
 from deixis.arrays import Floats, Ints
@@ -14,26 +15,30 @@ from deixis.geometry import iou, sides
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.models.encoders import Encoders
-from deixis.progress import track
 
 _LEAST_VIEW = 128
 _MARGIN = 0.04  # A mask may pass its box by this share of the box.
 
 
-def plan_views(picture: Picture, boxes: Floats, settings: Segmentation, zoom: float) -> list[tuple[Ints, list[int]]]:
-    """Windows, each with the boxes it serves. The smallest box left decides the next window."""
-    sizes, left, plan = sides(boxes).max(axis=1), np.ones(len(boxes), bool), []
+View = tuple[Ints, list[int]]
+"""A window of the picture, and the indices of the boxes that are outlined in it."""
+
+
+def plan_views(picture: Picture, boxes: Floats, zoom: float, shared_zoom: float) -> list[View]:
+    """Windows that hold every box. The smallest box that is left decides the next window.
+
+    Args:
+        zoom: A window is at least this many times the size of that box,
+        shared_zoom: and up to this many, if it can then hold neighbours too.
+    """
+    sizes, left, plan, index = sides(boxes).max(axis=1), np.ones(len(boxes), bool), [], KDTree(boxes)
     for first in np.argsort(sizes, kind="stable"):
         if not left[first]:
             continue
-        widest, hull, members = (
-            max(sizes[first] * max(zoom, settings.shared_zoom), _LEAST_VIEW),
-            boxes[first],
-            list[int](),
-        )
-        apart = np.abs(boxes - boxes[first]).max(axis=1)
-        near = np.flatnonzero(left & (apart < widest))
-        for other in near[np.argsort(apart[near], kind="stable")]:
+        widest, hull, members = max(sizes[first] * shared_zoom, _LEAST_VIEW), boxes[first], list[int]()
+        near = np.array(index.query_ball_point(boxes[first], widest, np.inf, return_sorted=True))
+        near = near[left[near]]
+        for other in near[np.argsort(np.abs(boxes[near] - boxes[first]).max(axis=1), kind="stable")]:
             joined = np.concatenate([np.minimum(hull[:2], boxes[other, :2]), np.maximum(hull[2:], boxes[other, 2:])])
             if not members or sides(joined).max() + sizes[other] / 2 <= widest:
                 hull, left[other] = joined, False
@@ -46,37 +51,38 @@ def plan_views(picture: Picture, boxes: Floats, settings: Segmentation, zoom: fl
 def outline(
     encoders: Encoders,
     picture: Picture,
+    window: Ints,
     boxes: Floats,
+    hints: Sequence[Patch | None],
     settings: Segmentation,
-    hints: Sequence[Patch | None] = (),
-    zoom: float | None = None,
 ) -> list[Patch]:
-    """One mask for each box; the box itself if SAM finds nothing in it.
+    """One mask for each box in a window. It is the box itself if SAM finds nothing there.
 
     Args:
         hints: The detector's rough outlines. A slanting pier's box is mostly water, and only they tell which is meant.
     """
-    patches: dict[int, Patch] = {}
-    for window, members in track(plan_views(picture, boxes, settings, zoom or settings.zoom), "Outlining"):
-        local = boxes[members] - np.tile(window[:2], 2)
-        logits, quality = encoders.segmenter().decode(encoders.encoding(picture, window), local)
-        for index, box, three, good in zip(members, local, logits, quality, strict=True):
-            if hints and (hint := hints[index]):
-                good = good + settings.hint_weight * _agreement(three, hint, window)
-            patch = _best_mask(three, good, box, window[2:] - window[:2], settings)
-            patch = patch.moved(*window[:2].tolist()) if patch else Patch.box(boxes[index])
-            valid = None if picture.valid is None else picture.valid_in(patch.xyxy.astype(int))
-            if valid is not None and valid.shape == patch.mask.shape:
-                patch = Patch.tight(patch.mask & valid, patch.x, patch.y) or patch
-            patches[index] = patch
-    return [patches[index] for index in range(len(boxes))]
+    local, patches = boxes - np.tile(window[:2], 2), []
+    logits, quality = encoders.segmenter().decode(encoders.encoding(picture, window), local)
+    for whole, box, hint, three, good in zip(boxes, local, hints, logits, quality, strict=True):
+        good = good + settings.hint_weight * _agreement(three, hint, window) if hint else good
+        patch = _best_mask(three, good, box, window[2:] - window[:2], settings)
+        patches.append(on_data(patch.moved(*window[:2].tolist()) if patch else Patch.box(whole), picture))
+    return patches
+
+
+def on_data(patch: Patch, picture: Picture) -> Patch:
+    """A mask without the pixels at which the picture holds no data."""
+    valid = None if picture.valid is None else picture.valid_in(patch.xyxy.astype(int))
+    if valid is None or valid.shape != patch.mask.shape:
+        return patch
+    return Patch.tight(patch.mask & valid, patch.x, patch.y) or patch
 
 
 def _agreement(logits: Floats, hint: Patch, window: Ints) -> Floats:
     size_wh, rows = (int(window[2] - window[0]), int(window[3] - window[1])), logits.shape[1]
     small = hint.moved(-int(window[0]), -int(window[1])).scaled(size_wh, (logits.shape[2], rows))
     mask = small.within(np.array([0, 0, logits.shape[2], rows]))
-    return ((logits > 0) & mask).sum(axis=(1, 2)) / (((logits > 0) | mask).sum(axis=(1, 2)) + 1)
+    return np.asarray(((logits > 0) & mask).sum(axis=(1, 2)) / (((logits > 0) | mask).sum(axis=(1, 2)) + 1))
 
 
 def _best_mask(logits: Floats, quality: Floats, box: Floats, size_wh: Ints, settings: Segmentation) -> Patch | None:

@@ -53,6 +53,9 @@ barren land, barren, bare ground, bare land, bare soil, bare earth, bareland
 urban area, urban, urban land, built up, built up area, settlement
 tree > palm, oak, pine
 grass, lawn, grassland, meadow, rangeland, pasture
+sand, beach, dune, desert
+snow, ice, glacier
+wetland, marsh, swamp
 solar panel, solar array, solar, solar farm, photovoltaic, pv panel
 person, people, human, pedestrian, individual, someone, somebody > man, woman, boy, girl, guy, lady, child, kid, \
 baby, dude, player, batter, catcher, umpire, pitcher, skier, surfer, skater, skateboarder, snowboarder, rider, \
@@ -182,7 +185,7 @@ _WHOLES = {
     "car, truck, bus, train": "window, door",
     "car, truck, bus, motorcycle, bicycle": "wheel, tire, tyre, headlight, taillight, bumper, windshield, fender",
 }
-_COVERS = frozenset(["water", "forest", "farmland", "barren land", "urban area", "grass"])
+_COVERS = frozenset(["water", "forest", "farmland", "barren land", "urban area", "grass", "sand", "snow", "wetland"])
 # A name that stands in for another only where the scene has nothing better.
 STAND_INS = {
     "bear": ("teddy bear",), "forest": ("tree",),
@@ -268,6 +271,25 @@ def is_cover(noun: str) -> bool:
     """Whether a noun names ground that has an extent but no shape of its own, as forest does."""
     concepts = MEANINGS.get(key(noun), frozenset())
     return bool(concepts & _COVERS) and concepts <= _COVERS | {"tree"}
+
+
+def is_region(noun: str) -> bool:
+    """Whether a noun names land cover or a network such as roads, which is mapped pixel by pixel."""
+    return is_cover(noun) or concepts_of(noun) == {"road"}
+
+
+def concepts_of(name: str) -> frozenset[str]:
+    """The concepts that a name can mean. A compound ends with its head, so "old stone bridge" means a bridge."""
+    words = words_of(name)
+    endings = (key(" ".join(words[start:])) for start in range(len(words)))
+    return next((MEANINGS[ending] for ending in endings if ending in MEANINGS), frozenset())
+
+
+def akin(one: str, other: str) -> bool:
+    """Whether two names can both be true of one thing, as "building" and "house" can."""
+    ours, theirs = concepts_of(one), concepts_of(other)
+    ours |= {name for concept in ours for name in STAND_INS.get(concept, ())}
+    return key(one) == key(other) or bool(ours & theirs)
 
 
 def is_person(noun: str) -> bool:

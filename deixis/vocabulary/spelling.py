@@ -1,5 +1,20 @@
 """Telling a slip of the keys from another word."""
 
+from collections.abc import Container
+from functools import cache
+
+
+@cache
+def _dictionary() -> Container[str]:
+    from spellchecker import SpellChecker  # Only a word that might be a slip needs it.
+
+    return SpellChecker("en").word_frequency.dictionary
+
+
+def is_english(word: str) -> bool:
+    """Whether a word is in the dictionary. Such a word is never respelt into another."""
+    return word in _dictionary()
+
 
 def one_slip(typed: str, word: str) -> bool:
     """Whether one letter dropped, added, changed or swapped, past the first, makes one the other."""

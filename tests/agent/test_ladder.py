@@ -58,11 +58,13 @@ def test_what_is_missed_is_looked_for_harder(models, port):
     assert (result.rung, boxes_of(result)) == ("revised", [BRIDGE])
 
 
-def test_fields_answer_when_a_detector_may_have_missed_some_but_not_when_the_boxes_are_all(port):
-    text, boxes = "the fifth ship from the right", [{"label": "ship", "xyxy": box} for box in SHIPS]
-    assert deixis.segment(port, text).rung == "fields"
-    assert deixis.segment(port, text, boxes=boxes).status == "not_found"
-    assert deixis.segment(port, text, boxes=boxes, always_answer=True).status == "found"
+@pytest.mark.parametrize("boxes", [None, [{"label": "ship", "xyxy": box} for box in SHIPS]])
+def test_an_ordinal_past_the_last_object_is_not_found_unless_a_guess_is_asked_for(port, boxes):
+    result = deixis.segment(port, "the fifth ship from the right", boxes=boxes)
+    assert (result.status, result.reason) == ("not_found", "only 3 were found")
+    guess = deixis.segment(port, "the fifth ship from the right", boxes=boxes, always_answer=True)
+    assert (guess.status, guess.confidence) == ("found", 0)
+    assert "only a guess" in guess.warnings[-1]
 
 
 def test_colour_and_shape_are_measured_on_pixels():

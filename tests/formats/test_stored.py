@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from deixis.benchmarks.records import RunFolder, deciding
-from deixis.config import Selection, load_config
+from deixis.config import load_config, without_retired
 from deixis.trace.stored import FORMAT_VERSION, Answer, read_stored
 from tests.helpers import load
 
@@ -24,7 +24,8 @@ def test_what_a_release_stored_opens_whole(deixis_cli, version):
     run = Path(shutil.copytree(Path(__file__).with_name(str(version)), "run"))
     assert holds(deixis_cli("trace", run / "a", "--json").json, load(run / "a/trace.json"))
     assert holds(read_stored(run / "a/result.json", Answer).model_dump(mode="json"), load(run / "a/result.json"))
-    assert holds(load_config(run / "settings.toml").model_dump(mode="json"), load(run / "a/trace.json")["config"])
+    kept = without_retired(load(run / "a/trace.json")["config"])[0]
+    assert holds(load_config(run / "settings.toml").model_dump(mode="json"), kept)
     assert deixis_cli("report", run, "--json").json["miou"] == 100
 
 
@@ -33,9 +34,15 @@ def test_a_stored_run_resumes_although_defaults_have_changed(version):
     stored = RunFolder(folder := Path(__file__).with_name(str(version))).run()
 
     def under(**changes):
-        photo = {name: value for name, value in Selection() if name.startswith(("background", "speck"))}
-        config = load_config(folder / "settings.toml", selection=stored.settings["selection"] | photo | changes)
+        config = load_config(
+            folder / "settings.toml", selection=without_retired(stored.settings)[0]["selection"] | changes
+        )
         return stored.model_copy(update={"settings": deciding(config)})
 
     assert stored.difference(under()) is None
-    assert stored.difference(under(speck_factor=0.9)) == "selection.speck_factor = 0.3, not 0.9"
+    assert stored.difference(under(seed=1)) == "selection.seed = 0, not 1"
+
+
+def test_retired_settings_load_with_a_warning(caplog):
+    assert load_config(Path(__file__).with_name("1") / "settings.toml").gsd == 1
+    assert "are retired, and they were ignored" in caplog.text

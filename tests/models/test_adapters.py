@@ -14,11 +14,11 @@ from deixis.config import Config, Detection
 from deixis.detectors import candidates, checkpoint
 from deixis.imagery.picture import Picture
 from deixis.models.cache import Cache
+from deixis.models.clip import Clip
 from deixis.models.hub import pick_device
 from deixis.models.loader import Models
 from deixis.models.local import LocalChat
 from deixis.models.protocols import Message, Request
-from deixis.models.region_text import Clip
 from deixis.models.sam import Sam
 from deixis.tools.locate import View
 from tests.helpers import port_picture

@@ -77,7 +77,7 @@ QUESTIONS = {
     "How much forest is there in the left half?": 'area(part(select("forest"), left), m2)',
     "What share of the northern half of the image is water?": 'share(select("water"), north)',
     "How far is the largest ship from the bridge in feet?": (
-        'distance(nth(select("ship"), 1, largest), select("bridge"), ft)'
+        'distance(nth(select("ship"), 1, largest), take(select("bridge"), 1), ft)'
     ),
     "Does forest cover more than 20% of the image?": 'compare(share(select("forest")), over, 20)',
     "Are there fewer ships than cars?": 'more(count(select("car")), count(select("ship")))',

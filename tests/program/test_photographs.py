@@ -1,10 +1,8 @@
-import numpy as np
 import pytest
 
 import deixis
 from deixis.tools.locate import mirror_words
 from deixis.vocabulary.labels import match
-from tests.helpers import save_tiff
 
 SIZE = (1000, 1000)
 
@@ -18,7 +16,6 @@ def mirrored(boxes):
 
 
 FAMILY = [box("person", 100, 100, 300, 900), box("person", 380, 450, 680, 900), box("person", 800, 250, 1000, 900)]
-GAME = [box("person", 100, 200, 300, 900), box("person", 400, 200, 650, 900), box("baseball bat", 120, 220, 280, 260)]
 ROW = [box("cup", x, 400, x + 200, 700) for x in (400, 600, 800)]
 CROWD = [box("person", 300, 400, 700, 800), box("person", 20, 290, 45, 315), box("person", 725, 45, 875, 195)]
 HERD = [box("cow", 50, 520, 800, 980), box("cow", 120, 320, 720, 540), box("cow", 540, 150, 780, 250)]
@@ -28,18 +25,14 @@ TEAM = [box("person", x, y, x + 200, y + 600) for y in (150, 300) for x in (50, 
 @pytest.mark.parametrize(
     ("boxes", "text", "chosen"),
     [
-        (FAMILY, "the child", [1]),
-        (FAMILY, "the adult", [0]),
         (FAMILY, "the person standing", [0]),
         (FAMILY, "sitting down", [1]),
         (FAMILY, "the person who is cut off", [2]),
         (FAMILY, "the child on the right", [2]),
-        (GAME, "the player", [1]),
-        (GAME, "the batter", [0]),
         (ROW, "the middle cup", [1]),
         ([box("cup", 400, y, 700, y + 200) for y in (400, 600, 800)], "the middle cup", [1]),
         (ROW, "the left cup", [0]),
-        (CROWD, "the leftmost man", [0]),
+        (CROWD, "the leftmost man", [1]),
         (CROWD, "the smallest man", [1]),
         (CROWD, "the man at the top right", [2]),
         (CROWD, "all people", [0, 1, 2]),
@@ -82,11 +75,9 @@ def test_a_whole_is_chosen_with_a_warning_but_never_outlined_or_counted_as_its_p
     assert match("pillow", ["couch"]).labels == {}
 
 
-@pytest.mark.usefixtures("models")
-def test_a_georeferenced_picture_is_no_photograph_whatever_is_in_it(tmp_path):
-    pixels = np.full((1000, 1000, 3), 90, np.uint8)
-    plain, mapped = (
-        np.nonzero(deixis.segment(image, "the leftmost person", boxes=CROWD).mask)[1].mean()
-        for image in (pixels, save_tiff(tmp_path / "crowd.tif", pixels))
-    )
-    assert (plain, mapped) == pytest.approx((500, 32), abs=2)
+@pytest.mark.parametrize("text", ["the child", "the woman", "the batter"])
+def test_age_sex_and_role_are_not_guessed_from_boxes(text):
+    chosen, plain = (deixis.select(each, FAMILY, SIZE) for each in (text, "the person"))
+    assert chosen == plain
+    assert chosen.confidence < 0.6
+    assert chosen.warnings

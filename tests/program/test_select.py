@@ -74,9 +74,9 @@ def test_a_partial_object_is_one_that_the_frame_cuts():
     assert deixis.select("the partially visible ship", ships, SIZE) == [1]
 
 
-def test_without_pixels_a_colour_alone_does_not_mean_the_conspicuous_one():
-    cars = [box("car", 500, 500, 60), box("car", 200, 300)]
-    assert [deixis.select(text, cars, SIZE) for text in ("the car", "the red car")] == [[0], [1]]
+def test_without_pixels_a_colour_is_reported_as_unused():
+    chosen = deixis.select("the red car", [box("car", 500, 500, 60), box("car", 200, 300)], SIZE)
+    assert any("is red could not be told" in sentence for sentence in chosen.warnings)
 
 
 def test_the_score_breaks_a_tie():
@@ -102,8 +102,8 @@ def test_a_phrase_answered_only_in_part_says_so(text, said, caplog):
     with caplog.at_level(logging.WARNING, "deixis"):
         chosen = deixis.select(text, HARBOUR, SIZE)
     assert chosen
-    assert said in chosen.warnings[0]
-    assert chosen.warnings[0] in caplog.text
+    assert said in " ".join(chosen.warnings)
+    assert all(sentence in caplog.text for sentence in chosen.warnings)
 
 
 @pytest.mark.parametrize("boxes", [[{"label": "a"}], [{"label": "a", "xyxy": [5, 5, 1, 1]}], [box("a", np.nan, 1)]])

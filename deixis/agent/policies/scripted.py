@@ -16,7 +16,7 @@ from deixis.program import tree
 from deixis.program.text import ProgramError
 from deixis.program.tree import Node
 from deixis.selection import relax
-from deixis.selection.search import closest_fit
+from deixis.selection.search import choose, closest_fit
 from deixis.tools.compile import compile_with_model
 from deixis.trace import steps
 from deixis.vocabulary.nouns import synonym
@@ -70,8 +70,22 @@ def _program(session: Session) -> Outcome:
     if session.execute().chosen:
         return session.accept()
     absent = _missing(session, tree.targets(program)) or _missing(session, tree.nouns(program))
-    reason = f'no "{absent[0]}" was detected' if absent else "no candidate satisfies the program"
+    reason = (
+        f'no "{absent[0]}" was detected'
+        if absent
+        else _too_few(session, program) or "no candidate satisfies the program"
+    )
     return Outcome(session.plan.rung, reason=reason)
+
+
+def _too_few(session: Session, program: Node) -> str | None:
+    """How many there are, if the program counts past the last of them."""
+    for node in tree.walk(program):
+        if isinstance(node, tree.Nth) and node.n > 1 and node.anchor is None:
+            count = len(choose(group := tree.as_group(node.of), session.scene(group)).chosen)
+            if 0 < count < node.n:
+                return f"only {count} {'was' if count == 1 else 'were'} found"
+    return None
 
 
 def _revised(session: Session) -> Outcome:

@@ -40,7 +40,7 @@ def _label(path: Path) -> _Label:
 
 def _paint(canvas: np.ndarray, shape: _Shape, value: int) -> np.ndarray:
     points = [np.array(shape.points).astype(np.int32)]
-    return cv2.fillPoly(cv2.polylines(canvas, points, True, (value,)), points, (value,))
+    return np.asarray(cv2.fillPoly(cv2.polylines(canvas, points, True, (value,)), points, (value,)))
 
 
 def _truth(image: Path) -> Truth:

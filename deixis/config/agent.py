@@ -1,0 +1,29 @@
+"""The settings of the agent's loop."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from deixis.config.section import Number, Positive, Section, Share, setting
+
+
+class Agent(Section):
+    """The loop and its budgets."""
+
+    verify: Literal["off", "each", "choice"] = setting("each", "How a doubtful answer is checked.")
+    accept: Share = setting(0.5, "An answer with this confidence is not checked.")
+    refinements: Annotated[int, Field(ge=0)] = setting(1, "With 0, a rough outline or a VLM's box is never redrawn.")
+    steps: Number = setting(12, "The most tool calls that the model policy may make.")
+    tokens: Number = setting(60_000, "The most tokens that the model policy may use.")
+    seconds: Positive = setting(300, "The most seconds that the model policy may take.")
+
+    tie_share: Share = 0.7  # A weak VLM only chooses among candidates whose chance is this close to the best.
+    most_verified: Number = 3
+    most_marks: Number = 12
+    reject_below: Share = 0.3
+    revisions: Annotated[int, Field(ge=0)] = 3
+    compile_tries: Number = 3
+    unused_word: Share = 0.8  # The confidence is multiplied by this for each word that was not used,
+    descriptive_word: Share = 0.99  # by this for each word that only describes,
+    weaker_rung: Share = 0.6  # and by this for a dropped clause, twice if only positions are left.
+    images_kept: Number = 1  # The model policy sees this many images beside the first, which its boxes refer to.

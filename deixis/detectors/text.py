@@ -1,0 +1,76 @@
+"""Finds objects from their name alone, with no detection model: a text heat map, and then SAM where it is hot."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import supervision as sv
+
+from deixis.detectors import candidates
+from deixis.detectors.hot_objects import belief_in, objects_in
+from deixis.detectors.protocol import Detector, Effort, Traits
+from deixis.detectors.text_heat import crop_chance, looks_of, text_heat, tile_side
+from deixis.detectors.text_regions import TextRegions
+from deixis.detectors.tiling import detect_in_tiles, reduced
+from deixis.imagery.picture import Picture
+from deixis.models.cache import Arrays
+from deixis.models.encoders import Encoders
+from deixis.vocabulary.nouns import is_region
+
+NAMES = ("text", "proposals")  # The second is its former name.
+
+
+class TextDetector(Detector):
+    """A picture is seen whole, and reduced if need be. A scene that is much larger is also seen tile by tile."""
+
+    name = NAMES[0]
+    traits = Traits(tries_synonyms=True, gives_chances=True, reads_nouns=True)
+
+    def __init__(self, encoders: Encoders) -> None:
+        self._encoders, self._regions = encoders, TextRegions(encoders)
+
+    def for_noun(self, noun: str) -> Detector:
+        """Water, roads and the like are mapped pixel by pixel."""
+        return self._regions if is_region(noun) else self
+
+    def detect(self, picture: Picture, labels: Sequence[str], effort: Effort) -> sv.Detections:
+        """The objects of each noun, or none if it is unlikely to be there."""
+        config, found = self._encoders.models.config, []
+        side = tile_side(picture, config)
+        for label in labels:
+            find = partial(self._in_tile, label, effort)
+            if side:
+                task = f"Looking for {label}"
+                found.append(detect_in_tiles(picture, find, side, config.text.tile_overlap, task, overview=True))
+            elif max(picture.size_wh) > 2 * config.text.side:
+                found.append(reduced(picture, find, config.text.side))
+            else:
+                found.append(find(picture))
+        return candidates.merge(found)
+
+    def _in_tile(self, noun: str, effort: Effort, tile: Picture) -> sv.Detections:
+        """Looking harder does not lower the bar. A faint noun passes it only if a close crop clearly shows it."""
+        encoders, config = self._encoders, self._encoders.models.config
+        settings = config.text
+        identity = (encoders.identities, settings, tile.digest, noun)
+
+        def heat() -> Arrays:
+            return {"heat": text_heat(encoders, tile, looks_of(encoders, tile, settings), noun, settings)}
+
+        def objects() -> Arrays:
+            judged = objects_in(encoders, tile, chances, looks_of(encoders, tile, settings), config.objects)
+            return candidates.pack(
+                candidates.from_patches([r.patch for r in judged.regions], judged.chances, noun, judged.soundness)
+            )
+
+        chances = encoders.cache.get(("text heat", *identity), heat)["heat"]
+        belief = belief_in(float(chances.max()), settings.even_peak)
+        if belief < {"normal": settings.least_belief, "thorough": settings.faint_belief, "desperate": 0}[effort]:
+            return candidates.make([], [], [])
+        found = candidates.unpack(encoders.cache.get(("text objects", config.objects, *identity), objects))
+        if belief < settings.least_belief and effort == "thorough" and len(found):
+            if crop_chance(encoders, tile, found.xyxy[0], noun, settings) < settings.clear_crop:
+                return candidates.make([], [], [])
+            belief = 0.5
+        found.confidence = candidates.scores_of(found) * np.maximum(belief, 1e-3)
+        return found

@@ -1,0 +1,84 @@
+"""Where a noun is in a picture, by SigLIP's match between its name and each patch.
+
+The noun competes for each cell with a general list of other names. SigLIP's patches are coarse and noisy, so each cell
+then takes the mean heat of the cells that look like it to DINOv2.
+"""
+
+import cv2
+import numpy as np
+from scipy.special import softmax
+
+from deixis.arrays import Floats
+from deixis.config import Config, Text
+from deixis.imagery.crops import square
+from deixis.imagery.ground import NoScale, ground_of
+from deixis.imagery.picture import Picture
+from deixis.imagery.tiles import fits
+from deixis.models.encoders import Encoders, Grid
+from deixis.vocabulary.nouns import akin, names_for
+
+_PHOTOGRAPH = 6500  # Up to this side, a picture with no scale may be a camera's, whose objects are large.
+_CROP_SIDE = 256
+_CROP_SHARPNESS = 100  # SigLIP was trained to compare whole pictures at about this temperature.
+
+
+def tile_side(picture: Picture, config: Config) -> int | None:
+    """The side of the tiles in which to search a picture, or None if it is best seen whole.
+
+    Where the scale is known, a tile spans about the same ground whatever the resolution.
+    """
+    settings = config.text
+    try:
+        pixels = settings.ground_side / ground_of(picture, config.gsd).steps(picture.frame).mean()
+        side = round(float(np.clip(pixels, settings.least_side, settings.side)))
+    except NoScale:
+        if picture.georeference is None and max(picture.size_wh) < _PHOTOGRAPH:
+            return None
+        side = settings.side
+    return None if fits(picture.size_wh, side) else side
+
+
+def looks_of(encoders: Encoders, picture: Picture, settings: Text) -> Grid:
+    """The grid on which a picture's heat is given, with the look of each cell."""
+    return encoders.grid(picture, picture.frame, settings.feature_side / np.sqrt(np.prod(picture.size_wh))).centred()
+
+
+def rivals_of(noun: str, settings: Text) -> list[str]:
+    """The other names that a noun competes with. A house is no rival of a building, nor a forest of a tree."""
+    return [name for name in settings.other_names if not akin(noun, name)]
+
+
+def _vectors(encoders: Encoders, noun: str, settings: Text) -> tuple[Floats, int]:
+    """The vectors of the noun's own names and then of its rivals, and how many are its own."""
+    with encoders.models.meter.loading():  # They are the same for every query, and are computed once.
+        encoders.names(settings.other_names)
+    own = names_for(noun, settings.own_names)
+    return encoders.names([*own, *rivals_of(noun, settings)]), len(own)
+
+
+def _chance(logits: Floats, own: int) -> Floats:
+    """The chance of the best of the first names, against all the later ones."""
+    contest = np.concatenate([logits[..., :own].max(axis=-1, keepdims=True), logits[..., own:]], axis=-1)
+    return np.asarray(softmax(contest, axis=-1)[..., 0])
+
+
+def text_heat(encoders: Encoders, picture: Picture, grid: Grid, noun: str, settings: Text) -> Floats:
+    """For each cell of the grid, the chance that the noun names it better than any other name does."""
+    vectors, own = _vectors(encoders, noun, settings)
+    rows, columns, width = grid.features.shape
+    scales = (encoders.matched(picture, windows).astype(np.float32) @ vectors.T for windows in settings.windows)
+    cosines = np.mean([cv2.resize(each, (columns, rows)).reshape(rows, columns, -1) for each in scales], axis=0)
+    looks = grid.features.reshape(-1, width)
+    weights = np.exp(settings.smoothing * (looks @ looks.T - 1))
+    smoothed = weights @ _chance(settings.sharpness * cosines, own).ravel() / weights.sum(axis=1)
+    return np.asarray(smoothed.reshape(rows, columns))
+
+
+def crop_chance(encoders: Encoders, picture: Picture, xyxy: Floats, noun: str, settings: Text) -> float:
+    """The chance that a close crop of a box shows the noun, and not one of the other names."""
+    if scorer := encoders.models.scorer():
+        own = names_for(noun, settings.own_names)
+        crop = square(picture, xyxy, settings.crop_margin, _CROP_SIDE)
+        return float(_chance(scorer.score([crop], [*own, *rivals_of(noun, settings)])[0], len(own)))
+    vectors, count = _vectors(encoders, noun, settings)
+    return float(_chance(_CROP_SHARPNESS * vectors @ encoders.matched_crop(picture, xyxy, settings.crop_margin), count))
