@@ -5,8 +5,7 @@ BIN := $(VENV)/bin
 .PHONY: demo test format
 
 demo: $(VENV)/installed
-	$(BIN)/python main.py --image examples/drawn_park.tif --examples examples/one_court.geojson \
-		--text "the second tennis court from the left" --out runs/demo
+	$(BIN)/python main.py --image examples/drawn_park.tif --text "the second tennis court from the left" --out runs/demo
 
 test: $(VENV)/installed-dev
 	$(BIN)/ruff check .
