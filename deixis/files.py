@@ -1,9 +1,11 @@
 """Reading users' text files, and writing ours so that a crash never leaves half of one."""
 
+import csv
+import io
 import json
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
@@ -53,6 +55,16 @@ def read_lines(path: Path, kind: type[Record]) -> Iterator[Record]:
             yield validated(
                 kind, {k.strip().lower(): v for k, v in data.items()} if isinstance(data, dict) else data, where
             )
+
+
+def csv_table(rows: Iterable[Sequence[object]]) -> bytes:
+    """A table as CSV. Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+
+    def harmless(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+
+    csv.writer(text := io.StringIO()).writerows([harmless(cell) for cell in row] for row in rows)
+    return text.getvalue().encode(errors="replace")
 
 
 @contextmanager
