@@ -1,13 +1,16 @@
 """How a long stage says that it is alive. Silent unless a caller listens."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Listener = Callable[[str, int, int], None]
-"""Called with a task's name, the parts done and the parts in all."""
+"""Called with a task's name, the parts done and the parts in all. It may stop the work by raising."""
+_PULSE_SECONDS = 0.2
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
@@ -36,3 +39,26 @@ def track(items: Sequence[Item], task: str) -> Iterator[Item]:
             yield item
     finally:
         report(task, len(items), len(items))
+
+
+def waiting(task: str, call: Callable[[], Item]) -> Item:
+    """Make a call that may block for long, such as one to a server, while the listener can still stop the work.
+
+    If it does, the call is left to end by itself, and its result is thrown away.
+    """
+    if _listener.get() is None:
+        return call()
+    future: Future[Item] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(call())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    if not wait([future], _PULSE_SECONDS).done:
+        for _ in track([future], task):
+            while not wait([future], _PULSE_SECONDS).done:
+                report(task, 0, 1)
+    return future.result()

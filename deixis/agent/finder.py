@@ -9,6 +9,7 @@ from deixis.imagery.picture import Picture
 from deixis.notices import warn
 from deixis.trace import steps
 from deixis.trace.recorder import Recorder
+from deixis.vocabulary.labels import Match
 
 _EFFORTS = get_args(Effort)
 
@@ -54,7 +55,7 @@ class Finder:
                 noun=noun, detector=detector.name, labels=match.labels, effort=effort, replaces=earlier,
                 exact=detector.traits.final_outlines, candidates=[],
             )  # fmt: skip
-            ids = self._add(found, step)
+            ids = self.enter(found, step)
             self._searched |= {label: (effort, [id for id in ids if self._pool[id].label == label]) for label in labels}
         return self.named(noun)
 
@@ -66,9 +67,21 @@ class Finder:
             noun=noun, detector=by, labels={each.label: 1.0 for each in found}, effort="normal",
             replaces=list(replaces), exact=by == steps.CUT, candidates=[],
         )  # fmt: skip
-        return self._add(found, step, in_play)
+        return self.enter(found, step, in_play)
 
-    def _add(self, found: Sequence[Candidate], step: steps.Detect, in_play: bool = True) -> list[int]:
+    def label_for(self, noun: str) -> str:
+        """The label under which a noun's object is added by hand. The noun is searched for first."""
+        self.detect(noun, "normal")
+        route = self._routes[noun]
+        if not route.match.labels:  # The detector has no such class, so it must never be asked for this one.
+            self._routes[noun] = route = Route(route.detector, Match({noun: 1.0}))
+            self._searched.setdefault(noun, (_EFFORTS[-1], []))
+        return max(route.match.labels, key=route.match.labels.__getitem__)
+
+    def enter(
+        self, found: Sequence[Candidate], step: steps.Detect | steps.Correction, in_play: bool = True
+    ) -> list[int]:
+        """Put candidates in the pool, and record the step that brought them."""
         ids = self._pool.add(found, step.replaces, in_play=in_play)
         step.candidates = [
             steps.Candidate(id=id, label=each.label, xyxy=xyxy, score=round(each.score, 4))

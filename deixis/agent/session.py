@@ -206,6 +206,29 @@ class Session:
         self.recorder.add(steps.Verify(verdict="rejected", reason="the adjusted box failed verification", chosen=kept))
         return None
 
+    def reject(self, ids: Sequence[int]) -> None:
+        """Take candidates out of play by hand. They stay out if their noun is detected again."""
+        self.pool.reject(ids)
+        change = f"dropped {steps.listed_ids(list(ids))} by hand"
+        self.recorder.add(steps.Correction(action="drop", change=change, replaces=list(ids)))
+        self._choice = None
+
+    def place(self, xyxy: Floats, noun: str, replaces: int | None = None) -> int:
+        """Add an object by its box, perhaps in place of a candidate, whose label and mark it takes. Return its id."""
+        label = self.finder.label_for(noun) if replaces is None else self.pool[replaces].label
+        old = [] if replaces is None else [replaces]
+        change = f"{'redrew' if old else 'added'} the {label} #{len(self.pool)} by hand"
+        step = steps.Correction(action="outline" if old else "add", change=change, replaces=old)
+        (id,) = self.finder.enter([Candidate(label, xyxy, 1.0)], step)
+        if replaces is not None:
+            self.pool.succeed(replaces, id)
+        self._choice = None
+        return id
+
+    def record_measurement(self, question: Program, step: steps.Measurement) -> None:
+        """Record one line of a question's working."""
+        self.recorder.add(step)
+
     def segment(self, ids: Sequence[int]) -> list[Patch]:
         """The masks of some candidates. No pixel is in two of them."""
         return self._outliner.apart(ids)

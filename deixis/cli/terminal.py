@@ -1,6 +1,7 @@
 """Steps, progress and tables in the terminal. Other people's text is never read as markup."""
 
 import logging
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,8 +22,16 @@ from rich.text import Text
 from deixis import notices, progress
 from deixis.trace.steps import Step
 from deixis.trace.stored import Answer, Trace
+from deixis.trace.wording import counted
 
-_COLOURS = {"rung": "magenta", "note": "yellow", "error": "red", "revise": "yellow", "verify": "green"}
+_COLOURS = {
+    "rung": "magenta",
+    "note": "yellow",
+    "error": "red",
+    "revise": "yellow",
+    "correct": "yellow",
+    "verify": "green",
+}
 
 
 def printable(text: str) -> str:
@@ -47,9 +56,8 @@ def show_step(console: Console, step: Step) -> None:
 def show_answer(console: Console, answer: Answer) -> None:
     """Print the outcome."""
     if answer.answer is not None:
-        unit = f" {answer.unit}" if answer.unit else ""
-        about = f"{len(answer.objects)} object(s) in the mask, confidence {answer.confidence:.2f}"
-        say(console, f"answer: {answer.answer}{unit} ({about})", "bold green")
+        about = f"{counted(len(answer.objects), 'object')} in the mask, confidence {answer.confidence:.2f}"
+        say(console, f"answer: {answer.headline()} ({about})", "bold green")
     elif answer.status == "not_found":
         say(console, f"not_found: {answer.reason}", "bold yellow")
     else:
@@ -58,7 +66,7 @@ def show_answer(console: Console, answer: Answer) -> None:
         about = f"rung {answer.rung}, confidence {answer.confidence:.2f}, {answer.seconds['total']:.1f} s"
         say(
             console,
-            f"found: {one if len(answer.objects) == 1 else f'{len(answer.objects)} objects'} ({about})",
+            f"found: {one if len(answer.objects) == 1 else counted(len(answer.objects), 'object')} ({about})",
             "bold green",
         )
 
@@ -113,7 +121,9 @@ def progress_bars(console: Console) -> Iterator[None]:
 
     def listen(task: str, done: int, total: int) -> None:
         name = task.partition(" | ")[0]
-        if name.startswith("Loading"):  # The hub draws its own download bars, so leave it the line.
+        if os.environ.get("DEIXIS_PROGRESS") == "lines":  # For a program that runs the command and draws its own bar.
+            say(console, f"progress {done}/{total} {name}")
+        elif name.startswith("Loading"):  # The hub draws its own download bars, so leave it the line.
             if not done:
                 say(console, f"{'':>8}  {name}", "dim")
         elif done >= total:

@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from deixis.arrays import Pixels
 from deixis.imagery.write import jpeg
+from deixis.trace.drawn import Drawn
 from deixis.trace.page_data import page_data
 from deixis.trace.stored import Answer, Trace
 
@@ -58,8 +59,10 @@ def _inline(content: bytes) -> str:
     return "data:image/jpeg;base64," + base64.b64encode(content).decode()
 
 
-def trace_page(trace: Trace, images: Mapping[str, bytes], overlay: Pixels | None) -> str:
+def trace_page(trace: Trace, images: Mapping[str, bytes], overlay: Drawn | Pixels | None) -> str:
     """The answer, and then each step on the picture."""
+    if isinstance(overlay, Drawn):
+        overlay = overlay.picture.pixels
     inline = {name: _inline(content) for name, content in images.items()}
     if overlay is not None:
         inline["overlay"] = _inline(jpeg(overlay, _LARGEST_SIDE))

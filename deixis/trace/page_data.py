@@ -15,6 +15,7 @@ _TITLES = {
     "compile": "Read the phrase", "detect": "Find candidates", "execute": "Run the program", "measure": "Measure",
     "mark": "Number the candidates", "ask": "Ask the model", "verify": "Check the choice", "revise": "Revise",
     "call": "Tool call", "rung": "Ladder", "segment": "Outline", "note": "Note", "error": "Failed",
+    "correct": "Correction",
 }  # fmt: skip
 
 

@@ -22,10 +22,21 @@ class Recorder:
         self.trace, self._meter, self._listener = trace, meter, listener
         self.images: dict[str, Pixels] = {}
         self.warnings: list[str] = []
+        self._idle = 0.0
+        self._paused_at: float | None = None
         self._start = self._last = self._now()
 
     def _now(self) -> float:
-        return time.perf_counter() - self._meter.load_seconds
+        return (self._paused_at or time.perf_counter()) - self._idle - self._meter.load_seconds
+
+    def pause(self) -> None:
+        """Stop the clock, while a person or an assistant thinks about the next action."""
+        self._paused_at = self._paused_at or time.perf_counter()
+
+    def resume(self) -> None:
+        """Start the clock again."""
+        if self._paused_at:
+            self._idle, self._paused_at = self._idle + time.perf_counter() - self._paused_at, None
 
     @property
     def elapsed(self) -> float:

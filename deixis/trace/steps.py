@@ -7,6 +7,8 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import BaseModel, Field
 
+from deixis.trace.wording import amount, counted, unit_name
+
 Rung = Literal["program", "revised", "fields", "direct", "none"]
 """The rungs of the ladder, from the most trusted to the least."""
 CUT = "cutting"  # The `detector` of pieces that were cut from other candidates.
@@ -28,7 +30,8 @@ class Record(BaseModel):
     image: str | None = None
 
 
-def _listed(ids: list[int], most: int = 8) -> str:
+def listed_ids(ids: list[int], most: int = 8) -> str:
+    """Such as "#1, #4 and 12 more"."""
     return ", ".join(f"#{id}" for id in ids[:most]) + (f" and {len(ids) - most} more" if len(ids) > most else "")
 
 
@@ -61,11 +64,30 @@ class Detect(Record):
     def summary(self) -> str:
         """One line for a person."""
         if self.detector == CUT:
-            return f'{len(self.candidates)} piece(s) cut from "{self.noun}"'
+            return f'{counted(len(self.candidates), "piece")} cut from "{self.noun}"'
         if not self.labels:
             return f'"{self.noun}" is none of the classes of {self.detector}'
         again = ", looking harder" if self.effort == "thorough" else ""
         return f'{len(self.candidates)} for "{self.noun}", by {self.detector}{again}'
+
+
+class Correction(Record):
+    """A change to the candidates that no model proposed: the new ones, and the ids of those that it took out of play.
+
+    Attributes:
+        points: The clicks that steered an outline, each with whether it was said to lie on the object.
+    """
+
+    kind: Literal["correct"] = "correct"
+    action: Literal["drop", "add", "outline", "threshold"]
+    change: str
+    candidates: list[Candidate] = []
+    replaces: list[int] = []
+    points: list[tuple[float, float, bool]] = []
+
+    def summary(self) -> str:
+        """One line for a person."""
+        return self.change
 
 
 class NodeScores(BaseModel):
@@ -97,7 +119,7 @@ class Execute(Record):
         if not self.chosen:
             return "no candidate satisfies the program"
         over = f" over {self.contexts} contexts" if self.contexts > 1 else ""
-        return f"chose {_listed(self.chosen)}; stability {self.stability:.2f}{over}"
+        return f"chose {listed_ids(self.chosen)}; stability {self.stability:.2f}{over}"
 
 
 class Measurement(Record):
@@ -112,10 +134,8 @@ class Measurement(Record):
 
     def summary(self) -> str:
         """One line for a person."""
-        value = (
-            f"{self.value:.6g}" if isinstance(self.value, float) else "no value" if self.value is None else self.value
-        )
-        return f"{self.program} = {value} {self.unit or ''}".rstrip() + (f" ({self.working})" if self.working else "")
+        value = "no value" if self.value is None else amount(self.value, self.unit)
+        return f"{self.program} = {value}" + (f" ({unit_name(self.working)})" if self.working else "")
 
 
 class Mark(Record):
@@ -209,7 +229,7 @@ class Segment(Record):
 
     def summary(self) -> str:
         """One line for a person."""
-        return f"outlined {_listed(self.chosen)}: {self.pixels} pixels"
+        return f"outlined {listed_ids(self.chosen)}: {counted(self.pixels, 'pixel')}"
 
 
 class Note(Record):
@@ -224,6 +244,7 @@ class Note(Record):
 
 
 Step: TypeAlias = Annotated[
-    Compile | Detect | Execute | Measurement | Mark | Ask | Verify | Revise | ToolCall | Ladder | Segment | Note,
+    Compile | Detect | Correction | Execute | Measurement | Mark | Ask | Verify | Revise | ToolCall | Ladder | Segment
+    | Note,
     Field(discriminator="kind"),
-]
+]  # fmt: skip

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from deixis.errors import InputError
 from deixis.files import parse_json, read_text, validated
 from deixis.trace.steps import Rung, Step
+from deixis.trace.wording import amount, counted
 
 FORMAT_VERSION = 1
 Document = TypeVar("Document", bound=BaseModel)
@@ -41,6 +42,16 @@ class Answer(BaseModel):
     warnings: list[str] = []
     models: dict[str, str]
     seconds: dict[str, float]
+
+    def headline(self) -> str:
+        """The answer in a few words."""
+        if self.answer is not None:
+            return amount(self.answer, self.unit)
+        if self.status == "not_found":
+            return "Not found"
+        labels = {found.label for found in self.objects}
+        noun = labels.pop() if len(labels) == 1 else "object"
+        return f"Found one {noun}" if len(self.objects) == 1 else f"Found {counted(len(self.objects), noun)}"
 
 
 class Usage(BaseModel):
