@@ -36,12 +36,23 @@ class Models:
         self.config, self.meter = config, Meter()
         self._loaded: dict[str, Any] = {}
         self._provided = {} if (ready := _provided.get()) is None else ready
+        self._own: Mapping[str, Any] = {}
 
     def under(self, config: Config) -> "Models":
         """The same loaded models and meter, for other settings that name the same models."""
         other = copy.copy(self)
         other.config, other._provided = config, self._provided if (ready := _provided.get()) is None else ready
         return other
+
+    def using(self, own: Mapping[str, Any]) -> "Models":
+        """The same loaded models with a meter of their own, and with a user's objects in some roles."""
+        other = copy.copy(self)
+        other.meter, other._own = Meter(), own
+        return other
+
+    @property
+    def _ready(self) -> Mapping[str, Any]:
+        return {**self._provided, **self._own}
 
     @cached_property
     def device(self) -> Device:
@@ -58,17 +69,18 @@ class Models:
 
     def holds(self, role: str) -> bool:
         """Whether a model was provided for a role."""
-        return role in self._provided
+        return role in self._ready
 
     def name(self, role: str) -> str:
         """The name of the model that has a role. It is not loaded for this."""
         if self.holds(role):
-            return str(self._provided[role].name)
+            return str(self._ready[role].name)
         return str(getattr(self.config, role.removesuffix("_text")) or PROFILES[self.profile][role])
 
     def identity(self, name: str) -> object:
         """What a model's cached outputs are filed under."""
-        return model_identity(name), self.config.precision
+        own = [model.identity for model in self._own.values() if model.name == name]
+        return own or model_identity(name), self.config.precision
 
     def load(self, role: str, build: Callable[[str], Model]) -> Model:
         """The model that has a role. The first call builds it from its name."""
@@ -76,7 +88,7 @@ class Models:
             with self.meter.loading():
                 for name in track([self.name(role)], f"Loading {self.name(role)}"):
                     self._loaded[role] = build(name)
-        model = (self._provided if self.holds(role) else self._loaded)[role]
+        model = (self._ready if self.holds(role) else self._loaded)[role]
         self.meter.models[role] = model.name
         return cast(Model, model)
 
