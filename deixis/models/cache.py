@@ -5,7 +5,6 @@ import hashlib
 import io
 import os
 import time
-import zipfile
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -21,6 +20,7 @@ _MEMORY_BYTES = 256 << 20
 _MEMORY_ENTRIES = 256
 _SMALL_BYTES = 1 << 20  # Detections are smaller than this, and outlive the encodings that they came from.
 _ABANDONED_SECONDS = 3600
+_SEAL_BYTES = 32
 
 
 def default_folder() -> Path:
@@ -36,11 +36,17 @@ def model_identity(name: str) -> object:
     return sorted((str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in Path(name).iterdir())
 
 
+def _seal(name: str, content: bytes | memoryview) -> bytes:
+    checksum = hashlib.sha256(name.encode())
+    checksum.update(content)
+    return checksum.digest()
+
+
 class Cache:
     """One file an entry, each replaced in one step, so that a kill or a second process does no harm.
 
-    The least recently used entries go when the folder outgrows its limit. A folder that cannot be
-    written only makes things slower.
+    Each file ends in a checksum of its name and content, so a damaged one is only a miss. The least recently used
+    entries go when the folder outgrows its limit. A folder that cannot be written only makes things slower.
     """
 
     def __init__(self, folder: Path | None, limit_bytes: int) -> None:
@@ -70,10 +76,13 @@ class Cache:
             return None
         path = self._folder / f"{name}.npz"
         try:
-            with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-                arrays = dict(stored)
-        except (OSError, ValueError, EOFError, TypeError, zipfile.BadZipFile):
+            content = path.read_bytes()
+        except OSError:
             return None
+        if content[-_SEAL_BYTES:] != _seal(name, memoryview(content)[:-_SEAL_BYTES]):
+            return None
+        with np.load(io.BytesIO(content), allow_pickle=False) as stored:
+            arrays = dict(stored)
         with contextlib.suppress(OSError):
             os.utime(path)
         return arrays
@@ -83,6 +92,7 @@ class Cache:
             return
         buffer = io.BytesIO()
         np.savez(buffer, allow_pickle=False, **arrays)
+        buffer.write(_seal(name, buffer.getvalue()))
         with contextlib.suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True)
             write_whole(self._folder / f"{name}.npz", buffer.getvalue())

@@ -18,11 +18,22 @@ def test_a_later_process_reads_what_an_earlier_one_stored(tmp_path):
     assert Cache(tmp_path, 1 << 20).get(["k"], pytest.fail)["a"][0] == 1
 
 
-def test_a_file_cut_short_is_computed_again(tmp_path):
-    Cache(tmp_path, 1 << 20).get(["k"], lambda: value(1))
+def test_a_file_damaged_anywhere_is_computed_again(tmp_path):
+    Cache(tmp_path, 1 << 20).get(["k"], lambda: value(1, 8))
     (path,) = tmp_path.glob("outputs/*")
-    path.write_bytes(path.read_bytes()[:150])
-    assert Cache(tmp_path, 1 << 20).get(["k"], lambda: value(2))["a"][0] == 2
+    whole = path.read_bytes()
+    flipped = [whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in range(len(whole))]
+    for damaged in (b"", whole[:150], *flipped):
+        path.write_bytes(damaged)
+        assert Cache(tmp_path, 1 << 20).get(["k"], lambda: value(2, 8))["a"].tolist() == [2] * 8
+
+
+def test_a_file_with_another_entrys_content_is_computed_again(tmp_path):
+    for number in (1, 2):
+        Cache(tmp_path, 1 << 20).get([number], lambda n=number: value(n))
+    one, other = tmp_path.glob("outputs/*")
+    one.write_bytes(other.read_bytes())
+    assert [Cache(tmp_path, 1 << 20).get([n], lambda n=n: value(n))["a"][0] for n in (1, 2)] == [1, 2]
 
 
 def test_a_folder_that_cannot_be_written_does_no_harm(tmp_path):
