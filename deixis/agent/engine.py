@@ -33,7 +33,10 @@ _PICTURE, _PICTURE_SIDE = "trace-00-picture.jpg", 2048
 
 def decide(session: Session, program: Program | None = None) -> Outcome:
     """Compile the session's text, unless a program is given, and let the policy choose the objects."""
-    session.set_program(program, "user") if program else compile_text(session)
+    if program:
+        session.set_program(program, "user")
+    elif not session.plan.by:
+        compile_text(session)
     if session.plan.question:
         return answer_question(session, session.plan.question)
     return follow_model(session) if session.config.policy == "model" else climb_down(session)

@@ -52,6 +52,7 @@ class Outliner:
         self._drawn: dict[int, Patch] = {}
         self._final: dict[int, Patch] = {}
         self._rough: dict[int, Patch] = {}
+        self.memory: dict[str, Patch] = {}  # SAM's masks by window and box. A later query may be given them.
 
     def outlines(self, ids: Sequence[int]) -> list[Patch]:
         """The candidates' masks. Those of siblings never overlap."""
@@ -95,9 +96,16 @@ class Outliner:
             self._drawn |= self._in_window(window, views[window])
 
     def _in_window(self, window: Sequence[int], ids: list[int]) -> dict[int, Patch]:
-        boxes, hints = self._pool.boxes(ids), [self._pool[id].outline for id in ids]
-        patches = segment.outline(self._encoders, self._picture, np.array(window), boxes, hints, self._settings)
-        return dict(zip(ids, patches, strict=True))
+        keys = {id: str(([int(edge) for edge in window], self._pool[id].xyxy.tolist())) for id in ids}
+        if new := [id for id in ids if keys[id] not in self.memory]:
+            boxes, hints = self._pool.boxes(new), [self._pool[id].outline for id in new]
+            patches = segment.outline(self._encoders, self._picture, np.array(window), boxes, hints, self._settings)
+            self.memory |= {keys[id]: patch for id, patch in zip(new, patches, strict=True)}
+        return {id: self.memory[keys[id]] for id in ids}
+
+    def drawn(self, id: int) -> Patch | None:
+        """A candidate's mask, if it has one already."""
+        return self._final.get(id) or self._drawn.get(id) or self._pool[id].outline
 
     def sketch(self, ids: Iterable[int]) -> None:
         """Draw quick masks for those that have none, good enough to measure a colour or a shape."""

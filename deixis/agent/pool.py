@@ -1,8 +1,8 @@
 """The candidates of one query."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -23,10 +23,11 @@ class Candidate:
     """One object that may be the answer.
 
     Attributes:
-        outline: The mask that its detector drew, if that drew one.
-        traits: Those of its detector.
+        outline: The mask that its detector drew, if that drew one. It has a `geometry` if the user gave a shape.
+        traits: Those of its detector, except that an outline which the user gave is always final.
         soundness: The chance that its outline is that of one whole object, and not of a part or of several.
         drawn: The VLM drew its box, either to correct a detector's or, if `unprompted`, where none had looked.
+        columns: The attributes that it has in the user's file.
     """
 
     label: str
@@ -37,18 +38,21 @@ class Candidate:
     soundness: float = 1.0
     drawn: bool = False
     unprompted: bool = False
+    columns: Mapping[str, Any] | None = None
 
 
 def listed(found: "sv.Detections", traits: Traits) -> list[Candidate]:
     """A detector's output, one candidate at a time."""
-    columns = (
+    final = replace(traits, final_outlines=True)
+    fields = (
         candidates.labels_of(found),
         found.xyxy,
         candidates.scores_of(found).tolist(),
         candidates.patches_of(found),
+        [final if kept else traits for kept in found.data["kept"]],
         candidates.soundness_of(found).tolist(),
     )
-    return [Candidate(*row[:4], traits, row[4]) for row in zip(*columns, strict=True)]
+    return [Candidate(*row, columns=columns) for *row, columns in zip(*fields, found.data["columns"], strict=True)]
 
 
 class Pool:
@@ -61,6 +65,8 @@ class Pool:
         self._rejected: set[int] = set()
         self._successors: dict[int, int] = {}
         self._numbers: dict[int, int] = {}
+        self._last_number = 0
+        self.settled: dict[int, float] = {}  # Chances of being real that a person's correction has fixed.
 
     def __len__(self) -> int:
         return len(self._all)
@@ -117,7 +123,9 @@ class Pool:
 
     def number(self, id: int) -> int:
         """A candidate's mark. It keeps the number that it gets when it is first shown."""
-        return self._numbers.setdefault(id, max(self._numbers.values(), default=0) + 1)
+        if id not in self._numbers:
+            self._numbers[id] = self._last_number = self._last_number + 1
+        return self._numbers[id]
 
     def marks(self) -> dict[int, int]:
         """The id behind each mark that is still in play."""

@@ -79,14 +79,15 @@ class _Work:
             found = _Value(None, None, [], self.lacking)
         else:
             found = self._measured(node, self._members(node.of))
-        self._session.recorder.add(
+        self._session.record_measurement(
+            node,
             steps.Measurement(
                 program=show(node),
                 value=_rounded(found.value),
                 unit=found.unit,
                 working=found.working,
                 chosen=found.chosen,
-            )
+            ),
         )
         return found
 

@@ -14,6 +14,7 @@ from deixis.agent.outliner import Outliner
 from deixis.agent.pool import Candidate, Pool
 from deixis.arrays import Floats
 from deixis.config import Config
+from deixis.imagery.areas import EVERYWHERE, Areas
 from deixis.imagery.ground import Ground
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
@@ -33,11 +34,12 @@ class SceneBuilder:
 
     def __init__(
         self, picture: Picture, ground: Callable[[], Ground], pool: Pool, finder: Finder, outliner: Outliner,
-        recorder: Recorder, config: Config,
+        recorder: Recorder, config: Config, areas: Areas = EVERYWHERE,
     ) -> None:  # fmt: skip
         self._picture, self._ground, self._pool, self._finder = picture, ground, pool, finder
         self._outliner, self._recorder, self._settings = outliner, recorder, config.selection
         self._view = config.view or ("above" if picture.georeference or config.gsd else None)
+        self.areas = areas
         self._known: dict[tuple[Node, frozenset[int]], list[int]] = {}
 
     def scene(self, program: Node) -> Scene:
@@ -68,6 +70,7 @@ class SceneBuilder:
             north=picture.north,
             view=self._view,
             chances=self._chances(source.tolist()),
+            settled=np.array([pool.settled.get(id, np.nan) for id in source.tolist()]) if pool.settled else None,
             outlined=self._outlined(program, source.tolist()),
             measured={node: np.isin(source, members) * 1.0 for node, members in measured.items()},
             apart=measure.pixels_apart(lambda id: pool[id].outline or Patch.box(pool[id].xyxy)),

@@ -37,10 +37,12 @@ class Shared:
 
     out: Annotated[Path | None, _option("Where to write. By default, a new folder in runs/.", "DIR")] = None
     as_json: AsJson = False
-    boxes: Annotated[Path | None, _option("Your own detections: COCO, GeoJSON or GeoPackage.", "FILE")] = None
-    examples: Annotated[Path | None, _option("A few labelled objects of each class, in the same formats.", "FILE")] = (
-        None
-    )
+    boxes: Annotated[
+        list[Path] | None, _option("Your own detections: COCO, YOLO, DOTA, CSV or a GIS layer. Repeatable.", "FILE")
+    ] = None
+    examples: Annotated[
+        list[Path] | None, _option("A few labelled objects or points of each class, in the same formats.", "FILE")
+    ] = None
     program: Annotated[str | None, _option("Run this program instead of compiling the phrase.", "TEXT")] = None
     always_answer: Annotated[bool, _option("Give the best guess instead of not_found.", None, "--always-answer")] = (
         False
@@ -51,6 +53,17 @@ class Shared:
     bbox: Annotated[
         str | None, _option("Only this part: xmin,ymin,xmax,ymax in the image's CRS.", "BOX", panel="GIS")
     ] = None
+    layer: Annotated[
+        list[str] | None, _option("Your polygons, lines or points, as they are. Repeatable.", "NOUN=FILE", panel="GIS")
+    ] = None
+    aoi: Annotated[Path | None, _option("Only what lies in these polygons.", "FILE", panel="GIS")] = None
+    zones: Annotated[Path | None, _option("Answer for each of these polygons too.", "FILE", panel="GIS")] = None
+    no_outlines: Annotated[
+        bool, _option("Let boxes stand for their objects, which is much faster.", None, "--no-outlines", panel="GIS")
+    ] = False
+    square_corners: Annotated[
+        bool, _option("Give the objects' polygons right angles.", None, "--square-corners", panel="GIS")
+    ] = False
     land_cover: Annotated[str | None, _option("A class raster, a checkpoint, or examples.", "FILE", panel="GIS")] = None
     legend: Annotated[str | None, _option("The raster's classes, as 1=water,2=forest.", "TEXT", panel="GIS")] = None
     profile: Annotated[str | None, _option("The default models: cpu or gpu.", "NAME", panel="Models")] = None
@@ -74,7 +87,9 @@ class Shared:
         if self.bands is not None and not re.fullmatch(r"[0-9]+([, ]+[0-9]+)*", self.bands.strip()):
             raise InputError(f'Cannot read --bands "{self.bands}"; give band numbers from 1, such as 4,1,2.')
         return Setup.of(
-            boxes=self.boxes, examples=self.examples, config=self.config, detector=self.detector, vlm=self.vlm,
+            boxes=_one_or_all(self.boxes), examples=_one_or_all(self.examples), layers=self.layer or None,
+            aoi=self.aoi, zones=self.zones, outlines=False if self.no_outlines else None,
+            square_corners=self.square_corners or None, config=self.config, detector=self.detector, vlm=self.vlm,
             compiler=self.compiler, base_url=self.base_url, always_answer=self.always_answer or None,
             profile=self.profile and self.profile.lower(), policy=self.policy and self.policy.lower(),
             device=self.device and self.device.lower(), cache=False if self.no_cache else None,
@@ -92,6 +107,10 @@ class Shared:
         return self.out or next(
             path for n in range(1, 10_000) if not (path := Path("runs", name + f"-{n}" * (n > 1))).exists()
         )
+
+
+def _one_or_all(paths: list[Path] | None) -> Path | list[Path] | None:
+    return paths[0] if paths and len(paths) == 1 else paths or None
 
 
 def slug(text: str) -> str:

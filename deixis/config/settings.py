@@ -32,6 +32,8 @@ class Config(Section):
     bbox: str | None = setting(None, "The only part of the image to look at.")
     land_cover: str | None = setting(None, "A class raster, a folder of them, a checkpoint, or the word examples.")
     legend: str | None = setting(None, "The names of a class raster's values.")
+    outlines: bool = setting(True, "Whether SAM draws outlines. Without them, a box stands for its object.")
+    square_corners: bool = setting(False, "Whether drawn outlines are given right angles in the objects' layer.")
     cache: bool = setting(True, "Whether to keep models' outputs on disk.")
     cache_megabytes: Number = setting(2048, "How large that cache may grow.")
 

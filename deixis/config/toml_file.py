@@ -1,7 +1,9 @@
 """Reads and writes settings as TOML, including the files of earlier releases."""
 
 import copy
+import os
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -50,16 +52,18 @@ def without_retired(settings: dict[str, Any]) -> tuple[dict[str, Any], list[str]
     return settings, dropped
 
 
-def load_config(path: Path | None = None, base_url: str | None = None, **options: Any) -> Config:
-    """Start from the defaults, apply a TOML file's settings, and then apply the options that are not None."""
+def load_config(path: Path | Mapping[str, Any] | None = None, base_url: str | None = None, **options: Any) -> Config:
+    """Start from the defaults, apply the settings of a TOML file or a dict, and then the options that are not None."""
     try:
-        settings, dropped = without_retired(tomllib.loads(read_text(path)) if path else {})
+        given = tomllib.loads(read_text(path)) if isinstance(path, Path) else _as_dicts(path or {})
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {one_line(error)}.") from error
+    settings, dropped = without_retired(given)
+    where = path if isinstance(path, Path) else "config" if path else None
     if dropped:
         others = len(dropped) - _NAMED_IN_WARNING
         listed = ", ".join(dropped[:_NAMED_IN_WARNING]) + (f" and {others} more" if others > 0 else "")
-        warn(f"{path} has settings that are retired, and they were ignored: {listed}.")
+        warn(f"{where} has settings that are retired, and they were ignored: {listed}.")
     settings |= {name: value for name, value in options.items() if value is not None}
     if base_url is not None and isinstance(settings.setdefault("chat", {}), dict):
         settings["chat"]["base_url"] = base_url
@@ -67,8 +71,15 @@ def load_config(path: Path | None = None, base_url: str | None = None, **options
         return Config.model_validate(settings)
     except ValidationError as error:
         raise InputError(
-            f"Bad setting: {one_line(error)}. Correct it{f' in the options or in {path}' if path else ''}."
+            f"Bad setting: {one_line(error)}. Correct it{f' in the options or in {where}' if where else ''}."
         ) from None
+
+
+def _as_dicts(given: Any) -> Any:
+    """Settings from Python as TOML would give them, with text for paths."""
+    if isinstance(given, Mapping):
+        return {name: _as_dicts(value) for name, value in given.items()}
+    return os.fspath(given) if isinstance(given, os.PathLike) else given
 
 
 def as_toml(config: Config) -> str:

@@ -1,6 +1,7 @@
 """The candidate set: `supervision.Detections` with a label, and perhaps an outline, on each box."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import supervision as sv
@@ -16,13 +17,20 @@ def make(
     labels: Sequence[str],
     patches: Sequence[Patch | None] | None = None,
     soundness: Floats | Sequence[float] | None = None,
+    *,
+    kept: bool | Sequence[bool] = False,
+    columns: Sequence[Mapping[str, Any] | None] | None = None,
 ) -> sv.Detections:
     """Build a set, which may be empty.
 
     Args:
         soundness: The chance that each outline is that of one whole object, if the detector can say.
+        kept: Whether each outline is the user's own, and so is never redrawn.
+        columns: The user's own attributes of each, which the objects' layer repeats.
     """
-    outlines = np.full(len(labels), None, object)
+    outlines, attributes = np.full(len(labels), None, object), np.full(len(labels), None, object)
+    if columns:
+        attributes[:] = columns
     if patches:
         outlines[:] = patches
     return sv.Detections(
@@ -32,6 +40,8 @@ def make(
             "class_name": np.array(labels, object),
             "patch": outlines,
             "soundness": np.ones(len(labels)) if soundness is None else np.asarray(soundness, float),
+            "kept": np.zeros(len(labels), bool) | np.asarray(kept, bool),
+            "columns": attributes,
         },
     )
 
@@ -72,6 +82,8 @@ def subset(found: sv.Detections, keep: Sequence[int] | np.ndarray) -> sv.Detecti
         [labels[i] for i in keep],
         [patches[i] for i in keep],
         soundness_of(found)[keep],
+        kept=[bool(found.data["kept"][i]) for i in keep],
+        columns=[found.data["columns"][i] for i in keep],
     )
 
 

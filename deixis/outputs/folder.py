@@ -10,6 +10,7 @@ from pathlib import Path
 from deixis.arrays import Pixels
 from deixis.errors import InputError, one_line
 from deixis.imagery.write import jpeg
+from deixis.trace.drawn import Drawn
 from deixis.trace.recorder import Recorder
 from deixis.trace.stored import Trace
 
@@ -20,7 +21,7 @@ OUR_FILES = re.compile(
 _FAILED = "failed"
 
 
-def trace_files(trace: Trace, images: Mapping[str, Pixels], drawn: Pixels | None = None) -> dict[str, bytes]:
+def trace_files(trace: Trace, images: Mapping[str, Pixels], drawn: Drawn | None = None) -> dict[str, bytes]:
     """The trace, its page and its images, by file name."""
     from deixis.trace.page import trace_page
 

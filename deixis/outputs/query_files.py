@@ -14,6 +14,7 @@ from deixis.imagery.overlay import overlay
 from deixis.imagery.patch import Patch, union
 from deixis.imagery.picture import Picture
 from deixis.outputs import folder
+from deixis.trace.drawn import Drawn, Scored
 from deixis.trace.stored import Answer, Trace
 
 
@@ -37,12 +38,21 @@ class Finished:
         """Whether the whole mask may be held in memory."""
         return bool(self.picture.file_wh[0] * self.picture.file_wh[1] <= MAX_PIXELS)
 
-    def save(self, directory: Path, *, traced: bool = True, in_run: bool = False, truth: Patch | None = None) -> None:
+    def save(
+        self,
+        directory: Path,
+        *,
+        traced: bool = True,
+        in_run: bool = False,
+        truth: Patch | None = None,
+        scored: Scored | None = None,
+    ) -> None:
         """Write the folder. In a run, whose page shows it, a small picture of the mask and any truth is added."""
         files = self._masks()
         if traced:
             drawn = overlay(self.picture, self.patches)
-            files |= folder.trace_files(self.trace, self.images, drawn) | {"overlay.png": write.png(drawn)}
+            shown = Drawn(self.picture, self.patches, truth, scored, in_run)
+            files |= folder.trace_files(self.trace, self.images, shown) | {"overlay.png": write.png(drawn)}
             if in_run:
                 files["compare.jpg"] = write.jpeg(overlay(self.picture, self.patches, truth) if truth else drawn, 480)
             files["settings.toml"] = as_toml(Config.model_validate(self.trace.config)).encode()

@@ -214,7 +214,7 @@ class Executor:
         self.unmeasured.add(attribute)
         return 1.0
 
-    def _anchors(self, node: Node, real: Floats, among: Ints, count: int) -> tuple[Ints, Floats]:
+    def anchors_met(self, node: Node, real: Floats, among: Ints, count: int) -> tuple[Ints, Floats]:
         """For each candidate, the anchors it meets (among, K) and their weights (contexts, among, K)."""
         scene, value = self.scene, self.run(node, real, strict=isinstance(node, tree.Select))
         # How well each fits the anchor's description, apart from how prominent it is.
@@ -236,16 +236,16 @@ class Executor:
     def _relation(self, node: tree.Relate | tree.Between | tree.Across, value: Value, real: Floats) -> Degree:
         xyxy, among, each = self.scene.xyxy, np.flatnonzero(value.score.any(axis=0)), False
         if isinstance(node, tree.Relate):
-            met, weight = self._anchors(node.anchor, real, among, _ANCHORS)
+            met, weight = self.anchors_met(node.anchor, real, among, _ANCHORS)
             pairs = self._related(node, among, met)
             # "left of all courts" must hold for each; "inside all harbors" can only mean any.
             each = node.relation == "far" or (isinstance(node.anchor, tree.All) and node.relation in tree.DIRECTIONS)
         elif isinstance(node, tree.Across):
-            met, weight = self._anchors(node.anchor, real, among, _ANCHORS)
+            met, weight = self.anchors_met(node.anchor, real, among, _ANCHORS)
             pairs = self._across(node, among, met, real)
         else:
-            one, one_weight = self._anchors(node.anchor, real, among, _BETWEEN_ANCHORS)
-            other, other_weight = self._anchors(node.other, real, among, _BETWEEN_ANCHORS)
+            one, one_weight = self.anchors_met(node.anchor, real, among, _BETWEEN_ANCHORS)
+            other, other_weight = self.anchors_met(node.other, real, among, _BETWEEN_ANCHORS)
             first, second = (axis.ravel() for axis in np.indices((one.shape[1], other.shape[1])))
             weight = one_weight[..., first] * other_weight[..., second] * (one[:, first] != other[:, second])
             pairs = between_field(xyxy[among, None], xyxy[one[:, first]], xyxy[other[:, second]])
@@ -289,7 +289,7 @@ class Executor:
     def _ordinal(self, node: tree.Nth | tree.First, real: Floats) -> Value:
         member = self.run(node.of, real).member
         among = np.flatnonzero(member.any(axis=0))
-        key, counted = self._keys(node, member[:, among], among, real)
+        key, counted = self.order_keys(node, member[:, among], among, real)
         order, rows = np.argsort(key, axis=1, kind="stable"), np.arange(len(real))[:, None]
         ranked = _rank_chance(counted[rows, order], node.n, or_earlier=isinstance(node, tree.First))
         chance = np.zeros_like(real)
@@ -304,7 +304,9 @@ class Executor:
         score[rows, among[order]] = ranked * np.linspace(1, 0.99, len(among))
         return Value(chance, score)
 
-    def _keys(self, node: tree.Nth | tree.First, member: Floats, among: Ints, real: Floats) -> tuple[Floats, Floats]:
+    def order_keys(
+        self, node: tree.Nth | tree.First, member: Floats, among: Ints, real: Floats
+    ) -> tuple[Floats, Floats]:
         """For the candidates `among`: a value that is lowest for the first in the order, and how far each counts."""
         scene = self.scene
         if node.order == "medium":
@@ -313,7 +315,7 @@ class Executor:
             return np.broadcast_to(np.abs(sizes - middle), member.shape), member
         if node.anchor is None:
             return np.broadcast_to(order_key(scene, node.order)[among], member.shape), member
-        met, weight = self._anchors(node.anchor, real, among, _ANCHORS)
+        met, weight = self.anchors_met(node.anchor, real, among, _ANCHORS)
         ours, theirs, meant = scene.xyxy[among, None], scene.xyxy[met], weight >= 0.5
         if node.order in tree.DIRECTIONS:  # Count outward, and in a grid keep to the anchor's own row or column.
             step = heading(node.order, scene.north)

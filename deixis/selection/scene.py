@@ -29,6 +29,7 @@ class Scene:
         filled: The share of its box that each candidate covers, where its outline is final; else NaN.
         outlined: Each candidate's area, length and width in pixels, where it has been outlined; else NaN.
         chances: The chance that each candidate is real, where its detector says so; else NaN.
+        settled: The chance that each is real, where a person has fixed it; else NaN.
         view: "above" or "ground", if the user or a georeference says how the picture is seen.
         apart: The pixels between two candidates, by their `source`, of which the second has a final outline.
     """
@@ -46,6 +47,7 @@ class Scene:
     filled: Floats | None = None
     outlined: Floats | None = None
     chances: Floats | None = None
+    settled: Floats | None = None
     view: str | None = None
     apart: Callable[[int, int], float] | None = None
 
@@ -94,7 +96,9 @@ class Scene:
         chance = np.where(self.scores >= 1, 1.0, real) * (1 - self._duplicate())
         if self.chances is not None:
             chance = np.where(np.isnan(self.chances), chance, self.chances)
-        return chance if self.filled is None else np.where(np.isnan(self.filled), chance, 1.0)
+        if self.filled is not None:
+            chance = np.where(np.isnan(self.filled), chance, 1.0)
+        return chance if self.settled is None else np.where(np.isnan(self.settled), chance, self.settled)
 
     @cached_property
     def extents(self) -> Floats:
