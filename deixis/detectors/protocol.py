@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
-from deixis.arrays import Floats
+from deixis.arrays import Floats, Mask
 from deixis.imagery.picture import Picture
 from deixis.vocabulary.labels import Match
 
@@ -51,6 +51,14 @@ class Detector(Protocol):
     def heat(self, picture: Picture, label: str) -> Floats | None:
         """A coarse map from 0 to 1, over the whole picture, of where it saw a class. Most detectors have none."""
         return None
+
+    def coverage(self, picture: Picture) -> Mask | None:
+        """Where it knows the ground, if that is only a part of the picture."""
+        return None
+
+    def around(self, picture: Picture, labels: Sequence[str], margin: float) -> list[Any]:
+        """The shapes of these classes that pass the picture's edge, or lie up to so many pixels beyond it."""
+        return []
 
     def for_noun(self, noun: str) -> "Detector":
         """Itself, or a helper that suits this noun better."""

@@ -100,6 +100,17 @@ class Relate(Operator):
     anchor: Node
 
 
+class Tally(Operator):
+    """Those that stand in a relation to so many anchors. With "most" or "fewest", n is not used."""
+
+    op: Literal["tally"] = "tally"
+    of: Node
+    relation: Relation
+    anchor: Node
+    bound: Literal[Bound, "exactly", "most", "fewest"]
+    n: Annotated[int, Field(ge=0, le=1000)] = 0
+
+
 class Between(Operator):
     """Those that lie between two other objects."""
 
@@ -319,6 +330,14 @@ class CountEach(QuestionOperator):
     anchor: Node
 
 
+class Each(QuestionOperator):
+    """An amount for each anchor, such as each parcel. Only what lies in that anchor counts towards it."""
+
+    op: Literal["each"] = "each"
+    of: Amount
+    anchor: Node
+
+
 class Share(QuestionOperator):
     """The percentage that they cover of the image, or of a part of it."""
 
@@ -397,13 +416,13 @@ class Greater(QuestionOperator):
 
 Metric: TypeAlias = Within | Beyond | Sized | Clip | Part
 """The operators that are settled on masks before the executor runs."""
-_Sets: TypeAlias = (
-    Select | At | Band | Is | Relate | Between | Across | Nth | First | Line | Take | All | And | Or | Not | Metric
-)
+Relational: TypeAlias = Relate | Tally | Between | Across
+"""The operators that keep an object for how it stands to others."""
+_Sets: TypeAlias = Select | At | Band | Is | Relational | Nth | First | Line | Take | All | And | Or | Not | Metric
 _Amounts: TypeAlias = CountOf | Area | MeanArea | Length | Share | Distance | Rate | Statistic | Density
 Node: TypeAlias = Annotated[_Sets, Field(discriminator="op")]
 Amount: TypeAlias = Annotated[_Amounts, Field(discriminator="op")]
-Question: TypeAlias = _Amounts | CountEach | Ratio | Exists | Fragmented | Compare | More | Greater
+Question: TypeAlias = _Amounts | CountEach | Each | Ratio | Exists | Fragmented | Compare | More | Greater
 Program: TypeAlias = Annotated[_Sets | Question, Field(discriminator="op")]
 OPERATORS: dict[str, type[Operator]] = {kind.model_fields["op"].default: kind for kind in get_args(_Sets | Question)}
 for _kind in OPERATORS.values():

@@ -25,6 +25,8 @@ def without_anchors(program: Node, missing: Collection[str]) -> Node:
             if single and node.relation in ("front", "back", *tree.DIRECTIONS):  # and what is left of one, likely so.
                 return tree.At.model_validate({"of": node.of, "place": node.relation})
             return node.of
+        if isinstance(node, tree.Tally) and lost(node.anchor):
+            return node if node.bound in ("under", "at_most") or (node.bound, node.n) == ("exactly", 0) else node.of
         if isinstance(node, tree.Across) and (lost(node.anchor) or lost(node.other)):
             return node.of if lost(node.anchor) else tree.Across(of=node.of, anchor=node.anchor)
         if isinstance(node, tree.Between) and (lost(node.anchor) or lost(node.other)):
@@ -101,7 +103,7 @@ def may_guess(program: Node, *, exhaustive: bool) -> bool:
     nodes = list(tree.walk(program))
     return not (
         tree.is_group(program)
-        or any(isinstance(node, tree.Not | tree.Metric | tree.Band) for node in nodes)
+        or any(isinstance(node, tree.Not | tree.Metric | tree.Band | tree.Tally) for node in nodes)
         or any(node.counts_peers and getattr(node, "n", 1) > 1 for node in nodes)
         or (
             exhaustive and any(getattr(node, "relation", "") in ("inside", "same_row", "same_column") for node in nodes)

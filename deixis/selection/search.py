@@ -49,7 +49,7 @@ class _Branch:
     squares: float = 0.0
     seen: int = 0
 
-    def spread(self) -> float:
+    def deviation(self) -> float:
         """How much the outcomes below here differ."""
         mean = np.asarray(self.total) / max(self.seen, 1)
         return float(np.sqrt(max(self.squares / max(self.seen, 1) - float((mean * mean).sum()), 0.0)))
@@ -137,8 +137,8 @@ def _tree_search(
     root = _Branch()
     for start in range(0, budget, _WAVE):
         contexts = rng.random((min(_WAVE, budget - start), len(chances))) < chances
-        spreads: dict[int, float] = {}
-        paths = [_descend(root, chances, context, spreads) for context in contexts]
+        deviations: dict[int, float] = {}
+        paths = [_descend(root, chances, context, deviations) for context in contexts]
         for path, result in zip(paths, play(contexts * 1.0), strict=True):
             square = float(result @ result)
             for branch in path:
@@ -150,7 +150,7 @@ def _tree_search(
     return root.value(chances), budget
 
 
-def _descend(root: _Branch, chances: Floats, context: np.ndarray, spreads: dict[int, float]) -> list[_Branch]:
+def _descend(root: _Branch, chances: Floats, context: np.ndarray, deviations: dict[int, float]) -> list[_Branch]:
     """Walk to a new branch, writing the decisions on the way over the rollout's random ones."""
     path = [root]
     for level, chance in enumerate(chances.tolist()):
@@ -160,9 +160,9 @@ def _descend(root: _Branch, chances: Floats, context: np.ndarray, spreads: dict[
         need = {}
         for choice, probability in ((True, chance), (False, 1 - chance)):
             child = here.children.get(choice) or _Branch()
-            if child.seen > 1 and id(child) not in spreads:
-                spreads[id(child)] = child.spread()
-            bound = (spreads[id(child)] if child.seen > 1 else 0.0) + 1 / (1 + child.visits) ** 0.5
+            if child.seen > 1 and id(child) not in deviations:
+                deviations[id(child)] = child.deviation()
+            bound = (deviations[id(child)] if child.seen > 1 else 0.0) + 1 / (1 + child.visits) ** 0.5
             need[choice] = probability * bound / (1 + child.visits)
         context[level] = decision = need[True] >= need[False]
         path.append(here.children.setdefault(decision, _Branch()))
