@@ -25,6 +25,11 @@ def listening(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
+def has_listener() -> bool:
+    """Whether anyone is shown the progress."""
+    return _listener.get() is not None
+
+
 def report(task: str, done: int, total: int) -> None:
     """Say how far a task is."""
     if listener := _listener.get():
@@ -46,7 +51,7 @@ def waiting(task: str, call: Callable[[], Item]) -> Item:
 
     If it does, the call is left to end by itself, and its result is thrown away.
     """
-    if _listener.get() is None:
+    if not has_listener():
         return call()
     future: Future[Item] = Future()
 

@@ -3,8 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import get_args
 
+import cv2
+import numpy as np
+import shapely
+
+from deixis.agent.explaining import packed
 from deixis.agent.pool import Candidate, Pool, listed
-from deixis.detectors.protocol import Effort, Route, Router
+from deixis.detectors.protocol import Detector, Effort, Route, Router
 from deixis.imagery.picture import Picture
 from deixis.notices import warn
 from deixis.trace import steps
@@ -12,6 +17,7 @@ from deixis.trace.recorder import Recorder
 from deixis.vocabulary.labels import Match
 
 _EFFORTS = get_args(Effort)
+_HEAT_CELLS = 192  # The trace keeps at most this many cells across a heat map.
 
 
 class Finder:
@@ -55,9 +61,21 @@ class Finder:
                 noun=noun, detector=detector.name, labels=match.labels, effort=effort, replaces=earlier,
                 exact=detector.traits.final_outlines, candidates=[],
             )  # fmt: skip
+            step.heat = self._heat(detector, labels) if self._recorder.pictured else None
             ids = self.enter(found, step)
             self._searched |= {label: (effort, [id for id in ids if self._pool[id].label == label]) for label in labels}
         return self.named(noun)
+
+    def _heat(self, detector: Detector, labels: Sequence[str]) -> steps.Grid | None:
+        """Where a detector saw any of some labels, if it can say."""
+        maps = [heat for label in labels if (heat := detector.heat(self._picture, label)) is not None]
+        if not maps:
+            return None
+        size = np.ceil(np.multiply(maps[0].shape[::-1], min(1, _HEAT_CELLS / max(maps[0].shape)))).astype(int).tolist()
+        heat = np.max(
+            [cv2.resize(each.astype(np.float32), size, interpolation=cv2.INTER_AREA) for each in maps], axis=0
+        )
+        return steps.Grid(columns=size[0], cells=packed(heat))
 
     def add(
         self, found: Sequence[Candidate], noun: str, by: str, replaces: Sequence[int] = (), *, in_play: bool = True
@@ -83,9 +101,16 @@ class Finder:
     ) -> list[int]:
         """Put candidates in the pool, and record the step that brought them."""
         ids = self._pool.add(found, step.replaces, in_play=in_play)
-        step.candidates = [
-            steps.Candidate(id=id, label=each.label, xyxy=xyxy, score=round(each.score, 4))
-            for id, each, xyxy in zip(ids, found, self._pool.boxes(ids).round(1).tolist(), strict=True)
-        ]
+        boxes = self._pool.boxes(ids).round(1).tolist()
+        step.candidates = [_recorded(*each) for each in zip(ids, found, boxes, strict=True)]
         self._recorder.add(step)
         return ids
+
+
+def _recorded(id: int, candidate: Candidate, xyxy: list[float]) -> steps.Candidate:
+    geometry = candidate.outline and candidate.outline.geometry
+    return steps.Candidate(
+        id=id, label=candidate.label, xyxy=xyxy, score=round(candidate.score, 4),
+        shape=None if geometry is None else shapely.to_wkt(geometry, 4),
+        kept=geometry is not None and candidate.traits.final_outlines,
+    )  # fmt: skip

@@ -26,6 +26,8 @@ _KEPT = (
     "legend",
     "text",
     "view",
+    "outlines",
+    "square_corners",
 )
 
 

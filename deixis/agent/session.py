@@ -10,6 +10,7 @@ from functools import cache, partial
 
 from deixis import grammar
 from deixis.agent.confidence import confidence, detection_chance
+from deixis.agent.explaining import Explainer
 from deixis.agent.finder import Finder
 from deixis.agent.outliner import Outliner
 from deixis.agent.plan import Outcome, Plan
@@ -19,6 +20,7 @@ from deixis.agent.verification import Marks, Verifier
 from deixis.arrays import Floats, Pixels
 from deixis.detectors.protocol import Effort, Router
 from deixis.errors import InputError
+from deixis.imagery.areas import EVERYWHERE, Areas
 from deixis.imagery.ground import NoScale, ground_of
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
@@ -29,7 +31,6 @@ from deixis.program.text import show
 from deixis.program.tree import Node, Program
 from deixis.selection import relax
 from deixis.selection.doubts import doubts_about
-from deixis.selection.explain import explain
 from deixis.selection.scene import Scene
 from deixis.selection.search import Choice, choose, closest_fit
 from deixis.tools import mark
@@ -53,8 +54,9 @@ class Session:
     """
 
     def __init__(
-        self, picture: Picture, encoders: Encoders, router: Router, recorder: Recorder, gsd: float | None = None
-    ) -> None:
+        self, picture: Picture, encoders: Encoders, router: Router, recorder: Recorder, gsd: float | None = None,
+        areas: Areas = EVERYWHERE,
+    ) -> None:  # fmt: skip
         self.picture, self.models, self.recorder = picture, encoders.models, recorder
         self.text, self.config = recorder.trace.text, encoders.models.config
         self.ground = cache(partial(ground_of, picture, self.config.gsd or grammar.stated_gsd(self.text) or gsd))
@@ -62,7 +64,10 @@ class Session:
         self.finder = Finder(router, picture, pool, recorder)
         self.verifier = Verifier(encoders, picture, pool, recorder)
         self._outliner = Outliner(encoders, picture, pool)
-        self._scenes = SceneBuilder(picture, self.ground, pool, self.finder, self._outliner, recorder, self.config)
+        self.scenes = SceneBuilder(
+            picture, self.ground, pool, self.finder, self._outliner, recorder, self.config, areas
+        )
+        self._explainer = Explainer(picture, self.ground, pool, self._outliner.drawn)
         self._plan = Plan()
         self._choice: Choice | None = None
 
@@ -143,7 +148,7 @@ class Session:
 
     def scene(self, program: Node) -> Scene:
         """The candidates as the executor would see them for a program."""
-        return self._scenes.scene(program)
+        return self.scenes.scene(program)
 
     def execute(self, part: Node | None = None) -> Choice:
         """Run the current program over the candidates, or else one `part` of a question."""
@@ -157,7 +162,7 @@ class Session:
             stability=round(choice.stability, 4), unmeasured=list(choice.unmeasured),
         )  # fmt: skip
         if self.recorder.pictured:
-            step.nodes = [steps.NodeScores(scores=scores, field=field) for scores, field in explain(program, scene)]
+            self._explainer.execution(step, program, scene, choice)
         self.recorder.add(step)
         for doubt in doubts_about(choice, program, scene):
             warn(doubt)
@@ -227,6 +232,8 @@ class Session:
 
     def record_measurement(self, question: Program, step: steps.Measurement) -> None:
         """Record one line of a question's working."""
+        if self.recorder.pictured:
+            self._explainer.measurement(step, question)
         self.recorder.add(step)
 
     def segment(self, ids: Sequence[int]) -> list[Patch]:

@@ -20,7 +20,7 @@ from rich.progress import (
 from rich.text import Text
 
 from deixis import notices, progress
-from deixis.trace.steps import Step
+from deixis.trace.steps import Execute, Step
 from deixis.trace.stored import Answer, Trace
 from deixis.trace.wording import counted
 
@@ -51,6 +51,8 @@ def show_step(console: Console, step: Step) -> None:
         (f"{step.kind:>8}  ", _COLOURS.get(step.kind, "cyan")), printable(step.summary()), (took, "dim")
     )
     console.print(line, soft_wrap=True)
+    if isinstance(step, Execute) and step.why:
+        say(console, f"{'':>8}  {step.why}")
 
 
 def show_answer(console: Console, answer: Answer) -> None:
@@ -118,14 +120,19 @@ def progress_bars(console: Console) -> Iterator[None]:
         redirect_stdout=False,
     )
     tasks: dict[str, TaskID] = {}
+    tenths: dict[str, int] = {}
 
     def listen(task: str, done: int, total: int) -> None:
         name = task.partition(" | ")[0]
         if os.environ.get("DEIXIS_PROGRESS") == "lines":  # For a program that runs the command and draws its own bar.
             say(console, f"progress {done}/{total} {name}")
-        elif name.startswith("Loading"):  # The hub draws its own download bars, so leave it the line.
+        elif name.startswith("Loading"):
             if not done:
                 say(console, f"{'':>8}  {name}", "dim")
+        elif name.startswith("Downloading") and not console.is_terminal:  # A log gets a line for each tenth.
+            if tenths.get(name) != (tenth := 10 * done // max(total, 1)):
+                tenths[name] = tenth
+                say(console, f"{'':>8}  {name}: {done:,} of {total:,}", "dim")
         elif done >= total:
             if name in tasks:
                 bars.remove_task(tasks.pop(name))

@@ -21,6 +21,15 @@ class Candidate(BaseModel):
     label: str
     xyxy: tuple[float, float, float, float]
     score: float
+    shape: str | None = None  # The user's own geometry, as WKT in the picture's pixels.
+    kept: bool = False  # That shape is the outline, and is never drawn again.
+
+
+class Grid(BaseModel):
+    """Values from 0 to 1 over the whole picture, row by row, two hex digits a cell."""
+
+    columns: int
+    cells: str
 
 
 class Record(BaseModel):
@@ -60,6 +69,7 @@ class Detect(Record):
     candidates: list[Candidate]
     replaces: list[int] = []
     exact: bool = False  # They are patches of land cover.
+    heat: Grid | None = None  # Where the detector saw the noun.
 
     def summary(self) -> str:
         """One line for a person."""
@@ -90,6 +100,43 @@ class Correction(Record):
         return self.change
 
 
+class Row(BaseModel):
+    """How one candidate stands with an operator.
+
+    Attributes:
+        rank: From 1, or None if it did not reach the operator. Equals share one.
+        kept: Whether it is in the operator's set.
+        fit: Its score so far, as a share of the best. An order and a plain filter have none.
+        line: The line along which its `value` was measured, as x, y, x, y.
+        rough: The value was measured between boxes, and is at least this between outlines.
+    """
+
+    id: int
+    rank: int | None = None
+    kept: bool = True
+    fit: float | None = None
+    value: float | None = None
+    line: tuple[float, float, float, float] | None = None
+    rough: bool = False
+
+
+class Standings(BaseModel):
+    """Candidates in order, each with the quantity that decided.
+
+    Attributes:
+        unlisted: How many more there were than have a row.
+        anchors: The ids of the objects that they were measured from.
+        guide: A buffer, a strip or a line that shows the operator, as the data of an SVG path.
+    """
+
+    quantity: str | None = None
+    unit: str | None = None
+    rows: list[Row] = []
+    unlisted: int = 0
+    anchors: list[int] = []
+    guide: str | None = None
+
+
 class NodeScores(BaseModel):
     """One operator of an executed program, in the order of `tree.walk`.
 
@@ -100,10 +147,17 @@ class NodeScores(BaseModel):
 
     scores: list[tuple[int, float, float]]
     field: str | None = None
+    standings: Standings | None = None
 
 
 class Execute(Record):
-    """What a program chose. `ranking` holds the likeliest ids with their chances."""
+    """What a program chose.
+
+    Attributes:
+        ranking: The likeliest ids, with their chances.
+        why: A sentence on what was chosen, and why not the runner-up.
+        decider: The index among `nodes` of the operator that the sentence is about.
+    """
 
     kind: Literal["execute"] = "execute"
     program: str
@@ -113,6 +167,8 @@ class Execute(Record):
     contexts: int
     unmeasured: list[str] = []
     nodes: list[NodeScores] = []
+    why: str = ""
+    decider: int = 0
 
     def summary(self) -> str:
         """One line for a person."""
@@ -131,6 +187,7 @@ class Measurement(Record):
     unit: str | None = None
     working: str = ""
     chosen: list[int] = []
+    standings: Standings | None = None
 
     def summary(self) -> str:
         """One line for a person."""

@@ -28,13 +28,15 @@ def amount(value: float | str, unit: str | None = None, figures: int = _FIGURES)
     text = value if isinstance(value, str) else number(value, min(figures, 3) if unit == "%" else figures)
     if unit in (None, "", "count"):
         return text
-    if unit in ("%", "×"):  # noqa: RUF001
+    if unit in ("%", "°"):
         return text + unit
     return f"{text} {'acres' if unit == 'acre' and text != '1' else unit_name(unit)}"
 
 
 def plural(noun: str) -> str:
     """The plural of a noun or a label. One that ends in a plural's s is left as it is."""
+    if " or " in noun:
+        return " or ".join(map(plural, noun.split(" or ")))
     start, _, last = noun.rpartition(" ")
     if last in _IRREGULAR:
         return f"{start} {_IRREGULAR[last]}".strip()
