@@ -2,6 +2,11 @@
 
 from pydantic import ValidationError
 
+OUT_OF_MEMORY_ADVICE = (
+    "Close other programs that use the device, or choose smaller models with --profile cpu or --vlm, "
+    "or run with --device cpu."
+)
+
 
 class DeixisError(Exception):
     """Base class of every error that Deixis raises on purpose."""
@@ -36,3 +41,16 @@ def encodable(text: str) -> str:
 def described(error: BaseException) -> str:
     """Any failure as one line for a trace or a record."""
     return encodable(str(error) if isinstance(error, DeixisError) else f"{type(error).__name__}: {one_line(error)}")
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Whether torch found no room on a device. It says so with several types, and may not be imported to ask."""
+    said = str(error).lower()
+    return isinstance(error, RuntimeError) and ("out of memory" in said or "can't allocate memory" in said)
+
+
+def as_model_error(error: BaseException) -> BaseException:
+    """A full device as a `ModelError` that says what to do, and any other error as it is."""
+    if not is_out_of_memory(error):
+        return error
+    return ModelError(f"A model ran out of memory ({one_line(error)}). {OUT_OF_MEMORY_ADVICE}")

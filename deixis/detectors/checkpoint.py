@@ -1,19 +1,24 @@
-"""Detection checkpoints that transformers loads: OWL, the Grounding DINO family, and closed sets."""
+"""Detection checkpoints that transformers loads: OWL, the Grounding DINO family, SAM 3, and closed sets."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import supervision as sv
 import torch
 from PIL import Image
+from safetensors import safe_open
 from transformers import (
     AutoConfig,
     AutoImageProcessor,
     AutoModelForObjectDetection,
     AutoModelForZeroShotObjectDetection,
     AutoProcessor,
+    Sam3Model,
+    Sam3Processor,
 )
 
 from deixis.arrays import Floats
@@ -27,6 +32,9 @@ from deixis.models.hub import Device, opened, weights
 
 _OWL_TOKENS = 16
 _OWL_LABELS = 64
+_OWL_PADDING = (128, 128, 128)
+_SAM3_TOKENS = 32
+_HEAD = re.compile(r"(?:model\.decoder\.)?(bbox|class)_embed\.[1-9]")
 
 
 class Checkpoint(Detector):
@@ -54,7 +62,7 @@ class Checkpoint(Detector):
 
     def _confident(self, labels: Sequence[str], effort: Effort, tile: Picture) -> sv.Detections:
         settings, factor = self._settings, 1 if self.labels is None else self._settings.closed_set_factor
-        identity = ("boxes", model_identity(self.name), settings, tile.digest, labels)
+        identity = ("checkpoint", model_identity(self.name), settings, tile.digest, labels)
         stored = self._cache.get(identity, lambda: self._all(tile, labels, settings.bar("desperate") * factor))
         found = candidates.unpack(stored)
         return candidates.subset(found, np.flatnonzero(candidates.scores_of(found) >= settings.bar(effort) * factor))
@@ -78,8 +86,11 @@ class Owl(Checkpoint):
     """OWLv2, whose boxes refer to the image padded to a square, and OWL-ViT, which stretches it."""
 
     def _look(self, image: Image.Image, labels: Sequence[str]) -> Iterator[tuple[Floats, Floats, Sequence[str]]]:
+        if self._model.config.model_type == "owlv2":  # It was trained on grey padding, and its processor adds black.
+            square = Image.new("RGB", (max(image.size),) * 2, _OWL_PADDING)
+            square.paste(image)
+            image = square
         pixels = self._processor.image_processor(images=image, return_tensors="pt")["pixel_values"]
-        frame = [max(image.size)] * 2 if self._model.config.model_type == "owlv2" else image.size
         for start in range(0, len(labels), _OWL_LABELS):
             chunk = labels[start : start + _OWL_LABELS]
             text = self._processor.tokenizer(
@@ -89,11 +100,22 @@ class Owl(Checkpoint):
             output = self._model(
                 input_ids=text["input_ids"], attention_mask=text["attention_mask"], pixel_values=pixels.to(self._device)
             )
-            yield _corners(output.pred_boxes[0], frame), output.logits[0].sigmoid().cpu().numpy(), chunk
+            yield _corners(output.pred_boxes[0], image.size), output.logits[0].sigmoid().cpu().numpy(), chunk
 
 
 class GroundingDino(Checkpoint):
     """A label's score is the mean over its own tokens; decoded labels can be partial or joined."""
+
+    def _open(self, folder: str, device: Device) -> None:
+        # transformers takes the decoder's layers to share their heads unless the config denies it, and the configs of
+        # MM-Grounding-DINO and LLMDet do not say. So a checkpoint that stores a head for each layer decides.
+        config = AutoConfig.from_pretrained(folder)
+        stored = {found[1] for name in _weight_names(folder) if (found := _HEAD.match(name))}
+        config.decoder_bbox_embed_share &= "bbox" not in stored
+        if "class" in stored:
+            config.decoder_cls_embed_share = False
+        self._processor = AutoProcessor.from_pretrained(folder)
+        self._model = weights(AutoModelForZeroShotObjectDetection, folder, device, config=config)
 
     def _look(self, image: Image.Image, labels: Sequence[str]) -> Iterator[tuple[Floats, Floats, Sequence[str]]]:
         pixels = self._processor.image_processor(images=image, return_tensors="pt").to(self._device)
@@ -128,6 +150,33 @@ class GroundingDino(Checkpoint):
             yield chunk
 
 
+def _weight_names(folder: str) -> Iterator[str]:
+    for path in Path(folder).glob("model*.safetensors"):
+        with safe_open(path, "pt") as stored:
+            yield from stored.keys()
+
+
+class Sam3(Checkpoint):
+    """SAM 3 finds every instance of one phrase at a time. The picture is encoded once for all of them."""
+
+    def _open(self, folder: str, device: Device) -> None:
+        self._processor = Sam3Processor.from_pretrained(folder)
+        self._model = weights(Sam3Model, folder, device)
+
+    def _look(self, image: Image.Image, labels: Sequence[str]) -> Iterator[tuple[Floats, Floats, Sequence[str]]]:
+        pixels = self._processor.image_processor(images=image, return_tensors="pt")["pixel_values"]
+        seen = self._model.get_vision_features(pixel_values=pixels.to(self._device))
+        for label in labels:
+            text = self._processor.tokenizer(
+                [label], padding="max_length", truncation=True, max_length=_SAM3_TOKENS, split_special_tokens=True,
+                return_tensors="pt",
+            ).to(self._device)  # fmt: skip
+            output = self._model(vision_embeds=seen, input_ids=text["input_ids"], attention_mask=text["attention_mask"])
+            # This multiplies each box's score by the chance that the phrase is in the picture at all.
+            found = self._processor.post_process_object_detection(output, 0.0, [image.size[::-1]])[0]
+            yield found["boxes"].cpu().numpy(), found["scores"].cpu().numpy()[:, None], [label]
+
+
 class ClosedSet(Checkpoint):
     """Any object-detection checkpoint with a fixed list of classes."""
 
@@ -148,5 +197,6 @@ def load(name: str, device: Device, settings: Detection, cache: Cache) -> Checkp
     """Open a checkpoint with the adapter for its architecture."""
     with opened(name) as folder:
         family = AutoConfig.from_pretrained(folder).model_type
-        kind = Owl if family.startswith("owl") else GroundingDino if family.endswith("grounding-dino") else ClosedSet
+        adapters = {"owl": Owl, "grounding-dino": GroundingDino, "sam3": Sam3}
+        kind = next((kind for part, kind in adapters.items() if part in family), ClosedSet)
         return kind(name, folder, device, settings, cache)

@@ -46,20 +46,20 @@ def clip(folder):
     return saved(folder, hf.CLIPModel, hf.CLIPConfig(**clip_parts(32)), hf.CLIPProcessor(images, clip_tokenizer()))
 
 
-def grounding_dino(folder):
+def grounding_dino(folder, kinds=(hf.GroundingDinoConfig, hf.GroundingDinoForObjectDetection), **options):
     words = [f"[unused{n}]" for n in range(1100)]  # The model knows BERT's separators by their ids.
     for number, word in {0: "[PAD]", 100: "[UNK]", 101: "[CLS]", 102: "[SEP]", 103: "[MASK]", 1012: "."}.items():
         words[number] = word
     words[1050:1054] = ["ship", "storage", "tank", "bridge"]
     stages = {"embed_dim": 8, "depths": [1] * 4, "num_heads": [1] * 4, "window_size": 2, "out_indices": [2, 3, 4]}
-    config = hf.GroundingDinoConfig(
+    config = kinds[0](
         backbone_config=hf.SwinConfig(**stages), text_config=LAYER | {"model_type": "bert", "vocab_size": 1100},
         d_model=32, encoder_layers=1, decoder_layers=2, encoder_ffn_dim=32, decoder_ffn_dim=32, num_queries=5,
-        max_text_len=8,
+        max_text_len=8, **options,
     )  # fmt: skip
     images = hf.GroundingDinoImageProcessor(size={"shortest_edge": 96, "longest_edge": 192})
     processor = hf.GroundingDinoProcessor(images, hf.BertTokenizer(vocab={word: n for n, word in enumerate(words)}))
-    return saved(folder, hf.GroundingDinoForObjectDetection, config, processor)
+    return saved(folder, kinds[1], config, processor)
 
 
 def sam1(folder):
@@ -68,6 +68,30 @@ def sam1(folder):
     decoder = {"hidden_size": 32, "mlp_dim": 32, "num_attention_heads": 2, "iou_head_hidden_dim": 32}
     config = hf.SamConfig(vision_config=vision, prompt_encoder_config=prompts, mask_decoder_config=decoder)
     return saved(folder, hf.SamModel, config)
+
+
+def sam3(folder):
+    backbone = LAYER | {"image_size": 56, "pretrain_image_size": 56, "window_size": 2, "global_attn_indexes": [0]}
+    stage = {"hidden_size": 32, "num_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    config = hf.Sam3Config(
+        vision_config={"backbone_config": hf.Sam3ViTConfig(**backbone), "fpn_hidden_size": 32},
+        text_config=clip_parts(56)["text_config"] | {"max_position_embeddings": 32, "projection_dim": 32},
+        geometry_encoder_config=stage, detr_encoder_config=stage, detr_decoder_config=stage | {"num_queries": 5},
+        mask_decoder_config={"hidden_size": 32, "num_attention_heads": 2},
+    )  # fmt: skip
+    processor = hf.Sam3Processor(hf.Sam3ImageProcessor(size={"height": 56, "width": 56}), clip_tokenizer())
+    return saved(folder, hf.Sam3Model, config, processor)
+
+
+def mask2former(folder):
+    stages = {"embed_dim": 8, "depths": [1] * 4, "num_heads": [1] * 4, "window_size": 2, "out_indices": [1, 2, 3, 4]}
+    config = hf.Mask2FormerConfig(
+        backbone_config=hf.SwinConfig(**stages), feature_size=32, mask_feature_size=32, hidden_dim=32, num_queries=4,
+        encoder_feedforward_dim=32, dim_feedforward=32, encoder_layers=1, decoder_layers=2, num_attention_heads=2,
+        id2label={0: "water", 1: "forest"},
+    )  # fmt: skip
+    images = hf.Mask2FormerImageProcessor(size={"height": 64, "width": 64})
+    return saved(folder, hf.Mask2FormerForUniversalSegmentation, config, images)
 
 
 def segformer(folder):
