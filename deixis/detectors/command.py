@@ -1,11 +1,6 @@
 """A detector in its own environment, run as a command that speaks GeoSelect's request files."""
 
-import contextlib
 import json
-import os
-import shlex
-import signal
-import subprocess
 import tempfile
 from collections.abc import Sequence
 from datetime import date
@@ -16,9 +11,10 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from deixis.config import Detection
 from deixis.detectors import candidates
+from deixis.detectors.command_process import CommandProcess, split_command
 from deixis.detectors.protocol import Detector, Effort
 from deixis.detectors.tiling import detect_in_tiles
-from deixis.errors import InputError, ModelError, one_line
+from deixis.errors import InputError, one_line
 from deixis.imagery.picture import Picture
 from deixis.imagery.write import png
 from deixis.models.cache import Cache
@@ -47,16 +43,17 @@ class _Responses(BaseModel):
 
 
 class Command(Detector):
-    """Runs `COMMAND --requests FILE --responses FILE`, with no shell."""
+    """Writes a request for each picture and its labels, and reads the command's boxes."""
 
     def __init__(self, name: str, settings: Detection, cache: Cache) -> None:
         self.name, self._settings, self._cache = name, settings, cache
         try:
-            self._words = shlex.split(name.removeprefix(PREFIX), posix=os.name == "posix")
+            words = split_command(name.removeprefix(PREFIX))
         except ValueError as error:
             raise InputError(f"Cannot read --detector {name}: {one_line(error)}. Close its quotes.") from error
-        if not self._words:
+        if not words:
             raise InputError(f'Put a command after "{PREFIX}", as in "{PREFIX}python serve_detect.py".')
+        self._process = CommandProcess(words, settings.command_timeout)
 
     def detect(self, picture: Picture, labels: Sequence[str], effort: Effort) -> sv.Detections:
         """Ask the command. Its failure is an error, never an empty answer."""
@@ -64,7 +61,7 @@ class Command(Detector):
             return self._ask(picture, labels, effort)
 
         def find(tile: Picture) -> sv.Detections:
-            # What lies behind a command can change unseen, so its tiles are kept only to resume that day's sweep.
+            # What lies behind a command can change unseen, so its tiles are kept only to resume that day's search.
             identity = ("command", self.name, date.today(), self._settings, tile.digest, labels, effort)
             return candidates.unpack(
                 self._cache.get(identity, lambda: candidates.pack(self._ask(tile, labels, effort)))
@@ -78,51 +75,27 @@ class Command(Detector):
         settings = self._settings
         bar = settings.bar(effort)
         with tempfile.TemporaryDirectory() as folder:
-            image, asked, answered = (Path(folder, name) for name in ("image.png", "requests.json", "responses.json"))
+            image, requests, responses = (
+                Path(folder, each) for each in ("image.png", "requests.json", "responses.json")
+            )
             image.write_bytes(png(picture.pixels))  # As we see it: upright, and in eight bits.
             request = {
                 "version": 1, "image_path": str(image), "prompts": sorted(labels), "box_threshold": bar,
                 "text_threshold": bar, "use_slicing": True, "slice_wh": [settings.tile] * 2,
                 "overlap_ratio": settings.tile_overlap,
             }  # fmt: skip
-            asked.write_text(json.dumps({"version": 1, "requests": [request]}))
-            self._run(["--requests", str(asked), "--responses", str(answered)])
+            requests.write_text(json.dumps({"version": 1, "requests": [request]}))
+            self._process.exchange(requests, responses)
             try:
-                response = _Responses.model_validate_json(answered.read_text(encoding="utf-8-sig")).responses[0]
+                response = _Responses.model_validate_json(responses.read_text(encoding="utf-8-sig")).responses[0]
             except (OSError, ValidationError, UnicodeError) as error:
-                raise self._failure(f"wrote no usable response: {one_line(error)}") from error
+                raise self._process.failure(f"wrote no usable response: {one_line(error)}") from error
         if response.error or (response.image_w, response.image_h) != picture.size_wh:
-            raise self._failure(f"reported: {(response.error or 'an image of another size').strip().splitlines()[-1]}")
+            said = (response.error or "").strip().splitlines() or ["an image of another size"]
+            raise self._process.failure(f"reported: {said[-1]}")
         wanted = {key(label): label for label in labels}
         kept = [each for each in response.detections if key(each.label) in wanted]
         found = candidates.make(
             [d.bbox_xyxy for d in kept], [d.score for d in kept], [wanted[key(d.label)] for d in kept]
         )
         return candidates.suppressed(found, settings.overlap)
-
-    def _run(self, arguments: list[str]) -> None:
-        timeout = self._settings.command_timeout
-        with tempfile.TemporaryFile() as log:
-            try:
-                process = subprocess.Popen(
-                    [*self._words, *arguments], stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
-                )
-            except OSError as error:
-                raise self._failure(f"cannot start: {one_line(error)}") from error
-            try:
-                status = process.wait(timeout)
-            except subprocess.TimeoutExpired:
-                raise self._failure(f"gave no answer in {timeout:g} s (detection.command_timeout)") from None
-            finally:
-                if process.poll() is None:  # Wrappers such as `conda run` have children to stop too.
-                    with contextlib.suppress(AttributeError, ProcessLookupError):
-                        os.killpg(process.pid, signal.SIGKILL)
-                    process.kill()
-                    process.wait()
-            if status:
-                log.seek(max(log.seek(0, os.SEEK_END) - 2000, 0))
-                last = log.read().decode(errors="replace").strip().splitlines()[-1:]
-                raise self._failure(f"exited with status {status}: {''.join(last)[:240]}")
-
-    def _failure(self, what: str) -> ModelError:
-        return ModelError(f"The detector `{shlex.join(self._words)}` {what}. Run it by hand to see why.")
