@@ -1,3 +1,4 @@
+import contextlib
 import json
 import socket
 import threading
@@ -98,7 +99,10 @@ def called(name, **arguments):
 
 
 class ScriptedServer(ThreadingHTTPServer):
-    """A chat server on loopback. A reply is a completion, raw bytes, (status, headers, body), or "hang"."""
+    """A chat server on loopback.
+
+    A reply is a completion, raw bytes, (status, headers, body), "hang", "trickle", or a function that gives one.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -121,6 +125,14 @@ class _Handler(BaseHTTPRequestHandler):
         script.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         script.keys.append(self.headers["Authorization"])
         reply = script.replies.pop(0) if len(script.replies) > 1 else script.replies[0]
+        reply = reply(script.requests[-1]) if callable(reply) else reply
+        if reply == "trickle":
+            self.send_response(200)
+            self.end_headers()
+            with contextlib.suppress(OSError):
+                while not script.closing.wait(0.02):
+                    self.wfile.write(b" ")
+            return
         if reply == "hang":
             script.closing.wait(30)
             return

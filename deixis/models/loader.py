@@ -10,9 +10,10 @@ from typing import Any, TypeVar, cast
 from deixis.arrays import Floats
 from deixis.config import PROFILES, Config
 from deixis.models.cache import model_identity
-from deixis.models.hub import Device, pick_device
+from deixis.models.devices import Device, gigabytes_needed, pick_device, vlm_that_fits
 from deixis.models.meter import Meter
 from deixis.models.protocols import Chat, Features, ImageMatcher, RegionText, Reply, Request, Segmenter, TextEmbedder
+from deixis.notices import warn
 from deixis.progress import track
 
 Model = TypeVar("Model")
@@ -75,7 +76,9 @@ class Models:
         """The name of the model that has a role. It is not loaded for this."""
         if self.holds(role):
             return str(self._ready[role].name)
-        return str(getattr(self.config, role.removesuffix("_text")) or PROFILES[self.profile][role])
+        if named := getattr(self.config, role.removesuffix("_text")):
+            return str(named)
+        return vlm_that_fits(self.device) if (role, self.profile) == ("vlm", "gpu") else PROFILES[self.profile][role]
 
     def identity(self, name: str) -> object:
         """What a model's cached outputs are filed under."""
@@ -132,9 +135,18 @@ class Models:
                 return ServerChat(name, self.config.chat)
             from deixis.models.local import LocalChat
 
-            return LocalChat(name, self.device)
+            return LocalChat(name, self.device, self.config.chat.thinking_tokens)
 
+        if role == "vlm" and not (self.config.vlm or self.holds(role)):
+            self._explain_smaller_vlm()
         return self.load(role, build)
+
+    def _explain_smaller_vlm(self) -> None:
+        if (name := self.name("vlm")) != (usual := PROFILES[self.profile]["vlm"]):
+            warn(
+                f"The card had {self.device.free_gigabytes:.1f} GB free, so {name} was used in place of {usual}, "
+                f"which needs {gigabytes_needed(usual, self.device):.0f} GB. Choose one with --vlm."
+            )
 
     def ask(self, request: Request, role: str = "vlm") -> Reply:
         """Ask a language model, and count the call."""

@@ -16,9 +16,10 @@ from transformers import (
     LogitsProcessorList,
 )
 
-from deixis.errors import ModelError, one_line
+from deixis.errors import OUT_OF_MEMORY_ADVICE, ModelError, is_out_of_memory, one_line
 from deixis.models.hub import Device, opened, weights
 from deixis.models.protocols import Message, Reply, Request
+from deixis.models.thinking import Completion, ThinkingRoom
 
 _ODDS = 10
 
@@ -26,8 +27,9 @@ _ODDS = 10
 class LocalChat:
     """Greedy decoding. Tool calls are left in the text, where the policy reads them."""
 
-    def __init__(self, name: str, device: Device) -> None:
+    def __init__(self, name: str, device: Device, thinking_tokens: int = 4096) -> None:
         self.name, self.device = name, device.name
+        self.room = ThinkingRoom(name, thinking_tokens, hidden=False)
         with opened(name) as folder:
             config = AutoConfig.from_pretrained(folder)
             self.family: str = config.model_type
@@ -40,9 +42,12 @@ class LocalChat:
         if hasattr(getattr(self.processor, "image_processor", None), "do_image_splitting"):
             self.processor.image_processor.do_image_splitting = False  # Seventeen tiles cost seventeen passes.
 
-    @torch.inference_mode()
     def ask(self, request: Request) -> Reply:
         """Generate one reply."""
+        return self.room.ask(self._complete, request)
+
+    @torch.inference_mode()
+    def _complete(self, request: Request) -> Completion:
         try:
             inputs = self._inputs(request.messages).to(self.device)
             if "pixel_values" in inputs:
@@ -58,20 +63,27 @@ class LocalChat:
                 pad_token_id=self.tokenizer.pad_token_id or self.tokenizer.eos_token_id,
             )
         except (RuntimeError, ValueError) as error:
-            raise ModelError(f"{self.name} failed ({one_line(error)}). Try a smaller model or --device cpu.") from error
+            advice = OUT_OF_MEMORY_ADVICE if is_out_of_memory(error) else "Try it with `deixis check`, or use another."
+            raise ModelError(f"{self.name} failed ({one_line(error)}). {advice}") from error
         read = inputs["input_ids"].shape[1]
         written = output.sequences[0, read:]
         odds: dict[str, float] = {}
         if request.odds:
             for chance, token in zip(*output.logits[0][0].float().softmax(-1).topk(_ODDS), strict=True):
                 odds[self.tokenizer.decode([int(token)])] = float(chance)
-        return Reply(self.tokenizer.decode(written, skip_special_tokens=True).strip(), (), odds, read, len(written))
+        text = self.tokenizer.decode(written, skip_special_tokens=True).strip()
+        # Some templates open the thought themselves. A schema leaves the model no way to go on with it.
+        opened_thought = self.tokenizer.decode(inputs["input_ids"][0, -8:]).rstrip().endswith("<think>")
+        text = f"<think>{text}" if opened_thought and not request.schema else text
+        return Completion(Reply(text, (), odds, read, len(written)), len(written) >= request.max_tokens)
 
     def _inputs(self, messages: Any) -> Any:
         if not self._sees and any(message.image is not None for message in messages):
             raise ModelError(f"{self.name} cannot see images; give --vlm a vision-language model.")
         turns = [self._turn(message) for message in messages]
-        prompt = self.processor.apply_chat_template(turns, add_generation_prompt=True, tokenize=False)
+        prompt = self.processor.apply_chat_template(
+            turns, add_generation_prompt=True, tokenize=False, enable_thinking=False
+        )
         if not self._sees:
             return self.tokenizer(prompt, return_tensors="pt", add_special_tokens=False)
         images = [Image.fromarray(message.image) for message in messages if message.image is not None]

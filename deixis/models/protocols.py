@@ -95,6 +95,7 @@ class Request:
         tools: Function schemas that the model may call.
         schema: A JSON schema that the reply must follow.
         odds: Also return the likeliest first tokens.
+        opening: A regular expression. A reply that starts with it has answered, even if it is then cut off.
     """
 
     messages: Sequence[Message]
@@ -102,6 +103,7 @@ class Request:
     tools: Sequence[dict[str, Any]] = ()
     schema: dict[str, Any] | None = None
     odds: bool = False
+    opening: str | None = None
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from deixis.arrays import Floats, Pixels
 from deixis.geometry import iou
 from deixis.imagery.picture import Picture
 from deixis.models.protocols import Message, Request
+from deixis.notices import warn
 from deixis.tools.exchange import Ask, json_values
 from deixis.tools.mark import draw_marks
 
@@ -21,6 +22,7 @@ from deixis.tools.mark import draw_marks
 _TOKEN = 28
 _VIEWS = ((896, False), (896, True), (644, False))
 _SAME_BOX = 0.7
+_EDGES = "left, top, right, bottom"
 _MIRRORED = {"left": "right", "right": "left", "east": "west", "west": "east"}
 _HANDED = re.compile(
     r"\b(north|south|top|bottom|upper|lower)?(left|right|east|west)(?=(?:ern)?(?:most|hand|wards?)?\b)", re.IGNORECASE
@@ -31,6 +33,8 @@ def convention_of(setting: str, model: str) -> str:
     """How a model writes coordinates. It cannot be told from the values, so `auto` goes by the name."""
     if setting != "auto":
         return setting
+    if re.search(r"gemini|gemma", model, re.IGNORECASE):
+        return "y_first"
     return "pixels" if re.search(r"qwen[-_]?2[._]5", model, re.IGNORECASE) else "thousandths"
 
 
@@ -60,15 +64,23 @@ class View:
     @property
     def terms(self) -> dict[str, Any]:
         """What the prompts say about coordinates."""
-        return {"convention": self.convention, "width": self.size_wh[0], "height": self.size_wh[1]}
+        key, order = ("box_2d", "top, left, bottom, right") if self._y_first else ("bbox_2d", _EDGES)
+        width, height = self.size_wh
+        return {"convention": self.convention, "key": key, "order": f"[{order}]", "width": width, "height": height}
+
+    @property
+    def _y_first(self) -> bool:
+        return self.convention == "y_first"
+
+    def _reordered(self, values: Floats) -> Floats:
+        """From our order of a box's four numbers to the model's, or back."""
+        return values[[1, 0, 3, 2]] if self._y_first else values
 
     @property
     def _units(self) -> Floats:
         """Written units across and down the whole picture, for each of a box's four numbers."""
-        return np.asarray(
-            np.tile({"pixels": self.size_wh, "thousandths": (1000, 1000), "fractions": (1, 1)}[self.convention], 2)
-            * 1.0
-        )
+        across_and_down = {"pixels": self.size_wh, "fractions": (1, 1)}.get(self.convention, (1000, 1000))
+        return np.tile(np.array(across_and_down, float), 2)
 
     def image(self, pixels: Pixels | None = None) -> Pixels:
         """The picture, or a drawing on it, as it is sent."""
@@ -81,14 +93,14 @@ class View:
 
     def written(self, xyxy: Floats) -> list[float]:
         """Our box as the model would write it."""
-        values = xyxy / np.tile(self.picture.size_wh, 2) * self._units
+        values = self._reordered(xyxy / np.tile(self.picture.size_wh, 2) * self._units)
         return [round(float(value), 3) if self.convention == "fractions" else round(value) for value in values]
 
     def read(self, written: list[float]) -> Floats:
         """The model's box in our pixels. A `ValueError` says what is wrong with it."""
-        shares = np.array(written, float) / self._units
+        shares = self._reordered(np.array(written, float)) / self._units
         if not (shares[2:] > shares[:2]).all():
-            raise ValueError("the box is inverted or empty; write [left, top, right, bottom]")
+            raise ValueError(f"the box is inverted or empty; write {self.terms['order']}")
         if not (np.abs(shares - 0.5) < 0.6).all():
             raise ValueError(
                 f"the box leaves the image, which spans {self.written(np.array([0.0, 0, *self.picture.size_wh]))}"
@@ -109,11 +121,22 @@ def _is_box(value: Any) -> bool:
     )
 
 
-def _ask_box(ask: Ask, purpose: str, view: View, image: Pixels, **values: Any) -> Floats | None:
+def ask_for_numbers(ask: Ask, purpose: str, view: View, image: Pixels, **values: Any) -> list[float] | None:
+    """The four numbers that the VLM writes for a box, if it writes any."""
     reply = ask(purpose, Request([Message("user", prompts.render(purpose, **view.terms, **values), image)], 96))
+    return next(json_values(reply.text, _is_box), None)
+
+
+def _ask_box(ask: Ask, purpose: str, view: View, image: Pixels, **values: Any) -> Floats | None:
+    if (written := ask_for_numbers(ask, purpose, view, image, **values)) is None:
+        return None
     try:
-        return view.read(next(json_values(reply.text, _is_box)))
-    except (StopIteration, ValueError):
+        return view.read(written)
+    except ValueError:
+        warn(
+            f'The VLM wrote a box that makes no sense as "{view.convention}", and it was left out. '
+            "`deixis check` finds the right chat.boxes."
+        )
         return None
 
 

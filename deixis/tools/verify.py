@@ -26,7 +26,8 @@ def verify_each(ask: Ask, picture: Picture, xyxy: Floats, text: str, noun: str, 
     """
     image = in_context(picture, xyxy) if capable else square(picture, xyxy, 1.4, 512)
     question = prompts.render("verify_each", text=text, noun=noun, capable=capable)
-    reply = ask("verify", Request([Message("user", question, image)], _ANSWER_TOKENS if capable else 2, odds=True))
+    tokens = _ANSWER_TOKENS if capable else 2
+    reply = ask("verify", Request([Message("user", question, image)], tokens, odds=True, opening=r"\W*(yes|no)\b"))
     yes, no = _mass(reply.odds, "yes"), _mass(reply.odds, "no")
     if yes + no > 0.3:
         return yes / (yes + no)
@@ -37,7 +38,7 @@ def verify_each(ask: Ask, picture: Picture, xyxy: Floats, text: str, noun: str, 
 def verify_choice(ask: Ask, marked: Pixels, numbers: Sequence[int], text: str) -> dict[int, float] | None:
     """The chance of each mark, which together fall short of 1 by the chance of none; None if unreadable."""
     question = prompts.render("verify_choice", text=text, numbers=sorted(numbers))
-    reply = ask("choose", Request([Message("user", question, marked)], _ANSWER_TOKENS, odds=True))
+    reply = ask("choose", Request([Message("user", question, marked)], _ANSWER_TOKENS, odds=True, opening=r"\W*\d"))
     masses = {number: _mass(reply.odds, str(number)) for number in (0, *numbers)}
     if max(numbers) < 10 and (total := sum(masses.values())) > 0.3:  # A first token "1" could begin "12".
         return {number: masses[number] / total for number in numbers}

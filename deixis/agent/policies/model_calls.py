@@ -140,7 +140,7 @@ class Zoom(ActionCall):
 class Refine(ActionCall):
     """Correct a mark's box. Leave the mark out to draw a box around something that was not detected."""
 
-    box: list[float] = Field(min_length=4, max_length=4, description="[left, top, right, bottom] in the first image.")
+    box: list[float] = Field(min_length=4, max_length=4, description="In the first image, written as all boxes are.")
     mark: int | None = None
 
     def run(self, session: Session) -> Observation:
