@@ -32,7 +32,7 @@ class Region:
 
     def filled(self) -> "Region":
         """The same region without its holes. SAM often leaves the field out of a track."""
-        return replace(self, patch=replace(self.patch, mask=ndimage.binary_fill_holes(self.patch.mask)))
+        return replace(self, patch=Patch(self.patch.x, self.patch.y, ndimage.binary_fill_holes(self.patch.mask)))
 
     @cached_property
     def stretch(self) -> float:
