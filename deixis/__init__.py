@@ -3,8 +3,13 @@
 The names here are the public interface. Everything in the submodules may change.
 """
 
-from deixis.api import segment, select
+from deixis.api.protocols import Chat, Detector, Segmenter
+from deixis.api.queries import open, segment, select
 from deixis.errors import DeixisError, InputError, ModelError
+from deixis.models.protocols import Encoding, Reply, Request
 from deixis.outputs.result import Result
 
-__all__ = ["DeixisError", "InputError", "ModelError", "Result", "segment", "select"]
+__all__ = [
+    "Chat", "DeixisError", "Detector", "Encoding", "InputError", "ModelError", "Reply", "Request", "Result",
+    "Segmenter", "open", "segment", "select",
+]  # fmt: skip

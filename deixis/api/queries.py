@@ -1,49 +1,23 @@
-"""The functions of the Python interface."""
+"""`deixis.segment`, `deixis.open` and `deixis.select`."""
 
-import os
-import threading
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ConfigDict
 
-from deixis.agent.options import Boxes, File, Setup
-from deixis.config import Config, Positive, load_config
+from deixis.agent.options import Boxes, File, Shapes
+from deixis.api.engines import encoders_for, engine_for, one_at_a_time
+from deixis.api.keywords import as_path, as_program
+from deixis.api.protocols import Chat, Detector, Segmenter
+from deixis.config import Positive, load_config
 from deixis.files import validated
 from deixis.imagery.annotations import Box
 from deixis.imagery.read import ImageSource
 from deixis.outputs.result import Result
-from deixis.program.load import load_program
 from deixis.program.text import show
 
 if TYPE_CHECKING:
-    from deixis.models.encoders import Encoders
-
-_one_at_a_time = threading.Lock()
-_QUERY_SETTINGS = {
-    "bands",
-    "gsd",
-    "bbox",
-    "always_answer",
-    "policy",
-    "view",
-    "selection",
-    "agent",
-}  # They name no model.
-
-
-@lru_cache(maxsize=2)
-def _loaded(settings: str, cache_folder: str | None) -> "Encoders":
-    """Models stay loaded for the next call that names the same ones. `segment` and `select` each keep a set."""
-    from deixis.models.encoders import Encoders
-
-    return Encoders.of(Config.model_validate_json(settings))
-
-
-def _encoders(config: Config) -> "Encoders":
-    return _loaded(config.model_dump_json(exclude=_QUERY_SETTINGS), os.environ.get("DEIXIS_CACHE")).under(config)
+    from deixis.api.session import Session
 
 
 def segment(
@@ -52,11 +26,15 @@ def segment(
     *,
     boxes: Boxes | None = None,
     examples: Boxes | None = None,
+    layers: Shapes | None = None,
+    aoi: Shapes | None = None,
+    zones: Shapes | None = None,
     program: str | None = None,
     profile: str | None = None,
-    detector: str | None = None,
-    vlm: str | None = None,
-    compiler: str | None = None,
+    detector: File | Detector | None = None,
+    segmenter: File | Segmenter | None = None,
+    vlm: File | Chat | None = None,
+    compiler: File | Chat | None = None,
     base_url: str | None = None,
     policy: str | None = None,
     always_answer: bool | None = None,
@@ -67,42 +45,54 @@ def segment(
     land_cover: File | None = None,
     legend: str | Mapping[int | str, str] | None = None,
     device: str | None = None,
-    config: File | None = None,
+    config: File | Mapping[str, Any] | None = None,
     no_cache: bool = False,
+    no_outlines: bool = False,
+    square_corners: bool | None = None,
     out: File | None = None,
 ) -> Result:
     """Outline what a phrase names, or answer a question. The keywords are the command's options.
 
     Args:
-        image: A path, a PIL image, or an RGB array (height, width, channels).
-        boxes: A file of your own detections, or a list of them as `select` takes.
-        examples: A file, or a list of boxes on this image.
+        image: A path, a PIL image, an RGB array (height, width, channels) or an open rasterio data set.
+        boxes: Your own detections: a file, `supervision.Detections`, or a list as `select` takes.
+        examples: A few labelled objects, in the same forms.
+        layers: Your own shapes by noun, each a file or an object with `__geo_interface__`.
+        detector: A model's name, or a function `f(pixels, noun)` that returns `supervision.Detections`.
+        config: Settings, as a dict or a TOML file.
         out: Save the result here, or the trace if the run fails. Without it nothing is written.
 
     Raises:
         InputError: An argument cannot be used.
-        ModelError: A model or server cannot be loaded or reached.
+        ModelError: A model or server fails, or cannot be loaded or reached.
     """
-    if isinstance(legend, Mapping):
-        legend = ",".join(f"{code}={name}" for code, name in legend.items())
-    setup = Setup.of(
-        boxes=boxes, examples=examples, config=config, profile=profile, detector=detector, vlm=vlm, compiler=compiler,
-        base_url=base_url, policy=policy, always_answer=always_answer, bands=bands, device=device, gsd=gsd,
-        bbox=bbox if bbox is None or isinstance(bbox, str) else ",".join(map(str, bbox)), legend=legend,
-        land_cover=land_cover and os.fspath(land_cover), cache=False if no_cache else None, view=view,
-    )  # fmt: skip
-    parsed = None if program is None else load_program(program)
-    with _one_at_a_time:
-        return setup.engine(_encoders(setup.config)).run(image, text, parsed, out=None if out is None else Path(out))
+    options = {name: value for name, value in locals().items() if name not in ("image", "text", "program", "out")}
+    parsed, folder = as_program(program), None if out is None else as_path("out", out)
+    with one_at_a_time:
+        return engine_for(options).run(image, text, parsed, out=folder)
+
+
+def open(image: ImageSource, **options: Any) -> "Session":
+    """Open a picture, to ask about it many times or to work on it step by step.
+
+    Args:
+        image: As for `segment`.
+        options: The keywords of `segment`, except `program`, which goes to `ask` or `execute`. With `out`, each
+            result is saved there in place of the one before.
+    """
+    from deixis.api.session import Session
+
+    return Session(image, **options)
 
 
 class Selected(list[int]):
-    """The indices that `select` chose, best first.
+    """What was chosen, best first: the indices that `select` gives, or the marks that a session's `execute` gives.
 
     Attributes:
         program: The program that answered, or None if the phrase could not be read.
         confidence: The chance that the answer is right.
         warnings: A sentence for each thing that was dropped, repaired or guessed.
+        answer: The answer, in its `unit`, if the program is a question.
     """
 
     def __init__(
@@ -111,9 +101,12 @@ class Selected(list[int]):
         program: str | None = None,
         confidence: float = 0.0,
         warnings: Iterable[str] = (),
+        answer: int | float | str | None = None,
+        unit: str | None = None,
     ) -> None:
         super().__init__(indices)
         self.program, self.confidence, self.warnings = program, confidence, list(warnings)
+        self.answer, self.unit = answer, unit
 
 
 class _Frame(BaseModel):
@@ -139,7 +132,7 @@ def select(
     from deixis.agent.boxes_only import select_among
 
     frame = validated(_Frame, {"size": size, "boxes": boxes}, "select")
-    session, outcome = select_among(text, frame.boxes, frame.size, _encoders(load_config(device="cpu", view=view)))
+    session, outcome = select_among(text, frame.boxes, frame.size, encoders_for(load_config(device="cpu", view=view)))
     program = session.plan.program if outcome.chosen else session.plan.first
     shown = show(program) if program else None
     return Selected(outcome.chosen, shown, round(outcome.confidence, 4), session.recorder.warnings)

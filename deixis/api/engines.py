@@ -1,0 +1,48 @@
+"""From Python's keywords to an engine, with the models of earlier calls still loaded."""
+
+import os
+import threading
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from deixis.agent.options import Setup
+from deixis.api.keywords import checked
+from deixis.config import Config
+
+if TYPE_CHECKING:
+    from deixis.agent.engine import Engine
+    from deixis.models.encoders import Encoders
+
+one_at_a_time = threading.RLock()
+"""Held while the shared models are in use. A user's detector may itself call Deixis."""
+_NAME_NO_MODEL = {
+    "bands", "gsd", "bbox", "always_answer", "policy", "view", "outlines", "square_corners", "selection", "agent",
+}  # fmt: skip
+
+
+@lru_cache(maxsize=2)
+def loaded(settings: str, cache_folder: str | None) -> "Encoders":
+    """Models stay loaded for the next call that names the same ones. `segment` and `select` each keep a set."""
+    from deixis.models.encoders import Encoders
+
+    return Encoders.of(Config.model_validate_json(settings))
+
+
+def encoders_for(config: Config, own: Mapping[str, Any] | None = None) -> "Encoders":
+    """The models that some settings name, with the user's own objects in their roles."""
+    from deixis.api.own_models import adapted
+    from deixis.models.encoders import Encoders
+
+    shared = loaded(config.model_dump_json(exclude=_NAME_NO_MODEL), os.environ.get("DEIXIS_CACHE"))
+    roles: dict[str, Any] = {}
+    models = shared.models.under(config).using(roles)
+    roles |= adapted(own or {}, config, models.embed)
+    return Encoders(models, shared.cache)
+
+
+def engine_for(keywords: Mapping[str, Any]) -> "Engine":
+    """Check the keywords and read the files that they name. No model is loaded yet."""
+    options, own = checked(keywords)
+    setup = Setup.of(**options)
+    return setup.engine(encoders_for(setup.config, own))
