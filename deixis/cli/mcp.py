@@ -1,0 +1,47 @@
+"""`deixis mcp`."""
+
+import dataclasses
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from deixis.cli.commands import app
+from deixis.cli.shared import Shared, with_shared
+from deixis.errors import InputError
+
+
+@app.command()
+@with_shared
+def mcp(
+    shared: Shared,
+    folders: Annotated[
+        list[Path] | None,
+        typer.Argument(help="The only folders that it may use. By default, this one.", metavar="[DIR]..."),
+    ] = None,
+    sessions: Annotated[int, typer.Option(help="Images that may be open at once.", metavar="N", min=1)] = 8,
+) -> None:
+    """Offer the agent's actions to an assistant, over the Model Context Protocol on stdio."""
+    try:
+        from deixis.mcp.server import serve
+    except ImportError:
+        raise InputError('mcp needs the MCP SDK; in the Deixis folder, run pip install ".[mcp]".') from None
+    from deixis.api.engines import engine_for
+    from deixis.imagery.confinement import confined
+    from deixis.mcp.workspace import Workspace
+
+    # A client may start its servers anywhere, and that is no sign that the user meant to share all their files.
+    if not folders and Path.home().resolve().is_relative_to(Path.cwd()):
+        raise InputError("Name the folders that the assistant may use, as in: deixis mcp ~/imagery")
+    if shared.program:
+        raise InputError("The assistant writes the programs; leave --program out.")
+    options = {
+        name: value for name, value in dataclasses.asdict(shared).items() if value is not None and value is not False
+    }
+    options = {"layers" if name == "layer" else name: value for name, value in options.items()}
+    for name in ("out", "as_json"):
+        options.pop(name, None)
+    workspace = Workspace([folder.expanduser() for folder in folders or [Path()]], shared.out, options, sessions)
+    with confined(workspace.folders):
+        engine_for(options)  # A bad option fails now, and not in the first call.
+    serve(workspace)
