@@ -10,13 +10,17 @@ from deixis.api.engines import encoders_for, engine_for, one_at_a_time
 from deixis.api.keywords import as_path, as_program
 from deixis.api.protocols import Chat, Detector, Segmenter
 from deixis.config import Positive, load_config
+from deixis.errors import InputError
 from deixis.files import validated
 from deixis.imagery.annotations import Box
 from deixis.imagery.read import ImageSource
+from deixis.imagery.sources import is_detections
 from deixis.outputs.result import Result
 from deixis.program.text import show
 
 if TYPE_CHECKING:
+    import supervision as sv
+
     from deixis.api.session import Session
 
 
@@ -115,13 +119,26 @@ class _Frame(BaseModel):
     boxes: list[Box]
 
 
+def _listed(found: Any) -> list[dict[str, Any]]:
+    if len(found) and "class_name" not in found.data:
+        raise InputError('These detections do not name their classes; put the names in data["class_name"].')
+    scores = [None] * len(found) if found.confidence is None else found.confidence.tolist()
+    rows = zip(found.data.get("class_name", ()), found.xyxy.tolist(), scores, strict=True)
+    return [{"label": str(label), "xyxy": xyxy, "score": score} for label, xyxy, score in rows]
+
+
 def select(
-    text: str, boxes: Sequence[Mapping[str, Any]], size: tuple[float, float], *, view: str | None = None
+    text: str,
+    boxes: "Sequence[Mapping[str, Any]] | sv.Detections",
+    size: tuple[float, float],
+    *,
+    view: str | None = None,
 ) -> Selected:
     """Choose among your own boxes, with no pixels.
 
     Args:
-        boxes: Each has a `label`, an `xyxy` in pixels, and perhaps a `score` from 0 to 1.
+        boxes: Each has a `label`, an `xyxy` in pixels, and perhaps a `score` from 0 to 1. They may also be
+            `supervision.Detections` with class names.
         size: The image's width and height.
         view: "above" or "ground", which decides what "in front" and "behind" mean.
 
@@ -129,8 +146,12 @@ def select(
         A list of the chosen boxes' indices, best first, which is empty if nothing fits. It also has the attributes
         `program`, `confidence` and `warnings`.
     """
+    from deixis import grammar
     from deixis.agent.boxes_only import select_among
 
+    grammar.check_phrase(text)
+    if is_detections(boxes):
+        boxes = _listed(boxes)
     frame = validated(_Frame, {"size": size, "boxes": boxes}, "select")
     session, outcome = select_among(text, frame.boxes, frame.size, encoders_for(load_config(device="cpu", view=view)))
     program = session.plan.program if outcome.chosen else session.plan.first

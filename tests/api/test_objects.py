@@ -144,6 +144,7 @@ def test_a_result_gives_detections_and_its_steps(models, port):
     assert found["class_name"].tolist() == ["ship"] * 3 and found.confidence.tolist() == [0.9] * 3
     assert np.array_equal(found.mask.any(axis=0), result.mask)
     assert sv.MaskAnnotator().annotate(port_picture(), found).shape == (200, 320, 3)
+    assert found.xyxy[deixis.select("the right ship", found, (320, 200))].tolist() == SHIPS[2:]
     assert result.trace == load("out/trace.json")["steps"]
     assert len(deixis.segment(port, "the airplane").detections) == 0
 
