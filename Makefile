@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
+DIST ?= dist
 BIN := $(VENV)/bin
 
-.PHONY: demo test format
+.PHONY: demo test format qgis
 
 demo: $(VENV)/installed
 	$(BIN)/python main.py --image examples/drawn_park.tif --text "the second tennis court from the left" --out runs/demo
@@ -17,6 +18,13 @@ test: $(VENV)/installed-dev
 format: $(VENV)/installed-dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+# The plugin, as QGIS's "Install from ZIP" takes it.
+qgis:
+	rm -rf $(DIST)/deixis_processing
+	mkdir -p $(DIST)/deixis_processing
+	cp qgis/deixis_processing/*.py qgis/deixis_processing/metadata.txt LICENSE $(DIST)/deixis_processing
+	$(PYTHON) -m zipfile -c $(DIST)/deixis-qgis.zip $(DIST)/deixis_processing
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Deixis needs Python 3.11 or later: make PYTHON=python3.12")'

@@ -1,0 +1,91 @@
+"""From QGIS's layers to files that Deixis reads, and from its files back to layers."""
+
+from __future__ import annotations
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    QgsFeatureRequest,
+    QgsMultiBandColorRenderer,
+    QgsProcessingException,
+    QgsProcessingLayerPostProcessorInterface,
+    QgsProviderRegistry,
+    QgsVectorFileWriter,
+)
+
+_styles: list[Style] = []  # QGIS calls a post-processor after the algorithm has ended, and Python must still hold it.
+
+
+def raster_arguments(layer: Any) -> list[str]:
+    """The options that name a raster layer's file, and the bands that QGIS shows of it."""
+    parts = QgsProviderRegistry.instance().decodeUri("gdal", layer.source()) if layer.providerType() == "gdal" else {}
+    if not Path(parts.get("path") or "").is_file() or parts.get("layerName") or parts.get("vsiPrefix"):
+        raise QgsProcessingException(
+            f'The layer "{layer.name()}" is not a raster file of its own on this computer. '
+            "Save the part that you need as a GeoTIFF, with Export > Save As, and choose that."
+        )
+    arguments, renderer = [f"--image={parts['path']}"], layer.renderer()
+    if isinstance(renderer, QgsMultiBandColorRenderer):
+        bands = [renderer.redBand(), renderer.greenBand(), renderer.blueBand()]
+        if bands != [1, 2, 3] and min(bands) > 0:
+            arguments.append("--bands={},{},{}".format(*bands))
+    return arguments
+
+
+@dataclass(frozen=True)
+class Features:
+    """A vector layer as it stands in QGIS, with its filter and its unsaved edits. Any thread may read it.
+
+    Attributes:
+        about: Gives the columns, the kind of geometry and the CRS.
+        source: Gives the features.
+    """
+
+    name: str
+    about: tuple[Any, Any, Any]
+    source: Any
+
+    @classmethod
+    def of(cls, name: str, described: Any, source: Any) -> Features:
+        """Call this in the thread that owns the layer."""
+        return cls(name, (described.fields(), described.wkbType(), described.sourceCrs()), source)
+
+    def save(self, path: Path, context: Any, feedback: Any) -> None:
+        """Write a GeoPackage whose one layer has this name."""
+        options = QgsVectorFileWriter.SaveVectorOptions()
+        options.driverName, options.layerName = "GPKG", self.name
+        options.layerOptions = ["FID=deixis_row"]  # A column named fid need not be unique after a merge.
+        writer = QgsVectorFileWriter.create(str(path), *self.about, context.transformContext(), options)
+        written = writer.hasError() == QgsVectorFileWriter.WriterError.NoError and all(
+            not feedback.isCanceled() and writer.addFeature(feature)
+            for feature in self.source.getFeatures(QgsFeatureRequest())
+        )
+        if not written and not feedback.isCanceled():
+            raise QgsProcessingException(f'Cannot pass the layer "{self.name}" to Deixis: {writer.errorMessage()}')
+
+
+class Style(QgsProcessingLayerPostProcessorInterface):
+    """Gives a layer the style that Deixis wrote for it, once QGIS has loaded the layer."""
+
+    def __init__(self, file: Path) -> None:
+        super().__init__()
+        self._file = file
+
+    def postProcessLayer(self, layer: Any, context: Any, feedback: Any) -> None:
+        layer.loadNamedStyle(str(self._file))
+        layer.triggerRepaint()
+
+
+def style(destination: str, file: Path, name: str, context: Any) -> None:
+    """Style an output: now if QGIS is about to load it, and through a file beside it whenever it is opened later."""
+    if context.willLoadLayerOnCompletion(destination):
+        details = context.layerToLoadOnCompletionDetails(destination)
+        details.name = name
+        if file.is_file():
+            _styles.append(Style(file))
+            details.setPostProcessor(_styles[-1])
+    if file.is_file() and Path(destination).is_file() and not Path(destination).with_suffix(".qml").exists():
+        shutil.copyfile(file, Path(destination).with_suffix(".qml"))
