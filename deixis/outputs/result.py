@@ -22,11 +22,13 @@ if TYPE_CHECKING:
 class Result:
     """The answer to one query. Its attributes are those of `result.json`, with the mask."""
 
-    def __init__(self, trace: Trace, images: Mapping[str, Pixels], picture: Picture, patches: Sequence[Patch]) -> None:
+    def __init__(
+        self, trace: Trace, images: Mapping[str, Pixels], picture: Picture, patches: Sequence[Patch], **details: Any
+    ) -> None:
         if (answer := trace.result) is None:
             raise ValueError("a failed run has no result")
         trace = trace.model_copy(update={"steps": list(trace.steps)})  # A session may go on after this result.
-        self._query = Finished(trace, answer, dict(images), picture, patches)
+        self._query = Finished(trace, answer, dict(images), picture, patches, **details)
         self.status, self.text, self.program, self.rung = answer.status, answer.text, answer.program, answer.rung
         self.confidence, self.answer, self.unit, self.reason = (
             answer.confidence,
