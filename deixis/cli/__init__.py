@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from deixis.cli import commands, mcp, runs, serve  # noqa: F401  Importing them registers their commands.
+from deixis.cli import check, commands, mcp, runs, serve  # noqa: F401  Importing them registers their commands.
 from deixis.cli.shared import errors
 from deixis.cli.terminal import say, showing_warnings
 from deixis.errors import DeixisError, InputError, one_line

@@ -81,9 +81,9 @@ class LocalChat:
         if not self._sees and any(message.image is not None for message in messages):
             raise ModelError(f"{self.name} cannot see images; give --vlm a vision-language model.")
         turns = [self._turn(message) for message in messages]
-        prompt = self.processor.apply_chat_template(
-            turns, add_generation_prompt=True, tokenize=False, enable_thinking=False
-        )
+        # A model that can answer without thinking is told to.
+        direct = {"enable_thinking": False} if "enable_thinking" in str(self.processor.chat_template) else {}
+        prompt = self.processor.apply_chat_template(turns, add_generation_prompt=True, tokenize=False, **direct)
         if not self._sees:
             return self.tokenizer(prompt, return_tensors="pt", add_special_tokens=False)
         images = [Image.fromarray(message.image) for message in messages if message.image is not None]
