@@ -1,34 +1,41 @@
 """A run's folder: `run.json`, and one record for each sample, each written in one step."""
 
-import hashlib
-import json
+import contextlib
 import os
+import shutil
 from collections.abc import Iterator
-from dataclasses import astuple
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from deixis.benchmarks.metrics import Overlap, Protocol
-from deixis.benchmarks.samples import Sample, folder_name
-from deixis.config import Config
+from deixis.benchmarks.metrics import Overlap
+from deixis.benchmarks.run_settings import Run
+from deixis.benchmarks.samples import folder_name
 from deixis.errors import InputError
 from deixis.files import read_lines, write_whole
-from deixis.outputs.folder import check_writable, unwritable
+from deixis.outputs.folder import OUR_FILES, check_writable, unwritable
 from deixis.trace.stored import FORMAT_VERSION, read_stored
 
 Stage = Literal["error", "compile", "detect", "select", "outline"]
 Traces = Literal["all", "failures", "none"]
-# Settings that change how an answer is reached, but not the answer.
-_INCIDENTAL: Any = {
-    "cache": True, "cache_megabytes": True, "device": True, "detection": {"command_timeout"},
-    "chat": {"base_url", "key_variable", "timeout", "retries", "retry_wait", "longest_wait"},
-}  # fmt: skip
+RUN_FILES = frozenset(
+    """run.json run.html summary.json samples.jsonl settings.toml answers.csv objects.gpkg objects.qml predictions.json
+    report.csv report.md report.svg""".split()
+)
+"""What a run and its report write at the top of the folder."""
+_ASIDE = "records/superseded"
 
 
 class Record(BaseModel):
-    """How one sample went. `stage` is the first stage to blame for an IoU under 0.5."""
+    """How one sample went.
+
+    Attributes:
+        fingerprint: A digest of the query, and of the content of every file that its answer and score depend on.
+        image_digest: A digest of the image alone, which tells the queries that share one.
+        defaults: The id of the defaults that it was made under.
+        stage: The first stage to blame for an IoU under 0.5.
+    """
 
     format_version: int = FORMAT_VERSION
     id: str
@@ -36,7 +43,9 @@ class Record(BaseModel):
     image: str
     text: str
     kind: str | None = None
-    fingerprint: str
+    fingerprint: str = ""
+    image_digest: str | None = None
+    defaults: str | None = None
     status: Literal["found", "not_found", "error"]
     error: str | None = None
     fault: Literal["input", "model", "other"] | None = None
@@ -59,76 +68,10 @@ class Record(BaseModel):
     selectors: dict[str, Overlap] = {}
     segmentation: dict[str, Any] | None = None
 
-
-class Run(BaseModel):
-    """What a run is. Only a run with the same `identity` may add to its folder.
-
-    Attributes:
-        settings: The part of the config that decides answers.
-        inputs: Digests of the boxes and examples, and the program, if they were given.
-    """
-
-    format_version: int = FORMAT_VERSION
-    dataset: str
-    split: str | None
-    protocol: Protocol | None
-    selectors: list[str]
-    settings: dict[str, Any]
-    inputs: dict[str, str]
-    expected: int
-    models: dict[str, str] = {}
-    versions: dict[str, str]
-
-    def difference(self, other: "Run") -> str | None:
-        """The first thing that makes another run a different one. A setting that only one knows does not."""
-        ours, theirs = (
-            _flat(run.model_dump(include={"dataset", "split", "selectors", "settings", "models"}))
-            for run in (self, other)
-        )
-        for name in sorted(self.inputs.keys() | other.inputs.keys()):
-            if self.inputs.get(name) != other.inputs.get(name):
-                return f"--{name}"
-        return next(
-            (
-                f"{name} = {ours[name]}, not {theirs[name]}"
-                for name in ours
-                if theirs.get(name, ours[name]) != ours[name]
-            ),
-            None,
-        )
-
-
-def _flat(data: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for name, value in data.items():
-        flat |= (
-            _flat(value, f"{prefix}{name}.".removeprefix("settings."))
-            if isinstance(value, dict)
-            else {prefix + name: value}
-        )
-    return flat
-
-
-def deciding(config: Config) -> dict[str, Any]:
-    """The settings that can change an answer."""
-    return config.model_dump(mode="json", exclude=_INCIDENTAL)
-
-
-def fingerprint(sample: Sample) -> str:
-    """Changes if the query behind an id does."""
-    try:
-        size = sample.image.stat().st_size
-    except (OSError, ValueError):
-        size = -1
-    query = [
-        sample.image.name,
-        size,
-        sample.text,
-        sample.kind,
-        sample.gsd,
-        sample.expected and astuple(sample.expected),
-    ]
-    return hashlib.sha256(json.dumps(query).encode()).hexdigest()[:16]
+    @property
+    def image_key(self) -> str:
+        """The same for all records about one image."""
+        return self.image_digest or self.image.replace("\\", "/").rpartition("/")[2]
 
 
 class RunFolder:
@@ -150,7 +93,7 @@ class RunFolder:
             earlier = self.run()
             if difference := earlier.difference(run):
                 raise InputError(f"{self.path} holds a run with other settings ({difference}); choose another --out.")
-            run = run.model_copy(update={"models": earlier.models | run.models})
+            run = earlier.continued_by(run)
         self.write("run.json", run.model_dump_json(indent=2).encode())
         return run
 
@@ -162,13 +105,21 @@ class RunFolder:
         except OSError as error:
             raise unwritable(self.path, error) from error
 
-    def save(self, record: Record) -> None:
-        """Keep a sample's record."""
-        self.write(f"records/{folder_name(record.id)}.json", record.model_dump_json().encode())
+    def file_of(self, id: str) -> Path:
+        """Where a sample's record is kept."""
+        return self.path / "records" / f"{folder_name(id)}.json"
+
+    def save(self, record: Record, *, keep_date: bool = False) -> None:
+        """Keep a sample's record. For a record of the first release, the file's date tells which inputs are newer."""
+        with self._changing():
+            was = self.file_of(record.id).stat() if keep_date else None
+            self.write(f"records/{folder_name(record.id)}.json", record.model_dump_json().encode())
+            if was:
+                os.utime(self.file_of(record.id), ns=(was.st_atime_ns, was.st_mtime_ns))
 
     def record(self, id: str) -> Record | None:
         """A sample's record, if there is a whole one."""
-        return self._read(self.path / "records" / f"{folder_name(id)}.json")
+        return self._read(self.file_of(id))
 
     @staticmethod
     def _read(path: Path) -> Record | None:
@@ -184,6 +135,72 @@ class RunFolder:
                 yield from read_lines(self.path / "samples.jsonl", Record)
             return
         expected = self.run().expected
-        for entry in os.scandir(self.path / "records"):
-            if entry.name.endswith(".json") and (record := self._read(Path(entry))) and record.index < expected:
-                yield record
+        yield from (record for record in self.all_records() if record.index < expected)
+
+    def all_records(self) -> Iterator[Record]:
+        """What `records` holds, with those that lie beyond the latest `--limit`."""
+        if (self.path / "records").is_dir():
+            with os.scandir(self.path / "records") as entries:
+                yield from filter(None, (self._read(Path(entry)) for entry in entries if entry.name.endswith(".json")))
+
+    def clear(self, id: str) -> None:
+        """Remove what an earlier try left in a query's folder, and nothing else."""
+        folder = self.path / folder_name(id)
+        with self._changing():
+            for place in (folder / "failed", folder):
+                if files := query_files(place):
+                    for path in files:
+                        path.unlink(missing_ok=True)
+                    with contextlib.suppress(OSError):
+                        place.rmdir()
+
+    def set_aside(self, record: Record) -> None:
+        """Take a record that no longer holds out of the run. A sample's latest answer is kept, with its files."""
+        with self._changing():
+            if record.status == "error":
+                self.file_of(record.id).unlink()
+            else:
+                aside = self.path / _ASIDE / folder_name(record.id)
+                shutil.rmtree(aside, ignore_errors=True)
+                aside.mkdir(parents=True, exist_ok=True)
+                os.replace(self.file_of(record.id), aside / "record.json")
+                for path in query_files(self.path / aside.name):
+                    shutil.move(path, aside / path.name)
+                with contextlib.suppress(OSError):
+                    (self.path / aside.name).rmdir()
+        self.clear(record.id)
+
+    def superseded(self, id: str) -> tuple[Record | None, Path]:
+        """The record that was last set aside for a sample, and its file."""
+        path = self.path / _ASIDE / folder_name(id) / "record.json"
+        return self._read(path), path
+
+    def restore(self, id: str) -> None:
+        """Bring that record back. The sample's present one, if there is any, takes its place."""
+        aside, folder = self.path / _ASIDE / folder_name(id), self.path / folder_name(id)
+        with self._changing():
+            shutil.rmtree(returning := aside.with_name(f".{aside.name}"), ignore_errors=True)
+            os.replace(aside, returning)
+            if present := self.record(id):
+                self.set_aside(present)
+            for path in query_files(returning):
+                folder.mkdir(exist_ok=True)
+                shutil.move(path, folder / path.name)
+            os.replace(returning / "record.json", self.file_of(id))
+            shutil.rmtree(returning)
+
+    @contextlib.contextmanager
+    def _changing(self) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError:
+            pass  # Another shard that shares this folder has just done the same.
+        except OSError as error:
+            raise unwritable(self.path, error) from error
+
+
+def query_files(folder: Path) -> list[Path]:
+    """The files that a query wrote in a folder. There are none unless its result or its trace is there."""
+    if not (os.path.exists(folder / "result.json") or os.path.exists(folder / "trace.json")):
+        return []
+    return [path for path in folder.iterdir() if OUR_FILES.fullmatch(path.name) and path.is_file()]

@@ -1,20 +1,18 @@
 """Tables, plots and comparisons, recomputed from a run's records with no model or data set."""
 
-import csv
 import io
 import json
-import shutil
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from deixis.benchmarks.metrics import THRESHOLDS, interval, percent
-from deixis.benchmarks.records import RunFolder
-from deixis.benchmarks.samples import folder_name
+from deixis.benchmarks.records import Record, RunFolder
 from deixis.benchmarks.summary import finish
 from deixis.errors import InputError
-from deixis.outputs.folder import unwritable
+from deixis.files import csv_table
+from deixis.notices import warn
+from deixis.trace.wording import counted
 
 Table = list[list[Any]]
 # Test splits, mIoU and oIoU, as GeoSelect's project page lists them.
@@ -32,24 +30,31 @@ PUBLISHED = {
 }
 
 
+def recorded_ids(folder: RunFolder) -> list[str]:
+    """The samples that have a record, in their order."""
+    if not (folder.path / "records").is_dir():
+        for record in list(folder.records()):
+            folder.save(record)
+    claims = [(record.index, folder.file_of(record.id).stat().st_mtime_ns, record.id) for record in folder.records()]
+    if not claims:
+        raise InputError(f"{folder.path} holds no records yet; run its command first.")
+    # The first release left the record of a deleted row in its place. The record that took that place is the later one.
+    return list({index: id for index, _, id in sorted(claims)}.values())
+
+
 def refreshed(folder: RunFolder) -> dict[str, Any]:
     """Write the summary again from whatever records the folder holds."""
-    records = {record.index: record.id for record in folder.records()}
-    if not records:
-        raise InputError(f"{folder.path} holds no records yet; run its command first.")
-    if not (folder.path / "records").is_dir():
-        for record in folder.records():
-            folder.save(record)
-    return finish(folder, (records[index] for index in sorted(records)))
+    return finish(folder, recorded_ids(folder))
 
 
 def table(summary: dict[str, Any]) -> Table:
     """The figures, whole and by part, and then the published ones. The first row is the header."""
+    subject = summary.get("subject", "Deixis")
     if summary.get("accuracy") is not None:
         parts = [(f"{kind}: {name}", part) for kind in ("tier", "type") for name, part in summary[f"by_{kind}"].items()]
         return [
             ["", "n", "accuracy"],
-            *([name, part["n"], part["accuracy"]] for name, part in [("Deixis", summary), *parts]),
+            *([name, part["n"], part["accuracy"]] for name, part in [(subject, summary), *parts]),
         ]
     if summary.get("miou") is None:
         return []
@@ -63,7 +68,7 @@ def table(summary: dict[str, Any]) -> Table:
             *figures["precision"].values(),
         ]
 
-    rows = [["", "n", "mIoU", "oIoU", *(f"Pr@{bar}" for bar in THRESHOLDS)], row("Deixis", summary)]
+    rows = [["", "n", "mIoU", "oIoU", *(f"Pr@{bar}" for bar in THRESHOLDS)], row(subject, summary)]
     for part, word in (("selectors", "selector"), ("by_kind", "kind"), ("by_stratum", "stratum")):
         rows += [row(f"{word}: {name}", figures) for name, figures in summary[part].items()]
     if summary["split"] == "test":
@@ -74,8 +79,8 @@ def table(summary: dict[str, Any]) -> Table:
     return rows
 
 
-def remarks(summary: dict[str, Any]) -> list[str]:
-    """What the table does not say."""
+def remarks(summary: dict[str, Any], *, warnings: bool = True) -> list[str]:
+    """What the table does not say, with the run's warnings unless they are shown elsewhere."""
 
     def listed(shares: dict[str, Any], unit: str = "") -> str:
         return ", ".join(f"{name} {value}{unit}" for name, value in shares.items()) or "none"
@@ -83,18 +88,21 @@ def remarks(summary: dict[str, Any]) -> list[str]:
     lines = ["{n} queries: {found} found, {not_found} not found, {failed} failed.".format_map(summary)]
     if not summary["complete"]:
         lines.append("The run is not complete.")
-    median = summary["median_seconds"].get("total", 0)
-    lines.append(f"Answered by rung: {listed(summary['rungs'], '%')}. Median time {median} s.")
+    if summary.get("warned"):
+        lines.append(f"There are warnings on {summary['warned']} of them, which samples.jsonl lists.")
+    if own := summary.get("subject", "Deixis") == "Deixis":
+        median = summary["median_seconds"].get("total", 0)
+        lines.append(f"Answered by rung: {listed(summary['rungs'], '%')}. Median time {median} s.")
     for name, title in (("miou", "mIoU"), ("accuracy", "Accuracy")):
         if summary.get(name) is not None:
-            spread = "95% interval {} to {}, by image".format(*summary[f"{name}_interval"])
-            lines.append(f"{title} {summary[name]} ({spread}). Protocol: {summary['protocol']}.")
-    if summary.get("miou") is not None:
+            bounds = "95% interval {} to {}, by image".format(*summary[f"{name}_interval"])
+            lines.append(f"{title} {summary[name]} ({bounds}). Protocol: {summary['protocol']}.")
+    if own and summary.get("miou") is not None:
         lines.append(f"First stage to blame where IoU is under 0.5: {listed(summary['failure_stages'])}.")
     if summary.get("abstentions", {}).get("absent", {}).get("n"):
         absent = "{not_found}% of {n} absent targets".format_map(summary["abstentions"]["absent"])
         lines.append(f"not_found for {absent} and {summary['abstentions']['present']['not_found']}% of present ones.")
-    return lines
+    return lines + [f"Warning: {sentence}" for sentence in summary.get("warnings", ()) if warnings]
 
 
 def write_report(folder: RunFolder) -> tuple[dict[str, Any], list[str]]:
@@ -108,13 +116,12 @@ def write_report(folder: RunFolder) -> tuple[dict[str, Any], list[str]]:
     lines = [
         f"# {_markdown(summary['dataset'])} {_markdown(summary['split'] or '')}".strip(),
         "",
-        *(f"- {line}" for line in remarks(summary)),
+        *(f"- {_markdown(line)}" for line in remarks(summary)),
     ]
     if rows := table(summary):
-        csv.writer(text := io.StringIO()).writerows(rows)  # A user's `kind` follows our prefix, so is no formula.
         cells = ["| " + " | ".join(_markdown(str(cell)) for cell in row) + " |" for row in rows]
         lines += ["", cells[0], "|" + " --- |" * len(rows[0]), *cells[1:]]
-        files["report.csv"] = text.getvalue().encode()
+        files["report.csv"] = csv_table(rows)
     if summary.get("miou") is not None:
         lines += ["", "![mIoU by stratum, and the failure split](report.svg)"]
         files["report.svg"] = _plots(summary)
@@ -144,18 +151,29 @@ def _plots(summary: dict[str, Any]) -> bytes:
     return drawn.getvalue()
 
 
+def _brief(record: Record) -> Record:
+    return record.model_copy(update={"segmentation": None})
+
+
+def _same_query(one: Record, other: Record) -> bool:
+    digests = one.image_digest, other.image_digest
+    return one.text == other.text and (None in digests or digests[0] == digests[1])
+
+
 def compare(one: RunFolder, other: RunFolder) -> dict[str, Any]:
     """The first run's mIoU less the second's, on the samples that both scored."""
     if one.run().protocol is None or one.run().protocol != other.run().protocol:
         raise InputError(
             f"{one.path} and {other.path} were not scored by the same protocol; compare two evals of one data set."
         )
-    theirs = {(r.id, r.text): r.iou for r in other.records() if r.iou is not None and not r.absent}
+    theirs = {r.id: _brief(r) for r in other.records() if r.iou is not None and not r.absent}
     pairs = sorted(
-        (r.index, Path(r.image).name, r.iou or 0.0, theirs[r.id, r.text])
+        (r.index, r.image_key, r.iou or 0.0, theirs[r.id].iou)
         for r in one.records()
-        if (r.id, r.text) in theirs
+        if r.id in theirs and not r.absent and _same_query(r, theirs[r.id])
     )
+    if left_out := sum(1 for run in (one, other) for r in run.records() if not r.absent) - 2 * len(pairs):
+        warn(f"{counted(left_out, 'record')} had no match with the same id, text and image in the other run.")
     if not pairs:
         raise InputError(
             f"{one.path} and {other.path} have no scored sample in common; compare two evals of one data set."
@@ -170,29 +188,3 @@ def compare(one: RunFolder, other: RunFolder) -> dict[str, Any]:
         "better": int((ours > others).sum()),
         "worse": int((ours < others).sum()),
     }
-
-
-def merge(shards: list[RunFolder], out: RunFolder) -> dict[str, Any]:
-    """Copy the shards' records and query folders into one run. A failure never replaces an answer."""
-    runs = [shard.run() for shard in shards]
-    for shard, run in zip(shards, runs, strict=True):
-        if difference := runs[0].difference(run) or (run.expected != runs[0].expected and "--limit"):
-            raise InputError(
-                f"{shard.path} and {shards[0].path} are shards of different runs ({difference}); merge those of one."
-            )
-    for shard, run in zip(shards, runs, strict=True):
-        out.claim(run)
-        if shard.path.resolve() == out.path.resolve():
-            continue
-        try:
-            if (shard.path / "settings.toml").exists():
-                shutil.copy(shard.path / "settings.toml", out.path)
-            for record in shard.records():
-                if (earlier := out.record(record.id)) and earlier.status != "error":
-                    continue
-                if (answer := shard.path / folder_name(record.id)).is_dir():
-                    shutil.copytree(answer, out.path / answer.name, dirs_exist_ok=True)
-                out.save(record)
-        except OSError as error:
-            raise unwritable(out.path, error) from error
-    return refreshed(out)

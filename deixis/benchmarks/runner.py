@@ -1,27 +1,25 @@
-"""Runs a data set's samples. The same call again does only those that are missing or failed."""
+"""Runs a data set's samples. The same call again does only those that are missing, failed or changed."""
 
-import hashlib
-import os
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 from deixis import progress
 from deixis.agent.engine import Engine
-from deixis.agent.options import Boxes, Setup
-from deixis.benchmarks.records import Record, Run, RunFolder, deciding, fingerprint
-from deixis.benchmarks.samples import Dataset, Sample, folder_name
+from deixis.agent.options import Setup
+from deixis.benchmarks.export import export
+from deixis.benchmarks.inputs import Inputs
+from deixis.benchmarks.overwriting import check_inputs_are_safe
+from deixis.benchmarks.records import Record, RunFolder
+from deixis.benchmarks.resume import Group, left_to_do
+from deixis.benchmarks.run_settings import Run, chosen, deciding
+from deixis.benchmarks.samples import Dataset
 from deixis.benchmarks.scoring import Job, run_sample
 from deixis.benchmarks.summary import finish
 from deixis.config import as_toml
-from deixis.errors import InputError, ModelError, one_line
+from deixis.errors import InputError, ModelError
 from deixis.program.text import show
-from deixis.program.tree import Program
 from deixis.trace.stored import versions
 
-Group = list[tuple[int, Sample]]
-"""The samples about one image, each with its place in the data set."""
 Executor = Callable[[Job, list[Group]], Iterable[Record]]
 _MODEL_FAULTS = 3  # So many in a row mean that the model is down, not that the samples are bad.
 
@@ -35,6 +33,23 @@ def in_process(engine: Engine) -> Executor:
     return execute
 
 
+def describe(dataset: Dataset, setup: Setup, job: Job, inputs: Inputs, limit: int | None = None) -> Run:
+    """What a command's run is, before any of it is done."""
+    options = inputs.by_option() | ({"program": show(job.program)} if job.program else {}) | dict(job.options)
+    return Run(
+        dataset=dataset.name,
+        split=dataset.split,
+        protocol=dataset.protocol,
+        selectors=sorted(job.selectors),
+        settings=deciding(setup.config) if job.uses_models else {},
+        chosen=list(chosen(setup.config)),
+        inputs=options,
+        expected=len(dataset.samples[:limit]),
+        versions=versions(),
+        warnings=list(dataset.warnings),
+    )
+
+
 def run(
     dataset: Dataset,
     setup: Setup,
@@ -43,103 +58,42 @@ def run(
     limit: int | None = None,
     shard: tuple[int, int] = (1, 1),
     on_record: Callable[[Record], None] | None = None,
+    inputs: Inputs | None = None,
 ) -> dict[str, Any]:
     """Run what is left to do, and return the summary of all that the folder holds."""
-    samples, folder = dataset.samples[:limit], RunFolder(job.out)
+    folder, inputs = RunFolder(job.out), inputs or Inputs(setup)
     if setup.config.bbox and dataset.protocol:
         raise InputError("An eval scores whole images; leave --bbox out.")
-    described = Run(
-        dataset=dataset.name,
-        split=dataset.split,
-        protocol=dataset.protocol,
-        selectors=sorted(job.selectors),
-        settings=deciding(setup.config),
-        inputs=_inputs(setup, job.program),
-        expected=len(samples),
-        versions=versions(),
-    )
-    described = folder.claim(described)
-    folder.write("settings.toml", as_toml(setup.config).encode())
-    groups, done, ious = _left_to_do(samples, folder, job, shard)
-    total, faults = done + sum(map(len, groups)), 0
-    progress.report("Queries", done, total)
-    for record in execute(job, groups):
+    _check_folder(folder, dataset, inputs)
+    described = folder.claim(describe(dataset, setup, job, inputs, limit))
+    if job.uses_models and not (job.out / "settings.toml").exists():  # One that is there may be the user's --config.
+        folder.write("settings.toml", as_toml(setup.config).encode())
+    work, defaults, faults = left_to_do(folder, described, dataset.samples, inputs, shard), described.id, 0
+    total, ids = work.tally.done + len(work.fingerprints), [sample.id for sample in dataset.samples[:limit]]
+    progress.report("Queries", work.tally.done, total)
+    for record in execute(job, work.groups) if work.groups else ():
         if not record.models.items() <= described.models.items():  # A run never changes a model midway.
             described = folder.claim(described.model_copy(update={"models": described.models | record.models}))
+        record.fingerprint, record.defaults = work.fingerprints[record.index], defaults
+        record.image_digest = inputs.image_digest(dataset.samples[record.index])
         folder.save(record)
-        done += 1
-        ious.add(record)
-        progress.report(f"Queries | {ious}", done, total)
+        work.tally.add(record)
+        progress.report(f"Queries | {work.tally}", work.tally.done, total)
         if on_record:
             on_record(record)
         faults = faults + 1 if record.fault == "model" else 0 if record.fault is None else faults
         if faults == _MODEL_FAULTS:
-            finish(folder, (sample.id for sample in samples))
+            export(folder, ids)
+            finish(folder, ids)
             raise ModelError(
                 f"Stopped after {faults} model failures in a row; the same command resumes. {record.error}"
             )
-    return finish(folder, (sample.id for sample in samples))
+    export(folder, ids)
+    return finish(folder, ids)
 
 
-class _RunningMean:
-    def __init__(self) -> None:
-        self._sum, self._count = 0.0, 0
-
-    def add(self, record: Record) -> None:
-        if record.iou is not None and not record.absent:
-            self._sum, self._count = self._sum + record.iou, self._count + 1
-
-    def __str__(self) -> str:
-        return f"mIoU {100 * self._sum / self._count:.1f}" if self._count else ""
-
-
-def _left_to_do(
-    samples: list[Sample], folder: RunFolder, job: Job, shard: tuple[int, int]
-) -> tuple[list[Group], int, _RunningMean]:
-    """This shard's unfinished samples, by image so that each is encoded once; and how the rest went."""
-    by_image: dict[Path, Group] = defaultdict(list)
-    for index, sample in enumerate(samples):
-        by_image[sample.image].append((index, sample))
-    groups, done, ious = [], 0, _RunningMean()
-    for group in list(by_image.values())[(shard[0] - 1) % shard[1] :: shard[1]]:
-        left = []
-        for index, sample in group:
-            record = folder.record(sample.id)
-            kept = job.protocol is not None or (job.out / folder_name(sample.id) / "result.json").exists()
-            if record and kept and record.status != "error" and record.fingerprint == fingerprint(sample):
-                if record.index != index:
-                    folder.save(record.model_copy(update={"index": index}))
-                done += 1
-                ious.add(record)
-            else:
-                left.append((index, sample))
-        groups += [left] * bool(left)
-    return groups, done, ious
-
-
-def digest(source: Path, setup: Setup, program: Program | None, selectors: tuple[str, ...]) -> str:
-    """A short name for a run's data and settings."""
-    return hashlib.sha256(
-        repr((source.resolve(), deciding(setup.config), _inputs(setup, program), selectors)).encode()
-    ).hexdigest()[:8]
-
-
-def _inputs(setup: Setup, program: Program | None) -> dict[str, str]:
-    cover = setup.config.land_cover
-    given = {
-        "boxes": setup.boxes,
-        "examples": setup.examples,
-        "land-cover": cover if Path(cover or "").is_file() else None,
-    }
-    digests = {name: _content(source) for name, source in given.items() if source}
-    return digests | ({"program": show(program)} if program else {})
-
-
-def _content(source: Boxes) -> str:
-    if not isinstance(source, str | os.PathLike):
-        return hashlib.sha256(repr(source).encode()).hexdigest()
-    try:
-        with open(source, "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"Cannot read {source}: {one_line(error)}. Check the path.") from error
+def _check_folder(folder: RunFolder, dataset: Dataset, inputs: Inputs) -> None:
+    if folder.path.is_dir():
+        ids = [sample.id for sample in dataset.samples] + [record.id for record in folder.all_records()]
+        own = (file for sample in dataset.samples for file in inputs.files_of(sample))
+        check_inputs_are_safe(folder.path, ids, [*dataset.listed_in, *inputs.shared_files, *own])

@@ -1,7 +1,7 @@
 """A data set as the runner sees it."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -9,17 +9,31 @@ from urllib.parse import quote
 import numpy as np
 from PIL import Image
 
-from deixis.arrays import Mask
+from deixis.arrays import Ints, Mask
 from deixis.benchmarks.metrics import Expected, Protocol, Truth
 from deixis.errors import InputError, one_line
 
-_RESERVED = {"records", "con", "prn", "aux", "nul", *(f"{port}{n}" for port in ("com", "lpt") for n in range(10))}
+_PORTS = [f"{port}{number}" for port in ("com", "lpt") for number in range(10)]
+_RESERVED = {"records", "objects.gpkg", "objects.qml", "con", "prn", "aux", "nul", *_PORTS}
 _LONGEST_NAME = 120
 
 
 @dataclass(frozen=True, slots=True)
+class TrueClasses:
+    """A data set's own class raster for an image, which stands in for land cover on request. Some images have none."""
+
+    path: Path | None
+    legend: str
+
+
+@dataclass(frozen=True, slots=True)
 class Sample:
-    """One query. Only `image`, `text` and `gsd` reach the agent."""
+    """One query. Only `image`, `text` and `gsd` reach the agent.
+
+    Attributes:
+        sources: The other files that its score depends on, such as its true mask. A run notices when one of them
+            changes, and never writes over one.
+    """
 
     id: str
     image: Path
@@ -28,16 +42,25 @@ class Sample:
     truth: Callable[[], Truth] | None = None
     expected: Expected | None = None
     gsd: float | None = None
+    sources: tuple[Path, ...] = ()
+    true_classes: TrueClasses | None = None
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Samples, and the protocol that scores them; a batch has none."""
+    """Samples, and the protocol that scores them; a batch has none.
+
+    Attributes:
+        listed_in: The files that list the samples, which a run must not write over.
+        warnings: What was skipped or guessed while they were read.
+    """
 
     name: str
     split: str | None
     samples: list[Sample]
     protocol: Protocol | None
+    listed_in: tuple[Path, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.samples:
@@ -67,14 +90,24 @@ def folder_name(id: str) -> str:
     return name
 
 
-def read_mask(path: Path) -> Mask:
-    """A mask image: any colour but black is the object."""
+def mask_values(path: Path) -> Ints:
+    """A mask image's values (height, width, channels)."""
     try:
         with Image.open(path) as image:
             values = np.asarray(image.convert("RGB") if image.mode in ("RGBA", "LA") else image)
-    except (OSError, ValueError, SyntaxError) as error:
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(f"Cannot read the mask {path}: {one_line(error)}. Restore that file.") from error
-    return np.asarray(values.reshape(*values.shape[:2], -1).any(axis=2))
+    return values.reshape(*values.shape[:2], -1)
+
+
+def read_mask(path: Path) -> Mask:
+    """A mask image: any colour but black is the object."""
+    return np.asarray(mask_values(path).any(axis=2))
+
+
+def some_of(names: Sequence[str], most: int = 3) -> str:
+    """The first few names, for a message."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def find(root: Path, what: str, *places: str) -> Path:

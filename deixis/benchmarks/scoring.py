@@ -1,28 +1,31 @@
 """One sample, from query to record: answer it, then score it and lay the blame."""
 
 import contextlib
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from deixis.agent.engine import Engine, decide
 from deixis.agent.finishing import QueryRecord, finish
+from deixis.agent.options import Setup
 from deixis.agent.policies.direct import select_directly
 from deixis.agent.session import Session
 from deixis.arrays import Floats, Mask
 from deixis.benchmarks.metrics import Overlap, Protocol, Truth, resized
-from deixis.benchmarks.records import Record, Stage, Traces, fingerprint
+from deixis.benchmarks.records import Record, RunFolder, Stage, Traces
 from deixis.benchmarks.samples import Sample, folder_name
 from deixis.benchmarks.selectors import among_targets, by_geometry
-from deixis.errors import InputError, ModelError, described, encodable
+from deixis.benchmarks.true_classes import TRUE_MASKS, engine_for
+from deixis.errors import InputError, ModelError, as_model_error, described, encodable
 from deixis.geometry import iou
 from deixis.imagery.patch import Patch, union
 from deixis.outputs.folder import Unwritable
 from deixis.outputs.result import finished
 from deixis.program import tree
 from deixis.program.tree import Program
+from deixis.trace.drawn import Scored
 
 _GOOD = 0.5
 _FILLED = 0.2  # A box with this share of it on the truth holds one of a group's objects.
@@ -30,20 +33,35 @@ _FILLED = 0.2  # A box with this share of it on the truth holds one of a group's
 
 @dataclass(frozen=True)
 class Job:
-    """What holds for every sample of a run."""
+    """What holds for every sample of a run.
+
+    Attributes:
+        options: Other options that make the run what it is, by name.
+        on_true_classes: The run's setup, if each sample's own true mask is to be its land cover.
+    """
 
     out: Path
     protocol: Protocol | None
     selectors: tuple[str, ...] = ()
     traces: Traces = "all"
     program: Program | None = None
+    options: Mapping[str, str] = field(default_factory=dict)
+    on_true_classes: Setup | None = None
+
+    @property
+    def uses_models(self) -> bool:
+        """Whether Deixis finds the answers, and does not only score someone else's."""
+        return "predictions" not in self.options
 
 
 def run_sample(engine: Engine, job: Job, index: int, sample: Sample) -> Record:
     """A sample that fails is recorded and scores zero. Only a full or read-only disk is raised."""
-    record = _blank(index, sample)
+    record = blank_record(index, sample)
     folder = job.out / folder_name(sample.id)
+    RunFolder(job.out).clear(sample.id)
     try:
+        if job.on_true_classes:
+            engine = engine_for(sample, job.on_true_classes, engine)
         truth = sample.truth() if sample.truth and job.protocol else None
         traced = job.traces != "none"
         failed_in = folder if traced else None
@@ -52,6 +70,8 @@ def run_sample(engine: Engine, job: Job, index: int, sample: Sample) -> Record:
         result, record.warnings = done.result, done.result.warnings
         record.program, record.rung, record.confidence = result.program, result.rung, result.confidence
         record.seconds, record.models = result.seconds, dict(result.models)
+        if job.on_true_classes and "land_cover" in record.models:
+            record.models["land_cover"] = TRUE_MASKS
         record.answer, record.unit, query = result.answer, result.unit, finished(result)
         if query.small:
             record.segmentation = {"size": list(result.mask.shape), "counts": rle(result.mask)}
@@ -61,9 +81,9 @@ def run_sample(engine: Engine, job: Job, index: int, sample: Sample) -> Record:
             record.correct = sample.expected.accepts(result.answer)
         failed = record.stage is not None or record.correct is False if job.protocol else result.status != "found"
         if job.traces == "all" or (job.traces == "failures" and failed):
-            query.save(
-                folder, in_run=True, truth=Patch.tight(resized(truth.mask, query.picture.size_wh)) if truth else None
-            )
+            outlined = Patch.tight(resized(truth.mask, query.picture.size_wh)) if truth else None
+            scored = Scored(record.iou, record.absent, record.expected, record.correct) if job.protocol else None
+            query.save(folder, in_run=True, truth=outlined, scored=scored)
         elif job.protocol is None:
             query.save(folder, traced=False)
         record.status = result.status
@@ -74,18 +94,18 @@ def run_sample(engine: Engine, job: Job, index: int, sample: Sample) -> Record:
     return record
 
 
-def _blank(index: int, sample: Sample) -> Record:
+def blank_record(index: int, sample: Sample) -> Record:
+    """The record of a sample before it is answered."""
     image, text = (encodable(str(each)) for each in (sample.image, sample.text))
-    record = Record(id=sample.id, index=index, image=image, text=text, fingerprint=fingerprint(sample), status="error")
-    record.kind = sample.kind
+    record = Record(id=sample.id, index=index, image=image, text=text, kind=sample.kind, status="error")
     if sample.expected:
         record.expected, record.tier, record.correct = sample.expected.answer, sample.expected.tier, False
     return record
 
 
-def failed_record(job: Job, index: int, sample: Sample, error: Exception) -> Record:
+def failed_record(job: Job, index: int, sample: Sample, error: BaseException) -> Record:
     """The record of a sample that could not be answered. Its whole truth counts against oIoU."""
-    record = _blank(index, sample)
+    record, error = blank_record(index, sample), as_model_error(error)
     record.error = described(error)
     record.fault = "input" if isinstance(error, InputError) else "model" if isinstance(error, ModelError) else "other"
     if job.protocol and sample.truth:
@@ -121,11 +141,13 @@ def _score(
             return Overlap(record.intersection, record.union, record.iou or 0.0)
         return protocol.overlap(union(session.segment(ids), size), truth)
 
-    # The oracle knows only boxes, so the answer's own mask may beat its choice. A ceiling takes the better.
-    record.selectors["oracle"] = max(scored(best), scored(chosen), key=lambda overlap: overlap.iou)
+    oracle = [scored(best), scored(chosen)]
     # `direct` adds boxes to the pool, so it goes last.
     for name in sorted(set(selectors) - {"oracle"}, key=lambda name: (name == "direct", name)):
         record.selectors[name] = scored(_select(name, session, done))
+    # The oracle goes by boxes, so another choice from the same candidates may have the better mask. It is a ceiling.
+    oracle += (overlap for name, overlap in record.selectors.items() if name != "direct")
+    record.selectors["oracle"] = max(oracle, key=lambda overlap: overlap.iou)
     if record.iou < _GOOD:
         record.stage = _blame(done, best, detected)
 

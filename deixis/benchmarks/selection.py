@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from deixis import notices
 from deixis.agent.boxes_only import select_among
 from deixis.benchmarks.metrics import percent
+from deixis.benchmarks.overwriting import check_inputs_are_safe
 from deixis.benchmarks.selectors import by_geometry
 from deixis.config import Positive
 from deixis.errors import InputError
@@ -20,7 +21,7 @@ from deixis.files import read_lines, write_whole
 from deixis.geometry import areas, intersection
 from deixis.imagery.annotations import Box
 from deixis.models.encoders import Encoders
-from deixis.outputs.folder import unwritable
+from deixis.outputs.folder import check_writable, unwritable
 from deixis.program.text import show
 from deixis.progress import track
 from deixis.trace.stored import FORMAT_VERSION, versions
@@ -82,6 +83,8 @@ def evaluate(
     """Score a file, and write `summary.json` and `samples.jsonl`. The IoUs are those of boxes."""
     if (out / "run.json").exists():
         raise InputError(f"{out} holds a run with pixels; choose another --out.")
+    check_inputs_are_safe(out, (), [path])
+    check_writable(out)
     cases = list(islice(read_lines(path, Case), limit))[(shard[0] - 1) % shard[1] :: shard[1]]
     if not cases:
         raise InputError(f"{path} holds no expressions; check the file.")

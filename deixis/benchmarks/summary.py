@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from deixis.benchmarks.metrics import THRESHOLDS, Overlap, interval, percent
-from deixis.benchmarks.records import Record, Run, RunFolder
+from deixis.benchmarks.records import Record, RunFolder
+from deixis.benchmarks.run_settings import Run
 from deixis.benchmarks.strata import strata
 from deixis.files import drafting
 from deixis.outputs.folder import unwritable
@@ -45,7 +46,10 @@ def summarise(run: Run, records: Iterable[Record]) -> dict[str, Any]:
     parts: dict[str, dict[str, _Tally]] = {name: defaultdict(_Tally) for name in ("by_kind", "by_stratum", "selectors")}
     seconds: dict[str, array[float]] = defaultdict(lambda: array("d"))
     columns, images, answers = array("d"), list[str](), defaultdict[str, Counter[bool]](Counter)
+    first_defaults, own = run.first_id, "predictions" not in run.inputs
     for record in records:
+        counts["defaults"][record.defaults or first_defaults] += 1
+        counts["warned"]["all"] += bool(record.warnings)
         counts["status"][record.status] += 1
         counts["faults"].update([record.fault] if record.fault else [])
         counts["rungs"][record.rung or "error"] += 1
@@ -57,7 +61,7 @@ def summarise(run: Run, records: Iterable[Record]) -> dict[str, Any]:
             for part in ("all", f"by_tier {record.tier}", f"by_type {record.kind}"):
                 answers[part][record.correct] += 1
             columns.extend((record.correct, 1, record.correct))
-            images.append(_file_name(record))
+            images.append(record.image_key)
         if record.iou is None or record.absent:
             continue
         overlap = Overlap(record.intersection, record.union, record.iou)
@@ -67,11 +71,11 @@ def summarise(run: Run, records: Iterable[Record]) -> dict[str, Any]:
             *([parts["by_kind"][record.kind]] if record.kind else []),
         ):
             tally.add(overlap)
-        for name in {"oracle", *run.selectors}:
+        for name in {"oracle", *run.selectors} if own else ():
             parts["selectors"][name].add(record.selectors.get(name, overlap))
         counts["failures"].update([record.stage] if record.stage else [])
         columns.extend(overlap)
-        images.append(_file_name(record))
+        images.append(record.image_key)
     n = counts["status"].total()
     summary = {
         "format_version": FORMAT_VERSION,
@@ -87,14 +91,18 @@ def summarise(run: Run, records: Iterable[Record]) -> dict[str, Any]:
         "rungs": {rung: percent(count / n) for rung, count in sorted(counts["rungs"].items())},
         "median_seconds": {stage: round(float(np.median(took)), 3) for stage, took in sorted(seconds.items())},
         "models": dict(sorted(run.models.items())),
+        "subject": "Deixis" if own else "predictions",
+        "defaults": dict(sorted(counts["defaults"].items())),
+        "warned": counts["warned"]["all"],
+        "warnings": run.warnings + run.layer_warnings + run.mixed_defaults(counts["defaults"]),
     }
     if run.protocol is None:
         return summary
     shared, either, ious = np.reshape(columns, (-1, 3)).T
-    summary["protocol"], spread = run.protocol.name, interval(ious, np.ones_like(ious), images) if images else None
+    summary["protocol"], bounds = run.protocol.name, interval(ious, np.ones_like(ious), images) if images else None
     if run.protocol.answers:
-        return summary | _accuracies(answers) | {"accuracy_interval": spread}
-    summary |= whole.figures() | {"n": n, "n_scored": whole.n, "miou_interval": spread}
+        return summary | _accuracies(answers) | {"accuracy_interval": bounds}
+    summary |= whole.figures() | {"n": n, "n_scored": whole.n, "miou_interval": bounds}
     summary["oiou_interval"] = interval(shared, either, images) if images else None
     for name, tallies in parts.items():
         summary[name] = {key: tally.figures() for key, tally in sorted(tallies.items())}
@@ -104,10 +112,6 @@ def summarise(run: Run, records: Iterable[Record]) -> dict[str, Any]:
         for which in ("absent", "present")
     }
     return summary
-
-
-def _file_name(record: Record) -> str:
-    return record.image.replace("\\", "/").rpartition("/")[2]
 
 
 def _accuracies(answers: dict[str, Counter[bool]]) -> dict[str, Any]:
@@ -124,15 +128,18 @@ def _accuracies(answers: dict[str, Counter[bool]]) -> dict[str, Any]:
 
 def finish(folder: RunFolder, ids: Iterable[str]) -> dict[str, Any]:
     """Write `samples.jsonl` and `summary.json` from the records of these samples, in their order."""
+    run = folder.run()
+    first_defaults = run.first_id
     try:
         with drafting(folder.path / "samples.jsonl") as file:
 
             def copied() -> Iterator[Record]:
                 for record in filter(None, map(folder.record, ids)):
+                    record.defaults = record.defaults or first_defaults
                     file.write(record.model_dump_json().encode() + b"\n")
                     yield record
 
-            summary = summarise(folder.run(), copied())
+            summary = summarise(run, copied())
     except OSError as error:
         raise unwritable(folder.path, error) from error
     folder.write("summary.json", json.dumps(summary, indent=2).encode())

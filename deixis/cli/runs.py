@@ -1,6 +1,7 @@
 """The commands for many queries. What they need is imported when they run, to keep `--help` quick."""
 
-import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -8,79 +9,71 @@ import typer
 
 from deixis.cli import terminal
 from deixis.cli.commands import app
-from deixis.cli.shared import AsJson, Shared, errors, output, print_json, slug, with_shared
+from deixis.cli.shared import AsJson, Shared, errors, output, print_json, with_shared
 from deixis.errors import InputError
-from deixis.outputs.folder import check_writable
+from deixis.notices import warn
 
 if TYPE_CHECKING:
+    from deixis.benchmarks.commands import Options
     from deixis.benchmarks.records import Record
-    from deixis.benchmarks.samples import Dataset
 
 Limit = Annotated[int | None, typer.Option(help="Only the first N queries.", metavar="N", min=1)]
 Shard = Annotated[str | None, typer.Option(help="Only the I-th of N shares of the images.", metavar="I/N")]
 Traces = Annotated[Literal["all", "failures", "none"], typer.Option(help="Which queries keep their trace and overlay.")]
-Ray = Annotated[str | None, typer.Option(help="Spread the work over the Ray cluster at HOST:PORT.", metavar="ADDRESS")]
-
-
-def _shard(text: str | None) -> tuple[int, int]:
-    found = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text or "1/1")
-    if not found or not int(found[2]) or int(found[1]) > int(found[2]):
-        raise InputError(f'Cannot read --shard "{text}"; give one of N shares, such as 2/8.')
-    return int(found[1]), int(found[2])
+Ray = Annotated[
+    str | None, typer.Option(help="Share the work out over the Ray cluster at HOST:PORT.", metavar="ADDRESS")
+]
 
 
 def _show(summary: dict[str, Any], out: Path, as_json: bool) -> None:
-    from deixis.benchmarks.records import RunFolder
-    from deixis.benchmarks.run_page import write_run_page
     from deixis.cli.tables import show_summary
 
-    if (out / "run.json").exists():
-        write_run_page(RunFolder(out), summary)
-    show_summary(output(as_json), summary)
+    show_summary(output(as_json), summary, warnings=False)
     terminal.say(output(as_json), f"saved in {out}")
     if as_json:
         print_json(summary)
 
 
+def _show_stored(summary: dict[str, Any], out: Path, as_json: bool) -> None:
+    """Show a summary that was made from stored records, and write its page."""
+    from deixis.benchmarks.records import RunFolder
+    from deixis.benchmarks.run_page import write_run_page
+
+    write_run_page(RunFolder(out), summary)
+    for sentence in summary["warnings"]:
+        warn(sentence)
+    _show(summary, out, as_json)
+
+
 def _run(
-    dataset: "Dataset",
-    source: Path,
+    command: Callable[["Options"], tuple[dict[str, Any], Path]],
     shared: Shared,
     limit: int | None,
     shard: str | None,
     traces: Any,
     ray: str | None,
-    selectors: tuple[str, ...] = (),
 ) -> dict[str, Any]:
-    from deixis.benchmarks import cluster, runner
-    from deixis.benchmarks.scoring import Job
+    from deixis.benchmarks.commands import Options
 
-    setup, console, share, program = shared.setup(), errors(), _shard(shard), shared.parsed_program()
-    # The default folder depends on the command alone, so that the same command resumes.
-    name = slug(f"{dataset.name} {dataset.split or ''}")
-    out = shared.out or Path("runs", f"{name}-{runner.digest(source, setup, program, selectors)}")
-    job, engine = Job(out, dataset.protocol, selectors, traces, program), setup.engine()
+    console, folders = errors(), list[Path]()
 
     def tell(record: "Record") -> None:
+        for sentence in record.warnings if ray else ():  # A worker's log does not reach us.
+            terminal.show_warning(console, sentence)
         if record.error or not console.is_terminal:
             score = "" if record.iou is None or record.absent else f", IoU {record.iou:.2f}"
-            terminal.say(
-                console, f"{record.id}: {record.error or record.status + score}", "red" if record.error else ""
-            )
+            line = f"{record.id}: {record.error or record.status + score}"
+            terminal.say(console, line, "red" if record.error else "")
 
+    options = Options(
+        shared.out, shared.parsed_program(), limit, shard, traces, ray, on_start=folders.append, on_record=tell
+    )
     try:
         with terminal.progress_bars(console):
-            summary = runner.run(
-                dataset,
-                setup,
-                job,
-                cluster.on_ray(ray, setup) if ray else runner.in_process(engine),
-                limit,
-                share,
-                tell,
-            )
+            summary, out = command(options)
     except KeyboardInterrupt:
-        terminal.say(console, f"Interrupted. The same command resumes the run in {out}.")
+        if folders:
+            terminal.say(console, f"Interrupted. The same command resumes the run in {folders[0]}.")
         raise
     _show(summary, out, shared.as_json)
     return summary
@@ -90,16 +83,23 @@ def _run(
 @with_shared
 def batch(
     shared: Shared,
-    queries: Annotated[Path, typer.Argument(help="JSON Lines or CSV with id, image and text.", metavar="QUERIES")],
+    queries: Annotated[
+        Path,
+        typer.Argument(help="A folder of images, or JSON Lines or CSV with id, image and text.", metavar="QUERIES"),
+    ],
+    text: Annotated[str | None, typer.Option("--text", help="What to find in each image of the folder.")] = None,
     limit: Limit = None,
     shard: Shard = None,
     traces: Traces = "all",
     ray: Ray = None,
 ) -> None:
-    """Answer many queries, each into OUT/<id>/. The same command resumes."""
-    from deixis.benchmarks.datasets.queries import read_batch
+    """Answer many queries, into answers.csv, objects.gpkg and OUT/<id>/. The same command resumes."""
+    from deixis.benchmarks import commands
 
-    if faults := _run(read_batch(queries), queries, shared, limit, shard, traces, ray)["faults"]:
+    if text is None and queries.is_dir():
+        text = shared.program
+    command = partial(commands.batch, queries, text, shared.setup())
+    if faults := _run(command, shared, limit, shard, traces, ray)["faults"]:
         raise typer.Exit(2 if set(faults) == {"input"} else 1)
 
 
@@ -118,6 +118,9 @@ def evaluate(
     selectors: Annotated[
         str | None, typer.Option("--selectors", "--selector", help="Also score these, or all.", metavar="A,B")
     ] = None,
+    predictions: Annotated[
+        Path | None, typer.Option(help="Score these masks instead: a folder of <id>.png, or a file.", metavar="PATH")
+    ] = None,
     check: Annotated[bool, typer.Option("--check", help="Only validate the data; load no model.")] = False,
     limit: Limit = None,
     shard: Shard = None,
@@ -125,12 +128,12 @@ def evaluate(
     ray: Ray = None,
 ) -> None:
     """Score a benchmark. The same command resumes."""
-    from deixis.benchmarks import selection, validate
+    from deixis.benchmarks import commands, validate
     from deixis.benchmarks.datasets import read_dataset
-    from deixis.benchmarks.selectors import WITH_PIXELS, WITHOUT_PIXELS, parse_selectors
-    from deixis.models.encoders import Encoders
 
     if check:
+        if predictions:
+            raise InputError("--check only reads the data set; leave it out to score --predictions.")
         with terminal.progress_bars(errors()):
             count = (
                 validate.check_selection(root, limit)
@@ -140,25 +143,12 @@ def evaluate(
         terminal.say(output(shared.as_json), f"All {count} samples can be read.")
         if shared.as_json:
             print_json({"n": count})
-    elif dataset.lower() == "selection":
-        out, names = shared.new_folder(f"selection {root.stem}"), parse_selectors(selectors, WITHOUT_PIXELS)
-        check_writable(out)
-        with terminal.progress_bars(errors()):
-            summary = selection.evaluate(root, out, Encoders.of(shared.setup().config), names, limit, _shard(shard))
-        _show(summary, out, shared.as_json)
-    else:
-        summary = _run(
-            read_dataset(dataset, root, split),
-            root,
-            shared,
-            limit,
-            shard,
-            traces,
-            ray,
-            parse_selectors(selectors, WITH_PIXELS),
-        )
-        if summary["failed"] == summary["n"] > 0 or set(summary["faults"]) - {"input"}:
-            raise typer.Exit(2 if set(summary["faults"]) == {"input"} else 1)
+        return
+    named = {"split": split, "selectors": selectors}
+    command = partial(commands.evaluate, dataset, root, shared.setup(), predictions=predictions, **named)
+    summary = _run(command, shared, limit, shard, traces, ray)
+    if (faults := set(summary.get("faults", ()))) and (summary["failed"] == summary["n"] or faults != {"input"}):
+        raise typer.Exit(2 if faults == {"input"} else 1)
 
 
 @app.command()
@@ -175,7 +165,7 @@ def report(
 
     if against is None:
         summary, names = write_report(RunFolder(folder))
-        _show(summary, folder, as_json)
+        _show_stored(summary, folder, as_json)
         terminal.say(output(as_json), ", ".join(names))
         return
     found = compare(RunFolder(folder), RunFolder(against))
@@ -196,7 +186,7 @@ def merge(
     as_json: AsJson = False,
 ) -> None:
     """Join the shards of one run."""
-    from deixis.benchmarks import report
+    from deixis.benchmarks import merging
     from deixis.benchmarks.records import RunFolder
 
-    _show(report.merge([RunFolder(shard) for shard in shards], RunFolder(out)), out, as_json)
+    _show_stored(merging.merge([RunFolder(shard) for shard in shards], RunFolder(out)), out, as_json)

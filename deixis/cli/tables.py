@@ -11,6 +11,7 @@ from rich.text import Text
 from deixis.benchmarks import report
 from deixis.benchmarks.records import Record
 from deixis.cli.terminal import printable, say
+from deixis.trace.wording import amount
 
 _MOST_ROWS = 200
 
@@ -31,8 +32,8 @@ def _print(console: Console, rows: report.Table) -> None:
     console.print(table)
 
 
-def show_summary(console: Console, summary: dict[str, Any]) -> None:
-    """Print the figures of a batch or an eval."""
+def show_summary(console: Console, summary: dict[str, Any], *, warnings: bool = True) -> None:
+    """Print the figures of a batch or an eval, and its warnings unless they have been shown."""
     if summary["dataset"] == "selection" and "accuracy" in summary:
         parts = {"all": summary, **summary["by_kind"]}
         rows = [
@@ -45,7 +46,7 @@ def show_summary(console: Console, summary: dict[str, Any]) -> None:
         return
     if figures := report.table(summary):
         _print(console, figures)
-    for line in report.remarks(summary):
+    for line in report.remarks(summary, warnings=warnings):
         say(console, line)
 
 
@@ -57,9 +58,12 @@ def show_records(console: Console, records: Sequence[Record]) -> None:
             records, key=lambda r: (r.status != "error", r.absent, r.confidence if r.iou is None else r.iou)
         )[:_MOST_ROWS]
     if records:
-        asked = any(record.answer is not None for record in records)
-        rows = [
-            [r.id, r.text, r.status, r.rung, r.answer if asked else None if r.absent else r.iou, r.error or r.stage]
-            for r in records
-        ]
-        _print(console, [["id", "text", "status", "rung", "answer" if asked else "IoU", "at fault"], *rows])
+        answers = any(record.answer is not None for record in records)
+
+        def outcome(record: Record) -> object:
+            if answers:
+                return None if record.answer is None else amount(record.answer, record.unit)
+            return None if record.absent else record.iou
+
+        rows = [[r.id, r.text, r.status, r.rung, outcome(r), r.error or r.stage] for r in records]
+        _print(console, [["id", "text", "status", "rung", "answer" if answers else "IoU", "at fault"], *rows])

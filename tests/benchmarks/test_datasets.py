@@ -112,6 +112,35 @@ def test_squid_is_scored_by_tier_and_type(deixis_cli, tmp_path, form):
     assert "type: total_area" in deixis_cli("report", "out").out
 
 
+@pytest.mark.parametrize("named", [True, False])
+def test_squids_published_layout_gives_each_source_its_own_mask_and_colours(deixis_cli, tmp_path, named):
+    """The photographs are in the colours of the classes, so taking one for its mask would show."""
+    cyan, patches = (0, 255, 255), mask_of([[0, 0, 100, 100], [200, 0, 300, 100]])
+    rows = [
+        ("earthvqa_0.3m/7.png", "earthvqa_0.3m/7_label2.png", "How many agricultural regions are there?", 2),
+        ("deepglobe_0.5m/7_sat.jpg", "deepglobe_0.5m/7_label.png", "How many urban regions are there?", 2),
+        ("deepglobe_0.5m/7_sat.jpg", "deepglobe_0.5m/7_label.png", "How many agricultural regions are there?", 0),
+        ("solar_0.3m/7.bmp", "solar_0.3m/7_label.bmp", "How many solar panels are there?", 2),
+        ("naip/7.png", None, "How many urban regions are there?", 1),
+    ]
+    folder, questions = tmp_path / "data/benchmark/images_and_masks", []
+    for number, (image, mask, question, answer) in enumerate(rows):
+        (folder / image).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (320, 200), cyan).save(folder / image)
+        if mask:
+            values = patches * 111 if "solar" in mask else patches[..., None] * cyan
+            Image.fromarray(values.astype(np.uint8)).save(folder / mask)
+        scoring = {"answer": answer, "acceptable_range": [answer] * 2, "type": "count", "tier": 1, "gsd": 0.5}
+        questions.append(
+            {"id": number, "image": image, "mask": mask if named else None, "question": question} | scoring
+        )
+    (folder.parent / "qvlm_benchmark.json").write_text(json.dumps(questions))
+    assert deixis_cli("eval", "squid", "--root", "data", "--check").status == 0
+    run = deixis_cli("eval", "squid", "--root", "data", "--land-cover", folder, "--traces", "none", "--json")
+    assert (run.json["accuracy"], run.json["failed"]) == (80, 1)
+    assert "no true mask of 7.png" in run.err
+
+
 @pytest.mark.parametrize(
     "content",
     [

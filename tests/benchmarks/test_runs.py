@@ -174,16 +174,16 @@ def test_ray_redoes_a_lost_workers_samples(deixis_cli, long_run, tmp_path):
 
             try:
                 wait_for(lambda: Path(short, "ray_current_cluster").exists() or head.poll() is not None)
-                with start(*long_run, "--out", "spread", "--ray", f"127.0.0.1:{port}", **local) as driver:
-                    wait_for(lambda: len(recorded("spread")) >= 5 or driver.poll() is not None)
+                with start(*long_run, "--out", "on_ray", "--ray", f"127.0.0.1:{port}", **local) as driver:
+                    wait_for(lambda: len(recorded("on_ray")) >= 5 or driver.poll() is not None)
                     (worker,) = (child for child in family() if "ray::_Worker" in " ".join(child.cmdline()))
                     worker.kill()
-                    assert len(recorded("spread")) < 60
+                    assert len(recorded("on_ray")) < 60
                     assert driver.wait(180) == 0
             finally:
                 for process in (*family(), head):
                     process.kill()
-    assert figures("spread") == figures("whole")
+    assert figures("on_ray") == figures("whole")
 
 
 def test_a_batchs_ids_stay_inside_its_folder(deixis_cli, models, port, tmp_path):

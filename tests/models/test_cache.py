@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import deixis
-from deixis import api
+from deixis.api import engines
 from deixis.models.cache import Cache
 
 
@@ -58,6 +58,6 @@ def test_two_processes_share_a_folder_and_keep_it_under_its_limit(tmp_path):
 @pytest.mark.parametrize(("no_cache", "encodings"), [(False, 1), (True, 2)])
 def test_an_image_is_encoded_once_unless_the_cache_is_off(models, port, no_cache, encodings):
     for _ in range(2):
-        api._loaded.cache_clear()
+        engines.loaded.cache_clear()
         deixis.segment(port, "the bridge", no_cache=no_cache)
     assert models["segmenter"].encodings == encodings

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 import deixis
-from deixis import api
+from deixis.api import engines
 from deixis.detectors import command
 from deixis.detectors.command_process import CommandProcess, split_command
 from measurements.scripted import draw
@@ -64,7 +64,7 @@ answer(detections=[{"bbox_xyxy": [50, 50, 60, 60], "score": 0.9, "label": "ship"
     image = draw((560, 200), {"ship": [[10, 10, 20, 20], [280, 30, 290, 40]]})
     with pytest.raises(deixis.ModelError):
         with_script(body, image)
-    api._loaded.cache_clear()
+    engines.loaded.cache_clear()
     assert len(with_script(body, image).objects) == 4
     assert (tmp_path / "calls").read_text() == "xxx" + "xx"  # Then only the third tile, and the overview.
 

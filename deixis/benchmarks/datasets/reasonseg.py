@@ -63,8 +63,9 @@ def read(root: Path, split: str | None) -> Dataset:
     images = sorted(
         path for path in folder.iterdir() if path.suffix.lower() == ".jpg" and not path.name.startswith("._")
     )
+    labels = {path: path.with_suffix(".json") for path in images}
     samples = [
-        Sample(path.stem, path, _label(path.with_suffix(".json")).text[0], None, partial(_truth, path))
-        for path in images
+        Sample(path.stem, path, _label(label).text[0], truth=partial(_truth, path), sources=(label,))
+        for path, label in labels.items()
     ]
     return Dataset("reasonseg", split, samples, LISA)

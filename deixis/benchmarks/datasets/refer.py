@@ -113,7 +113,7 @@ def read(name: str, root: Path, split: str | None) -> Dataset:
         {image.id: image for image in instances.images},
         {a.id: a.segmentation for a in instances.annotations},
     )
-    samples = []
+    samples, sources = [], (refs_path, instances_path)
     for ref in chosen:
         if ref.image_id not in images or ref.ann_id not in masks:
             raise InputError(
@@ -122,7 +122,7 @@ def read(name: str, root: Path, split: str | None) -> Dataset:
         image = images[ref.image_id]  # The ref's own file_name is not the image's.
         truth = partial(_truth, masks[ref.ann_id], image.height, image.width)
         samples += [
-            Sample(f"{ref.ref_id}-{n}", folder / image.file_name, s.raw, None, truth)
+            Sample(f"{ref.ref_id}-{n}", folder / image.file_name, s.raw, truth=truth, sources=sources)
             for n, s in enumerate(ref.sentences)
         ]
     return Dataset(name, split, samples, SQUARE_480)

@@ -26,5 +26,6 @@ def read(root: Path, split: str | None) -> Dataset:
             name, *text = line.split(maxsplit=1)
             seen[name] += 1
             id = Path(name).stem + (f"-{seen[name]}" if seen[name] > 1 else "")
-            samples.append(Sample(id, images / name, "".join(text).strip(), None, partial(_truth, masks, name)))
-    return Dataset("risbench", split, samples, SQUARE_480)
+            phrase, truth = "".join(text).strip(), partial(_truth, masks, name)
+            samples.append(Sample(id, images / name, phrase, truth=truth, sources=(masks / name,)))
+    return Dataset("risbench", split, samples, SQUARE_480, (phrases,))

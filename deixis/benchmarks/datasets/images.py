@@ -1,0 +1,54 @@
+"""A folder of images, each of which is asked the same thing."""
+
+import mimetypes
+from collections import Counter
+from pathlib import Path
+
+from deixis.benchmarks.contents import is_sidecar
+from deixis.benchmarks.records import RUN_FILES
+from deixis.benchmarks.samples import Dataset, Sample, some_of
+from deixis.errors import InputError, encodable, one_line
+from deixis.imagery.raster import gdal
+
+
+def _is_image(path: Path) -> bool:
+    """A file that is named like an image is one, even if it is damaged. Of other files, GDAL decides."""
+    kind = mimetypes.guess_type(path.name)[0] or ""
+    if kind.startswith("text/") or kind.endswith(("json", "xml", "pdf", "zip")):
+        return False
+    if kind.startswith("image/"):
+        return True
+    try:
+        with gdal() as rasterio, rasterio.open(path.resolve()) as dataset:
+            return bool(dataset.count)
+    except (OSError, UnicodeError):
+        return False
+
+
+def read_folder(folder: Path, text: str) -> Dataset:
+    """The images that lie in a folder itself, in the order of their names. An id is a name without its ending."""
+    try:
+        entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except OSError as error:
+        raise InputError(f"Cannot read {folder}: {one_line(error)}. Check the path.") from error
+    files = [path for path in entries if not (path.is_dir() or is_sidecar(path) or path.name in RUN_FILES)]
+    images = [path for path in files if _is_image(path)]
+    below = [encodable(path.name) for path in entries if path.is_dir() and _holds_images(path)]
+    if not images:
+        fix = f"give one of the folders in it, such as {below[0]}" if below else "check the path"
+        raise InputError(f"{folder} holds no images; {fix}.")
+    warnings = []
+    if skipped := sorted(encodable(path.name) for path in set(files) - set(images)):
+        warnings.append(f"These files are not images, and were skipped: {some_of(skipped)}.")
+    if below:
+        warnings.append(f"The images in these folders were left out: {some_of(below)}.")
+    names = Counter(name.casefold() for path in images for name in {path.stem, path.name})
+    samples = [Sample(encodable(p.stem if names[p.stem.casefold()] == 1 else p.name), p, text) for p in images]
+    return Dataset(encodable(folder.resolve().name), None, samples, None, warnings=tuple(warnings))
+
+
+def _holds_images(folder: Path) -> bool:
+    """Whether a folder has images of the user's, and not the results of a query."""
+    if any((folder / name).exists() for name in ("result.json", "trace.json")):
+        return False
+    return any((mimetypes.guess_type(path.name)[0] or "").startswith("image/") for path in folder.glob("*"))

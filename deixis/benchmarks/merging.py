@@ -1,0 +1,74 @@
+"""Joins the shards of one run."""
+
+import shutil
+from typing import Any
+
+from deixis.benchmarks import first_release
+from deixis.benchmarks.export import export
+from deixis.benchmarks.records import Record, RunFolder, query_files
+from deixis.benchmarks.report import recorded_ids
+from deixis.benchmarks.samples import folder_name
+from deixis.benchmarks.summary import finish
+from deixis.errors import InputError
+from deixis.outputs.folder import unwritable
+
+
+def merge(shards: list[RunFolder], out: RunFolder) -> dict[str, Any]:
+    """Copy the shards' records and query folders into one run. A failure never replaces an answer."""
+    runs = [shard.run() for shard in shards]
+    for shard, run in zip(shards, runs, strict=True):
+        if difference := runs[0].difference(run) or (run.expected != runs[0].expected and "--limit"):
+            raise _different(shard, shards[0], difference)
+    _check_records(shards, out)
+    for shard, run in zip(shards, runs, strict=True):
+        out.claim(run)
+        if shard.path.resolve() == out.path.resolve():
+            continue
+        try:
+            if (shard.path / "settings.toml").exists() and not (out.path / "settings.toml").exists():
+                shutil.copy(shard.path / "settings.toml", out.path)
+            for record in shard.records():
+                _copy(record.model_copy(update={"defaults": record.defaults or run.first_id}), shard, out)
+        except OSError as error:
+            raise unwritable(out.path, error) from error
+    merged = {record.id for shard in shards for record in shard.records()}
+    places = {record.index for record in out.records() if record.id in merged}
+    for record in [record for record in out.records() if record.id not in merged and record.index in places]:
+        out.set_aside(record)  # Its row has been deleted since an earlier merge.
+    export(out, ids := recorded_ids(out))
+    return finish(out, ids)
+
+
+def _different(one: RunFolder, other: RunFolder, difference: str) -> InputError:
+    return InputError(f"{one.path} and {other.path} are shards of different runs ({difference}); merge those of one.")
+
+
+def _check_records(shards: list[RunFolder], out: RunFolder) -> None:
+    """Refuse shards that answered different samples under one id or place, or would replace someone's files."""
+    seen: dict[str | int, tuple[object, RunFolder]] = {}
+    for shard in shards:
+        for record in shard.records():
+            claims: dict[str | int, object] = {record.index: record.id}
+            if record.status != "error" and len(record.fingerprint) != first_release.FINGERPRINT_LENGTH:
+                claims[record.id] = record.fingerprint
+            for key, claim in claims.items():
+                earlier, other = seen.setdefault(key, (claim, shard))
+                if earlier != claim and other is not shard:
+                    raise _different(shard, other, f'the query "{record.id}" or its files')
+            target = out.path / folder_name(record.id)
+            for path in () if query_files(target) else query_files(shard.path / target.name):
+                if (target / path.name).exists():
+                    raise InputError(f"The results would replace your file {target / path.name}; choose another --out.")
+
+
+def _copy(record: Record, shard: RunFolder, out: RunFolder) -> None:
+    earlier = out.record(record.id)
+    if earlier and earlier.status != "error":
+        if record.status == "error":
+            return
+        if earlier.fingerprint != record.fingerprint:  # It is left from a merge of the shards as they were before.
+            out.set_aside(earlier)
+    out.clear(record.id)
+    if (answer := shard.path / folder_name(record.id)).is_dir():
+        shutil.copytree(answer, out.path / answer.name, dirs_exist_ok=True)
+    out.save(record)

@@ -1,0 +1,34 @@
+"""Refuses a run that would write over one of its own inputs."""
+
+import os
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from deixis.benchmarks.records import RUN_FILES
+from deixis.benchmarks.samples import folder_name
+from deixis.errors import InputError
+from deixis.outputs.folder import OUR_FILES
+
+
+def check_inputs_are_safe(out: Path, ids: Iterable[str], inputs: Iterable[Path]) -> None:
+    """Raise if an input is, by any path or link, a file that the run or the folder of one of these ids could get."""
+    if not out.is_dir():
+        return
+    real = cache(lambda folder: os.path.realpath(folder).casefold())  # Many file systems ignore letter case.
+    names = {folder_name(id).casefold() for id in ids}
+    taken = [entry for entry in out.iterdir() if entry.name.casefold() in names]
+    top, records = real(out), real(out / "records")
+    queries = {real(place) for entry in taken for place in (entry, entry / "failed")}
+    for path in dict.fromkeys(inputs):
+        if not os.path.lexists(path):
+            continue
+        for place in (path, path.resolve()) if path.is_symlink() else (path,):
+            folder, name = real(place.parent), place.name.casefold()
+            if (
+                (folder == top and (name in RUN_FILES or name in names))
+                or (folder in queries and OUR_FILES.fullmatch(name))
+                or (folder == records and name.removesuffix(".json") in names)
+                or folder.startswith(os.path.join(records, "superseded"))
+            ):
+                raise InputError(f"The results would replace your file {path}; choose another --out.")
