@@ -3,6 +3,7 @@
 The names here are the public interface. Everything in the submodules may change.
 """
 
+from deixis.api.evaluation import evaluate
 from deixis.api.protocols import Chat, Detector, Segmenter
 from deixis.api.queries import open, segment, select
 from deixis.errors import DeixisError, InputError, ModelError
@@ -11,5 +12,5 @@ from deixis.outputs.result import Result
 
 __all__ = [
     "Chat", "DeixisError", "Detector", "Encoding", "InputError", "ModelError", "Reply", "Request", "Result",
-    "Segmenter", "open", "segment", "select",
+    "Segmenter", "evaluate", "open", "segment", "select",
 ]  # fmt: skip

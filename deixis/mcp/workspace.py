@@ -2,8 +2,6 @@
 
 import itertools
 import os
-import re
-import time
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,6 +9,7 @@ from typing import Any
 
 from deixis.api.session import Session
 from deixis.errors import InputError
+from deixis.files import new_folder
 from deixis.imagery.sources import Source
 from deixis.outputs.folder import check_writable
 from deixis.outputs.result import Result
@@ -80,7 +79,6 @@ class Workspace:
 
     def save(self, result: Result) -> Path:
         """Write a result into a folder that did not exist."""
-        words = "-".join(re.findall("[a-z0-9]+", result.text.lower()))[:48].strip("-")
-        stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{words or 'query'}"
+        stem = new_folder(result.text).name
         folders = (self._out / (stem if n == 1 else f"{stem}-{n}") for n in itertools.count(1))
         return result.save(self.path(str(next(each for each in folders if not os.path.lexists(each))), existing=False))
