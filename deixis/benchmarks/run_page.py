@@ -11,21 +11,33 @@ from deixis.benchmarks.strata import strata
 from deixis.files import drafting
 from deixis.outputs.folder import unwritable
 from deixis.trace.page import render
+from deixis.trace.wording import amount
 
 PAGE = "run.html"
+_STATUSES = {"found": "found", "not_found": "not found", "error": "failed"}
 
 
 def _row(folder: RunFolder, record: Record) -> dict[str, Any]:
+    """A filter must count what the summary counts, and that sets absent targets apart from its strata and stages."""
     name = folder_name(record.id)
-    row = record.model_dump(include={"id", "index", "text", "status", "rung", "confidence", "stage", "error"})
-    return row | {
-        "iou": None if record.absent or record.iou is None else round(record.iou, 3),
+    row = record.model_dump(include={"id", "index", "text", "confidence", "stage", "error", "expected", "warnings"})
+    row |= {
+        "outcome": [_STATUSES[record.status]],
+        "rung": record.rung or "error",
+        "iou": record.iou,
         "strata": strata(record.text) if record.correct is None else [record.kind or ""],
-        "answer": None if record.answer is None else f"{record.answer} {record.unit or ''}".strip(),
-        "expected": record.expected,
+        "answer": None if record.answer is None else amount(record.answer, record.unit),
+        "number": record.answer if isinstance(record.answer, int | float) else None,
         "correct": record.correct,
         "folder": quote(name) if (folder.path / name / "trace.html").exists() else None,
     }
+    if record.absent:
+        row |= {"iou": None, "strata": ["absent target"], "stage": None}
+        row["outcome"] += {"found": ["false find"], "not_found": ["rightly not found"]}.get(record.status, [])
+    if record.correct is not None:
+        row["outcome"].append("right answer" if record.correct else "wrong answer")
+    row["outcome"] += ["with warnings"] * bool(record.warnings)
+    return row
 
 
 def _plots(summary: dict[str, Any]) -> Iterator[tuple[str, float, dict[str, float]]]:
