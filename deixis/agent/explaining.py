@@ -15,13 +15,13 @@ from deixis.imagery.picture import Picture
 from deixis.program import tree, units
 from deixis.program.tree import Node, Program
 from deixis.selection.explain import Account, explain
-from deixis.selection.quantities import Quantity, noun_of
+from deixis.selection.quantities import Quantity, distance_from, noun_of
 from deixis.selection.ruler import Ruler
 from deixis.selection.scene import Scene
 from deixis.selection.search import Choice
 from deixis.tools import measure
 from deixis.trace import steps
-from deixis.trace.paths import path_of, shape_of
+from deixis.trace.paths import outlines_of, path_of, shape_of
 from deixis.trace.why import why
 
 _SCORED = 60
@@ -69,6 +69,8 @@ class Explainer:
         self._chosen[program] = choice.chosen
         accounts = explain(program, scene, self._ruler(centres=True))  # A reach is tested between pixels' centres.
         step.nodes = [_node(account, scene) for account in accounts]
+        for node in step.nodes:
+            self._outline_anchors(node.standings)
         absent = [noun for noun in tree.nouns(program) if not scene.named[noun].any()]
         lacking = [noun for noun in tree.targets(program) if noun in absent]
         unfound = lacking if lacking == tree.targets(program) else absent
@@ -97,12 +99,18 @@ class Explainer:
         order = np.argsort(quantity.values * (1 if isinstance(question, tree.Distance) else -1), kind="stable")
         rows = [_row(quantity, int(ids[at]), at, rank=rank) for rank, at in enumerate(order[:_MOST_ROWS].tolist(), 1)]
         step.standings = _standings(quantity, rows, len(ids), quantity.anchors)
+        self._outline_anchors(step.standings)
+
+    def _outline_anchors(self, standings: steps.Standings | None) -> None:
+        if standings:
+            drawn = {id: patch for id in standings.anchors if (patch := self._drawn(id))}
+            standings.anchor_outlines = dict(zip(drawn, outlines_of(list(drawn.values())), strict=True))
 
     def _distances(self, ids: Ints, anchors: Ints, question: tree.Distance) -> Quantity:
         ruler = self._ruler(centres=False)
         ours, theirs = (ruler.shapes(some, self._pool.boxes(some.tolist()))[0] for some in (ids, anchors))
         lines = ruler.to_nearest(ours, theirs, np.full(len(ids), -1))[0]
-        name, values = f"distance from the nearest {noun_of(question.anchor)}", ruler.lengths(lines)
+        name, values = distance_from(question.anchor, len(anchors)), ruler.lengths(lines)
         return Quantity(name, question.unit, values / _UNITS[question.unit], lines, anchors=anchors)
 
 
@@ -120,7 +128,7 @@ def _standings(quantity: Quantity | None, rows: list[steps.Row], total: int, anc
     found = steps.Standings(rows=rows, unlisted=total - len(rows), anchors=anchors[:_MOST_ROWS].tolist())
     if quantity is not None:
         found.quantity, found.unit = quantity.name, quantity.unit
-        found.guide = None if quantity.guide is None else path_of(quantity.guide)
+        found.guide = None if quantity.guide is None or quantity.guide.is_empty else path_of(quantity.guide)
     return found
 
 

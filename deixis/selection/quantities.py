@@ -16,6 +16,7 @@ from deixis.selection.relations import between_field, relation_field
 from deixis.selection.ruler import Ruler
 from deixis.selection.search import choose
 
+SCORE = "detector's score"
 _MET = 12  # Each candidate is compared with this many anchors.
 _EXTENTS = {"longest": "length", "shortest": "length", "widest": "width", "narrowest": "width", "tallest": "height"}
 _SIDES = {"top": "above", "bottom": "below", "left": "left of", "right": "right of"}
@@ -46,6 +47,11 @@ def noun_of(node: tree.Program) -> str:
     return " or ".join(tree.targets(node)) or tree.ANYTHING
 
 
+def distance_from(anchor: Node, count: int) -> str:
+    """The name of the distance from one anchor, or from the nearest of several."""
+    return f"distance from the {'nearest ' * (count > 1)}{noun_of(anchor)}"
+
+
 def side_of(direction: str) -> str:
     """A direction as it stands before an anchor, such as "left of" or "above"."""
     return _SIDES.get(direction) or f"{direction.replace('_', ' ')} of"
@@ -64,7 +70,7 @@ class Quantities:
         """An operator's own quantity. Those that only combine sets have none, and nor has a colour or a shape."""
         match node:
             case tree.Select():
-                return Quantity("detector's score", None, self._scene.scores[self._among])
+                return Quantity(SCORE, None, self._scene.scores[self._among])
             case tree.At():
                 return self._position(node.place)
             case tree.Band():
@@ -169,7 +175,7 @@ class Quantities:
         (ours, our_boxes), (theirs, their_boxes) = self._shapes(self._among), self._shapes(anchors)
         lines, met = self._ruler.to_nearest(ours, theirs, own[self._among])
         rough = our_boxes | np.append(their_boxes, False)[met]
-        name, guide = f"distance from the nearest {noun_of(node.anchor)}", self._ruler.buffer(theirs, node.metres)
+        name, guide = distance_from(node.anchor, len(anchors)), self._ruler.buffer(theirs, node.metres)
         return Quantity(name, self._ruler.unit, self._ruler.lengths(lines), lines, rough, anchors, guide)
 
     def _met(self, anchor: Node) -> tuple[Ints, Floats]:

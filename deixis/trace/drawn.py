@@ -1,10 +1,19 @@
 """What a trace's page shows that the trace itself does not hold: outlines, close-ups, and in an eval the truth."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
+from deixis.imagery.write import jpeg
+from deixis.trace import steps
+from deixis.trace.stored import Trace
+
+PICTURE_SIDE = 2048  # A page holds a picture that is reduced to this.
+_CONTEXT, _LEAST_WINDOW, _CLOSE_SIDE = 6, 384, 768
+_MOST_CLOSE_UPS, _MOST_BYTES = 120, 4 << 20
 
 
 @dataclass(frozen=True)
@@ -30,3 +39,29 @@ class Drawn:
     truth: Patch | None = None
     scored: Scored | None = None
     in_run: bool = False
+
+
+def close_ups(trace: Trace, drawn: Drawn) -> Iterator[tuple[list[int], bytes]]:
+    """Windows around the objects of a large picture, each with a JPEG that is sharper than the reduced whole.
+
+    The answer comes first, then the truth, the rivals and the other candidates, for as long as the page stays small.
+    """
+    picture = drawn.picture
+    if (reduction := max(picture.size_wh) / PICTURE_SIDE) <= 1:
+        return
+    boxes = {each.id: each.xyxy for step in trace.steps for each in getattr(step, "candidates", ())}
+    rivals = [id for step in trace.steps if isinstance(step, steps.Execute) for id, _ in step.ranking]
+    wanted = [patch.xyxy for patch in (*drawn.patches, drawn.truth) if patch] + [boxes[id] for id in (*rivals, *boxes)]
+    windows, room = np.empty((0, 4), int), _MOST_BYTES
+    for box in map(np.array, wanted):
+        seen = picture.window(box, 2)
+        if ((windows[:, :2] <= seen[:2]) & (windows[:, 2:] >= seen[2:])).all(axis=1).any():
+            continue
+        window = picture.window(box, _CONTEXT, _LEAST_WINDOW)
+        if (window[2:] - window[:2]).max() / _CLOSE_SIDE >= reduction:
+            continue
+        content = jpeg(picture.crop(window), _CLOSE_SIDE)
+        windows, room = np.vstack([windows, window]), room - len(content)
+        yield window.tolist(), content
+        if room < 0 or len(windows) == _MOST_CLOSE_UPS:
+            return

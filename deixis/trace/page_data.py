@@ -8,25 +8,39 @@ from deixis.grammar.origins import origins
 from deixis.program import tree
 from deixis.program.text import ProgramError, arguments_of, parse
 from deixis.program.tree import Program
+from deixis.selection.quantities import SCORE
 from deixis.trace import steps
 from deixis.trace.stored import Trace
+from deixis.trace.wording import amount
 
 _TITLES = {
     "compile": "Read the phrase", "detect": "Find candidates", "execute": "Run the program", "measure": "Measure",
     "mark": "Number the candidates", "ask": "Ask the model", "verify": "Check the choice", "revise": "Revise",
-    "call": "Tool call", "rung": "Ladder", "segment": "Outline", "note": "Note", "error": "Failed",
+    "call": "Tool call", "rung": "No answer yet", "segment": "Outline", "note": "Note", "error": "Failed",
     "correct": "Correction",
+}  # fmt: skip
+_CORRECTIONS = {"drop": "Drop", "add": "Add", "outline": "Fix an outline", "threshold": "Set how sure"}
+_UNSHOWN: Any = {"candidates": {"__all__": {"shape", "kept"}}, "nodes": {"__all__": {"scores"}}}
+_RUNGS = {
+    "program": "The program as it was read", "revised": "A revised program", "fields": "The closest fit",
+    "direct": "A model's own box",
 }  # fmt: skip
 
 
 def page_data(trace: Trace) -> dict[str, Any]:
-    """Plain data for the page's script."""
+    """Plain data for the page's script. Rungs of the ladder that follow one another become one step."""
     programs: dict[str, Any] = {}
-    told, current = [], None
+    told: list[dict[str, Any]] = []
+    (why, deciding), current, shown_at = opening(trace), None, None
     for step in trace.steps:
-        entry = step.model_dump(mode="json") | {"title": _TITLES[step.kind], "summary": step.summary()}
-        if isinstance(step, steps.Detect):
-            entry["title"] = f"{'Cut' if step.detector == steps.CUT else 'Find'} “{step.noun[:24]}”"
+        if isinstance(step, steps.Ladder):
+            if not told or told[-1]["kind"] != "rung":
+                told.append({"kind": "rung", "title": _TITLES["rung"], "program": current, "tried": []})
+            told[-1]["tried"].append(_tried(step))
+            told[-1] |= {"summary": step.summary()} | ({"title": "Outcome"} if step.answered else {})
+            continue
+        entry = step.model_dump(mode="json", exclude=_UNSHOWN)
+        entry.update(title=_title(step), summary=step.summary())
         if isinstance(step, steps.Revise):
             entry["difference"] = difference(current or "", step.program)
         if isinstance(step, steps.Compile | steps.Revise):
@@ -34,13 +48,72 @@ def page_data(trace: Trace) -> dict[str, Any]:
         entry["program"] = text = entry.get("program", current)
         if text and text not in programs:
             programs[text] = _described(trace.text, text)
+        for node, operator in zip(entry.get("nodes", ()), programs[text]["nodes"] if text else (), strict=False):
+            _word(node["standings"], ordered=operator["op"] in ("nth", "first"))
+        _word(entry.get("standings"), ordered=True)
+        shown_at = len(told) if step is deciding else shown_at
         told.append(entry)
-    result = trace.result and trace.result.model_dump(mode="json")
-    return trace.model_dump(mode="json", include={"text", "size", "origin", "picture", "usage"}) | {
+    result = trace.result and trace.result.model_dump(mode="json", exclude={"objects"})
+    about = {
         "steps": told,
         "programs": programs,
         "result": result,
+        "why": why,
+        "deciding": shown_at,
+        "scoreName": SCORE,
     }
+    return trace.model_dump(mode="json", include={"text", "size", "picture", "usage"}) | about
+
+
+def opening(trace: Trace) -> tuple[str, steps.Execute | steps.Measurement | None]:
+    """The sentence with which a page opens, and the step that best shows the answer on the picture."""
+    runs = [step for step in trace.steps if isinstance(step, steps.Execute)]
+    if (answer := trace.result) is None:
+        return "", None
+    working = [step for step in trace.steps if isinstance(step, steps.Measurement) and step.program == answer.program]
+    if runs and working and not any(run.program == answer.program for run in runs):
+        standings = working[-1].standings
+        if standings and standings.anchors:
+            return f"The answer is the least {standings.quantity}, along the line that is drawn.", working[-1]
+        return runs[0].why, working[-1] if standings else runs[0]
+    chosen = next((step.chosen for step in reversed(trace.steps) if isinstance(step, steps.Segment)), [])
+    if not runs:
+        return "A model drew this box itself." if answer.rung == "direct" and chosen else "", None
+    run = runs[-1] if chosen else next((run for run in reversed(runs) if run.program == answer.program), runs[-1])
+    if set(run.chosen) == set(chosen):
+        return run.why, run
+    if not chosen:
+        return "The program chose an object, but it failed a second look.", run
+    if answer.rung == "none":
+        return f"This is only the best guess. {run.why}", run
+    return f"A model chose this{', in place of what the program chose' if run.chosen else ''}.", run
+
+
+def _title(step: steps.Step) -> str:
+    if isinstance(step, steps.Detect):
+        verb = "Cut" if step.detector == steps.CUT else "Find" if step.effort == "normal" else "Look harder for"
+        return f"{verb} “{step.noun[:24]}”"
+    if isinstance(step, steps.Correction):
+        return f"{_CORRECTIONS[step.action]} by hand"
+    if isinstance(step, steps.Measurement):
+        return f"Measure: {step.program.partition('(')[0].replace('_', ' ')}"
+    return _TITLES[step.kind]
+
+
+def _tried(step: steps.Ladder) -> str:
+    if step.rung == "none":
+        return f"That leaves nothing to try: {step.reason}."
+    outcome = "gave the answer" if step.answered else "gave no answer"
+    return f"{_RUNGS[step.rung]} {outcome}{f': {step.reason}' if step.reason else ''}."
+
+
+def _word(standings: dict[str, Any] | None, *, ordered: bool) -> None:
+    """Give each row its value as text. In an order, the rows that were not kept were still counted."""
+    if standings is None:
+        return
+    standings["ordered"] = ordered
+    for row in standings["rows"]:
+        row["text"] = "" if row["value"] is None else "≥ " * row["rough"] + amount(row["value"], standings["unit"])
 
 
 def difference(before: str, after: str) -> list[tuple[str, str]]:

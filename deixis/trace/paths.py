@@ -33,12 +33,12 @@ def shape_of(patch: Patch, *, centres: bool = False) -> Any:
 
 
 def path_of(shape: Any) -> str:
-    """The outline of a polygon, or the course of a line."""
+    """The outline of a polygon, the course of a line, or a dot for a point."""
     pieces = []
     for part in shapely.get_parts(shapely.get_parts(shape)):
         for line in shapely.get_rings(part) if (closed := part.geom_type == "Polygon") else [part]:
             points = shapely.get_coordinates(line).round(1).ravel().tolist()
-            pieces.append("M" + " ".join(str(each).removesuffix(".0") for each in points) + "Z" * closed)
+            pieces.append("M" + " ".join(str(each).removesuffix(".0") for each in points) + ("Z" if closed else "h0"))
     return "".join(pieces)
 
 

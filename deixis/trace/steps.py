@@ -126,7 +126,8 @@ class Standings(BaseModel):
     Attributes:
         unlisted: How many more there were than have a row.
         anchors: The ids of the objects that they were measured from.
-        guide: A buffer, a strip or a line that shows the operator, as the data of an SVG path.
+        anchor_outlines: The outline of each of those that has one, by its id, as the data of an SVG path.
+        guide: A buffer, a strip or a line that shows the operator, likewise.
     """
 
     quantity: str | None = None
@@ -134,6 +135,7 @@ class Standings(BaseModel):
     rows: list[Row] = []
     unlisted: int = 0
     anchors: list[int] = []
+    anchor_outlines: dict[int, str] = {}
     guide: str | None = None
 
 

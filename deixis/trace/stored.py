@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from deixis.errors import InputError
 from deixis.files import parse_json, read_text, validated
-from deixis.trace.steps import Rung, Step
+from deixis.trace.steps import Candidate, Correction, Detect, Rung, Step
 from deixis.trace.wording import amount, counted
 
 FORMAT_VERSION = 1
@@ -50,7 +50,7 @@ class Answer(BaseModel):
         if self.status == "not_found":
             return "Not found"
         labels = {found.label for found in self.objects}
-        noun = labels.pop() if len(labels) == 1 else "object"
+        noun = labels.pop().replace("_", " ") if len(labels) == 1 else "object"
         return f"Found one {noun}" if len(self.objects) == 1 else f"Found {counted(len(self.objects), noun)}"
 
 
@@ -78,6 +78,14 @@ class Trace(BaseModel):
     usage: Usage = Usage()
     config: dict[str, Any] = {}  # Plain data, so that a trace opens whatever becomes of the settings.
     versions: dict[str, str] = {}
+
+    def in_play(self) -> list[Candidate]:
+        """The objects as they stood at the end, corrections included. Land cover and cut pieces are not among them."""
+        found = [
+            step for step in self.steps if isinstance(step, Correction) or (isinstance(step, Detect) and not step.exact)
+        ]
+        replaced = {id for step in found for id in step.replaces}
+        return [each for step in found for each in step.candidates if each.id not in replaced]
 
 
 @cache

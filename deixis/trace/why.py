@@ -65,7 +65,7 @@ def _values(account: Account, entries: Sequence[int]) -> tuple[str, list[str]] |
         return f'fit to "{account.node.attribute}"', [number(account.fit[entry], 2) for entry in entries]
     if not np.isfinite(values := quantity.values[list(entries)]).all():
         return None
-    figures = next((n for n in range(3, 8) if len({number(v, n) for v in values}) == len(set(values.round(6)))), 3)
+    figures = next((n for n in range(4, 9) if len({number(v, n) for v in values}) == len(set(values.round(6)))), 4)
     rough = np.zeros(len(values), bool) if quantity.rough is None else quantity.rough[list(entries)]
     return quantity.name, [
         _AT_LEAST * boxed + amount(value, quantity.unit, figures)

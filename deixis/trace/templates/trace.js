@@ -1,46 +1,70 @@
 const data = JSON.parse($("data").textContent);
 const stage = new Stage($("stage"));
 const candidates = new Map(data.steps.flatMap((step) => step.candidates || []).map((each) => [each.id, each]));
-const size = data.size || [4, 3];
 const pages = data.result ? [{ kind: "answer", title: "Answer", program: data.result.program }, ...data.steps] : data.steps;
-const MOST_ROWS = 300;
+const outlined = data.steps.findLast((step) => step.kind === "segment")?.chosen || [];
+const paths = new Map(outlined.map((id, index) => [id, data.outlines[index]]));
+const KEY = {
+  chosen: "Thick orange: chosen.", faint: "Dashed: left out.", anchor: "Green: measured from.", guide: "Dashed green: what the operator marks out.",
+  mask: "Tinted: the mask.", truth: "Light blue outline: the truth.", point: "Green dot: on the object.", outside: "Red dot: not on it.",
+};
 let current = 0;
 
-function light(attribute, value) {
-  for (const element of document.querySelectorAll(`[data-${attribute}]`)) {
-    element.classList.toggle("lit", value !== null && element.dataset[attribute] === String(value));
-  }
-}
-stage.onhover = (id) => light("id", id);
+const heading = (text) => make("h2", {}, text);
+const share = (value) => (value === null || value === undefined ? "" : [bar(value, 2.5), value.toFixed(2)]);
 
-const linked = (attribute, value) => ({
-  [`data-${attribute}`]: value,
-  onpointerenter: () => light(attribute, value),
-  onpointerleave: () => light(attribute, null),
-});
-
-function table(headings, rows) {
-  return make("div", { class: "scroll" }, make("table", {},
-    make("thead", {}, make("tr", {}, headings.map((heading) => make("th", {}, heading)))), make("tbody", {}, rows)));
+/** Draw boxes and shapes on the picture, and say in the key what each look means. */
+function paint(boxes, shapes = {}, ...notes) {
+  stage.draw(boxes);
+  stage.trace(shapes);
+  const looks = new Set([...boxes.map((box) => box.look), ...Object.keys(shapes).filter((look) => shapes[look].some(Boolean))]);
+  const meanings = Object.entries(KEY).filter(([look]) => looks.has(look)).map(([, meaning]) => meaning);
+  $("key").textContent = [...notes, ...meanings, boxes.length && "Click a row to go to its box."].filter(Boolean).join(" ");
 }
 
-/** Draw candidates on the picture and list them. Each row is [id, ...values from 0 to 1]. */
-function listed(headings, rows, chosen = [], among = candidates) {
+const boxOf = (id, more) => ({ id, xyxy: candidates.get(id).xyxy, path: paths.get(id), ...more });
+const masks = () => ({ mask: data.outlines, truth: [data.truth] });
+
+/** Draw candidates and list them. Each row is [id, ...values from 0 to 1]. */
+function listed(headings, rows, chosen = [], shapes = {}, ...notes) {
   const picked = new Set(chosen);
-  rows = rows.filter(([id]) => among.has(id));
-  stage.draw(rows.map(([id, ...values]) => ({
-    id,
-    xyxy: among.get(id).xyxy,
-    text: values.length && values.at(-1) < 0.05 ? "" : `#${id}`,
+  const boxes = rows.map(([id, ...values]) => boxOf(id, {
+    text: `#${id}`,
     look: picked.has(id) ? "chosen" : values[0] < 0.3 ? "faint" : "",
-  })));
-  $("key").textContent = "Thick orange: chosen. Dashed: unlikely. Scroll to zoom, drag to move, click a row to go to its box.";
-  if (!rows.length) return make("p", { class: "quiet" }, "No candidates.");
-  return make("div", {}, table(["", "label", ...headings], rows.slice(0, MOST_ROWS).map(([id, ...values]) => make(
-    "tr", { ...linked("id", id), onclick: () => stage.focus(among.get(id).xyxy) },
-    make("td", {}, `#${id}${picked.has(id) ? " ✓" : ""}`), make("td", {}, among.get(id).label),
-    values.map((value) => make("td", {}, bar(value), value.toFixed(2))),
-  ))), rows.length > MOST_ROWS && make("p", { class: "quiet" }, `and ${rows.length - MOST_ROWS} more, in trace.json`));
+    cells: [`#${id}`, candidates.get(id).label, ...values.map(share)],
+  }));
+  paint(boxes, shapes, ...notes);
+  return boxes.length > 0 && linkedTable(stage, ["id", "label", ...headings], boxes);
+}
+
+/** Draw and list candidates in the order of their ranks, with the quantity that decided. */
+function ranked(standings, chosen, shapes = {}, ...notes) {
+  const { rows, quantity, anchors, anchor_outlines: outlines, guide, unlisted } = standings;
+  const [picked, inRows] = [new Set(chosen), new Set(rows.map((row) => row.id))];
+  const equals = Map.groupBy(rows, (row) => row.rank);
+  const place = ({ rank }) => (rank === null ? "" : `${equals.get(rank).length > 1 ? "=" : ""}${rank}`);
+  const scored = quantity !== data.scoreName && rows.some((row) => candidates.get(row.id).score < 1);
+  const columns = [
+    ["rank", (row) => [place(row) || "–", picked.has(row.id) && " ✓"]],
+    quantity && [quantity, (row) => row.text],
+    rows.some((row) => row.fit !== null) && ["fit", (row) => share(row.fit)],
+    scored && [data.scoreName, (row) => candidates.get(row.id).score.toFixed(2)],
+    ["object", (row) => `${candidates.get(row.id).label} #${row.id}`],
+  ].filter(Boolean);
+  const boxes = rows.map((row) => boxOf(row.id, {
+    text: place(row),
+    value: row.rank !== null && quantity !== data.scoreName && row.text,
+    line: row.rank !== null && row.line,
+    look: picked.has(row.id) ? "chosen" : row.rank === null || (!row.kept && !standings.ordered) ? "faint" : "",
+    cells: columns.map(([, cell]) => cell(row)),
+  }));
+  const from = anchors.filter((id) => !inRows.has(id))
+    .map((id) => boxOf(id, { look: id in outlines ? "anchor shaped" : "anchor", value: candidates.get(id).label }));
+  const others = chosen.filter((id) => !inRows.has(id)).map((id) => boxOf(id, { look: "chosen" }));
+  paint([...from, ...boxes, ...others], { guide: [guide], anchor: Object.values(outlines), ...shapes }, rows.length && "Numbers are ranks.", ...notes);
+  if (!rows.length) return make("p", { class: "quiet" }, "Nothing was found for this operator to rank.");
+  return [linkedTable(stage, columns.map(([name]) => name), boxes),
+    unlisted > 0 && make("p", { class: "quiet" }, `${unlisted.toLocaleString("en")} more are not listed. Every chosen object is drawn.`)];
 }
 
 /** The program as a tree. With `choose`, a click on an operator, or on its words, selects it. */
@@ -57,34 +81,59 @@ function programTree(text, choose) {
   make("small", {}, quoted(index)))));
 }
 
-function ladder() {
-  const rungs = data.steps.filter((step) => step.kind === "rung");
-  return make("ul", {}, rungs.map((step) => make("li", {}, make("b", {}, step.rung),
-    step.answered ? " answered" : " did not answer", step.reason && `: ${step.reason}`)));
+/** An executed program. It opens on the operator that decided, and a click shows any other. */
+function execution(step, chosen, shapes) {
+  const standings = make("div", { id: "standings" });
+  const choose = (index, first) => {
+    const node = step.nodes[index];
+    for (const button of tree.children) button.setAttribute("aria-pressed", button.dataset.node === String(index));
+    const field = first && shapes ? null : node?.field;  // The answer opens on the picture as it is.
+    stage.glow(field);
+    const kept = index === step.decider || !index ? chosen : node?.standings.rows.filter((row) => row.kept).map((row) => row.id);
+    const note = field && "Yellow: where an object would fit best.";
+    standings.replaceChildren(make("div", {}, node ? ranked(node.standings, kept, shapes, note) : listed([], [], [], shapes)));
+  };
+  const tree = programTree(step.program, choose);
+  choose(step.decider, true);
+  return [standings, heading("Program"), make("p", { class: "quiet" }, "Click an operator to see how it ranked the candidates."), tree];
 }
 
-const paragraph = (...text) => make("p", {}, ...text);
-const heading = (text) => make("h2", {}, text);
+const ladder = (lines) => make("ul", {}, lines.map((line) => make("li", {}, line)));
+
+/** What a model was shown. It has its own shape, so it stands beside the picture, which keeps its zoom. */
+function seen(name) {
+  const [canvas, image] = [make("canvas", { role: "img", "aria-label": "What the model was shown" }), new Image()];
+  image.onload = () => {
+    Object.assign(canvas, { width: image.width, height: image.height });
+    canvas.getContext("2d").drawImage(image, 0, 0);
+  };
+  image.src = data.images[name];
+  return canvas;
+}
+
+function answerOnPicture() {
+  const step = data.steps[data.deciding];
+  if (step?.kind === "execute") return execution(step, outlined, masks());
+  const objects = step ? ranked(step.standings, outlined, masks())
+    : listed([data.scoreName], outlined.map((id) => [id, candidates.get(id).score]), outlined, masks());
+  return [objects, data.result.program && [heading("Program"), programTree(data.result.program)]];
+}
 
 const panels = {
   answer() {
-    stage.show(data.images.overlay, size);
-    const { objects, seconds, program } = data.result;
-    const placed = objects.map((each) => ({ ...each, xyxy: each.xyxy.map((edge, i) => edge - data.origin[i % 2]) }));
-    const ids = data.steps.findLast((step) => step.kind === "segment")?.chosen || [];
-    const found = listed(["score"], ids.map((id, i) => [id, placed[i].score]), [], new Map(ids.map((id, i) => [id, placed[i]])));
-    $("key").textContent = "The mask is tinted. Scroll to zoom, drag to move.";
-    const working = data.steps.filter((step) => step.kind === "measure");
+    const { seconds } = data.result;
+    const [working, corrections] = ["measure", "correct"].map((kind) => data.steps.filter((step) => step.kind === kind));
     const stages = Object.entries(seconds).filter(([name, took]) => name !== "total" && name !== "load" && took >= 0.01);
     return [
-      program && [heading("Program"), programTree(program)],
+      answerOnPicture(),
+      corrections.length > 0 && [heading("Changed by hand"), ladder(corrections.map((step) => step.summary))],
       working.length > 0 && [heading("Working"), working.map((step) => make("pre", {}, step.summary))],
-      ids.length > 0 && [heading("Objects"), found],
-      heading("Ladder"), ladder(),
+      heading("What was tried"), ladder(data.steps.flatMap((step) => step.tried || [])),
       heading(`Time: ${seconds.total.toFixed(1)} s, and ${seconds.load.toFixed(1)} s to load models`),
       make("table", {}, stages.map(([name, took]) => make("tr", {}, make("td", {}, name),
         make("td", {}, bar(took / (seconds.total || 1), 10), `${took.toFixed(2)} s`)))),
-      paragraph(`${data.usage.calls} language-model calls: ${data.usage.tokens_in} tokens in, ${data.usage.tokens_out} out.`),
+      data.usage.calls > 0 && paragraph(`${counted(data.usage.calls, "call")} to a language model: `,
+        `${counted(data.usage.tokens_in, "token")} in, ${data.usage.tokens_out} out.`),
     ];
   },
   compile: (step) => [
@@ -93,31 +142,30 @@ const panels = {
     step.unused.length > 0 && paragraph(make("b", { class: "bad" }, "Not used: "), step.unused.join(" ")),
     step.descriptive.length > 0 && paragraph("Taken as description only: ", step.descriptive.join(" ")),
   ],
-  detect: (step) => [paragraph(step.summary), listed(["score"], step.candidates.map((each) => [each.id, each.score]))],
-  execute(step) {
-    const scores = make("div");
-    const choose = (index) => {
-      const node = step.nodes[index];
-      for (const button of tree.children) button.setAttribute("aria-pressed", button.dataset.node === String(index));
-      stage.glow(node?.field);
-      const chosen = index ? [] : step.chosen;
-      scores.replaceChildren(node ? listed(["in the set", "score"], node.scores, chosen) : listed(["chance"], step.ranking, chosen));
-      if (node?.field) $("key").prepend("The field is yellow where an object would fit best. ");
-    };
-    const tree = programTree(step.program, choose);
-    choose(0);
-    return [paragraph(step.summary, ". Click an operator for its field and scores."), tree, scores,
-      step.unmeasured.length > 0 && paragraph("Could not be measured: ", step.unmeasured.join(", "))];
+  detect(step) {
+    stage.glow(step.heat?.cells, step.heat?.columns);
+    const note = step.heat && `Yellow: where the detector saw “${step.noun}”.`;
+    return [paragraph(step.summary), listed([data.scoreName], step.candidates.map((each) => [each.id, each.score]), [], {}, note)];
   },
-  measure: (step) => [make("pre", {}, step.summary), listed([], step.chosen.map((id) => [id]), step.chosen)],
-  mark: (step) => [
-    paragraph("The overlay from which a model would choose."),
-    table(["mark", "candidate"], Object.entries(step.marks).map(([number, id]) => (
-      make("tr", {}, make("td", {}, number), make("td", {}, `#${id} ${candidates.get(id)?.label ?? ""}`))))),
-  ],
+  correct(step) {
+    const added = step.candidates.map((each) => each.id);
+    const dots = (on) => step.points.filter((point) => point[2] === on).map(([x, y]) => `M${x} ${y}h0`);
+    const rows = [...added.map((id) => [id, 1]), ...step.replaces.map((id) => [id, 0])];
+    return [paragraph(step.summary), listed(["in play"], rows, added, { point: dots(true), outside: dots(false) })];
+  },
+  execute: (step) => [paragraph(step.why || step.summary), execution(step, step.chosen),
+    step.unmeasured.length > 0 && paragraph("Could not be measured: ", step.unmeasured.join(", "))],
+  measure: (step) => [make("pre", {}, step.summary),
+    step.standings ? ranked(step.standings, step.chosen) : listed([], step.chosen.map((id) => [id]), step.chosen)],
+  mark(step) {
+    const boxes = Object.entries(step.marks).map(([number, id]) => (
+      boxOf(id, { text: number, cells: [number, `${candidates.get(id).label} #${id}`] })));
+    paint(boxes);
+    return [paragraph("The numbers by which a model would choose."), linkedTable(stage, ["mark", "object"], boxes)];
+  },
   ask: (step) => [
-    paragraph(`${step.model} was asked${step.image ? ", with this image" : ""}:`), make("pre", {}, step.prompt),
-    paragraph("It said:"), make("pre", {}, step.reply), paragraph(`${step.tokens_in} tokens in, ${step.tokens_out} out.`),
+    paragraph(`${step.model} was asked${step.image ? ", with the image below" : ""}:`), make("pre", {}, step.prompt),
+    paragraph("It said:"), make("pre", {}, step.reply), paragraph(`${counted(step.tokens_in, "token")} in, ${step.tokens_out} out.`),
   ],
   verify(step) {
     const beliefs = Object.entries(step.beliefs).map(([id, belief]) => [+id, belief]);
@@ -130,9 +178,9 @@ const panels = {
     programTree(step.program),
   ],
   call: (step) => [make("pre", {}, `${step.tool} ${step.arguments}`), paragraph(step.refused ? "Refused:" : "Result:"), make("pre", {}, step.result)],
-  rung: (step) => [paragraph(step.summary), ladder()],
+  rung: (step) => [ladder(step.tried)],
   segment(step) {
-    stage.show(data.images.overlay, size);
+    paint([], masks());
     return [paragraph(step.summary)];
   },
 };
@@ -140,23 +188,21 @@ const panels = {
 function open(index) {
   current = Math.max(0, Math.min(index, pages.length - 1));
   const step = pages[current];
-  stage.show(data.images[data.picture], size);
-  stage.draw([]);
+  paint([]);
   stage.glow(null);
-  $("key").textContent = "";
-  if (step.image) {  // What a model saw has its own shape, known once it is decoded.
-    const image = make("img", { src: data.images[step.image] });
-    image.onload = () => pages[current] === step && stage.show(image.src, [image.naturalWidth, image.naturalHeight]);
-  }
   programTree(step.program);
   const panel = (panels[step.kind] || (() => [paragraph(step.summary)]))(step);
   const took = step.seconds >= 0.01 ? make("span", { class: "quiet" }, ` ${step.seconds.toFixed(2)} s`) : "";
-  $("detail").replaceChildren(make("div", {}, current || !data.result ? make("h2", {}, step.title, took) : "", panel.flat(2)));
+  $("detail").replaceChildren(make("div", {}, step.kind !== "answer" && make("h2", {}, step.title, took),
+    panel.flat(3), step.image ? seen(step.image) : ""));
   $("steps").querySelectorAll("button").forEach((button, i) => button.setAttribute("aria-pressed", i === current));
   $("back").disabled = current === 0;
   $("on").disabled = current === pages.length - 1;
 }
 
+stage.show(data.images[data.picture], data.size || [4, 3]);
+stage.sharpen(data.closeUps);
+if ($("run")) $("run").href += location.hash;  // The run's page passes its filters along, to have them back.
 $("steps").append(...pages.map((step, index) => make("li", {}, make(
   "button", { type: "button", title: step.summary, "data-kind": step.kind, onclick: () => open(index) },
   step.kind === "answer" ? step.title : `${index + !data.result}. ${step.title}`,
