@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import supervision as sv
 
-from deixis.arrays import Floats, Pixels
+from deixis.arrays import Floats, Mask, Pixels
 from deixis.detectors import candidates
 from deixis.detectors.protocol import Detector, Effort
 from deixis.detectors.tiling import detect_in_tiles
@@ -74,3 +74,11 @@ class ColourSegmenter:
         )
         logits = np.array([np.where(_near(pixels, pixels[y, x]).mask, 8, -8) for x, y in middles], np.float32)
         return np.repeat(logits[:, None], 3, axis=1), np.full((len(prompts), 3), 0.9)
+
+    def steer(self, encoding: Encoding, points: Floats, on: Mask, box: Floats | None) -> tuple[Floats, Floats]:
+        """The blobs of one colour under the points that are on the object, without those under the others."""
+        pixels, mask = encoding.features[0], np.zeros(encoding.features[0].shape[:2], bool)
+        for (x, y), wanted in zip(points.astype(int).tolist(), on.tolist(), strict=True):
+            blobs = cv2.connectedComponents(_near(pixels, pixels[y, x]).mask.astype(np.uint8))[1]
+            mask[blobs == blobs[y, x]] = wanted
+        return np.repeat(np.where(mask, 8.0, -8.0)[None], 3, axis=0), np.full(3, 0.9)

@@ -24,7 +24,9 @@ class Finder:
     """Every addition to the pool goes through here, and leaves a step in the trace."""
 
     def __init__(self, router: Router, picture: Picture, pool: Pool, recorder: Recorder) -> None:
-        self._router, self._picture, self._pool, self._recorder = router, picture, pool, recorder
+        self.router, self._picture, self._pool, self._recorder = router, picture, pool, recorder
+        self.exhausted: set[str] = set()  # The labels that are searched for once, and never harder.
+        self.warnings: dict[str, list[str]] = {}  # Those that the search for each noun has raised.
         self._routes: dict[str, Route] = {}
         self._searched: dict[str, tuple[Effort, list[int]]] = {}
 
@@ -40,21 +42,22 @@ class Finder:
 
     def detect(self, noun: str, effort: Effort) -> list[int]:
         """Search for those of a noun's labels that have not had this much effort, and return its candidates."""
-        first = noun not in self._routes
+        first, warned = noun not in self._routes, len(self._recorder.warnings)
         if first:
-            self._routes[noun] = self._router.route(noun, self._picture)
+            self._routes[noun] = self.router.route(noun, self._picture)
             if guess := self._routes[noun].match.guess:
                 warn(guess)
         detector, match = self._routes[noun].detector, self._routes[noun].match
-        labels = [
+        again = [
             label
-            for label in match.labels
-            if label not in self._searched
-            or (not detector.traits.complete and _EFFORTS.index(effort) > _EFFORTS.index(self._searched[label][0]))
+            for label, (tried, _) in self._searched.items()
+            if not (detector.traits.complete or label in self.exhausted)
+            and _EFFORTS.index(effort) > _EFFORTS.index(tried)
         ]
+        labels = [label for label in match.labels if label not in self._searched or label in again]
         if labels or first:
             found = (
-                listed(self._router.detect(detector, self._picture, labels, effort), detector.traits) if labels else []
+                listed(self.router.detect(detector, self._picture, labels, effort), detector.traits) if labels else []
             )
             earlier = [id for label in labels if label in self._searched for id in self._searched[label][1]]
             step = steps.Detect(
@@ -64,7 +67,12 @@ class Finder:
             step.heat = self._heat(detector, labels) if self._recorder.pictured else None
             ids = self.enter(found, step)
             self._searched |= {label: (effort, [id for id in ids if self._pool[id].label == label]) for label in labels}
+            self.warnings.setdefault(noun, []).extend(self._recorder.warnings[warned:])
         return self.named(noun)
+
+    def found_as(self, label: str) -> list[int]:
+        """The ids from the latest search for a label, whether or not they are still in play."""
+        return self._searched[label][1] if label in self._searched else []
 
     def _heat(self, detector: Detector, labels: Sequence[str]) -> steps.Grid | None:
         """Where a detector saw any of some labels, if it can say."""

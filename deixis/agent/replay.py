@@ -51,16 +51,13 @@ def saved_candidates(trace: Trace) -> Annotations:
     if any(step.exact and step.detector == "examples" for step in found):
         raise InputError("Land cover found from examples is not saved in a trace; run the query with --program.")
     regions = frozenset(step.noun for step in found if step.exact and step.detector == TextRegions.name)
-    found = [step for step in found if not step.exact]
-    replaced, (x, y) = {id for step in found for id in step.replaces}, trace.origin
+    x, y = trace.origin
     boxes = [
         Box(label=each.label, xyxy=(a + x, b + y, c + x, d + y), score=each.score)
-        for step in found
-        for each in step.candidates
-        if each.id not in replaced
+        for each in trace.in_play()
         for a, b, c, d in [each.xyxy]
     ]
-    labels = {label for step in found for label in step.labels} | {box.label for box in boxes}
+    labels = {label for step in found if not step.exact for label in step.labels} | {box.label for box in boxes}
     return Annotations(Path("trace.json"), labels, {"": boxes}, closed=True, mapped_again=regions)
 
 

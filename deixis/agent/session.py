@@ -18,7 +18,7 @@ from deixis.agent.pool import Candidate, Pool
 from deixis.agent.scene_builder import SceneBuilder
 from deixis.agent.verification import Marks, Verifier
 from deixis.arrays import Floats, Pixels
-from deixis.detectors.protocol import Effort, Router
+from deixis.detectors.protocol import Effort, Router, Traits
 from deixis.errors import InputError
 from deixis.imagery.areas import EVERYWHERE, Areas
 from deixis.imagery.ground import NoScale, ground_of
@@ -34,9 +34,11 @@ from deixis.selection.doubts import doubts_about
 from deixis.selection.scene import Scene
 from deixis.selection.search import Choice, choose, closest_fit
 from deixis.tools import mark
+from deixis.tools.steer import Click
 from deixis.trace import steps
 from deixis.trace.recorder import Recorder
 from deixis.trace.steps import Rung
+from deixis.trace.wording import counted
 
 _RANKED = 20  # The trace lists this many of a program's likeliest candidates.
 _ZOOM_SIDE = 512
@@ -57,17 +59,15 @@ class Session:
         self, picture: Picture, encoders: Encoders, router: Router, recorder: Recorder, gsd: float | None = None,
         areas: Areas = EVERYWHERE,
     ) -> None:  # fmt: skip
-        self.picture, self.models, self.recorder = picture, encoders.models, recorder
+        self.picture, self.encoders, self.models, self.recorder = picture, encoders, encoders.models, recorder
         self.text, self.config = recorder.trace.text, encoders.models.config
         self.ground = cache(partial(ground_of, picture, self.config.gsd or grammar.stated_gsd(self.text) or gsd))
         self.pool = pool = Pool()
         self.finder = Finder(router, picture, pool, recorder)
         self.verifier = Verifier(encoders, picture, pool, recorder)
-        self._outliner = Outliner(encoders, picture, pool)
-        self.scenes = SceneBuilder(
-            picture, self.ground, pool, self.finder, self._outliner, recorder, self.config, areas
-        )
-        self._explainer = Explainer(picture, self.ground, pool, self._outliner.drawn)
+        self.outliner = Outliner(encoders, picture, pool)
+        self.scenes = SceneBuilder(picture, self.ground, pool, self.finder, self.outliner, recorder, self.config, areas)
+        self._explainer = Explainer(picture, self.ground, pool, self.outliner.drawn)
         self._plan = Plan()
         self._choice: Choice | None = None
 
@@ -218,17 +218,56 @@ class Session:
         self.recorder.add(steps.Correction(action="drop", change=change, replaces=list(ids)))
         self._choice = None
 
-    def place(self, xyxy: Floats, noun: str, replaces: int | None = None) -> int:
-        """Add an object by its box, perhaps in place of a candidate, whose label and mark it takes. Return its id."""
-        label = self.finder.label_for(noun) if replaces is None else self.pool[replaces].label
+    def place(self, shape: Floats | Patch, noun: str, replaces: int | None = None, clicks: Sequence[Click] = ()) -> int:
+        """Add an object by hand, and return its id. A box is outlined by SAM, and an outline is kept as it is.
+
+        Args:
+            replaces: The candidate whose place, label and mark it takes.
+            clicks: Those that gave the outline, for the trace.
+        """
+        pool, outline = self.pool, shape if isinstance(shape, Patch) else None
         old = [] if replaces is None else [replaces]
-        change = f"{'redrew' if old else 'added'} the {label} #{len(self.pool)} by hand"
-        step = steps.Correction(action="outline" if old else "add", change=change, replaces=old)
-        (id,) = self.finder.enter([Candidate(label, xyxy, 1.0)], step)
-        if replaces is not None:
-            self.pool.succeed(replaces, id)
-        self._choice = None
+        label = pool[old[0]].label if old else self.finder.label_for(noun)
+        self.settle()
+        traits = Traits(complete=True, gives_chances=True, final_outlines=outline is not None)
+        new = Candidate(label, shape.xyxy if isinstance(shape, Patch) else shape, 1.0, outline, traits)
+        change = (
+            f"redrew the {label} #{replaces} by hand, as #{len(pool)}"
+            if old
+            else f"added the {label} #{len(pool)} by hand"
+        )
+        step = steps.Correction(action="outline" if old else "add", change=change, replaces=old, points=list(clicks))
+        (id,) = self.finder.enter([replace(new, columns=pool[old[0]].columns) if old else new], step)
+        if old:
+            pool.succeed(old[0], id)
+        pool.settled[id], self._choice = 1.0, None
         return id
+
+    def require(self, score: float) -> None:
+        """Take every find that is at least this sure as real, and drop the rest. A second box on one stays doubted."""
+        scene, pool = self._whole_scene(), self.pool
+        trusting = scene.settings.model_copy(update={"doubt_score": 0.0})
+        alone = replace(scene, settings=trusting, chances=None, settled=None).presence
+        pool.settled |= {
+            id: 1.0 if pool[id].traits.complete and pool[id].score == 1 else chance
+            for id, chance in zip(scene.source.tolist(), alone.tolist(), strict=True)
+        }
+        pool.reject(unsure := [id for id in sorted(pool.active) if round(pool[id].score, 4) < score])
+        change = f"set by hand how sure a find must be, to {score:g}, which dropped {counted(len(unsure), 'find')}"
+        self.recorder.add(steps.Correction(action="threshold", change=change, replaces=unsure))
+        self._choice = None
+
+    def settle(self) -> None:
+        """Fix each candidate's chance of being real as it is now.
+
+        That chance is relative to the best of its label, so dropping or adding one would otherwise change the others.
+        """
+        if self.pool.active - self.pool.settled.keys():
+            scene = self._whole_scene()
+            self.pool.settled |= dict(zip(scene.source.tolist(), scene.presence.tolist(), strict=True))
+
+    def _whole_scene(self) -> Scene:
+        return self.scene(tree.any_of([tree.Select(noun=noun) for noun in self.finder.routes]))
 
     def record_measurement(self, question: Program, step: steps.Measurement) -> None:
         """Record one line of a question's working."""
@@ -238,7 +277,7 @@ class Session:
 
     def segment(self, ids: Sequence[int]) -> list[Patch]:
         """The masks of some candidates. No pixel is in two of them."""
-        return self._outliner.apart(ids)
+        return self.outliner.apart(ids)
 
     def confidence(self, stability: float, chosen: Sequence[int] = ()) -> float:
         """The chance that an answer is right, given its objects and how firmly they were chosen."""

@@ -7,7 +7,7 @@ import torch
 from PIL import Image
 from transformers import AutoConfig, Sam2Model, SamModel
 
-from deixis.arrays import Floats, Pixels
+from deixis.arrays import Floats, Mask, Pixels
 from deixis.models.hub import Device, opened, weights
 from deixis.models.protocols import Encoding
 from deixis.models.tensors import normalised
@@ -58,13 +58,30 @@ class Sam:
         Returns:
             Logits (N, 3, S, S) that span the view, and SAM's estimate of each one's IoU (N, 3).
         """
-        scaled = prompts.reshape(len(prompts), -1, 2) * self._side / np.array(encoding.size_wh)
-        levels = [torch.from_numpy(level).to(self._device, self._type) for level in encoding.features]
-        features = levels if len(levels) > 1 else levels[0]
         logits, quality = [], []
-        for chunk in torch.split(torch.tensor(scaled, dtype=torch.float32, device=self._device), self._batch):
+        for chunk in torch.split(self._scaled(encoding, prompts.reshape(len(prompts), -1, 2)), self._batch):
             prompt = {"input_points": chunk[None]} if prompts.shape[1] == 2 else {"input_boxes": chunk.flatten(1)[None]}
-            output = self._model(image_embeddings=features, multimask_output=True, **prompt)
-            logits.append(output.pred_masks[0].float().cpu().numpy())
-            quality.append(output.iou_scores[0].float().cpu().numpy())
+            masks, scores = self._masks(encoding, prompt)
+            logits.append(masks)
+            quality.append(scores)
         return np.concatenate(logits), np.concatenate(quality)
+
+    @torch.inference_mode()
+    def steer(self, encoding: Encoding, points: Floats, on: Mask, box: Floats | None) -> tuple[Floats, Floats]:
+        """Three masks (3, S, S) of one object and their quality, from points that are `on` it or not, and its box."""
+        prompt = {
+            "input_points": self._scaled(encoding, points)[None, None],
+            "input_labels": torch.tensor(on, dtype=torch.int32, device=self._device)[None, None],
+        }
+        if box is not None:
+            prompt["input_boxes"] = self._scaled(encoding, box.reshape(2, 2)).reshape(1, 1, 4)
+        logits, quality = self._masks(encoding, prompt)
+        return logits[0], quality[0]
+
+    def _scaled(self, encoding: Encoding, points: Floats) -> torch.Tensor:
+        return torch.tensor(points * self._side / np.array(encoding.size_wh), dtype=torch.float32, device=self._device)
+
+    def _masks(self, encoding: Encoding, prompt: dict[str, torch.Tensor]) -> tuple[Floats, Floats]:
+        levels = [torch.from_numpy(level).to(self._device, self._type) for level in encoding.features]
+        output = self._model(image_embeddings=levels if len(levels) > 1 else levels[0], multimask_output=True, **prompt)
+        return output.pred_masks[0].float().cpu().numpy(), output.iou_scores[0].float().cpu().numpy()

@@ -1,30 +1,14 @@
-import json
 import signal
 import subprocess
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
-from http.client import HTTPConnection
-from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from tests.helpers import ROOT, SHIPS, wait_for
-
-
-def send(app, path, body=None, **headers):
-    connection = HTTPConnection(urlsplit(app).netloc, timeout=60)
-    if isinstance(body, dict):
-        body, headers = json.dumps(body), {"Content-Type": "application/json"} | headers
-    connection.request(
-        "GET" if body is None else "POST", path, body, {k.replace("_", "-"): v for k, v in headers.items()}
-    )
-    reply = connection.getresponse()
-    content = reply.read()
-    connection.close()
-    return reply.status, json.loads(content) if "json" in reply.headers["Content-Type"] else content
+from tests.pages.driving import send
 
 
 @pytest.fixture
@@ -52,14 +36,12 @@ def test_a_querys_scale_is_its_own(app, image):
     assert "--gsd" in send(app, "/api/queries?wait=true", asked)[1]["error"]
 
 
-def test_eight_at_once_each_get_their_own_answer_or_busy(app, image, models):
-    release, detect = threading.Event(), models["detector"].detect
-    models["detector"].detect = lambda *given: release.wait(60) and detect(*given)
+def test_eight_at_once_each_get_their_own_answer_or_busy(app, image, held):
     texts = [f"the {nth} ship from the left" for nth in ("first", "second", "third")] * 3
     with ThreadPoolExecutor(8) as pool:
         sent = [pool.submit(send, app, "/api/queries?wait=true", {"image": image, "text": text}) for text in texts[:8]]
         wait_for(lambda: sum(each.done() for each in sent) == 5)
-        release.set()
+        held.set()
     for number, (status, reply) in enumerate(each.result() for each in sent):
         assert "busy" in reply["error"] if status == 429 else reply["result"]["objects"][0]["xyxy"] == SHIPS[number % 3]
     assert sorted(each.result()[0] for each in sent) == [200] * 3 + [429] * 5
