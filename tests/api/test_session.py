@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import supervision as sv
 
 import deixis
 from deixis.trace.stored import Trace, read_stored
@@ -23,7 +24,7 @@ def test_the_actions_end_in_an_ordinary_trace(models, port, deixis_cli, tmp_path
     assert "correct" not in [step["kind"] for step in before.trace]
     saved = read_stored(after.save(tmp_path / "out") / "trace.json", Trace)
     assert [step.kind for step in saved.steps][-3:] == ["correct", "execute", "segment"] and saved.text == SECOND
-    assert deixis_cli("trace", "out").status == 0
+    assert deixis_cli("replay", "out", "--json").json["objects"][0]["xyxy"] == SHIPS[2]
     with pytest.raises(deixis.InputError, match="closed"):
         session.detect("ship")
 
@@ -46,6 +47,14 @@ def test_corrections_change_a_count_and_asking_says_that_it_drops_them(models, p
     assert session.segment().answer == 2
     fresh = session.ask("How many ships are there?")
     assert fresh.answer == 3 and "starts afresh" in fresh.warnings[0]
+
+
+def test_rejecting_the_surest_find_promotes_no_doubtful_one(models, port):
+    found = sv.Detections(np.array(SHIPS, float), confidence=np.array([0.9, 0.12, 0.12]))
+    session = deixis.open(port, detector=lambda *_: found)
+    assert session.execute("How many ships are there?").answer == 1
+    session.reject(1)
+    assert session.execute().answer == 0
 
 
 def test_boxes_are_in_the_files_pixels_under_a_bbox(models, port):
