@@ -1,14 +1,15 @@
 import json
 import pickle
+import runpy
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from deixis.benchmarks.datasets import read_dataset
+from deixis.benchmarks.datasets import READERS, read_dataset
 from deixis.benchmarks.datasets.queries import read_batch
 from tests.benchmarks import layouts
-from tests.helpers import SHIPS, mask_of, port_picture, save_lines
+from tests.helpers import ROOT, SHIPS, mask_of, port_picture, save_lines, save_mask
 
 PORT = port_picture()
 CASES = [(PORT, "the  leftmost ship, moored", mask_of([SHIPS[0]])), (PORT, "the largest ship", mask_of([SHIPS[2]]))]
@@ -79,6 +80,18 @@ def test_a_wrong_root_says_what_was_looked_for(deixis_cli, name):
     run = deixis_cli("eval", name, "--root", "nowhere")
     assert run.status == 2
     assert "under nowhere: looked for" in run.error
+
+
+def test_the_manuals_reader_works_as_it_is_written(deixis_cli, models, tmp_path, monkeypatch):
+    manual = (ROOT / "docs/benchmarks.md").read_text(encoding="utf-8")
+    (tmp_path / "harbours.py").write_text(manual.partition("```python\n")[2].partition("```")[0])
+    monkeypatch.setitem(READERS, "harbours", runpy.run_path("harbours.py")["read"])
+    save_mask(tmp_path / "test/masks/a.png", mask_of([SHIPS[0]]))
+    for part in ("images", "phrases"):
+        (tmp_path / "test" / part).mkdir()
+    Image.fromarray(PORT).save("test/images/a.png")
+    (tmp_path / "test/phrases/a.txt").write_text("the leftmost ship\n")
+    assert deixis_cli("eval", "harbours", "--root", ".", "--traces", "none", "--json").json["miou"] == 100
 
 
 def test_check_names_what_is_broken(deixis_cli, tmp_path):
