@@ -1,11 +1,14 @@
 """Arithmetic on xyxy boxes. Every function broadcasts over the leading axes."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from deixis.arrays import Floats, Ints
 
+Compass: TypeAlias = tuple[float, ...]
+"""The unit (x, y) step that goes north in a picture, and then the one that goes east."""
+UPRIGHT: Compass = (0.0, -1.0, 1.0, 0.0)
 TINY = 1e-12
 _DENSE_PAIRS = 4096
 

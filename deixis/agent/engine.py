@@ -1,10 +1,13 @@
 """Runs queries from image and phrase to result, and keeps the models loaded between them."""
 
 import copy
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import shapely
 
 from deixis import grammar, notices
 from deixis.agent.compiling import compile_text
@@ -16,10 +19,13 @@ from deixis.agent.question import answer_question
 from deixis.agent.session import Session
 from deixis.config import Config
 from deixis.detectors.routing import DetectorRouter
-from deixis.errors import described, encodable
+from deixis.errors import as_model_error, described, encodable
+from deixis.imagery import raster
 from deixis.imagery.annotations import Annotations
+from deixis.imagery.areas import Areas
 from deixis.imagery.picture import Picture
-from deixis.imagery.read import ImageSource, read_picture
+from deixis.imagery.polygons import Polygons
+from deixis.imagery.read import ImageSource, frame_of, path_of, read_picture
 from deixis.models.encoders import Encoders
 from deixis.outputs import folder
 from deixis.outputs.result import Result
@@ -29,6 +35,13 @@ from deixis.trace.recorder import Listener, Recorder
 from deixis.trace.stored import Trace, versions
 
 _PICTURE, _PICTURE_SIDE = "trace-00-picture.jpg", 2048
+_AOI_MARGIN = 512  # Pixels. Objects on the edge of `--aoi` are still seen whole, and so are anchors close to it.
+
+Files: TypeAlias = Annotations | Sequence[Annotations] | None
+
+
+def _listed(files: Files) -> Sequence[Annotations]:
+    return [files] if isinstance(files, Annotations) else files or ()
 
 
 def decide(session: Session, program: Program | None = None) -> Outcome:
@@ -47,16 +60,27 @@ class Engine:
 
     Args:
         warnings: Those that were raised while the run's settings and files were read. Every result repeats them.
+        images: The run's images, if it has several.
+        inputs: The user's files, which no result may replace.
     """
 
     def __init__(
-        self, encoders: Encoders, boxes: Annotations | None = None, examples: Annotations | None = None,
-        warnings: Sequence[str] = (),
+        self, encoders: Encoders, boxes: Files = None, examples: Files = None, warnings: Sequence[str] = (), *,
+        layers: Files = None, aoi: Polygons | None = None, zones: Polygons | None = None, images: Sequence[Path] = (),
+        inputs: Sequence[Path] = (),
     ) -> None:  # fmt: skip
         self.encoders, self.config, self._warnings = encoders, encoders.models.config, warnings
-        self._router = DetectorRouter(encoders, boxes, examples)
-        self._inputs = [each.path for each in (boxes, examples) if each and not each.closed]
-        self._inputs.append(Path(self.config.land_cover or ""))
+        self._router = DetectorRouter(encoders, _listed(boxes), _listed(examples), _listed(layers), images)
+        self._aoi, self._zones, self._in_batch = aoi, zones, len(images) > 1
+        self._inputs = [*inputs, Path(self.config.land_cover or "")]
+
+    def example_images(self) -> list[Path]:
+        """The image files that the examples are read from."""
+        return self._router.example_images()
+
+    def check_writable(self, out: Path, image: ImageSource | Picture) -> None:
+        """Fail before the work if a folder cannot be written, or if the results would replace an input."""
+        folder.check_writable(out, path_of(image), *self._inputs)
 
     def under(self, config: Config) -> "Engine":
         """The same models and detectors, under settings that differ only for a query, such as its scale."""
@@ -90,7 +114,7 @@ class Engine:
         recorder.warnings += self._warnings
         try:
             with notices.collecting(recorder.warnings):
-                picture = image if isinstance(image, Picture) else read_picture(image, config.bands, config.bbox)
+                picture = image if isinstance(image, Picture) else self._read(image, trace)
                 self._router.check(picture)
                 picture = self._router.shown(picture)
                 trace.size, trace.origin = picture.size_wh, picture.origin
@@ -98,12 +122,33 @@ class Engine:
                     trace.image, trace.source = encodable(str(picture.path)), encodable(str(picture.path.resolve()))
                 if pictured:
                     recorder.images[_PICTURE], trace.picture = picture.reduced(_PICTURE_SIDE).pixels, _PICTURE
-                yield Session(picture, self.encoders, self._router, recorder, gsd)
+                yield Session(picture, self.encoders, self._router, recorder, gsd, self._areas(picture, trace))
         except BaseException as error:
-            recorder.add(steps.Note(kind="error", text=described(error)))
+            shown = as_model_error(error)
+            recorder.add(steps.Note(kind="error", text=described(shown)))
             if failed_in:
                 folder.save_failure(failed_in, recorder)
-            raise
+            if shown is error:
+                raise
+            raise shown from error
+
+    def _read(self, image: ImageSource, trace: Trace) -> Picture:
+        """Of a scene that is read by windows, only the part around `--aoi` is looked at."""
+        bbox, path = self.config.bbox, path_of(image)
+        if self._aoi and not bbox and path and (found := frame_of(path)):
+            frame = found[0]
+            if frame.size_wh[0] * frame.size_wh[1] > raster.HELD_PIXELS:
+                area = self._aoi.area_on(frame, may_miss=self._in_batch)
+                edges = np.array(area.bounds if area else (0, 0, 0, 0)) + np.array([-1, -1, 1, 1]) * _AOI_MARGIN
+                trace.config["bbox"] = bbox = ",".join(f"{edge:.0f}" for edge in edges) + ",px"
+        return read_picture(image, self.config.bands, bbox)
+
+    def _areas(self, picture: Picture, trace: Trace) -> Areas:
+        aoi = self._aoi and self._aoi.area_on(picture, may_miss=self._in_batch)
+        if aoi is not None:
+            trace.aoi = shapely.to_wkt(shapely.transform(aoi, lambda points: points + picture.origin), 4)
+        zones = self._zones.zones_on(picture, may_miss=self._in_batch) if self._zones else None
+        return Areas(aoi, zones, self._router.offered())
 
     def run(
         self, image: ImageSource | Picture, text: str, program: Program | None = None, listener: Listener | None = None,
@@ -111,8 +156,7 @@ class Engine:
     ) -> Result:  # fmt: skip
         """Answer a query. Given a folder, check first that it can be written, and then save the result there."""
         if out:
-            path = image.path if isinstance(image, Picture) else image
-            folder.check_writable(out, Path(path) if isinstance(path, str | os.PathLike) else None, *self._inputs)
+            self.check_writable(out, image)
         with self.open(image, text, listener, failed_in=out) as session:
             result = finish(session, decide(session, program)).result
         if out:

@@ -1,16 +1,21 @@
 """Ends a query: outlines what was chosen, and writes the answer into the trace."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from deixis.agent.plan import Outcome, Plan
 from deixis.agent.pool import Candidate
 from deixis.agent.session import Session
+from deixis.agent.zones import ZonedOutcome, with_zones
+from deixis.imagery.annotations import some_of
 from deixis.imagery.ground import NoScale
 from deixis.imagery.patch import by_blocks
+from deixis.imagery.shape import Shape
 from deixis.notices import warn
+from deixis.outputs.folder import ZONES_NOTE
 from deixis.outputs.result import Result
+from deixis.program import tree
 from deixis.program.text import show
 from deixis.trace import steps
 from deixis.trace.stored import Answer, Found
@@ -37,20 +42,44 @@ def report_unused_words(session: Session) -> list[str]:
     return words
 
 
+def _report_unused_files(session: Session) -> None:
+    """Warn of each file of objects that the phrase names nothing in."""
+    program, routes = session.plan.question or session.plan.first, session.finder.routes
+    if program is None or not routes.keys() >= set(tree.nouns(program)):
+        return
+    given = (route for route in routes.values() if route.detector.traits.complete)
+    used = {label for route in given for label in route.match.labels}
+    for name, labels in session.scenes.areas.offered.items():
+        if labels and used.isdisjoint(labels):
+            warn(f"{name} was not used, as the phrase names none of its classes: {some_of(sorted(labels))}.")
+
+
+def _report_cut_shapes(chosen: Sequence[Candidate]) -> None:
+    if cut := sum(
+        isinstance(each.outline, Shape) and each.outline.partial and each.traits.final_outlines for each in chosen
+    ):
+        warn(f"The image's edge cuts {cut:,} of the answer's shapes, and only their parts on the image were taken.")
+
+
 def finish(session: Session, outcome: Outcome) -> QueryRecord:
-    """Outline the answer and sum the query up."""
+    """Outline the answer, give it for each zone, and sum the query up."""
+    outcome = with_zones(session, outcome)
     patches, recorder, picture = session.segment(outcome.chosen), session.recorder, session.picture
     pool, plan = session.pool, session.plan
+    if isinstance(outcome, ZonedOutcome):
+        recorder.add(steps.Note(text=ZONES_NOTE))
+    _report_unused_files(session)
+    _report_cut_shapes([pool[id] for id in outcome.chosen])
     if patches:
         pixels = sum(block.area for block in by_blocks(patches, picture.size_wh))
         recorder.add(steps.Segment(chosen=list(outcome.chosen), pixels=pixels))
     objects = [
-        Found(label=pool[id].label, xyxy=patch.moved(*picture.origin).xyxy.tolist(), score=round(pool[id].score, 4))
+        Found(label=pool[id].label, xyxy=(patch.xyxy + picture.origin * 2).tolist(), score=round(pool[id].score, 4))
         for id, patch in zip(outcome.chosen, patches, strict=True)
     ]
     with contextlib.suppress(NoScale):
-        for found, patch in zip(objects, patches, strict=True):
-            found.area_m2 = round(session.ground().area(patch), 4)
+        for found, area in zip(objects, session.ground().areas(patches).tolist() if patches else (), strict=True):
+            found.area_m2 = round(area, 4)
     program, unused = plan.question or (plan.program if patches else plan.first), report_unused_words(session)
     recorder.trace.result = Answer(
         status="found" if patches else "not_found",
@@ -68,4 +97,9 @@ def finish(session: Session, outcome: Outcome) -> QueryRecord:
         seconds=recorder.seconds(),
     )
     considered = {id: pool[id] for id in sorted(pool.active | pool.rejected | set(outcome.chosen))}
-    return QueryRecord(Result(recorder.trace, recorder.images, picture, patches), outcome, plan, considered)
+    result = Result(
+        recorder.trace, recorder.images, picture, patches, columns=[pool[id].columns for id in outcome.chosen],
+        kept=[pool[id].traits.final_outlines for id in outcome.chosen],
+        zone_answers=outcome.zones if isinstance(outcome, ZonedOutcome) else None,
+    )  # fmt: skip
+    return QueryRecord(result, outcome, plan, considered)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -67,13 +68,18 @@ class Setup:
     def engine(self, loaded: "Encoders | None" = None) -> "Engine":
         """Read the user's files. No model is loaded yet, and those that are `loaded` already are used again."""
         from deixis.agent.engine import Engine  # These take a second to import, which `--help` can do without.
-        from deixis.imagery.labelled import from_boxes, read_annotations
+        from deixis.imagery.labelled import read_source
+        from deixis.imagery.polygons import Polygons
         from deixis.models.encoders import Encoders
 
+        sources = self.sources()
         with notices.collecting(list(self.warnings)) as warnings:
-            given = {name: sources[0].given for name, sources in self.sources().items()}
-            boxes, examples = (
-                None if each is None else read_annotations(each) if isinstance(each, Path) else from_boxes(each)
-                for each in (given.get("boxes"), given.get("examples"))
+            boxes, examples, layers = (
+                [file for source in sources.get(name, ()) for file in read_source(source, name)]
+                for name in ("boxes", "examples", "layers")
             )
-        return Engine(loaded.under(self.config) if loaded else Encoders.of(self.config), boxes, examples, warnings)
+            aoi, zones = (Polygons.read(sources[name], name) if name in sources else None for name in ("aoi", "zones"))
+        return Engine(
+            loaded.under(self.config) if loaded else Encoders.of(self.config), boxes, examples, warnings, layers=layers,
+            aoi=aoi, zones=zones, images=self.images, inputs=list(chain(*self.files().values())),
+        )  # fmt: skip

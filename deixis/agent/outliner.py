@@ -6,21 +6,25 @@ same shape and area whether it is ranked, measured alone or counted in a total.
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 import shapely
 
-from deixis.agent.pool import Pool
+from deixis.agent.pool import Candidate, Pool
 from deixis.geometry import areas, iou
+from deixis.imagery.ground import Ground
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
+from deixis.imagery.shape import as_patches
 from deixis.models.encoders import Encoders
 from deixis.notices import warn
 from deixis.progress import track
 from deixis.tools import segment
 
 _ROUGH_ZOOM = 32  # A view this many times an object's size holds many objects, and so is cheap.
-_MANY_VIEWS = 200
+_MANY_VIEWS = 50
+_LEAST_FILL = 0.05
 
 
 class _Family:
@@ -28,18 +32,45 @@ class _Family:
 
     def __init__(self, ids: Sequence[int], pool: Pool, picture: Picture, encoders: Encoders) -> None:
         config, boxes, scores = encoders.models.config, pool.boxes(ids), np.array([pool[id].score for id in ids])
-        settings, likely = config.segmentation, scores >= scores.max() / 2
-        crowd = likely.sum() > settings.most_zoomed
-        self.keeps_outlines = crowd or not config.agent.refinements
-        plan = segment.plan_views(picture, boxes, settings.zoom, settings.crowd_zoom if crowd else settings.shared_zoom)
-        self.windows = {ids[index]: tuple(window.tolist()) for window, members in plan for index in members}
+        final, likely = np.array([_is_final(pool[id]) for id in ids]), scores >= scores.max() / 2
+        self._crowd, self._settings = (likely & ~final).sum() > config.segmentation.most_zoomed, config.segmentation
+        self._picture, self._open = picture, (np.array(ids)[~final].tolist(), boxes[~final])
+        self.keeps_outlines = self._crowd or not config.agent.refinements
         # Where two overlap, the surer one has the pixels, or else the smaller. A second box on one object takes none.
-        rank = np.argsort(np.lexsort((areas(boxes), -scores)))
-        ours, theirs = shapely.STRtree(shapes := shapely.box(*boxes.T)).query(shapes)
-        prior = (rank[theirs] < rank[ours]) & likely[theirs] & (iou(boxes[ours], boxes[theirs]) < 0.8)
+        rank = np.argsort(np.lexsort((areas(boxes), -scores, ~final)))
+        shapes = np.array([(patch := pool[id].outline) and patch.geometry for id in ids], object)
+        shapes = np.where(boxed := shapely.is_missing(shapes), shapely.box(*boxes.T), shapes)
+        ours, theirs = shapely.STRtree(shapes).query(shapes, "intersects")
+        same = (iou(boxes[ours], boxes[theirs]) >= 0.8) & boxed[ours] & boxed[theirs]
+        prior = (rank[theirs] < rank[ours]) & likely[theirs] & ~same & (shapely.area(shapes)[theirs] > 0)
         self.before: dict[int, list[int]] = defaultdict(list)
         for one, other in zip(ours[prior].tolist(), theirs[prior].tolist(), strict=True):
             self.before[ids[one]].append(ids[other])
+
+    @cached_property
+    def windows(self) -> dict[int, tuple[int, ...]]:
+        """The view in which SAM outlines each."""
+        (ids, boxes), settings = self._open, self._settings
+        plan = segment.plan_views(
+            self._picture, boxes, settings.zoom, settings.crowd_zoom if self._crowd else settings.shared_zoom
+        )
+        return {ids[index]: tuple(window.tolist()) for window, members in plan for index in members}
+
+
+def _is_final(candidate: Candidate) -> bool:
+    return candidate.outline is not None and candidate.traits.final_outlines
+
+
+def _bounded(patch: Patch, candidate: Candidate) -> Patch:
+    """SAM's mask within the rectangle that a GIS layer gave. That is taken whole if SAM found little in it."""
+    if candidate.outline and candidate.outline.geometry is not None:
+        bound = candidate.outline
+    elif candidate.columns is not None:
+        bound = Patch.box(candidate.xyxy.round(1))
+    else:
+        return patch
+    inside = patch.where(lambda band: bound.within(band.xyxy)).trimmed()
+    return inside if inside and inside.area >= _LEAST_FILL * min(bound.area, patch.area) else bound
 
 
 class Outliner:
@@ -48,6 +79,7 @@ class Outliner:
     def __init__(self, encoders: Encoders, picture: Picture, pool: Pool) -> None:
         self._encoders, self._picture, self._pool = encoders, picture, pool
         self._settings = encoders.models.config.segmentation
+        self._draws = encoders.models.config.outlines
         self._families: dict[int, _Family] = {}
         self._drawn: dict[int, Patch] = {}
         self._final: dict[int, Patch] = {}
@@ -55,25 +87,37 @@ class Outliner:
         self.memory: dict[str, Patch] = {}  # SAM's masks by window and box. A later query may be given them.
 
     def outlines(self, ids: Sequence[int]) -> list[Patch]:
-        """The candidates' masks. Those of siblings never overlap."""
+        """The candidates' masks. Those of siblings never overlap, unless the user gave both."""
         for id in ids:
             if (patch := self._pool[id].outline) and self._pool[id].traits.final_outlines:
                 self._final[id] = patch
         new = [id for id in dict.fromkeys(ids) if id not in self._final]
         self._draw({*new, *(other for id in new for other in self._family(id).before[id])})
         for id in new:
-            self._final[id] = self._drawn[id].without([self._drawn[other] for other in self._family(id).before[id]])
+            before = [self._drawn[other] for other in self._family(id).before[id]]
+            self._final[id] = self._drawn[id].without(before)
         return [self._final[id] for id in ids]
 
     def apart(self, ids: Sequence[int]) -> list[Patch]:
-        """The masks of an answer's objects. Where those of different labels overlap, the smaller has the pixels."""
+        """The masks of an answer's objects.
+
+        Where those of different labels overlap, the smaller has the pixels. A shape that the user gave loses none.
+        """
         patches, labels = self.outlines(ids), [self._pool[id].label for id in ids]
-        if len(set(labels)) < 2:
+        given = [
+            patch.geometry is not None and _is_final(self._pool[id]) for id, patch in zip(ids, patches, strict=True)
+        ]
+        if len(set(labels)) < 2 or all(given):
             return patches
-        shapes, sizes = shapely.box(*np.array([patch.xyxy for patch in patches]).T), [patch.area for patch in patches]
+        shapes, sizes = shapely.box(*np.array([patch.xyxy for patch in patches]).T), Ground(np.eye(2)).areas(patches)
         smaller: dict[int, list[Patch]] = defaultdict(list)
         for one, other in shapely.STRtree(shapes).query(shapes).T.tolist():
-            if labels[one] != labels[other] and (sizes[other], other) < (sizes[one], one):
+            if (
+                labels[one] != labels[other]
+                and not given[one]
+                and sizes[other]
+                and (sizes[other], other) < (sizes[one], one)
+            ):
                 smaller[one].append(patches[other])
         return [patch.without(smaller[index]) if index in smaller else patch for index, patch in enumerate(patches)]
 
@@ -85,13 +129,24 @@ class Outliner:
 
     def _draw(self, ids: set[int]) -> None:
         views: dict[tuple[int, ...], list[int]] = defaultdict(list)
+        boxed = []
         for id in sorted(ids - self._drawn.keys()):
-            if (patch := self._pool[id].outline) and self._family(id).keeps_outlines:
+            patch = self._pool[id].outline
+            if patch and (_is_final(self._pool[id]) or not self._draws):
+                self._drawn[id] = patch
+            elif patch and patch.geometry is None and self._family(id).keeps_outlines:
                 self._drawn[id] = segment.on_data(patch, self._picture)
-            else:
+            elif self._draws:
                 views[self._family(id).windows[id]].append(id)
+            else:
+                boxed.append(id)
+        boxes = as_patches(shapely.box(*self._pool.boxes(boxed).T), self._picture.size_wh)
+        self._drawn |= dict(zip(boxed, boxes, strict=True))
         if len(views) > _MANY_VIEWS:
-            warn(f"Outlining these objects takes {len(views)} passes of SAM, which is slow without a GPU.")
+            warn(
+                f"Outlining these objects takes {len(views):,} passes of SAM, each some seconds long without a GPU. "
+                "With --no-outlines, their boxes stand for them and the answer comes at once."
+            )
         for window in track(list(views), "Outlining"):
             self._drawn |= self._in_window(window, views[window])
 
@@ -101,7 +156,7 @@ class Outliner:
             boxes, hints = self._pool.boxes(new), [self._pool[id].outline for id in new]
             patches = segment.outline(self._encoders, self._picture, np.array(window), boxes, hints, self._settings)
             self.memory |= {keys[id]: patch for id, patch in zip(new, patches, strict=True)}
-        return {id: self.memory[keys[id]] for id in ids}
+        return {id: _bounded(self.memory[keys[id]], self._pool[id]) for id in ids}
 
     def drawn(self, id: int) -> Patch | None:
         """A candidate's mask, if it has one already."""
@@ -110,7 +165,7 @@ class Outliner:
     def sketch(self, ids: Iterable[int]) -> None:
         """Draw quick masks for those that have none, good enough to measure a colour or a shape."""
         bare = sorted({id for id in ids if not self.sketched(id)})
-        if self._picture.has_pixels and 1 < len(bare) <= self._settings.most_measured:
+        if self._draws and self._picture.has_pixels and 1 < len(bare) <= self._settings.most_measured:
             for window, members in segment.plan_views(self._picture, self._pool.boxes(bare), _ROUGH_ZOOM, _ROUGH_ZOOM):
                 self._rough |= self._in_window(window.tolist(), [bare[index] for index in members])
 
@@ -120,5 +175,6 @@ class Outliner:
 
     def is_cheap(self, ids: Sequence[int]) -> bool:
         """Whether these can all be outlined just to be measured."""
-        undrawn = sum(self._pool[id].outline is None and id not in self._drawn for id in ids)
-        return undrawn <= self._settings.most_measured
+        outlines = ((self._pool[id], self._pool[id].outline) for id in ids if id not in self._drawn)
+        undrawn = sum(patch is None or not (patch.geometry is None or _is_final(each)) for each, patch in outlines)
+        return undrawn <= self._settings.most_measured or not self._draws

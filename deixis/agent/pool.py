@@ -51,8 +51,9 @@ def listed(found: "sv.Detections", traits: Traits) -> list[Candidate]:
         candidates.patches_of(found),
         [final if kept else traits for kept in found.data["kept"]],
         candidates.soundness_of(found).tolist(),
+        list(found.data["columns"]),
     )
-    return [Candidate(*row, columns=columns) for *row, columns in zip(*fields, found.data["columns"], strict=True)]
+    return [Candidate(*row[:6], columns=row[6]) for row in zip(*fields, strict=True)]
 
 
 class Pool:

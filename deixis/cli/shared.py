@@ -5,7 +5,6 @@ import functools
 import inspect
 import json
 import re
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,6 +14,7 @@ from rich.console import Console
 
 from deixis.agent.options import Setup
 from deixis.errors import InputError
+from deixis.files import new_folder
 from deixis.program.load import load_program
 from deixis.program.tree import Program
 
@@ -103,19 +103,11 @@ class Shared:
 
     def new_folder(self, about: str) -> Path:
         """`--out`, or a folder in `runs` that does not exist yet."""
-        name = f"{time.strftime('%Y%m%d-%H%M%S')}-{slug(about)}"
-        return self.out or next(
-            path for n in range(1, 10_000) if not (path := Path("runs", name + f"-{n}" * (n > 1))).exists()
-        )
+        return self.out or new_folder(about)
 
 
 def _one_or_all(paths: list[Path] | None) -> Path | list[Path] | None:
     return paths[0] if paths and len(paths) == 1 else paths or None
-
-
-def slug(text: str) -> str:
-    """A few words that are safe in a path."""
-    return "-".join(re.findall("[a-z0-9]+", text.lower()))[:48].strip("-") or "query"
 
 
 def output(as_json: bool) -> Console:

@@ -82,8 +82,8 @@ def subset(found: sv.Detections, keep: Sequence[int] | np.ndarray) -> sv.Detecti
         [labels[i] for i in keep],
         [patches[i] for i in keep],
         soundness_of(found)[keep],
-        kept=[bool(found.data["kept"][i]) for i in keep],
-        columns=[found.data["columns"][i] for i in keep],
+        kept=np.asarray(found.data["kept"])[keep].tolist(),
+        columns=np.asarray(found.data["columns"])[keep].tolist(),
     )
 
 

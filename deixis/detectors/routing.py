@@ -1,6 +1,7 @@
-"""Sends each noun to the first detector that covers it: boxes, land cover, examples, then the general one."""
+"""Sends each noun to the first detector that covers it: layers, boxes, land cover, examples, then the general one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -11,8 +12,8 @@ from deixis.detectors import candidates, command, text
 from deixis.detectors.cover_examples import CoverFromExamples
 from deixis.detectors.example_sources import Sources
 from deixis.detectors.examples import Examples
-from deixis.detectors.given import GivenBoxes
-from deixis.detectors.land_cover import ClassMap, ClassRaster, Cover, check_extent
+from deixis.detectors.given import GivenObjects
+from deixis.detectors.land_cover import RASTER_ENDINGS, ClassMap, ClassRaster, Cover, check_extent
 from deixis.detectors.protocol import Detector, Effort, Route
 from deixis.errors import InputError
 from deixis.imagery.annotations import Annotations
@@ -21,6 +22,7 @@ from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.imagery.read import read_picture
 from deixis.models.encoders import Encoders
+from deixis.notices import warn
 from deixis.vocabulary.labels import Match, match, respelt
 from deixis.vocabulary.nouns import is_cover, words_of
 
@@ -31,11 +33,14 @@ class DetectorRouter:
     """The detectors of a run, in their order of precedence."""
 
     def __init__(
-        self, encoders: Encoders, boxes: Annotations | None = None, examples: Annotations | None = None
-    ) -> None:
+        self, encoders: Encoders, boxes: Sequence[Annotations] = (), examples: Sequence[Annotations] = (),
+        layers: Sequence[Annotations] = (), images: Sequence[Path] = (),
+    ) -> None:  # fmt: skip
         self._encoders, self._models, self._boxes = encoders, encoders.models, boxes
         self._config = config = encoders.models.config
-        self._sources = examples and Sources(examples)
+        self._sources = Sources(examples, images) if examples else None
+        given = (("layers", layers), ("boxes", boxes))
+        self._given = [GivenObjects(name, files, in_batch=len(images) > 1) for name, files in given if files]
         self._raster: Cover | None = None
         self._inputs: dict[Detector, tuple[str, str]] = {}  # The role and name under which a result lists each.
         if config.land_cover == _BY_EXAMPLES and not examples:
@@ -47,8 +52,8 @@ class DetectorRouter:
     def _own(self) -> list[Detector]:
         """The detectors that are made from the user's own files."""
         config, listed = self._config, self._inputs
-        if self._boxes:
-            listed[GivenBoxes(self._boxes)] = "boxes", self._boxes.path.name
+        for given in self._given:
+            listed[given] = given.name, ", ".join(dict.fromkeys(file.path.name for file in given.files))
         if config.land_cover not in (None, _BY_EXAMPLES):
             cover = self._raster or Cover(self._models.load("land_cover", self._cover_checkpoint))
             listed[cover] = "land_cover", cover.name
@@ -60,6 +65,15 @@ class DetectorRouter:
             objects.labels = names - set(areas.labels)
             listed |= {objects: ("examples", self._sources.annotations.path.name), areas: ("land_cover", areas.name)}
         return list(listed)
+
+    def offered(self) -> dict[str, set[str]]:
+        """The classes in each of the user's files of objects. A replay's candidates are no such file."""
+        given = (each for each in self._given if not each.files[0].closed)
+        return {name: labels for each in given for name, labels in each.offered().items()}
+
+    def example_images(self) -> list[Path]:
+        """The files that the examples are read from."""
+        return self._sources.images() if self._sources else []
 
     def _cover_checkpoint(self, name: str) -> ClassMap:
         from deixis.detectors.cover_checkpoint import CoverCheckpoint
@@ -106,22 +120,28 @@ class DetectorRouter:
         # The same name in any detector comes before a kindred name, and that comes before a guess by meaning.
         for embed, weight in [(None, 1.0), (None, 0.0)] + [(embedder, 0.0)] * (not blind):
             for detector in self._own:
-                found = match(noun, detector.labels or (), embed, least)
+                given = detector if isinstance(detector, GivenObjects) else None
+                found = (
+                    given.named_by(noun, embed, least) if given else match(noun, detector.labels or (), embed, least)
+                )
                 if found.labels and max(found.labels.values()) >= weight:
+                    if given and (doubt := given.missing(picture, list(found.labels))):
+                        found = replace(found, guess=found.guess or doubt)
                     return Route(detector, detector.to_search(found))
         if blind and self._raster:
             raise InputError(
                 f'"{noun}" is none of the classes in --legend; use {", ".join(self._raster.source.names)}.'
             )
-        if self._boxes and self._boxes.nameless:
+        if nameless := next((file for given in self._given for file in given.files if file.nameless), None):
             raise InputError(
-                f'{self._boxes.path} numbers its classes but does not name them, so "{noun}" cannot be matched; '
-                'give each box a "category_name", or list them under "annotations" beside "categories".'
+                f'{nameless.path} numbers its classes but does not name them, so "{noun}" cannot be matched; give each '
+                f'box a "category_name", put data.yaml beside YOLO labels, or name them all: "{noun}={nameless.path}".'
             )
-        # A list with no box at all says that the user's detector found nothing.
-        nothing = self._boxes and (self._boxes.closed or (not self._boxes.labels and len(self._own) == 1))
-        if self._boxes and nothing and noun not in self._boxes.mapped_again:
-            return Route(self._own[0], Match({}))
+        if boxes := self._boxes:
+            # A list with no box at all says that the user's detector found nothing.
+            empty = not any(file.labels for file in boxes) and len(self._own) == len(self._given)
+            if (boxes[0].closed or empty) and noun not in boxes[0].mapped_again:
+                return Route(self._given[-1], Match({}))
         general = self._models.load("detector", self._general)
         if general.labels is not None:
             return Route(general, match(noun, general.labels, embedder, least))
@@ -137,12 +157,16 @@ class DetectorRouter:
         found = detector.detect(picture, labels, effort)
         if detector.traits.final_outlines:
             return found
+        kept = np.asarray(found.data.get("kept", np.zeros(len(found))), bool)
         found.xyxy = found.xyxy.clip(0, np.tile(picture.size_wh, 2))
         keep = (found.xyxy[:, 2:] - found.xyxy[:, :2]).min(axis=1) > 0
-        for index in np.flatnonzero(keep) if len(found) and picture.valid is not None else ():
+        for index in np.flatnonzero(keep & ~kept) if not kept.all() and picture.valid is not None else ():
             valid = picture.valid_in(Patch.box(found.xyxy[index]).xyxy.astype(int))
             keep[index] = valid is None or valid.mean() > 0.25
-        order = np.lexsort((*found.xyxy.T[::-1], -candidates.scores_of(found)))
+        if detector in self._given and not keep.all():
+            warn(f"{np.sum(~keep):,} of your boxes were left out, as the image holds no data where they lie.")
+        in_file = detector.name == "layers"  # A table of zones then has the layer's order.
+        order = np.arange(len(found)) if in_file else np.lexsort((*found.xyxy.T[::-1], -candidates.scores_of(found)))
         return candidates.subset(found, order[keep[order]])
 
 
@@ -150,7 +174,7 @@ def _is_raster(path: Path) -> bool:
     """Whether `--land-cover` names class rasters, and not a checkpoint's folder or hub id."""
     if path.is_dir():
         return not (path / "config.json").exists()
-    named_like_one = path.suffix.lower() in (".tif", ".tiff", ".png", ".bmp", ".jpg", ".jpeg", ".gif")
+    named_like_one = path.suffix.lower() in (*RASTER_ENDINGS, ".jpg", ".jpeg", ".gif")
     if named_like_one and not path.exists():
         raise InputError(f"Cannot read --land-cover {path}: no such file. Check the path.")
     return path.exists()

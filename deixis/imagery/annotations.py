@@ -1,79 +1,34 @@
-"""Users' own boxes and examples, and which of them lie on a picture."""
+"""One file of a user's objects, and which of them lie on a picture."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
-from deixis.errors import InputError, one_line
-from deixis.imagery.patch import Patch
+from deixis.errors import InputError
+from deixis.imagery.boxes import Box, Feature
 from deixis.imagery.picture import Picture
+from deixis.notices import warn
 
-Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Four = tuple[float, float, float, float]
-LABEL_KEYS = ("label", "category_name", "class", "class_name", "category", "name")
+if TYPE_CHECKING:
+    from deixis.imagery.layer_objects import LayerObjects
 
-
-class Entry(BaseModel):
-    """A record of a user's file. Ids may be numbers or text."""
-
-    model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
+__all__ = ["Annotations", "Box", "Feature", "some_of"]
+_NAMED = 5
 
 
-class Box(Entry):
-    """A labelled box in pixels. With no score it is taken as certain."""
-
-    label: Label
-    xyxy: Four
-    score: Annotated[float, Field(ge=0, le=1)] | None = None
-    polygons: list[list[float]] = Field(default_factory=list, exclude=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_point(cls, given: Any) -> Any:
-        """A point, given as `xy`, is a box with no extent."""
-        point = given.get("xy") if isinstance(given, dict) and "xyxy" not in given else None
-        return given if not isinstance(point, list | tuple) else given | {"xyxy": [*point, *point]}
-
-    @property
-    def is_point(self) -> bool:
-        """Whether it only marks a place."""
-        return self.xyxy[:2] == self.xyxy[2:]
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if self.xyxy[2] < self.xyxy[0] or self.xyxy[3] < self.xyxy[1]:
-            raise ValueError(f"the box {list(self.xyxy)} ends before it starts; xyxy is left, top, right, bottom")
-        return self
-
-    def patch(self) -> Patch:
-        """The pixels in its polygons, or in its box if it has none. A ring inside another is a hole."""
-        import cv2
-
-        whole = Patch.box(np.array(self.xyxy))
-        rings = [
-            np.reshape(ring[: len(ring) // 2 * 2], (-1, 2)) - [whole.x + 0.5, whole.y + 0.5] for ring in self.polygons
-        ]
-        drawn = np.zeros(whole.mask.shape, np.uint8)
-        if rings:
-            cv2.fillPoly(drawn, [ring.round().astype(np.int32) for ring in rings], (1,))
-        return Patch(whole.x, whole.y, drawn > 0) if drawn.any() else whole
-
-    def in_part(self, picture: Picture) -> "Box | None":
-        """The box, given in a file's pixels, in those of a part of that file; None if it lies outside."""
-        xyxy = (np.subtract(self.xyxy, picture.origin * 2)).clip(0, picture.size_wh * 2)
-        rings = [(np.subtract(ring, np.resize(picture.origin, len(ring)))).tolist() for ring in self.polygons]
-        on_it = (xyxy == np.subtract(self.xyxy, picture.origin * 2)).all()
-        inside = on_it if self.is_point else (xyxy[2:] > xyxy[:2]).all()
-        return self.model_copy(update={"xyxy": tuple(xyxy.tolist()), "polygons": rings}) if inside else None
+def some_of(names: Iterable[object]) -> str:
+    """The first few of some names, for a message."""
+    listed = [str(name) for name in names]
+    return ", ".join(listed[:_NAMED]) + (f" and {len(listed) - _NAMED:,} more" if len(listed) > _NAMED else "")
 
 
 @dataclass
 class Annotations:
-    """One file's objects.
+    """Its objects are either boxes in pixels, or a GIS layer's features.
 
     Attributes:
         labels: Every class that the file speaks for, even where it lists no object.
@@ -81,6 +36,11 @@ class Annotations:
         lists_images: Whether an image that is not named was left out, rather than found empty.
         closed: No other detector may look for the classes that it lacks,
         mapped_again: except for these regions, which a trace names but holds no outlines of.
+        nameless: Its classes have numbers but no names.
+        groups: Names that stand for several of its labels, such as a parent category.
+        relative: Its boxes are in shares of the image's width and height.
+        named_loosely: The one image that it names may be any, as when a label file is only named after it.
+        exact: Its shapes are the objects themselves, rectangles included.
     """
 
     path: Path
@@ -91,26 +51,15 @@ class Annotations:
     closed: bool = False
     mapped_again: frozenset[str] = frozenset()
     nameless: bool = False
-    shapes: list[tuple[Box, Any]] = field(default_factory=list)
-    crs: str | None = None
+    groups: dict[str, set[str]] = field(default_factory=dict)
+    relative: bool = False
+    named_loosely: bool = False
+    exact: bool = False
+    layer: "LayerObjects | None" = None
     _by_stem: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
-    def boxes_for(self, picture: Picture) -> list[Box]:
-        """The objects on this picture, in its pixels."""
-        if self.shapes:
-            return self._projected(picture)
-        name = self._name_of(picture)
-        if name in self.sizes and self.sizes[name] != picture.file_wh:
-            raise InputError(
-                f"{self.path} describes {name} at {self.sizes[name]} pixels but the image is {picture.file_wh}; "
-                "use the image that the boxes were drawn on."
-            )
-        boxes = self.by_image.get(name, [])
-        return (
-            boxes if picture.size_wh == picture.file_wh else [part for box in boxes if (part := box.in_part(picture))]
-        )
-
-    def _name_of(self, picture: Picture) -> str:
+    def name_for(self, picture: Picture) -> str | None:
+        """Its name for a picture, or None if it only names others."""
         if set(self.by_image) <= {""}:
             return ""
         if picture.path is None:
@@ -121,49 +70,81 @@ class Annotations:
             return next(iter(self.by_image))
         if not self._by_stem:
             for name in self.by_image:
-                self._by_stem[_stem(name)].append(name)
-        ours = [part.casefold() for part in picture.path.absolute().parts[::-1]]
+                self._by_stem[stem_of(name)].append(name)
+        file_name, *folders = (part.casefold() for part in picture.path.absolute().parts[::-1])
 
-        def agreement(name: str) -> int:
-            theirs = PurePosixPath(name.casefold()).parts[::-1]
-            return next((i for i, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b), len(theirs))
+        def agreement(name: str) -> tuple[bool, int]:
+            last, *theirs = PurePosixPath(name.casefold()).parts[::-1]
+            pairs = enumerate(zip(folders, theirs, strict=False))
+            return last == file_name, next((index for index, (a, b) in pairs if a != b), len(theirs))
 
-        found = sorted(self._by_stem.get(_stem(picture.path.name), []), key=agreement, reverse=True)
+        found = sorted(self._by_stem.get(stem_of(picture.path.name), []), key=agreement, reverse=True)
         if len(found) > 1 and agreement(found[0]) == agreement(found[1]):
             raise InputError(f"{self.path} lists both {found[0]} and {found[1]}; keep the one that is {picture.path}.")
-        if not found and self.lists_images:
-            raise InputError(
-                f"{self.path} does not list the image {picture.path.name}; add it, or check its file_name."
-            )
-        return found[0] if found else ""
+        return found[0] if found else "" if "" in self.by_image else None
 
-    def _projected(self, picture: Picture) -> list[Box]:
+    def boxes_for(self, picture: Picture, name: str | None = None) -> list[Box]:
+        """The objects on a picture, in its pixels. `name` is the file's name for it, if that is not its own."""
+        if self.layer:
+            return list(self.layer.on(picture, self.exact))
+        if (name := self.name_for(picture) if name is None else name) is None:
+            return []
+        if name in self.sizes and self.sizes[name] != picture.file_wh:
+            raise InputError(
+                f"{self.path} describes {name} at {self.sizes[name]} pixels but the image is {picture.file_wh}; "
+                "use the image that the boxes were drawn on."
+            )
+        boxes = self._in_pixels(self.by_image.get(name, []), picture)
+        whole = picture.size_wh == picture.file_wh
+        plain = (box if whole and type(box) is Box else box.in_part(picture) for box in boxes)
+        return [box for box in plain if box]
+
+    def _in_pixels(self, boxes: list[Box], picture: Picture) -> list[Box]:
+        """The boxes that lie on the picture's file. Any others are reported."""
+        edges = np.array([box.xyxy for box in boxes]).reshape(-1, 4)
+        shares = len(boxes) and edges.max() <= 1 and (edges % 1).any() and min(picture.file_wh) > 2
+        if shares and not self.relative:
+            warn(f"The coordinates in {self.path} are all from 0 to 1, so they were read as shares of the image.")
+        if shares or self.relative:
+            boxes, edges = [_scaled(box, picture.file_wh) for box in boxes], edges * (picture.file_wh * 2)
+        point = (edges[:, :2] == edges[:, 2:]).all(axis=1)
+        inside = edges.clip(0, picture.file_wh * 2)
+        on_it = np.where(point, (inside == edges).all(axis=1), (inside[:, 2:] > inside[:, :2]).all(axis=1))
+        if on_it.all():
+            return boxes
+        if not on_it.any() and picture.georeference and _on_map(edges[0], picture):
+            raise InputError(
+                f"{self.path} holds map coordinates, but its format is in pixels; save it as a GIS layer with its CRS."
+            )
+        width, height = picture.file_wh
+        warn(
+            f"{np.sum(~on_it):,} of the {len(boxes):,} boxes in {self.path} were left out, as they are empty or lie "
+            f"outside the image's {width} x {height} pixels. The first is {edges[~on_it][0].tolist()}."
+        )
+        return [box for box, keep in zip(boxes, on_it, strict=True) if keep]
+
+    def other_images(self) -> str:
+        """The images that it names, for a message."""
+        return some_of(self.by_image)
+
+
+def _on_map(xyxy: np.ndarray, picture: Picture) -> bool:
+    """Whether a box would lie on the picture, or close by, if its numbers were map coordinates."""
+    place = picture.georeference
+    pixel = np.array(~place.transform @ tuple(xyxy[:2])) if place else np.array([np.inf])
+    return bool((np.abs(pixel) <= 2 * max(picture.file_wh)).all())
+
+
+def _scaled(box: Box, size_wh: tuple[int, int]) -> Box:
+    changed = {"xyxy": tuple(np.multiply(box.xyxy, size_wh * 2).round(2).tolist())}
+    if isinstance(box, Feature) and box.geometry is not None:
         import shapely
-        from rasterio import warp
-        from shapely.affinity import affine_transform
 
-        place, boxes = picture.georeference, []
-        if place is None or place.crs is None:
-            raise InputError(
-                f"{self.path} is in map coordinates but the image has no CRS; use a GeoTIFF, or COCO boxes in pixels."
-            )
-        for box, geometry in self.shapes:
-            try:
-                on_map = shapely.geometry.shape(warp.transform_geom(self.crs or "EPSG:4326", place.crs, geometry))
-            except Exception as error:  # GDAL's errors have no public base class.
-                raise InputError(
-                    f"Cannot place {self.path} on the image ({one_line(error)}); save it in WGS 84."
-                ) from error
-            outline = affine_transform(on_map, (~place.transform).to_shapely())
-            if outline.intersects(shapely.box(0, 0, *picture.size_wh)):
-                rings = [
-                    np.ravel(ring.coords.xy, "F").tolist() for ring in shapely.get_rings(shapely.get_parts(outline))
-                ]
-                xyxy = tuple(np.round(outline.bounds, 4).clip(0, picture.size_wh * 2).tolist())
-                boxes.append(box.model_copy(update={"xyxy": xyxy, "polygons": rings}))
-        return boxes
+        changed["geometry"] = shapely.transform(box.geometry, lambda points: (points * size_wh).round(2))
+    return box.model_copy(update=changed)
 
 
-def _stem(name: str) -> str:
+def stem_of(name: str) -> str:
+    """What is left of an image's name when it is matched to another."""
     stem = PurePosixPath(name).stem.casefold()
     return stem.lstrip("0") if stem.isdigit() else stem  # COCO's image 154 is 000000000154.jpg.

@@ -1,5 +1,6 @@
 """From bands of any type to 8-bit RGB, and the limits on size."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,11 +8,15 @@ import numpy as np
 
 from deixis.arrays import Mask, Pixels
 from deixis.errors import InputError
+from deixis.notices import warn
 
 MAX_PIXELS = 64_000_000  # Of anything held in memory at full size.
-MAX_SCENE_PIXELS = 2_500_000_000  # Of a TIFF, which is read window by window.
+MAX_SCENE_PIXELS = 2_500_000_000  # Of a raster, which is read window by window.
 _STRETCH_PERCENTILES = (1, 99)
 _SAMPLES = 1_000_000
+_KNOWN_FILL = r"-99+|9999+|-?3276[78]|-1000+|-?214748364[78]|4294967295"
+_FILL_GAP = 3  # A fill is this many times further from the other values than they are from each other.
+_VARIED = 32
 
 
 def check_size(width: int, height: int, limit: int = MAX_PIXELS) -> None:
@@ -39,6 +44,38 @@ def stretch_of(values: np.ndarray[Any, Any], valid: Mask) -> tuple[float, float]
         return 0.0, 1.0
     low, high = np.percentile(sample, _STRETCH_PERCENTILES)
     return (low, high) if high > low else (sample.min(), sample.max())  # A few objects on a flat ground.
+
+
+def fill_values(values: np.ndarray[Any, Any], valid: Mask) -> list[float]:
+    """The values that pad (height, width, 3) data without being declared as nodata, such as -9999.
+
+    Such a value is the same in every band, and lies far beyond all others. It is also one that programs are known to
+    fill with, or else it fills much of a picture whose other values vary.
+    """
+    step = max(1, round((valid.size / _SAMPLES) ** 0.5))
+    sample, fills = values[::step, ::step][valid[::step, ::step]], list[float]()
+    for extreme in (np.min, np.max) if values.dtype.itemsize > 1 else ():
+        if not len(sample) or (filled := (sample == (value := extreme(sample))).all(axis=1)).all():
+            break
+        rest = sample[~filled].astype(np.float64)
+        low, middle, high = np.percentile(rest, (0.1, 50, 99.9))
+        far = abs(float(value) - middle) > _FILL_GAP * (high - low)
+        known = abs(float(value)) > 1e30 or re.fullmatch(_KNOWN_FILL, f"{value:.0f}")
+        common = filled.mean() > _STRETCH_PERCENTILES[0] / 100
+        varied = far and common and len(np.unique(rest[:: len(rest) // 10_000 + 1])) > _VARIED
+        if filled.any() and (varied or (far and known and (value < 0 or common))):
+            fills.append(value)
+            sample = sample[~filled]
+            warn(f"The value {value:g} lies far from all others in the image, so it was taken to mean no data.")
+    return fills
+
+
+def is_fill(values: np.ndarray[Any, Any], fills: Sequence[float]) -> Mask:
+    """Where every band has one of these values."""
+    found = np.zeros(values.shape[:2], bool)
+    for fill in fills:
+        found |= (values == fill).all(axis=2)
+    return found
 
 
 def to_bytes(values: np.ndarray[Any, Any], valid: Mask, stretch: tuple[float, float] | None = None) -> Pixels:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from deixis.arrays import Pixels
-from deixis.imagery.patch import Patch
+from deixis.imagery.patch import Patch, by_blocks
 from deixis.imagery.picture import Picture
 
 _TINT = np.array([255, 0, 200], np.uint16)
@@ -19,20 +19,20 @@ def overlay(picture: Picture, patches: Sequence[Patch], truth: Patch | None = No
     drawn = picture.pixels.copy()
     size_wh, width = (drawn.shape[1], drawn.shape[0]), max(1, round(max(drawn.shape) / 800))
     shown = [patch.scaled(picture.size_wh, size_wh) for patch in patches]
-    for patch in shown:
-        under = picture.pixels[patch.slices][patch.mask].astype(np.uint16)
-        drawn[patch.slices][patch.mask] = (under * 3 + _TINT * 2) // 5
+    for block in by_blocks(shown, size_wh):
+        under = picture.pixels[block.slices][block.mask].astype(np.uint16)
+        drawn[block.slices][block.mask] = (under * 3 + _TINT * 2) // 5
     for patch in shown:
         _outline(drawn, patch, _EDGE, width)
-        if len(shown) <= 3 and max(patch.mask.shape) < max(size_wh) / 25:
-            centre = patch.x + patch.mask.shape[1] // 2, patch.y + patch.mask.shape[0] // 2
-            cv2.circle(drawn, centre, max(patch.mask.shape) + 8 * width, _EDGE, width + 1, cv2.LINE_AA)
+        if len(shown) <= 3 and (side := max(patch.width, patch.height)) < max(size_wh) / 25:
+            centre = patch.x + patch.width // 2, patch.y + patch.height // 2
+            cv2.circle(drawn, centre, side + 8 * width, _EDGE, width + 1, cv2.LINE_AA)
     if truth:
         _outline(drawn, truth.scaled(picture.size_wh, size_wh), _TRUTH, 2 * width + 1)
     return drawn
 
 
 def _outline(drawn: Pixels, patch: Patch, colour: tuple[int, int, int], width: int) -> None:
-    mask, corner = patch.mask.astype(np.uint8), (patch.x, patch.y)
+    mask, corner = np.ascontiguousarray(patch.mask).view(np.uint8), (patch.x, patch.y)
     edges = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=corner)[0]
     cv2.drawContours(drawn, edges, -1, colour, width)

@@ -114,8 +114,10 @@ class Patch:
 
     def without(self, others: Sequence["Patch"]) -> "Patch":
         """What is left of it outside some other masks. It is kept whole if nothing would be."""
-        left = self.where(lambda band: ~_painted(others, band.xyxy).mask)
-        return left.trimmed() or self
+        if not others:
+            return self
+        left = self.where(lambda band: ~_painted(others, band.xyxy).mask).trimmed()
+        return left if left and left.area < self.area else self
 
     def trimmed(self) -> "Patch | None":
         """The same pixels in their tightest box; None if there are none."""
@@ -152,7 +154,7 @@ class Packed(Patch):
     @classmethod
     def of(cls, bands: Iterable[Patch]) -> Patch:
         """Pack some plain patches, given from top to bottom."""
-        runs = np.concatenate([_runs_of(band.mask) + np.int32([band.y, band.x, band.x]) for band in bands])
+        runs = np.concatenate([_runs_of(band.mask) + np.array([band.y, band.x, band.x], np.int32) for band in bands])
         return cls(runs) if len(runs) else Patch(0, 0, np.zeros((1, 1), bool))
 
     @property
@@ -193,7 +195,7 @@ class Packed(Patch):
 
     def moved(self, x: int, y: int) -> Patch:
         """The same mask, this much further across and down."""
-        return Packed(self._runs + np.int32([y, x, x])) if x or y else self
+        return Packed(self._runs + np.array([y, x, x], np.int32)) if x or y else self
 
     def scaled(self, from_wh: tuple[int, int], to_wh: tuple[int, int]) -> Patch:
         """The mask in a smaller copy of its picture, where no run is lost."""
@@ -212,11 +214,13 @@ def _runs_of(mask: Mask) -> Ints:
 def _packed_pieces(labels: Ints, wanted: Mask, x: int, y: int) -> dict[int, Patch]:
     """The wanted pieces of a labelled image, in one pass over it. Two pieces never touch, so a run has one label."""
     bands = range(0, len(labels), _BAND)
-    runs = np.concatenate([_runs_of(wanted[labels[top : top + _BAND]]) + np.int32([top, 0, 0]) for top in bands])
+    runs = np.concatenate(
+        [_runs_of(wanted[labels[top : top + _BAND]]) + np.array([top, 0, 0], np.int32) for top in bands]
+    )
     owners = labels[runs[:, 0], runs[:, 1]]
     order = np.argsort(owners, kind="stable")
     numbers, starts = np.unique(owners[order], return_index=True)
-    pieces = np.split(runs[order] + np.int32([y, x, x]), starts[1:])
+    pieces = np.split(runs[order] + np.array([y, x, x], np.int32), starts[1:])
     return {number: Packed(piece) for number, piece in zip(numbers.tolist(), pieces, strict=True)}
 
 

@@ -10,7 +10,10 @@ import numpy as np
 from PIL import Image
 
 from deixis.arrays import Floats, Ints, Mask, Pixels
+from deixis.geometry import UPRIGHT, Compass
 from deixis.imagery.tiles import blocks
+
+_TRUE_ENOUGH = 1e-3  # Radians. North is taken to lie along the grid if it is this close.
 
 
 @dataclass(frozen=True)
@@ -26,10 +29,37 @@ class Georeference:
 
         return Georeference(self.transform @ Affine.translation(x, y), self.crs)
 
+    def on_map(self, points: Floats) -> Floats:
+        """Pixel (x, y) points in map coordinates."""
+        return np.column_stack(self.transform @ tuple(points.T))
+
     @property
     def on_earth(self) -> bool:
         """Whether its coordinates can be turned into longitude and latitude."""
         return bool(self.crs and (self.crs.is_geographic or self.crs.is_projected))
+
+    def degrees_per_pixel(self, pixel: Floats) -> Floats | None:
+        """How far east and north (rows), in degrees of arc, one step across and down (columns) goes from a pixel."""
+        from rasterio import warp
+
+        if not self.on_earth:
+            return None
+        points = pixel + np.array([[-0.5, 0], [0, -0.5], [0.5, 0], [0, 0.5]])
+        try:
+            degrees = np.array(warp.transform(self.crs, "EPSG:4326", *(self.transform @ tuple(points.T))))
+        except Exception:  # GDAL's errors have no public base class.
+            return None
+        steps = (degrees[:, 2:] - degrees[:, :2] + 180) % 360 - 180 if np.isfinite(degrees).all() else np.zeros((2, 2))
+        steps[0] *= np.cos(np.radians(np.nan_to_num(degrees[1].mean(), posinf=0)))
+        return steps if np.linalg.det(steps) else None
+
+    def compass(self, pixel: Floats) -> Compass:
+        """The directions at a pixel. They are the grid's if the CRS is not known."""
+        steps = self.degrees_per_pixel(pixel)
+        steps = np.reshape(self.transform[:6], (2, 3))[:, :2] if steps is None else steps
+        unit = steps / np.linalg.norm(steps, axis=1, keepdims=True)
+        east, north = np.where(np.abs(unit).min(axis=1, keepdims=True) < _TRUE_ENOUGH, unit.round(), unit).tolist()
+        return north[0], north[1], east[0], east[1]
 
 
 class Picture:
@@ -82,14 +112,10 @@ class Picture:
         content.update(np.ascontiguousarray(self.pixels).data)
         return content.hexdigest()
 
-    @property
-    def north(self) -> tuple[float, float]:
-        """The unit (x, y) step that goes north; up, unless the georeference says otherwise."""
-        if self.georeference is None:
-            return 0.0, -1.0
-        back = ~self.georeference.transform
-        size = float(np.hypot(back.b, back.e))
-        return back.b / size, back.e / size
+    @cached_property
+    def north(self) -> Compass:
+        """Where true north and east lie in the middle of the picture. With no georeference, north is up."""
+        return UPRIGHT if self.georeference is None else self.georeference.compass(np.divide(self.size_wh, 2))
 
     def window(self, xyxy: Floats, zoom: float = 1.0, least: float = 1.0) -> Ints:
         """A square `zoom` times the box's longer side and at least `least` wide, moved into the frame."""

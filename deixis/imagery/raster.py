@@ -1,10 +1,9 @@
-"""GeoTIFFs and world files, through rasterio. A large scene stays on disk and is read by windows."""
+"""Rasters, through rasterio. A large scene stays on disk and is read by windows."""
 
 import hashlib
 import re
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import uuid
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,68 +13,35 @@ import numpy as np
 from deixis.arrays import Ints, Mask, Pixels
 from deixis.errors import InputError, one_line
 from deixis.imagery.bbox import window_of
-from deixis.imagery.levels import MAX_SCENE_PIXELS, check_size, choose_bands, stretch_of, to_bytes
-from deixis.imagery.picture import Georeference, Picture
+from deixis.imagery.gdal import gdal, georeference_of
+from deixis.imagery.levels import (
+    MAX_SCENE_PIXELS,
+    check_size,
+    choose_bands,
+    fill_values,
+    is_fill,
+    stretch_of,
+    to_bytes,
+)
+from deixis.imagery.picture import Picture
 
 HELD_PIXELS = 25_000_000  # A larger raster, or window of one, is not read whole.
 _OVERVIEW_SIDE = 2048
 _SOLID_ALPHA = 0.9  # A real alpha band is nearly all clear or opaque; near-infrared is not.
 
 
-@contextmanager
-def gdal() -> Iterator[Any]:
-    """rasterio, with a bounded block cache and with no URL allowed."""
-    import rasterio
-
-    with warnings.catch_warnings(), rasterio.Env(GDAL_CACHEMAX=384 << 20, CPL_VSIL_CURL_ALLOWED_FILENAME="none"):
-        warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
-        warnings.simplefilter("ignore", rasterio.errors.NodataShadowWarning)
-        yield rasterio
-
-
-def georeference_of(dataset: Any) -> Georeference | None:
-    """What an open raster says of its place."""
-    if dataset.transform.is_identity or dataset.transform.is_degenerate:
-        return None
-    return Georeference(dataset.transform, dataset.crs or None)
-
-
-def sidecar_georeference(path: Path, image_format: str | None) -> Georeference | None:
-    """What a world file or `.aux.xml` beside a JPEG, PNG or BMP says."""
-    ending = path.suffix.lower()
-    endings = (f"{ending[:2]}{ending[-1:]}w", f"{ending}w", ".wld", f"{path.suffix}.aux.xml")
-    beside = (path.resolve().with_name(path.stem + each) for name in endings for each in (name, name.upper()))
-    if image_format not in ("JPEG", "PNG", "BMP") or not any(sidecar.exists() for sidecar in beside):
-        return None
-    with gdal() as rasterio, rasterio.open(path.resolve(), driver=image_format) as dataset:
-        return georeference_of(dataset)
-
-
-def is_tiff(path: Path) -> bool:
-    """Whether a file starts as a TIFF or a BigTIFF does, whatever its name."""
-    with path.open("rb") as file:
-        return file.read(4) in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-
-
-def read_raster(path: Path, bands: Sequence[int] | None, bbox: str | None, photograph: bool) -> Picture | None:
-    """Open a TIFF; None if it is a `photograph` with no georeference, which PIL shows better."""
-    with gdal() as rasterio:
-        dataset = rasterio.open(path.resolve(), driver="GTiff")  # Other drivers can point at other files.
-        if photograph and georeference_of(dataset) is None:
-            dataset.close()
-            return None
+def read_raster(dataset: Any, path: Path | None, bands: Sequence[int] | None, bbox: str | None) -> Picture:
+    """An open raster as a picture. If that is a `Scene`, the raster must stay open."""
+    with gdal():
         scene = Scene(dataset, path, bands, bbox)
-    if np.prod(scene.size_wh) > HELD_PIXELS:
-        return scene
-    with dataset:
-        return scene.part(scene.frame)
+    return scene if np.prod(scene.size_wh) > HELD_PIXELS else scene.part(scene.frame)
 
 
 class Scene(Picture):
     """An open raster. One sample of the whole sets the stretch and judges the alpha band, for all windows."""
 
-    def __init__(self, dataset: Any, path: Path, bands: Sequence[int] | None, bbox: str | None) -> None:
-        self._dataset, self.path, place = dataset, path, georeference_of(dataset)
+    def __init__(self, dataset: Any, path: Path | None, bands: Sequence[int] | None, bbox: str | None) -> None:
+        self._dataset, self.path, place = dataset, path, georeference_of(dataset, path)
         self.file_wh = dataset.width, dataset.height
         left, top, right, bottom = window_of(bbox, self.file_wh, place).tolist()
         self.origin, self.size_wh = (left, top), (right - left, bottom - top)
@@ -87,13 +53,17 @@ class Scene(Picture):
         self._bands = choose_bands(bands, dataset.count)
         self._alpha = roles.index("alpha") + 1 if "alpha" in roles else None
         self._palette = dataset.colormap(self._bands[0]) if roles[self._bands[0] - 1] == "palette" else None
-        status = path.stat()
-        self._file = str(path.resolve()), status.st_size, status.st_mtime_ns
+        self._fills: list[float] = []
+        files = [Path(name) for name in dataset.files]  # A mosaic's content is that of its sources.
+        self._file = [(str(each), each.stat().st_size, each.stat().st_mtime_ns) for each in files if each.exists()]
+        self._file += [] if self._file and dataset.mode == "r" else [(uuid.uuid4().hex, 0, 0)]
 
     @cached_property
     def digest(self) -> str:
         """A name for the file as it is now; reading all its pixels would take too long."""
-        return hashlib.sha256(repr((self._file, self.origin, self.size_wh, self._bands)).encode()).hexdigest()
+        return hashlib.sha256(
+            repr((self._file, self._dataset.name, self.origin, self.size_wh, self._bands)).encode()
+        ).hexdigest()
 
     def _whole(self) -> tuple[Pixels, Mask | None]:
         return self._overview[0]
@@ -105,6 +75,8 @@ class Scene(Picture):
             valid &= alpha > 0
         else:
             self._alpha = None
+        self._fills = fill_values(values, valid)
+        valid &= ~is_fill(values, self._fills)
         stretch = (0.0, 255.0) if values.dtype == np.uint8 else stretch_of(values, valid)
         return _shown(values, valid, stretch), stretch
 
@@ -113,6 +85,7 @@ class Scene(Picture):
         if (window == self.frame).all() and max(self.size_wh) <= _OVERVIEW_SIDE:
             return whole
         values, valid, alpha = self._values(window, min(1.0, (HELD_PIXELS / np.prod(window[2:] - window[:2])) ** 0.5))
+        valid &= ~is_fill(values, self._fills)
         return _shown(values, valid if alpha is None else valid & (alpha > 0), stretch)
 
     def _values(self, window: Ints, scale: float) -> tuple[Any, Mask, Any]:
@@ -140,6 +113,10 @@ class Scene(Picture):
 
     def _damaged(self, error: Exception) -> InputError:
         cause = error.__cause__ or error
+        if missing := [
+            name for name in self._dataset.files if not Path(name).exists() and self._dataset.driver == "VRT"
+        ]:
+            return InputError(f"The mosaic {self.path} needs {missing[0]}, which is not a file here; put it there.")
         if not (block := re.search(r"X offset (\d+), Y offset (\d+)", str(cause))):
             return InputError(f"The image {self.path} is damaged or cut short ({one_line(cause)}); copy it again.")
         height, width = self._dataset.block_shapes[0]

@@ -7,10 +7,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import shapely
 
-from deixis.arrays import Mask
+from deixis.arrays import Floats, Mask
 from deixis.imagery.patch import Packed, Patch
 
 _SMALL = 1 << 16  # A shape whose box has no more pixels than this keeps its mask.
+_FEW_VERTICES = 100  # A small outline keeps even its smallest holes.
+_STEP = 0.7  # Pixels. An outline without its steps moves by less than this when it is straightened,
+_SAME_AREA = 0.03  # and its area changes by no more than this share.
+_CHEAP = 8  # A patch is unpacked inside a region whose box is no more than this many times its size.
 _traced: WeakKeyDictionary[Patch, Any] = WeakKeyDictionary()
 
 
@@ -18,7 +22,12 @@ class Shape(Patch):
     """An exact geometry, which is drawn as pixels only when they are asked for.
 
     A polygon has the pixels whose centres it holds, and a line or a point those that it passes through.
+
+    Attributes:
+        partial: It is only the part of a larger shape that lies on the picture.
     """
+
+    partial = False
 
     def __init__(self, geometry: Any, box: Sequence[int]) -> None:
         self.geometry, self._held = geometry, None
@@ -66,6 +75,16 @@ class Shape(Patch):
         """The pixels of it for which a function of each band is true. They have no geometry."""
         return Packed.of(Patch.where(band, keep) for band in self.bands())
 
+    def parts(self, most: int | None = None) -> list[Patch]:
+        """Its separate polygons. Lines and points stay together."""
+        if not self.geometry.area:
+            return [self]
+        return [*as_patches(shapely.get_parts(self.geometry), (self.x + self.width, self.y + self.height))]
+
+    def trimmed(self) -> Patch:
+        """Itself."""
+        return self
+
     def moved(self, x: int, y: int) -> Patch:
         """The same shape, this much further across and down."""
         if not (x or y):
@@ -80,7 +99,7 @@ class Shape(Patch):
         return as_patches([shapely.transform(self.geometry, lambda points: points * to_wh / from_wh)], to_wh)[0]
 
 
-def as_patches(geometries: Any, size_wh: tuple[int, int]) -> list[Patch]:
+def as_patches(geometries: Any, size_wh: tuple[int, int]) -> list[Shape]:
     """Geometries that lie in a frame, none of them empty, as patches."""
     geometries = np.asarray(geometries, object)
     bounds, solid = shapely.bounds(geometries).reshape(-1, 4), (shapely.area(geometries) > 0)[:, None]
@@ -120,6 +139,34 @@ def _trace(patch: Patch) -> Any:
     return whole[0] if len(whole) == 1 else shapely.union_all(whole)
 
 
+def straightened(outlines: Any) -> Any:
+    """Traced outlines without their pixel steps. One that this would change much, as a thin one, is left as it is."""
+    parts, owners = shapely.get_parts(outlines, return_index=True)
+    if not len(parts):
+        return outlines
+    parts, areas, holes = shapely.simplify(parts, 0), shapely.area(parts), shapely.get_num_interior_rings
+    plain = made_valid(shapely.simplify(_without_steps(parts), _STEP, preserve_topology=False))
+    changed = np.abs(shapely.area(plain) - areas) > _SAME_AREA * areas
+    changed |= (holes(plain) != holes(parts)) & (shapely.get_num_coordinates(parts) < _FEW_VERTICES)
+    plain[changed] = parts[changed]
+    pieces, pieces_of = shapely.get_parts(plain, return_index=True)
+    return made_valid(shapely.multipolygons(pieces, indices=owners[pieces_of], out=np.array(outlines, object)))
+
+
+def _without_steps(polygons: Any) -> Any:
+    """Each step of one pixel becomes the point in its middle. Real corners, between longer edges, stay."""
+    rings, owners = shapely.get_rings(polygons, return_index=True)
+    points, ring = shapely.get_coordinates(rings, return_index=True)
+    starts = np.flatnonzero(ring[1:] == ring[:-1])  # Each ring ends with its first point again.
+    ring, step = ring[starts], np.abs(points[starts + 1] - points[starts]).sum(axis=1) < 1.5
+    before = np.arange(len(ring)) - 1
+    before[np.diff(ring, prepend=-1) > 0] = np.flatnonzero(np.diff(ring, append=len(rings)) > 0)
+    keep = step | ~step[before]
+    tiny = (np.bincount(ring, keep) < 4)[ring] | (np.bincount(ring) == 4)[ring]
+    moved = np.where((step & ~tiny)[:, None], (points[starts] + points[starts + 1]) / 2, points[starts])
+    return shapely.polygons(shapely.linearrings(moved[keep | tiny], indices=ring[keep | tiny]), indices=owners)
+
+
 def made_valid(geometries: Any) -> Any:
     """An array of geometries, with those that cross themselves mended in place."""
     broken = ~shapely.is_valid(geometries) & ~shapely.is_missing(geometries)
@@ -139,6 +186,41 @@ def cut_to(geometries: Any, regions: Any, *, keep: bool = True) -> Any:
     for index, cut, dimension in zip(crossing, cuts, shapely.get_dimensions(geometries[crossing]), strict=True):
         pieces[index] = of_dimension(cut, dimension)
     return pieces
+
+
+def cut_patches(
+    patches: Sequence[Patch], region: Any, size_wh: tuple[int, int], *, keep: bool = True
+) -> list[Patch | None]:
+    """What lies of each patch in a polygon, or with `keep` off, outside it. One that loses nothing is given back."""
+    shapely.prepare(region)
+    boxes = shapely.box(*np.reshape([patch.xyxy for patch in patches], (-1, 4)).T)
+    shapes = np.array([patch.geometry for patch in patches], object)
+    shapes = np.where(shapely.is_missing(shapes), boxes, shapes)
+    inside, outside = shapely.covers(region, shapes), ~shapely.intersects(region, shapes)
+    found = [patch if whole else None for patch, whole in zip(patches, inside if keep else outside, strict=True)]
+    for index in np.flatnonzero(~inside & ~outside).tolist():
+        if (patch := patches[index]).geometry is not None:
+            (piece,) = cut_to([patch.geometry], region, keep=keep)
+            found[index] = None if piece.is_empty else as_patches([piece], size_wh)[0]
+            continue
+        (area,) = as_patches([region], size_wh)
+        near = patch.cut(area.xyxy) if keep and area.width * area.height < _CHEAP * patch.area else patch
+        left = near and near.where(lambda band: area.within(band.xyxy) == keep).trimmed()  # noqa: B023
+        found[index] = patch if left and left.area == patch.area else left
+    return found
+
+
+def centroids(patches: Sequence[Patch]) -> Floats:
+    """The centroid of each, (N, 2)."""
+    found, exact = np.zeros((len(patches), 2)), np.array([patch.geometry is not None for patch in patches], bool)
+    shapes = np.array([patch.geometry for patch in patches], object)
+    found[exact] = shapely.get_coordinates(shapely.centroid(shapes[exact]))
+    for index in np.flatnonzero(~exact).tolist():
+        for band in patches[index].bands():
+            rows, columns = (np.arange(span.start, span.stop) + 0.5 for span in band.slices)
+            found[index] += band.mask.sum(axis=0) @ columns, band.mask.sum(axis=1) @ rows
+        found[index] /= max(patches[index].area, 1)
+    return found
 
 
 def of_dimension(geometry: Any, dimension: int) -> Any:

@@ -7,9 +7,9 @@ import numpy as np
 from PIL import Image
 
 from deixis.arrays import Mask, Pixels
+from deixis.imagery.gdal import gdal
 from deixis.imagery.patch import Patch, by_blocks
 from deixis.imagery.picture import Georeference
-from deixis.imagery.raster import gdal
 
 
 def png(pixels: Pixels | Mask) -> bytes:

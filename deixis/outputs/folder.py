@@ -15,9 +15,11 @@ from deixis.trace.recorder import Recorder
 from deixis.trace.stored import Trace
 
 OUR_FILES = re.compile(
-    r"mask\.(png|tif)|overlay\.png|objects\.(geojson|gpkg)|(result|trace)\.json|trace\.html|settings\.toml"
-    r"|(compare|trace-\d+-\w+)\.jpg"
+    r"mask\.(png|tif)|overlay\.png|objects\.(geojson|gpkg|qml)|(result|trace)\.json|trace\.html|settings\.toml"
+    r"|zones\.(gpkg|qml)|answers\.csv|(compare|trace-\d+-\w+)\.jpg"
 )
+ZONES_NOTE = "The answer for each zone is in answers.csv."
+_ZONE_FILES = ("zones.gpkg", "zones.qml", "answers.csv")  # Users have files of their own with these names.
 _FAILED = "failed"
 
 
@@ -61,12 +63,7 @@ def replace_files(folder: Path, files: Mapping[str, bytes], source: Path | None 
     check_writable(folder, source)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        earlier_run = (folder / "trace.json").exists() or (folder / "result.json").exists()
-        old = [
-            path.name
-            for path in folder.iterdir()
-            if path.name in files or (earlier_run and OUR_FILES.fullmatch(path.name))
-        ]
+        old = [path.name for path in folder.iterdir() if path.name in files or _is_earlier_result(path)]
         if blocked := [name for name in old if (folder / name).is_dir()]:
             raise InputError(
                 f"{folder / blocked[0]} is a folder, where a result file belongs; move it or choose another --out."
@@ -84,6 +81,13 @@ def replace_files(folder: Path, files: Mapping[str, bytes], source: Path | None 
             )
     except OSError as error:
         raise unwritable(folder, error) from error
+
+
+def _is_earlier_result(path: Path) -> bool:
+    trace = path.with_name("trace.json")
+    if path.name in _ZONE_FILES:
+        return trace.is_file() and ZONES_NOTE.encode() in trace.read_bytes()
+    return bool(OUR_FILES.fullmatch(path.name)) and (trace.exists() or path.with_name("result.json").exists())
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:

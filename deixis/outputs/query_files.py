@@ -1,34 +1,51 @@
 """A finished query as the files of its folder."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import shapely
 
 from deixis.arrays import Pixels
 from deixis.config import Config, as_toml
-from deixis.imagery import write
+from deixis.files import csv_table
+from deixis.imagery import vectors, write
+from deixis.imagery.areas import ZoneAnswer
+from deixis.imagery.ground import squaring
 from deixis.imagery.levels import MAX_PIXELS
+from deixis.imagery.outlines import polygons_of
 from deixis.imagery.overlay import overlay
 from deixis.imagery.patch import Patch, union
-from deixis.imagery.picture import Picture
+from deixis.imagery.picture import Georeference, Picture
+from deixis.imagery.qgis_style import answer_style
 from deixis.outputs import folder
 from deixis.trace.drawn import Drawn, Scored
-from deixis.trace.stored import Answer, Trace
+from deixis.trace.stored import Answer, Found, Trace
 
 
 @dataclass(frozen=True)
 class Finished:
-    """Everything that a query's files are made from. The patches are in the picture's pixels."""
+    """Everything that a query's files are made from. The patches are in the picture's pixels.
+
+    Attributes:
+        columns: The user's own attributes of each object, where it has any.
+        kept: Whether each object's outline was given, and not drawn.
+    """
 
     trace: Trace
     answer: Answer
     images: Mapping[str, Pixels]
     picture: Picture
     patches: Sequence[Patch]
+    columns: Sequence[Mapping[str, Any] | None] = ()
+    kept: Sequence[bool] = ()
+    zone_answers: Sequence[ZoneAnswer] | None = None
 
-    @property
+    @cached_property
     def placed(self) -> list[Patch]:
         """The patches in the pixels of the whole file."""
         return [patch.moved(*self.picture.origin) for patch in self.patches]
@@ -48,7 +65,7 @@ class Finished:
         scored: Scored | None = None,
     ) -> None:
         """Write the folder. In a run, whose page shows it, a small picture of the mask and any truth is added."""
-        files = self._masks()
+        files = self._masks() | self._layers()
         if traced:
             drawn = overlay(self.picture, self.patches)
             shown = Drawn(self.picture, self.patches, truth, scored, in_run)
@@ -66,14 +83,76 @@ class Finished:
             files["mask.png"] = write.png(union(self.placed, picture.file_wh))
         if place or not self.small:
             files["mask.tif"] = write.geotiff(self.placed, picture.file_wh, place)
-        if place and place.on_earth:
-            from deixis.imagery.vectors import vector_files
-
-            objects = self.answer.objects
-            columns = {
-                "label": np.array([found.label for found in objects], object),
-                "score": np.array([found.score for found in objects], float),
-                "area_m2": np.array([found.area_m2 or 0 for found in objects], float),
-            }
-            files |= vector_files(self.placed, columns, place)
         return files
+
+    @cached_property
+    def _shapes(self) -> Any:
+        """The objects as polygons, lines or points, in the picture's pixels."""
+        squared = squaring(self.picture) if self.trace.config.get("square_corners") else None
+        return polygons_of(self.patches, self.kept or [False] * len(self.patches), squared)
+
+    @cached_property
+    def _on_earth(self) -> Georeference | None:
+        place = self.picture.georeference
+        return place if place and place.on_earth else None
+
+    @cached_property
+    def _columns(self) -> dict[str, Any]:
+        objects, place = self.answer.objects, self._on_earth
+        columns: dict[str, Any] = {
+            "label": [found.label for found in objects],
+            "score": np.array([found.score for found in objects], float),
+            "area_m2": np.array([found.area_m2 for found in objects], float),
+            "id": np.arange(1, len(objects) + 1),
+        }
+        if place:
+            measures = vectors.measured(shapely.transform(self._shapes, place.on_map), place.crs)
+            columns |= {name: values for name, values in measures.items() if name not in columns}
+        rows = [
+            {name: value for name, value in (row or {}).items() if not _repeats(name, value, found)}
+            for row, found in zip(self.columns, objects, strict=False)
+        ]
+        return columns | vectors.own_columns(rows, columns)
+
+    def features(self) -> dict[str, Any]:
+        """The objects as GeoJSON: in WGS 84, or in the file's pixels if the image has no CRS."""
+        if place := self._on_earth:
+            shapes = vectors.in_degrees(shapely.transform(self._shapes, place.on_map), place.crs)
+        else:
+            shapes = shapely.transform(self._shapes, lambda points: points + self.picture.origin)
+        return vectors.feature_collection(shapes, self._columns)
+
+    @cached_property
+    def _zone_columns(self) -> dict[str, list[Any]]:
+        answers = self.zone_answers or ()
+        own = vectors.own_columns([each.zone.columns for each in answers], ("answer", "unit"))
+        numbered = own or {"zone": list(range(1, len(answers) + 1))}
+        return numbered | {"answer": [each.answer for each in answers], "unit": [each.unit for each in answers]}
+
+    @property
+    def zones(self) -> list[dict[str, Any]] | None:
+        """A row for each zone, with its own columns, `answer` and `unit`. None if the query has no zones."""
+        if self.zone_answers is None:
+            return None
+        rows = zip(*self._zone_columns.values(), strict=True)
+        return [dict(zip(self._zone_columns, map(vectors.plain, row), strict=True)) for row in rows]
+
+    def _layers(self) -> dict[str, bytes]:
+        files, place = {}, self._on_earth
+        if place:
+            files = vectors.layer_files(shapely.transform(self._shapes, place.on_map), self._columns, place.crs)
+            files["objects.geojson"] = json.dumps(self.features()).encode()
+        if (rows := self.zones) is not None:
+            files["answers.csv"] = csv_table([list(self._zone_columns), *(list(row.values()) for row in rows)])
+        if place and self.zone_answers is not None:
+            shapes = shapely.transform(np.array([each.zone.shape for each in self.zone_answers], object), place.on_map)
+            files["zones.gpkg"] = vectors.geopackage("zones", shapes, self._zone_columns, place.crs)
+            files["zones.qml"] = answer_style(self._zone_columns["answer"])
+        return files
+
+
+def _repeats(name: str, value: object, found: Found) -> bool:
+    """Whether one of the user's attributes only says what a column of ours with the same name does."""
+    if name.lower() == "score":
+        return value is None or (isinstance(value, int | float) and round(value, 4) == found.score)
+    return name.lower() == "label" and value == found.label

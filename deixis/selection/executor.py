@@ -17,9 +17,13 @@ from deixis.selection.fields import Degree, amid_field, band_field, heading, ord
 from deixis.selection.posture import posture_field
 from deixis.selection.relations import across_field, between_field, in_line, owners_of, relation_field, size_relation
 from deixis.selection.scene import Scene
+from deixis.selection.shape_relations import between_by_shape, offsets, parted_by, relation_by_shape
+from deixis.selection.tally import tally_field
 
 _ANCHORS = 24  # Past this many, a candidate meets only its nearest anchors and the largest.
 _BETWEEN_ANCHORS = 8
+_TALLIED, _TALLIED_PAIRS = 400, 4_000_000  # A tally meets at least this many anchors, or this many pairs in all.
+_SHAPE_PAIRS = 20_000  # Past this many pairs of shapes, a spatial index says which to compare.
 _SAME_OBJECT_IOU = 0.8
 _ELONGATED = 3
 _TIE_BREAK = 0.1
@@ -72,7 +76,7 @@ def _prior(program: Node, scene: Scene) -> Floats:
     )
     peers = np.max([scene.named[noun] for noun in tree.targets(program)], axis=0) > 0
     prior = np.minimum(prior / prior[peers].max(initial=1e-300), 1)
-    if not any(isinstance(node, tree.At | tree.Is | tree.Relate | tree.Between | tree.Across) for node in chain):
+    if not any(isinstance(node, tree.At | tree.Is | tree.Relational) for node in chain):
         return np.asarray(prior)
     return np.asarray(np.minimum(prior / settings.prominence_floor, 1) * prior**_TIE_BREAK)
 
@@ -122,6 +126,10 @@ class Executor:
             case tree.Relate() | tree.Between() | tree.Across():
                 value = self.run(node.of, real, strict)
                 degree = self._relation(node, value, real)
+                return Value(value.member * degree.truth, value.score * degree.fit)
+            case tree.Tally():
+                value = self.run(node.of, real, strict)
+                degree = tally_field(node, self._counts(node, value, real), value.member)
                 return Value(value.member * degree.truth, value.score * degree.fit)
             case tree.Nth() | tree.First():
                 return self._ordinal(node, real)
@@ -214,15 +222,23 @@ class Executor:
         self.unmeasured.add(attribute)
         return 1.0
 
-    def anchors_met(self, node: Node, real: Floats, among: Ints, count: int) -> tuple[Ints, Floats]:
+    def anchors_met(
+        self, node: Node, real: Floats, among: Ints, count: int, direction: str | None = None
+    ) -> tuple[Ints, Floats]:
         """For each candidate, the anchors it meets (among, K) and their weights (contexts, among, K)."""
         scene, value = self.scene, self.run(node, real, strict=isinstance(node, tree.Select))
         # How well each fits the anchor's description, apart from how prominent it is.
         described = value.score if isinstance(node, tree.Nth) or tree.is_group(node) else value.score / self._prominence
         weight = _relative(described) * (value.member.max(axis=1, keepdims=True, initial=0.0) > TINY)
         pool = np.flatnonzero(weight.max(axis=0) > 1e-4)
-        if len(pool) <= count:
+        shapes = scene.by_shape(among, pool)
+        met: Ints
+        if len(pool) <= (2 if shapes and len(among) * len(pool) > _SHAPE_PAIRS else count):
             met = np.broadcast_to(pool, (len(among), len(pool)))
+        elif shapes:
+            standing = weight.max(axis=0)[pool]
+            step = heading(direction, shapes.compass(scene.north)) if direction in tree.DIRECTIONS else None
+            met = shapes.met(among, pool[standing >= min(0.2, standing.max())], count, step)
         else:
             standing = weight.max(axis=0)[pool]
             likely = pool[standing >= min(0.2, np.sort(standing)[-count])]
@@ -231,13 +247,15 @@ class Executor:
             met = np.concatenate([near, np.broadcast_to(chief, (len(among), len(chief)))], axis=1)
         itself = iou(scene.xyxy[among, None], scene.xyxy[met]) > _SAME_OBJECT_IOU
         itself &= scene.kinds[among, None] == scene.kinds[met]
+        if shapes:
+            itself &= ~(shapes.exact[among, None] | shapes.exact[met])
         return met, weight[:, met] * ~(itself | (met == among[:, None]))
 
     def _relation(self, node: tree.Relate | tree.Between | tree.Across, value: Value, real: Floats) -> Degree:
         xyxy, among, each = self.scene.xyxy, np.flatnonzero(value.score.any(axis=0)), False
         if isinstance(node, tree.Relate):
-            met, weight = self.anchors_met(node.anchor, real, among, _ANCHORS)
-            pairs = self._related(node, among, met)
+            met, weight = self.anchors_met(node.anchor, real, among, _ANCHORS, node.relation)
+            pairs = self.related(node, among, met)
             # "left of all courts" must hold for each; "inside all harbors" can only mean any.
             each = node.relation == "far" or (isinstance(node.anchor, tree.All) and node.relation in tree.DIRECTIONS)
         elif isinstance(node, tree.Across):
@@ -248,7 +266,10 @@ class Executor:
             other, other_weight = self.anchors_met(node.other, real, among, _BETWEEN_ANCHORS)
             first, second = (axis.ravel() for axis in np.indices((one.shape[1], other.shape[1])))
             weight = one_weight[..., first] * other_weight[..., second] * (one[:, first] != other[:, second])
-            pairs = between_field(xyxy[among, None], xyxy[one[:, first]], xyxy[other[:, second]])
+            if one.size and other.size and (shapes := self.scene.by_shape(among, np.hstack([one, other]))):
+                pairs = between_by_shape(self.scene, shapes, among, one, other, np.stack([first, second]))
+            else:
+                pairs = between_field(xyxy[among, None], xyxy[one[:, first]], xyxy[other[:, second]])
         result = Degree(np.zeros_like(real), np.zeros_like(real))
         for total, pair in zip(result, pairs, strict=True):
             if each:
@@ -257,13 +278,25 @@ class Executor:
                 total[:, among] = _expected_best(pair, weight)
         return result
 
-    def _related(self, node: tree.Relate, among: Ints, met: Ints) -> Degree:
+    def _counts(self, node: tree.Tally, value: Value, real: Floats) -> Floats:
+        """How many of its anchors each candidate stands in the relation to."""
+        among, counts = np.flatnonzero(value.score.any(axis=0)), np.zeros_like(real)
+        anchors = self.run(node.anchor, real, strict=True).member
+        most = max(_TALLIED, _TALLIED_PAIRS // max(len(among) * len(real), 1))
+        met = np.sort(self.anchors_met(tree.as_group(node.anchor), real, among, most, node.relation)[0], axis=1)
+        fresh = (np.diff(met, axis=1, prepend=-1) > 0) & (met != among[:, None])
+        counts[:, among] = (anchors[:, met] * (self.related(node, among, met).truth > 0.5) * fresh).sum(axis=2)
+        return counts
+
+    def related(self, node: tree.Relate | tree.Tally, among: Ints, met: Ints) -> Degree:
         """How far each candidate stands in the relation to each anchor that it meets."""
         scene, relation = self.scene, node.relation
         if relation.endswith(("larger", "smaller", "same_size")):
             return size_relation(scene, relation, np.log(scene.areas[among, None] / scene.areas[met]))
-        gaps = scene.gaps(among, met) if relation in ("near", "far", "beside", "along") else None
-        pairs = relation_field(scene, relation, scene.xyxy[among, None], scene.xyxy[met], gaps)
+        shapes = scene.by_shape(among, met)
+        if shapes and (by_shape := relation_by_shape(scene, shapes, relation, among, met)):
+            return by_shape
+        pairs = relation_field(scene, relation, scene.xyxy[among, None], scene.xyxy[met])
         if relation not in ("has", "belongs") or not met.size:
             return pairs
         # Each thing has one owner, who is chosen among all of the owner's kind.
@@ -283,6 +316,8 @@ class Executor:
         if node.other is not None:
             if not (score := self.run(node.other, real).score.mean(axis=0)).any():
                 return Degree(np.zeros(met.shape), np.zeros(met.shape))
+            if met.size and (shapes := self.scene.shapes) and shapes.exact[score.argmax()]:
+                return parted_by(shapes, among, met, int(score.argmax()))
             span = sides(divider := xyxy[score.argmax()])
         return across_field(xyxy[among, None], xyxy[met], int(span[1] > span[0]), divider)
 
@@ -315,19 +350,25 @@ class Executor:
             return np.broadcast_to(np.abs(sizes - middle), member.shape), member
         if node.anchor is None:
             return np.broadcast_to(order_key(scene, node.order)[among], member.shape), member
-        met, weight = self.anchors_met(node.anchor, real, among, _ANCHORS)
-        ours, theirs, meant = scene.xyxy[among, None], scene.xyxy[met], weight >= 0.5
-        if node.order in tree.DIRECTIONS:  # Count outward, and in a grid keep to the anchor's own row or column.
+        met, weight = self.anchors_met(node.anchor, real, among, _ANCHORS, node.order)
+        ours, theirs, meant, shapes = (
+            scene.xyxy[among, None],
+            scene.xyxy[met],
+            weight >= 0.5,
+            scene.by_shape(among, met),
+        )
+        if node.order in tree.DIRECTIONS and shapes and shapes.sprawling(met).any():
+            apart = offsets(scene, shapes, node.order, among, met) @ heading(node.order, shapes.compass(scene.north))
+            meant = meant & (apart > 0)
+        elif node.order in tree.DIRECTIONS:  # Count outward, and in a grid keep to the anchor's own row or column.
             step = heading(node.order, scene.north)
             apart = (centres(ours) - centres(theirs)) @ step
             meant = meant & (apart > 0)
             level = meant & (in_line(ours, theirs, int(abs(step[0]) > abs(step[1]))).truth > 0.5)
             enough = (level.any(axis=2) * member).sum(axis=1) > node.n - 0.5
             meant = np.where(enough[:, None, None], level, meant)
-        elif (outlined := scene.gaps(among, met)) is not None:
-            apart = outlined
         else:
-            apart = _distance(ours, theirs)
+            apart = shapes.gaps(among, met) if shapes else _distance(ours, theirs)
         distance = np.where(meant, apart, np.inf).min(axis=2, initial=np.inf)
         return -distance if node.order == "farthest" else distance, member * np.isfinite(distance)
 

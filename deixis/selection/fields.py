@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deixis.arrays import Floats
-from deixis.geometry import areas, bump, centres, length, sides, sigmoid
+from deixis.geometry import Compass, areas, bump, centres, length, sides, sigmoid
 from deixis.selection.scene import Scene
 
 _PICTURE = {
@@ -29,12 +29,12 @@ class Degree(NamedTuple):
     fit: Floats
 
 
-def heading(direction: str, north: tuple[float, float]) -> Floats:
+def heading(direction: str, north: Compass) -> Floats:
     """The (x, y) step of a direction. "top" follows the picture and "north" the ground."""
     if direction in _PICTURE:
         return np.array(_PICTURE[direction], float)
     east, south = _PICTURE[_COMPASS[direction]]
-    return np.asarray(np.array([-north[1], north[0]]) * east - np.array(north) * south)
+    return np.asarray(np.array(north[2:] or (-north[1], north[0])) * east - np.array(north[:2]) * south)
 
 
 def place_field(scene: Scene, place: str) -> Degree:
@@ -61,7 +61,12 @@ def place_field(scene: Scene, place: str) -> Degree:
         fit = bump(length(offset * [1, settings.center_height]) / settings.center_width)
         inside = sigmoid((settings.cell_half - np.abs(offset)) / _CRISP)
         return Degree(inside.prod(axis=1), fit * central.prod(axis=1))
-    step = np.round(heading(place, scene.north))
+    step = np.array(_PICTURE[_COMPASS.get(place, place)], float)
+    if place in _COMPASS:  # Turn the frame so that north is up.
+        axes = np.array([heading("east", scene.north), heading("south", scene.north)])
+        offset = (offset * scene.size_wh) @ axes.T / (np.abs(axes) @ scene.size_wh)
+        softness = softness @ np.square(axes).T
+        central = sigmoid((settings.cell_half - np.abs(offset)) / softness)
     outward = offset * step
     in_cell = sigmoid((outward - settings.cell_half) / softness)
     outer = in_cell * np.exp(settings.side_slope * (outward - 0.5))

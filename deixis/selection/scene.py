@@ -1,15 +1,19 @@
 """The candidates a program runs over, in an order that does not depend on how they were listed."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from deixis.arrays import Floats, Ints, Mask
 from deixis.config import Selection
-from deixis.geometry import areas, iou, nearest, ramp, sides, sigmoid
+from deixis.geometry import UPRIGHT, Compass, areas, iou, nearest, ramp, sides, sigmoid
 from deixis.vocabulary.nouns import seen_from_the_ground
+
+if TYPE_CHECKING:
+    from deixis.selection.shapes import Shapes
 
 _DUPLICATE_NEIGHBOURS = 8
 
@@ -24,14 +28,14 @@ class Scene:
     Attributes:
         source: For each candidate, its index in the list that the scene was built from.
         named: For each noun, how well it names each candidate's label.
-        north: The direction of north in the picture, as a unit (x, y) vector.
+        north: The directions of north and east in the picture.
         measured: For each metric operator, 1 for the candidates that it holds of.
-        filled: The share of its box that each candidate covers, where its outline is final; else NaN.
+        filled: 1 for each candidate whose outline is final; else NaN. Unless it has a score, it is surely real.
         outlined: Each candidate's area, length and width in pixels, where it has been outlined; else NaN.
         chances: The chance that each candidate is real, where its detector says so; else NaN.
         settled: The chance that each is real, where a person has fixed it; else NaN.
         view: "above" or "ground", if the user or a georeference says how the picture is seen.
-        apart: The pixels between two candidates, by their `source`, of which the second has a final outline.
+        shapes: The candidates' shapes, if any of them has one that is known for sure.
     """
 
     xyxy: Floats
@@ -42,14 +46,14 @@ class Scene:
     named: Mapping[str, Floats]
     settings: Selection
     looks: Looks | None = None
-    north: tuple[float, float] = (0.0, -1.0)
+    north: Compass = UPRIGHT
     measured: Mapping[object, Floats] = field(default_factory=dict)
     filled: Floats | None = None
     outlined: Floats | None = None
     chances: Floats | None = None
     settled: Floats | None = None
     view: str | None = None
-    apart: Callable[[int, int], float] | None = None
+    shapes: "Shapes | None" = None
 
     @classmethod
     def build(
@@ -97,7 +101,8 @@ class Scene:
         if self.chances is not None:
             chance = np.where(np.isnan(self.chances), chance, self.chances)
         if self.filled is not None:
-            chance = np.where(np.isnan(self.filled), chance, 1.0)
+            modelled = False if self.chances is None else ~np.isnan(self.chances)  # The doubt is in the confidence.
+            chance = np.where(~np.isnan(self.filled) & ((self.scores >= 1) | modelled), 1.0, chance)
         return chance if self.settled is None else np.where(np.isnan(self.settled), chance, self.settled)
 
     @cached_property
@@ -112,12 +117,23 @@ class Scene:
         """Each candidate's pixels."""
         return self.extents[:, 0]
 
-    def gaps(self, among: Ints, met: Ints) -> Floats | None:
-        """From each candidate to the anchors that it meets, if their outlines are final: a river's box says little."""
-        if self.apart is None or self.filled is None or np.isnan(self.filled[met]).any():
-            return None
-        pairs = zip(self.source[among].tolist(), self.source[met].tolist(), strict=True)
-        return np.reshape([self.apart(one, other) for one, others in pairs for other in others], met.shape)
+    def by_shape(self, among: Ints, anchors: Ints) -> "Shapes | None":
+        """The shapes, if relations between these candidates go by them."""
+        return self.shapes if self.shapes and self.shapes.decide(among, anchors) else None
+
+    def only(self, indices: Ints) -> "Scene":
+        """The scene with only some of its candidates, each as likely to be real as before."""
+
+        def some(values: Any) -> Any:
+            return None if values is None else values[indices]
+
+        return replace(
+            self, xyxy=some(self.xyxy), scores=some(self.scores), source=some(self.source), filled=some(self.filled),
+            labels=tuple(self.labels[index] for index in indices.tolist()), outlined=some(self.outlined),
+            named={noun: some(fits) for noun, fits in self.named.items()}, chances=None, settled=some(self.presence),
+            measured={node: some(holds) for node, holds in self.measured.items()},
+            shapes=self.shapes and self.shapes.only(indices),
+        )  # fmt: skip
 
     @cached_property
     def from_the_ground(self) -> bool:
@@ -129,6 +145,12 @@ class Scene:
         others = nearest(points, points, _DUPLICATE_NEIGHBOURS)
         overlap = iou(self.xyxy[:, None], self.xyxy[others])
         earlier: Mask = (others < np.arange(len(self))[:, None]) & (self.kinds[others] == self.kinds[:, None])
+        if self.shapes:  # Slanting neighbours have nearly the same box.
+            rows, columns = np.nonzero(earlier & (overlap > self.settings.duplicate_iou))
+            if self.filled is not None:  # Those that are surely real need no measuring.
+                unsure = np.isnan(self.filled[rows]) | (self.scores[rows] < 1)
+                rows, columns = rows[unsure], columns[unsure]
+            overlap[rows, columns] = self.shapes.overlaps(rows, others[rows, columns], overlap[rows, columns])
         # Equally sure boxes that overlap are neighbours, as moored ships are, unless they coincide.
         start = np.where(self.scores[others] > self.scores[:, None], self.settings.duplicate_iou, 0.8)
         return np.asarray((ramp(overlap, start, start + 0.15) * earlier).max(axis=1, initial=0.0))

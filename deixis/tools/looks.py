@@ -9,12 +9,16 @@ from deixis.imagery.picture import Picture
 from deixis.program import tree
 from deixis.selection.appearance import colour_truth, shape_truth
 
+_MOST_PIXELS = 16_000_000
+
 
 def truth(attribute: str, picture: Picture, xyxy: Floats, outline: Patch | None) -> float | None:
     """How true a colour or shape is of an object, from 0 to 1, or None if that cannot be told."""
     if attribute in tree.SHAPES:
         return shape_truth(attribute, outline.mask) if outline else None
     patch = outline or _core(Patch.box(xyxy))
+    if patch.width * patch.height > _MOST_PIXELS:  # A road across a whole scene is judged on one stretch of it.
+        patch = next(patch.bands(patch.y + patch.height // 2), patch)
     pixels = picture.crop(patch.xyxy.astype(int))
     mask = cv2.resize(patch.mask.astype(np.uint8), pixels.shape[1::-1], interpolation=cv2.INTER_NEAREST)
     return colour_truth(attribute, pixels[mask > 0]) if mask.any() else None

@@ -17,7 +17,7 @@ from deixis.imagery.picture import Picture
 from deixis.models.encoders import Encoders
 
 _LEAST_VIEW = 128
-_MARGIN = 0.04  # A mask may pass its box by this share of the box.
+MARGIN = 0.04  # A mask may pass its box by this share of the box.
 
 
 View = tuple[Ints, list[int]]
@@ -93,7 +93,7 @@ def _best_mask(logits: Floats, quality: Floats, box: Floats, size_wh: Ints, sett
     filled = (logits > 0).sum(axis=(1, 2)) * cell[0] * cell[1] / sides(box).prod()
     merit = quality + settings.fit_weight * fit + stability(logits) + settings.fill_weight * np.minimum(filled, 1)
     best = np.tensordot(softmax(merit / settings.blend), logits, 1) - settings.threshold
-    slack = np.tile(sides(box) * _MARGIN, 2) * [-1, -1, 1, 1]
+    slack = np.tile(sides(box) * MARGIN, 2) * [-1, -1, 1, 1]
     place = Patch.box((box + slack).clip(0, np.tile(size_wh, 2))).xyxy
     mask = enlarged(best, cell[:2], place[:2], place[2:])
     count, parts, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))

@@ -33,7 +33,7 @@ def test_layers_hold_valid_polygons_with_holes_in_the_right_place():
     with rasterio.open("out/mask.tif") as mask:
         assert (mask.crs, mask.transform) == (UTM["crs"], UTM["transform"])
         assert (mask.profile["tiled"], mask.profile["compress"]) == (True, "deflate")
-    about, _, (wkb,), (label, score, area) = pyogrio.raw.read("out/objects.gpkg")
+    about, _, (wkb,), (label, score, area, *_) = pyogrio.raw.read("out/objects.gpkg")
     shape = shapely.from_wkb(wkb)
     assert (about["crs"], label[0], score[0], area[0], shape.area) == ("EPSG:32631", "water", 1, 94, 94)
     assert shape.is_valid
@@ -82,7 +82,6 @@ def test_coco_boxes_are_matched_by_file_name(models, port, tmp_path, content):
         (COCO | {"images": [{"id": 7, "file_name": "x.png"}, {"id": 8, "file_name": "y.png"}]}, "does not list"),
         (COCO | {"annotations": [{"image_id": 7, "category_id": 1, "bbox": [1, 1, -5, 5]}]}, "negative size"),
         ([{"image_id": "port", "category_id": 3, "bbox": [1, 1, 5, 5]}], "does not name them"),
-        ({"geometry": {"type": "Point", "coordinates": [3, 45]}, "properties": {"label": "ship"}}, "draw a polygon"),
         ({"geometry": shapely.box(3, 45, 4, 46).__geo_interface__, "properties": {"label": "ship"}}, "has no CRS"),
     ],
 )
