@@ -42,8 +42,8 @@ def decide_again(
             )
         if corrections:
             Corrector(session).take(corrections)
+    outcome = decide(session)
     # A model's preference stands until the person changes what there is to choose from.
-    preferred = [id for each in findings.preferred if (id := each.among(pool)) in pool.active]
-    if preferred and not program and not any(isinstance(each, Add | Threshold) for each in corrections):
-        return session.accept(preferred)
-    return decide(session)
+    preferred = {id for each in findings.preferred if (id := each.among(pool)) in pool.active}
+    stands = not program and not any(isinstance(each, Add | Threshold) for each in corrections)
+    return session.accept(sorted(preferred)) if stands and preferred - set(outcome.chosen) else outcome

@@ -108,7 +108,9 @@ class Finder:
         self, found: Sequence[Candidate], step: steps.Detect | steps.Correction, in_play: bool = True
     ) -> list[int]:
         """Put candidates in the pool, and record the step that brought them."""
-        ids = self._pool.add(found, step.replaces, in_play=in_play)
+        if by_hand := isinstance(step, steps.Correction):  # It is in play even where a rejected one lies.
+            self._pool.add([], step.replaces)
+        ids = self._pool.add(found, () if by_hand else step.replaces, in_play=in_play)
         boxes = self._pool.boxes(ids).round(1).tolist()
         step.candidates = [_recorded(*each) for each in zip(ids, found, boxes, strict=True)]
         self._recorder.add(step)

@@ -16,7 +16,7 @@ from deixis.selection.relations import between_field, relation_field
 from deixis.selection.ruler import Ruler
 from deixis.selection.search import choose
 
-SCORE = "detector's score"
+SCORE = "score"
 _MET = 12  # Each candidate is compared with this many anchors.
 _EXTENTS = {"longest": "length", "shortest": "length", "widest": "width", "narrowest": "width", "tallest": "height"}
 _SIDES = {"top": "above", "bottom": "below", "left": "left of", "right": "right of"}

@@ -101,4 +101,6 @@ class Ruler:
         return shapely.clip_by_rect(shapely.transform(zone, lambda points: points / self.steps), *self.frame.tolist())
 
     def _flat(self, shapes: Any) -> Any:
+        """The shapes in this ruler's unit. One with no length becomes a point, since GEOS's index crashes on it."""
+        shapes = np.where(shapely.length(shapes) > 0, shapes, shapely.centroid(shapes))
         return shapely.transform(shapes, lambda points: points * self.steps)

@@ -11,6 +11,7 @@ from deixis.imagery.patch import Packed, Patch
 from deixis.imagery.shape import geometry_of
 
 _MOST_POINTS = 400_000  # Past this many in all, outlines are simplified.
+_SPECK = 1e-6  # The length of a lone pixel's ring, which with none would be passed over.
 
 
 def shape_of(patch: Patch, *, centres: bool = False) -> Any:
@@ -27,6 +28,7 @@ def shape_of(patch: Patch, *, centres: bool = False) -> Any:
     rings: dict[int, list[Any]] = {}
     for index, contour in enumerate(contours):
         ring = np.resize(contour, (max(len(contour), 4), 2)) + np.array([patch.x, patch.y]) + centres / 2
+        ring[1, 0] += _SPECK * (len(contour) == 1)
         parent = int(family[0, index, 3])
         rings.setdefault(index if parent < 0 else parent, []).insert(0 if parent < 0 else 1, ring)
     return shapely.MultiPolygon([(shell, holes) for shell, *holes in rings.values()])

@@ -65,7 +65,8 @@ def _values(account: Account, entries: Sequence[int]) -> tuple[str, list[str]] |
         return f'fit to "{account.node.attribute}"', [number(account.fit[entry], 2) for entry in entries]
     if not np.isfinite(values := quantity.values[list(entries)]).all():
         return None
-    figures = next((n for n in range(4, 9) if len({number(v, n) for v in values}) == len(set(values.round(6)))), 4)
+    least, apart = 4 if quantity.unit else 2, len(set(values.round(6)))
+    figures = next((n for n in range(least, 9) if len({number(value, n) for value in values}) == apart), least)
     rough = np.zeros(len(values), bool) if quantity.rough is None else quantity.rough[list(entries)]
     return quantity.name, [
         _AT_LEAST * boxed + amount(value, quantity.unit, figures)

@@ -4,6 +4,8 @@ import json
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
+import numpy as np
+
 TRAP = '</script><script>alert(1)</script><img src=x onerror="alert(1)">'
 
 
@@ -17,6 +19,17 @@ def send(app, path, body=None, method=None, **headers):
     content = reply.read()
     connection.close()
     return reply.status, json.loads(content) if "json" in reply.headers["Content-Type"] else content
+
+
+def score_by_left_edge(detector, scores):
+    detect = detector.detect
+
+    def unsure(*given):
+        found = detect(*given)
+        found.confidence = np.array([scores[left] for left in found.xyxy[:, 0]])
+        return found
+
+    detector.detect = unsure
 
 
 def view_of(page):

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from measurements.scripted import COLOURS, ColourDetector, draw
 from tests.helpers import ROOT, SHIPS, load, mask_of, port_picture, said, save_tiff, wait_for
-from tests.pages.driving import TRAP, click_at, drag_over, send, view_of
+from tests.pages.driving import TRAP, click_at, drag_over, score_by_left_edge, send, view_of
 
 pytestmark = pytest.mark.browser
 
@@ -114,14 +114,7 @@ def test_corrections_change_the_count_and_outlast_a_restart(page, served, models
 
 
 def test_the_slider_lets_doubtful_finds_in_and_out(page, app, models, port):
-    detect = models["detector"].detect
-
-    def unsure(*given):
-        found = detect(*given)
-        found.confidence = np.array([{20: 0.9, 120: 0.6, 240: 0.05}[left] for left in found.xyxy[:, 0]])
-        return found
-
-    models["detector"].detect = unsure
+    score_by_left_edge(models["detector"], {20: 0.9, 120: 0.6, 240: 0.05})
     page.goto(app)
     drop(page, port)
     ask(page, "all ships", "Found 2 ships")
