@@ -17,7 +17,7 @@ _EMPTY = frozenset().union(
     lex.PLACE_NOUNS, lex.PARTITIVES, lex.COLLECTIVES, lex.PATCHES, lex.EMPTY_IN_QUESTIONS, lex.STEPS_ASIDE,
     " ".join([*units.SPELLINGS, *units.WATTS, *lex.OPENINGS, *lex.RELATIONS, *lex.EXCEPTIONS, *lex.BOUNDS]).split(),
     lex.words("'s corner corners edge aerial satellite given number counting next both either sides through oclock"),
-    {"but"},
+    {"but", "take"}, lex.LAYOUTS,
 ) - lex.NEGATIONS - (_MEANINGS.keys() - {"corner", "edge"}) - {"far"}  # fmt: skip
 
 
@@ -33,6 +33,7 @@ def unaccounted(
     text = show(program)
     named = {word for noun in tree.nouns(program) for word in noun.split()}
     said = set(re.findall(r"[a-z]+|\d+(?:\.\d+)?", text)) | {side for side in tree.DIRECTIONS if side in text}
+    said |= set(re.findall(r"\w+", text))
     lost = []
     for at, word in enumerate(tokens):
         meaning = _MEANINGS.get(word) or str(lex.COUNTS.get(word) or lex.ORDINALS.get(word) or word).removesuffix("th")
@@ -49,6 +50,14 @@ def _restates(tokens: list[str], at: int, said: set[str]) -> bool:
     if word == "right" and (after in lex.PREPOSITIONS | lex.RELATIONS.keys() or after in ("next", "between")):
         return after != "of"  # "right next to", "right in the middle"
     if (word == "top" and (after in lex.COUNTS or after.isdigit())) or (word == "down" and before.endswith("ing")):
+        return True
+    if word == "first" and (after in lex.COMMANDS or after == ","):
+        return True
+    if word == "square":
+        return f"square {after}" in units.SPELLINGS
+    if (word in ("nearest", "closest", "smallest", "shortest", "minimum") and "distance" in said) or (
+        word in lex.RATE_WORDS and "rate" in said
+    ):
         return True
     if word == "two" and {"either", "both"} & set(tokens):
         return True

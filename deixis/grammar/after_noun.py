@@ -36,6 +36,7 @@ def read_modifiers(parser: Parser, phrase: Description, depth: int) -> None:
             or word == "nor"
             or word in lex.EXCEPTIONS
             or (verb and not relative)
+            or (phrase.hosts and not relative and lex.SUPERLATIVES.get(word) in ("nearest", "farthest"))
             or (phrase.incidental and _back_to_subject(parser, phrase))
         ):
             break
@@ -71,7 +72,7 @@ def read_modifiers(parser: Parser, phrase: Description, depth: int) -> None:
             continue
         elif _modifier(parser, phrase, depth, negated):
             negated = False
-        elif parser.next() not in _SILENT:
+        elif parser.next() not in _SILENT and word != "but":
             parser.unused += ["not", word] if negated else [word]
             negated = False
     if negated:
@@ -158,6 +159,7 @@ def _back_to_subject(parser: Parser, anchor: Description) -> bool:
     reflexive = parser.meaning(lex.RELATIONS) is not None and parser.peek() in lex.OBJECT_PRONOUNS
     reflexive &= parser.tokens[start] not in ("on", "in", "inside")
     parser.at = start
+    reflexive |= parser.peek() == "nearby" and parser.peek(1) in ("", *lex.PUNCTUATION)
     return reflexive or parser.place_ahead() or (parser.peek() in ("in", "wearing") and not is_person(anchor.head))
 
 

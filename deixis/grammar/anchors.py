@@ -3,6 +3,8 @@
 A rule that fails may leave the cursor anywhere, and its caller puts it back.
 """
 
+from dataclasses import replace
+
 from deixis.errors import InputError
 from deixis.grammar import lexicon as lex
 from deixis.grammar.before_noun import ends_in_preposition
@@ -14,6 +16,12 @@ from deixis.program.units import Quantity
 from deixis.vocabulary.nouns import MEANINGS, akin, is_person, key
 
 MAX_NESTING = 3
+_TALLIES = lex.BOUNDS | dict.fromkeys(("exactly", "only", "just"), "exactly")
+_OPEN_TALLIES = lex.table(at_least="or more", at_most="or fewer, or less")
+_EXTREME_TALLIES = lex.table(
+    most="the most, most, the largest number of, the greatest number of, the highest number of",
+    fewest="the fewest, fewest, the least, the smallest number of, the lowest number of",
+)
 _NO_HEIGHT = 'Height cannot be measured from above; go by length or area, as in "longer than 10 m".'
 
 
@@ -23,7 +31,9 @@ def read_anchor(parser: Parser, phrase: Description, depth: int, incidental: boo
     parser.skip(lex.FILLERS - {"most", "far", "very", "extreme"})
     if (parser.peek() in ("it", "them", "him") and not parser.context.referent) or parser.peek() in lex.VIEWERS:
         return None
-    anchor = parser.noun_phrase(parser, depth + 1, phrase.noun, incidental)
+    # In "the car on the road closest to the house", it is the car that is closest.
+    hosts = parser.peek(-1) in ("on", "in", "inside", "at") and not (depth or phrase.order or phrase.group)
+    anchor = parser.noun_phrase(parser, depth + 1, phrase.noun, incidental, hosts)
     phrase.open_ended = not anchor.definite
     return None if anchor.empty else anchor
 
@@ -116,6 +126,8 @@ def read_relation(parser: Parser, phrase: Description, depth: int, negated: bool
         parser.next()
         relation = "near"
     goes_with = _goes_with(parser, phrase, relation)
+    if relation in ("contains", "has") and _read_tally(parser, phrase, depth, relation, negated):
+        return True
     if not parser.peek() and relation in ("back", "top", "bottom"):  # "the one behind"
         phrase.place(relation, negated)
         return True
@@ -124,9 +136,6 @@ def read_relation(parser: Parser, phrase: Description, depth: int, negated: bool
     if not negated and phrase.off_centre(relation, anchor):
         return True
     holds, others = relation in ("contains", "has"), None
-    if holds and not anchor.definite and (anchor.count or 0) > 1:  # How many it has is not counted.
-        parser.unused.append(str(anchor.count))
-        anchor.count, anchor.plural = None, True
     if holds and not (anchor.worn or anchor.only_colour):
         others = _alternatives(parser, anchor, phrase, depth)
     parser.skip(lex.PLACERS if holds and parser.peek(1) in (*lex.RELATIONS, "to", "out") else ())
@@ -152,7 +161,7 @@ def read_relation(parser: Parser, phrase: Description, depth: int, negated: bool
         return True
     node = others or _alternatives(parser, anchor.as_rest_of(phrase), phrase, depth)
     phrase.clauses.append(Clause("relate", {"relation": relation, "anchor": node}, negated))
-    while holds and not anchor.definite and (also_lacks := _one_more(parser, anchor)) is not None:
+    while holds and not anchor.definite and (also_lacks := _one_more(parser, phrase, anchor)) is not None:
         if more := read_anchor(parser, phrase, depth, incidental=True):
             phrase.clauses.append(
                 Clause("relate", {"relation": relation, "anchor": more.program()}, also_lacks or negated)
@@ -160,18 +169,40 @@ def read_relation(parser: Parser, phrase: Description, depth: int, negated: bool
     return True
 
 
-def _one_more(parser: Parser, first: Description) -> bool | None:
+def _read_tally(parser: Parser, phrase: Description, depth: int, relation: str, negated: bool) -> bool:
+    """How many it has: "two pools", "more than one tree", "the most cars"."""
+    start, n = parser.at, 0
+    if not (bound := parser.meaning(_EXTREME_TALLIES)):
+        bound = parser.meaning(_TALLIES)
+        n = parser.count() or (2 if parser.take(("multiple", "several")) else 0)
+        bound = "at_least" if parser.peek(-1) in ("multiple", "several") else bound
+        bound = parser.meaning(_OPEN_TALLIES) or bound or "exactly"
+    anchor = read_anchor(parser, phrase, depth, incidental=True) if n or bound in ("most", "fewest") else None
+    if not anchor or not anchor.words or anchor.worn or anchor.order or parser.tokens[start] in ("pair", "couple"):
+        parser.at = start
+        return False
+    relation = _converse(parser) or relation
+    arguments = {"relation": relation, "anchor": replace(anchor, plural=True).program(), "bound": bound, "n": n}
+    phrase.clauses.append(Clause("tally", arguments, negated))
+    end = parser.at
+    if not (parser.take(("and",)) and _read_tally(parser, phrase, depth, relation, negated)):
+        parser.at = end
+    return True
+
+
+def _one_more(parser: Parser, owner: Description, first: Description) -> bool | None:
     """Read the "and" of "with a pool and a garage". Give whether the next thing is lacking, if there is one."""
     if parser.wording(["and no", "but no"]):
         return True
     word = parser.peek(1 + (parser.peek(1) in ("a", "an")))
-    alike = (parser.peek(1) in ("a", "an")) == first.indefinite and key(word) in MEANINGS
+    alike = (parser.peek(1) in ("a", "an")) == first.indefinite
+    alike &= key(word) in MEANINGS or (owner.group and first.indefinite)
     return False if alike and parser.take(("and",)) else None
 
 
 def read_owner(parser: Parser, phrase: Description, depth: int, negated: bool) -> bool:
     """ "the pool of the bottom right house"."""
-    if not (phrase.words and parser.take(("of",)) and parser.peek() == "the"):
+    if not (phrase.words and parser.take(("of",)) and parser.peek() in ("the", "it", "them")):
         return False
     if not (owner := read_anchor(parser, phrase, depth)) or not owner.words or akin(owner.noun, phrase.noun):
         return False

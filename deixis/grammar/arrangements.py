@@ -13,7 +13,6 @@ from deixis.vocabulary.nouns import is_region, singular
 _PARTS = {"third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "tenth": 10, "percent": 100}
 _UPRIGHT = {"north": "top", "south": "bottom", "east": "right", "west": "left"}
 _WAYS = {"after": "right", "before": "left", "above": "top", "below": "bottom", "down": "bottom", "up": "top"}
-_GROUPS = ("grid", "group", "block", "formation", "array", "cluster")
 
 
 def read_offset(parser: Parser, phrase: Description, depth: int, negated: bool) -> bool:
@@ -29,6 +28,10 @@ def read_offset(parser: Parser, phrase: Description, depth: int, negated: bool) 
     parser.take(("of", "from"))
     if way not in tree.DIRECTIONS or not (anchor := read_anchor(parser, phrase, depth)):
         return False
+    if phrase.group and not (steps or phrase.count):  # "all cars after the truck"
+        line = "same_row" if way in ("left", "right") else "same_column"
+        phrase.clauses += [Clause("relate", {"relation": each, "anchor": anchor.program()}) for each in (way, line)]
+        return True
     phrase.rank, phrase.order, phrase.order_anchor = steps or phrase.rank or 1, way, anchor.program()
     return True
 
@@ -38,6 +41,8 @@ def read_either_side(parser: Parser, phrase: Description, depth: int, negated: b
     wordings = ("on either side of", "either side of", "on both sides of", "on each side of", "flanking")
     if negated or not (parser.wording(wordings) and (anchor := read_anchor(parser, phrase, depth))):
         return False
+    if phrase.order:  # "the largest on each side" asks for two orders.
+        parser.unused += ["each", "side"]
     if is_region(anchor.noun) or anchor.head in ("runway", "bridge", "pier"):  # They line it, and are not just two.
         phrase.clauses.append(Clause("relate", {"relation": "beside", "anchor": anchor.program()}))
     else:
@@ -93,7 +98,7 @@ def read_group_corners(parser: Parser, phrase: Description, depth: int, negated:
     four = parser.count() == 4 or phrase.count == 4
     if not parser.take(("corners", "corner")) or parser.frame():
         return False
-    if not (parser.wording([f"of the {group}" for group in _GROUPS]) or four):
+    if not (parser.wording([f"of the {group}" for group in lex.LAYOUTS]) or four):
         if parser.peek(-1) == "corners":
             phrase.place("corner")
         return parser.peek(-1) == "corners"

@@ -30,6 +30,7 @@ def read_to_noun(parser: Parser, phrase: Description, depth: int = 0) -> None:
             continue
         elif word in lex.PRONOUNS:
             phrase.pronoun = True
+            phrase.inherited = tree.ANYTHING if word.endswith("thing") and word != "thing" else phrase.inherited
             phrase.plural |= parser.next() in ("ones", "things", "objects", "items", "everything")
             break
         elif word in lex.CLOSED or (phrase.pronoun and key(word) not in MEANINGS):
@@ -86,11 +87,13 @@ def _more_noun(parser: Parser, phrase: Description) -> bool:
             parser.peek() in lex.FRAMES
             or parser.peek() in lex.SIDES
             or parser.peek() in lex.COUNTS
+            or parser.peek() in ("it", "them")
             or (named and parser.peek(-1) == "the")
         ):
             parser.at = start
             return False
         if phrase.words[-1] in lex.PARTITIVES | lex.COLLECTIVES | WORN | {"row", "line"}:
+            parser.unused += ["half"] * (phrase.words[-1] == "half" and singular(parser.peek()) != parser.peek())
             phrase.countable = phrase.words[-1] in lex.PATCHES
             phrase.whole_line = "same_row" if phrase.words[-1] == "line" else None
             phrase.plural |= phrase.words[-1] in lex.COLLECTIVES or (phrase.countable and phrase.plural_noun)
@@ -122,6 +125,8 @@ def _more_noun(parser: Parser, phrase: Description) -> bool:
         return True
     verb = word.endswith(("ing", "ed", "ly")) or (phrase.indefinite and singular(word) != word)
     verb = verb and key(word) not in MEANINGS
+    if word == "cross" and phrase.plural_noun:  # A verb: "which roads cross the river?"
+        return False
     if word in lex.CLOSED or word in lex.ATTRIBUTES or word in lex.PRONOUNS or word == "number" or word[0].isdigit():
         return False
     if named and key(word) in MEANINGS and parser.peek(1) in ("is", "are") and ends_in_preposition(parser):
@@ -234,6 +239,8 @@ def _premodifier(parser: Parser, phrase: Description, depth: int = 0) -> bool:
         read_attribute(parser, phrase, negated=True)
     elif word in lex.UNIVERSALS:
         phrase.plural = parser.next() is not None
+        if word == "every" and (after == "other" or after in lex.ORDINALS):  # No operator takes every n-th.
+            parser.unused += [word, parser.next()]
         if parser.peek() == "but" and parser.peek(1):  # "all but the largest ship"
             parser.next()
             exception = parser.noun_phrase(parser, 1, phrase.noun)

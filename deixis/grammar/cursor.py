@@ -207,6 +207,7 @@ class Cursor:
         """ "top row", "second column from the right": its number, and the side counted from."""
         start = self.at
         n, spot = self.ordinal(), Spot("front") if self.take(("closest", "nearest")) else self.spot()
+        self.take(("most",) if spot else ())
         kind = self.take(("row", "column", "line"))
         if kind is None or (n is None and spot is None):
             self.at = start

@@ -61,6 +61,7 @@ class Description:
     accompanied: bool = False  # It holds or wears something, so "and" may add to that.
     open_ended: bool = False  # Its last anchor has no "the", so "and" may bring in a second anchor.
     incidental: bool = False  # It is an anchor that goes with its subject, so a place after it is the subject's.
+    hosts: bool = False  # It is an anchor that its subject is on or in, so an order after it is the subject's.
     pronoun: bool = False
     inherited: str = tree.ANYTHING
 

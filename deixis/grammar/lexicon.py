@@ -78,7 +78,7 @@ RELATIONS = table(
     inside="in, inside, inside of, within, into, enclosed by, contained in",
     contains="containing, contains, contain, enclosing, encloses, enclose, surrounding, surrounds, surround, "
     "including, includes, holds",
-    has="with, has, have, having", belongs="belonging to, belongs to, belong to",
+    has="with, has, have, having", belongs="belonging to, belongs to, belong to, owned by",
     same_row="in the same row as, on the same row as, in the row of, level with, in line with",
     same_column="in the same column as, in the column of",
     overlaps="cross, touch, overlap, intersect, on, onto, upon, atop, on top of, "
@@ -117,7 +117,7 @@ DOINGS = words("holding wearing carrying eating riding using hugging petting cut
 # What "right" means "just" before.
 AFTER_JUST = wordings(
     "behind, above, below, under, underneath, beneath, beside, next to, in front, by, up front, there, here, "
-    "in the middle, in middle, in the center, on top of, over, between"
+    "in the middle, in middle, in the center, on top of, over, between, after, before, across, opposite"
 )
 ABOUT_IT = wordings(
     "in front, out front, in the front, in back, in the back, out back, behind, outside, nearby, next door, attached"
@@ -155,7 +155,8 @@ ORDINALS = {word: n for n, word in enumerate(_ORDINALS.split(), 1)}
 
 ARTICLES = words("the a an this that these those another other some any its his her their my our")
 UNIVERSALS = words("all every each several many multiple various numerous")
-COLLECTIVES = words("group cluster fleet bunch set herd flock collection")
+LAYOUTS = words("grid group block formation array cluster")
+COLLECTIVES = words("group cluster fleet bunch set herd flock collection rest")
 PARTITIVES = words(
     "patch component body area region stretch pile stack piece slice part half portion section bit end kind type "
     "instance outline mask location extent"
@@ -177,7 +178,7 @@ FILLERS = words(
     "just very directly immediately slightly somewhat roughly approximately almost nearly also only relatively "
     "quite fairly most extreme far way there here please single sole lone entire whole shaped colored coloured "
     "color colour sized size do does us me thanks partially partly entirely completely fully "
-    "maybe probably sorry ok okay um oh lol barely"
+    "maybe probably sorry ok okay um oh lol barely halfway midway remaining exactly precisely"
 )
 PREPOSITIONS = words("of to from for off out about than as like while when if so then after before past per via")
 PLACE_PREPOSITIONS = words("on in at to toward towards near along by within into around from")

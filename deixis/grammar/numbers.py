@@ -80,6 +80,8 @@ def _spelt(tokens: list[str], start: int) -> tuple[str | None, int]:
             break
         at += 1
     value = total + group
+    if word() == "hundredth" and 0 < value < 10:
+        return f"{int(value) * 100}th", at + 1
     if word() in _TENTHS and round_so_far:
         return f"{int(value) + _TENTHS[word()]}th", at + 1
     if at == start:

@@ -44,7 +44,7 @@ def read_step(parser: Parser, link: str) -> Context:
     _request(parser)
     phrases, _ = read_list(parser)
     if link == "corrects":
-        return Context(phrases[-1].noun)
+        return Context(phrases[-1].noun, phrases[-1])
     if len(phrases) == 1:
         return Context(phrases[0].noun, phrases[0], among=link == "among")
     every = Description(base=tree.any_of([phrase.program(one=True) for phrase in phrases]), plural=True, pronoun=True)
@@ -57,18 +57,28 @@ def read_list(parser: Parser) -> tuple[list[Description], str]:
     while parser.peek():
         parser.skip(lex.PUNCTUATION)
         joint = parser.take(lex.CONJUNCTIONS) or joint
+        if parser.peek() == "the" and not parser.context.referent and _refers_back(parser):
+            parser.context = Context(phrases[-1].noun, phrases[-1])
         if parser.peek():
             phrases.append(_noun_phrase(parser, 0, phrases[-1].noun))
     if not (phrases[0].words or phrases[0].pronoun) and lex.POSTURES.keys() & phrases[0].poses:  # "sitting down"
         phrases[0].pronoun, phrases[0].inherited = True, "person"
     if phrases[0].empty and lex.TURNS.intersection(parser.tokens[:1]):  # "facing us"
         phrases[0].pronoun = True
+    for phrase in phrases:  # "the top row" is all that are in it.
+        phrase.plural |= bool(phrase.line) and not (phrase.words or phrase.pronoun or phrase.rank or phrase.clauses)
     if any(phrase.empty for phrase in phrases):
         raise Declined('The phrase names no object; say what to find, as in "the ship on the left".')
     for earlier, later in zip(phrases[-2::-1], phrases[:0:-1], strict=True):
         if earlier.group and later.group and not earlier.located:  # "ships and planes on the left"
             earlier.clauses += [clause for clause in later.clauses if clause.op != "is"] * later.bare
     return phrases, joint
+
+
+def _refers_back(parser: Parser) -> bool:
+    """Whether the next phrase of a list is placed by the last one, as in "the truck and the car next to it"."""
+    rest = parser.tokens[parser.at :]
+    return bool({"it", "them"}.intersection(rest)) and not {"with", "has", "have"}.intersection(rest)
 
 
 def _request(parser: Parser) -> None:
@@ -90,10 +100,12 @@ def _request(parser: Parser) -> None:
         parser.wording(["a mask of", "a mask for", "the mask of", "the mask for", "an outline around", "around"])
 
 
-def _noun_phrase(parser: Parser, depth: int, inherited: str, incidental: bool = False) -> Description:
+def _noun_phrase(
+    parser: Parser, depth: int, inherited: str, incidental: bool = False, hosts: bool = False
+) -> Description:
     phrase = Description(inherited=inherited, bare=parser.peek() not in lex.ARTICLES, definite=parser.peek() == "the")
     phrase.indefinite = parser.peek() in ("a", "an") and parser.peek(1) not in lex.COLLECTIVES | {"few", "row", "line"}
-    phrase.incidental = incidental
+    phrase.incidental, phrase.hosts = incidental, hosts
     if referent := _referent(parser, phrase, depth):
         return referent
     read_to_noun(parser, phrase, depth)

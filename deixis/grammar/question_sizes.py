@@ -71,7 +71,7 @@ def read_density(parser: QuestionParser) -> Question | None:
             return None
     elif "density" not in words and words[:2] != ["how", "dense"]:
         return None
-    if words[0] in ("what", "the", "calculate", "compute", "estimate"):
+    if not words or words[0] in ("what", "the", "calculate", "compute", "estimate"):
         return None  # These are passed over first.
     opening = {"how", "many", "dense", "number", "density", "of", "count"}
     words = [word for at, word in enumerate(words) if word != "density" and not opening.issuperset(words[: at + 1])]

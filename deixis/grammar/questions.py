@@ -31,6 +31,10 @@ _COVERED = lex.wordings(
 _COVERS = lex.wordings("cover, covers, occupy, occupies, take up, takes up, make up, makes up")
 _THERE = lex.wordings("is there, are there, can you see, do you see, do we have")
 _HAS = lex.wordings("contain, have, show, include, hold")
+_DISTANCES = lex.wordings(
+    "distance, shortest distance, minimum distance, smallest distance, closest distance, least distance, gap"
+)
+_OWNS = ("have", "has")
 _TOTALS = {"total", "combined", "overall", "average", "mean"}
 _WHOLE = lex.FRAMES | {"land", "ground", "area"}
 
@@ -41,8 +45,8 @@ def read_question(parser: QuestionParser) -> Question | None:
     if parser.frame():
         parser.skip(lex.PUNCTUATION)
     rules: list[Callable[[QuestionParser], Question | None]] = [
-        read_density, _rate, _fragmentation, _distance, _which, _percent_cover, _share, read_count_each, _count,
-        read_statistic, _area, _presence,
+        _for_each, read_density, _rate, _fragmentation, _distance, _which, _percent_cover, _share, read_count_each,
+        _count, read_statistic, _area, _presence,
     ]  # fmt: skip
     while parser.peek():
         start = parser.at
@@ -53,6 +57,31 @@ def read_question(parser: QuestionParser) -> Question | None:
         if not parser.wording(_POLITE):
             break
     return None
+
+
+def _for_each(parser: QuestionParser) -> Question | None:
+    """ "the area of forest in each parcel". A plain count for each has a rule of its own."""
+    text = " ".join(parser.tokens[parser.at :])
+    clause = r"(?:(?:in|inside|within) (?:each|every)|per) (\w+(?: \w+)?)"
+    if found := re.fullmatch(r"(?:for|in) (?:each|every) (\w+(?: \w+)?) , (.+)", text):
+        zones, rest = found[1], found[2]
+    elif found := re.fullmatch(rf"(.+?) (?:is |are |is there |are there |lies )?{clause}(?: [?.])?", text):
+        zones, rest = found[2], found[1]
+    elif found := re.fullmatch(r"(.+ of) (?:each|every) (\w+(?: \w+)?) (is .+)", text):
+        zones, rest = found[2], f"{found[1]} the image {found[3]}"
+    else:
+        return None
+    if zones in units.SPELLINGS or lex.CLOSED & set(zones.split()):
+        return None
+    inner = QuestionParser([*parser.tokens[: parser.at], *rest.split()], parser.context)
+    inner.answer_unit, inner.size_limits = parser.answer_unit, parser.size_limits
+    amount = read_question(inner)
+    if not isinstance(amount, tree.Area | tree.MeanArea | tree.Share | tree.Density | tree.Statistic | tree.CountOf):
+        return None
+    if isinstance(amount, tree.CountOf) and not text.startswith(("for ", "in ")):
+        return None
+    parser.unused += inner.unused
+    return tree.Each(of=amount, anchor=parser.set_of(["all", *zones.split()]))
 
 
 def _count(parser: QuestionParser) -> Question | None:
@@ -127,14 +156,16 @@ def _share(parser: QuestionParser) -> Question | None:
             return parser.area_of(words)
         return tree.build_question("share", of=parser.set_of(words, clip=True), place=spot and spot.place)
     parser.at = start
-    whole = parser.until(frozenset(LINKS))
+    whole = parser.until(frozenset({*LINKS, *_OWNS}))
+    owning = ["with"] * (parser.peek(-1) in _OWNS)
     if whole is None or all(word in IDLE for word in parser.tokens[parser.at :]):  # "the share of forest"
         parser.at = start
         return tree.Share(of=parser.set_of(parser.rest(), clip=True))
-    words = [*whole, ",", *parser.rest()]
+    words = [*whole, ",", *owning, *parser.rest()]
     if parser.answer_unit in units.SQUARE_METRES:
         return parser.area_of(words)
-    countable = not any(phrase.mass for phrase in parser.described(whole)) and "area" not in whole
+    countable = all(phrase.group and not phrase.mass for phrase in parser.described(whole)) and "area" not in whole
+    words = words if countable else ["all", *words]  # One thing, such as "the zone", is cut like a region.
     part = parser.set_of(words, clip=not countable)
     if countable:
         return tree.Ratio(of=tree.CountOf(of=part), other=tree.CountOf(of=parser.set_of(whole)))
@@ -146,7 +177,7 @@ def _distance(parser: QuestionParser) -> Question | None:
         parser.answer_unit = unit
     elif parser.peek(-1) == "how" and parser.take(("far", "close")):
         parser.take(("away", "apart"))
-    elif not parser.wording(["distance", "shortest distance", "minimum distance", "gap"]):
+    elif not parser.wording(_DISTANCES):
         return None
     opening = parser.peek()
     parser.skip(LINKS, ("it", "there", "apart"))
@@ -156,7 +187,12 @@ def _distance(parser: QuestionParser) -> Question | None:
     if opening in ("between", "are", "apart") and not {"and", "from"} & set(
         parser.tokens[parser.at :]
     ):  # "the two ships"
-        both = parser.set_of(parser.rest())
+        words = parser.rest()
+        both = parser.set_of(
+            [word for word in words if word not in ("two", "2", "any")] if words[:1] != ["the"] else words
+        )
+        if words[:1] != ["the"]:  # Of any two, the nearest pair.
+            both = tree.First(of=both, n=2, order="nearest", anchor=tree.as_group(both))
         return tree.build_question(
             "distance", of=tree.Nth(of=both, n=1, order="left"), anchor=both, unit=parser.length_unit()
         )
@@ -202,7 +238,8 @@ def _which(parser: QuestionParser) -> Question | None:
         return None
     if not {"more", "larger", "bigger", "greater"} & set(before) or not (one := parser.until(("or",))):
         return None
-    counted = not any(phrase.mass for phrase in parser.described(one)) and not (_EXTENT | _COVERS) & set(before)
+    by_size = (_EXTENT | _COVERS | {"larger", "bigger"}) & set(before)
+    counted = not by_size and not any(phrase.mass for phrase in parser.described(one))
     first, second = parser.amounts(one, parser.rest(), counted)
     return tree.Greater(of=first, other=second)
 
@@ -243,7 +280,8 @@ def _predicate(parser: QuestionParser) -> Question:
             return tree.build_question("compare", of=parser.area_of(named), bound=bound, number=quantity.number)
     parser.at = start
     words = [word for word in parser.rest() if word != "?"]
-    words = ["crosses" if word == "cross" else word for word in words]
+    plain = {"cross": "crosses", "have": "with", "contain": "containing"}
+    words = [plain.get(word, word) for word in words]
     phrase, *others = parser.described(words)
     if others or not phrase.definite or phrase.group:
         if (
@@ -351,7 +389,7 @@ def _rate(parser: QuestionParser) -> Question | None:
         rate *= units.WATTS[what] / units.WATTS[wanted]
         what = {1.0: "W", 1e3: "kW", 1e6: "MW", 1e9: "GW"}[units.WATTS[wanted]]
     idle = lex.RATE_WORDS | LINKS | set(units.WATTS) | lex.REQUESTS - {"of"} | {what, "many", "much", "how"}
-    pairs = zip(words, [*words[1:], ""], strict=True)  # "solar output" names no object.
+    pairs = zip(words, [*words[1:], ""], strict=False)  # "solar output" names no object.
     named = [word for word, after in pairs if word not in idle and not (word == "solar" and after in idle)]
     while named and named[0] in lex.CLOSED:
         del named[0]

@@ -105,7 +105,7 @@ def _read(tokens: list[str], warnings: list[str]) -> tuple[Program, list[str], l
         earlier = new_parser(reworded(steps[index - 1].last if index else parts.first), context)
         context = read_step(earlier, parts.link)
         if parts.link == "corrects":
-            warnings.append(f'The phrase corrects itself, so only "{" ".join(parts.last)}" was followed.')
+            warnings.append(f'The phrase corrects itself, so only "{" ".join(parts.last).strip(" .,")}" was followed.')
         else:
             unused, descriptive = unused + earlier.unused, descriptive + earlier.descriptive
     last = reworded(joined_requests(steps[-1].last if steps else tokens))

@@ -21,7 +21,8 @@ _FOREIGN = lex.words(
 _QUANTITIES = lex.words(
     "average mean median mode variance deviation percentile range sum difference ratio minimum maximum per times twice "
     "perimeter circumference width height volume depth density diameter radius elevation altitude weight speed age "
-    "distance length angle orientation bearing slope population capacity cost coordinates"
+    "distance length angle orientation bearing slope population capacity cost coordinates min max "
+    "than rows columns kinds types classes groups clusters pairs"
 )
 _SOUGHT = ("color", "colour", "kind", "type", "time", "year", "brand", "model", "shape", "direction")
 _WAYS_TO_ASK = (
@@ -60,7 +61,14 @@ def refuse_misread(tokens: Sequence[str], program: Program, unused: Sequence[str
     in_nouns = [word for words in strange for word in words if words == [word] or word not in ("range", "density")]
     lost = [word for word in (*unused, *descriptive) if word[0].isdigit() or word in units.SPELLINGS or word == "not"]
     lost += [word for word in (*unused, *descriptive, *in_nouns) if word in _QUANTITIES]
+    lost += [word for word in (*unused, *descriptive) if asks and _narrows(word)]
     lost += [words[0] for words in strange if len(words) == 1 and words[0] in units.SPELLINGS]
     if lost or opens:
         quoted = " ".join(dict.fromkeys(lost or tokens[:2]))
         raise Declined(f'The grammar cannot read "{quoted}" in this question. {_WAYS_TO_ASK}.')
+
+
+def _narrows(word: str) -> bool:
+    """Whether leaving a word out would change what is measured: it names a thing, a place, an order or a relation."""
+    relates = word in lex.RELATIONS and word not in lex.PLACE_PREPOSITIONS | {"with"}
+    return relates or key(word) in MEANINGS or word in lex.SIDES or word in lex.SUPERLATIVES or word == "each"

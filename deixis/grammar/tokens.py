@@ -14,6 +14,7 @@ from deixis.vocabulary.spelling import is_english, one_slip
 _SIDE = "left|right|top|bottom|upper|lower|north|south|east|west|center|centre|middle|front|back|rear|outer|fore|hind"
 _JOINED = re.compile(rf"({_SIDE})(?:ern)?(?:(left|right|east|west)(?:ern)?)?(most)?")
 _SHORT = {"nw": "northwest", "ne": "northeast", "sw": "southwest", "se": "southeast", "&": "and", "btw": "between"}
+_SHORT |= {"u": "you", "pls": "please", "plz": "please", "thx": "thanks", "col": "column", "cols": "columns"}
 _MARKUP = re.compile(
     r"</?[A-Za-z][\w-]*(?:\s+[\w-]+=[^<>]*)?\s*/?>|<\|[^<>]*\|>|<!--[^<>]*-->|\[/?[A-Z]+\]|\(?https?://[^\s)]+\)?|\\[a-z]+(?=\{)"
 )
@@ -95,6 +96,7 @@ def tokenize(text: str, warnings: list[str] | None = None) -> list[str]:
     text = re.sub(r"(?<=\d)(?=[\u00bc-\u00be])", " ", _without_markup(text, warnings))
     text = plain_digits(unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'"), warnings)
     text = re.sub(r"(>=|<=|[<>\u2264\u2265]) ?(?=\.?\d)", lambda sign: f" {_SIGNS[sign[1]]} ", text)
+    text = re.sub(r" -- | ?\u2014 ?", " , ", text)
     text = re.sub(r"[\r\n]+(?=.)", " ; ", text.strip())
     text = re.sub(r"\b(ca)nnot\b|\b(\w+)n'?t\b(?<=n't)|\b(is|are|does|do)nt\b", r"\1\2\3 not", text)
     text = re.sub(r"\b(that|which|what|where|who|it|there) ?'s\b|\b(that|what|where)s\b", r"\1\2 is", text)
@@ -105,7 +107,8 @@ def tokenize(text: str, warnings: list[str] | None = None) -> list[str]:
         text,
     )
     text = re.sub(r"/ ?(?=(?:k?m2|ha|hectare|acre|sq|ft2|px|pixel))", " per ", text)
-    text = re.sub(r"\bw/ ?", "with ", text)
+    text = re.sub(r"\bw/ ?", "with ", re.sub(r"\bw/o(?:ut)?\b", "without", text).replace("and/or", "or"))
+    text = re.sub(r"(?<=[a-z]{2}s) ?[/|+] ?(?=[a-z]{3})", " and ", text)  # "cars/trucks"
     text = re.sub(r"\b(tank|t)[ -]{1,3}(top|shirts?)\b", r"\1\2", text)
     text = re.sub(r"\bo[' ]{0,3}clock\b", "oclock", text).replace("#", " number ")
     text = re.sub(r"\bclose[st](?= to (?:us|me|you|(?:the )?camera)\b)", "closest", text)
