@@ -21,7 +21,7 @@ class Photo(Section):
 class Selection(Section):
     """The executor and the search. Lengths are shares of the frame unless they say otherwise."""
 
-    method: Literal["ranking", "search", "sampling"] = setting("search", "How doubt about candidates is weighed.")
+    method: Literal["ranking", "search", "sampling"] = setting("ranking", "How doubt about candidates is weighed.")
     seed: Annotated[int, Field(ge=0)] = setting(0, "The seed of that search.")
     contexts: Number = 32  # The budget of the search.
     sharpness: Positive = 2.0  # Scores are raised to this before they are read as chances.
@@ -77,7 +77,7 @@ class Text(Section):
         "building", "house", "tree", "forest", "grass", "farmland", "bare ground", "desert", "water", "road",
         "parking lot", "shadow", "pavement", "car", "boat", "airplane", "bridge", "swimming pool", "tennis court",
         "basketball court", "baseball field", "soccer field", "storage tank", "dock", "railway", "person", "animal",
-        "furniture", "food", "wall", "sky",
+        "furniture", "food", "wall", "sky", "highway", "river", "sea", "lake", "runway",
     )  # fmt: skip
     even_peak: Share = 0.25  # Where the hottest cell has this heat, the noun is as likely absent as present.
     least_belief: Share = 0.2  # A noun with less chance than this of being present is absent,

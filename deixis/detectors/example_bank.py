@@ -1,5 +1,6 @@
 """Turns the user's examples into features, and those into a heat map on any picture."""
 
+import hashlib
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import partial
@@ -53,6 +54,11 @@ class Bank:
     own: dict[str, Floats]
     rivals: dict[str, Floats]
 
+    def digest(self, label: str) -> str:
+        """Changes whenever what is known of a class does."""
+        known = self.own[label].tobytes() + self.rivals[label][::16].tobytes() + str(self.scale).encode()
+        return hashlib.sha256(known).hexdigest()
+
     def heat(self, grid: Grid, label: str) -> Floats:
         """How much more each cell is like the class than like anything else."""
         cells = unit((grid.features.reshape(-1, len(self.mean)) - self.mean) @ self.basis)
@@ -89,19 +95,25 @@ def build(
 
 
 def _bank(cells: Arrays, scale: float, settings: Lookalikes) -> Bank:
-    """Whiten by the ground's covariance, shrunk toward a sphere, and give each class its rivals."""
+    """Whiten by the ground's covariance, shrunk toward a sphere, and give each class its rivals.
+
+    A user marks only a few of the objects, so ground that looks like a class may be more of them. It is left out, or
+    else the whitening would erase just what sets the class apart.
+    """
     rng = np.random.default_rng(0)
-    ground = rng.permutation(cells["ground"])[:_GROUND].astype(np.float32)
-    mean = ground.mean(axis=0)
-    variances, axes = np.linalg.eigh(((ground - mean).T @ (ground - mean)).astype(float) / len(ground))
+    ground, objects = rng.permutation(cells["ground"])[:_GROUND].astype(np.float32), cells["objects"]
+    middle, members = ground.mean(axis=0), {label: cells["labels"] == label for label in np.unique(cells["labels"])}
+    typical = unit(np.stack([unit(objects[ours] - middle).mean(axis=0) for ours in members.values()]))
+    unlike = unit(ground - middle) @ typical.T < settings.unlabelled_bar
+    plain = ground[unlike.all(axis=1)] if unlike.all(axis=1).sum() > 1 else ground
+    mean = plain.mean(axis=0)
+    variances, axes = np.linalg.eigh(((plain - mean).T @ (plain - mean)).astype(float) / len(plain))
     basis = (axes / np.sqrt(np.maximum(variances, 0) + settings.shrinkage * variances.mean() + 1e-6)).astype(np.float32)
-    ground, on_objects = (unit((each - mean) @ basis) for each in (ground[:_RIVALS], cells["objects"]))
+    ground, on_objects = (unit((each - mean) @ basis) for each in (ground[:_RIVALS], objects))
     own, rivals = {}, {}
-    for label in np.unique(cells["labels"]).tolist():
-        ours = cells["labels"] == label
-        own[label] = rng.permutation(on_objects[ours])[:_RIVALS]
-        unlike = ground @ unit(own[label].mean(axis=0)) < settings.unlabelled_bar
-        rivals[label] = np.concatenate([ground[unlike], rng.permutation(on_objects[~ours])[: _RIVALS // 2]])
+    for (label, ours), differs in zip(members.items(), unlike[:_RIVALS].T, strict=True):
+        own[str(label)] = rng.permutation(on_objects[ours])[:_RIVALS]
+        rivals[str(label)] = np.concatenate([ground[differs], rng.permutation(on_objects[~ours])[: _RIVALS // 2]])
     return Bank(scale, mean, basis, own, rivals)
 
 

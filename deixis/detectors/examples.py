@@ -8,12 +8,13 @@ import cv2
 import numpy as np
 import supervision as sv
 
+from deixis.arrays import Floats
 from deixis.detectors import candidates, example_bank
 from deixis.detectors.example_sources import Sources
-from deixis.detectors.hot_objects import belief_in, objects_in
+from deixis.detectors.hot_objects import belief_in, objects_in, warn_if_faint
 from deixis.detectors.protocol import Detector, Effort, Traits
 from deixis.detectors.regions import Region
-from deixis.detectors.tiling import detect_in_tiles
+from deixis.detectors.tiling import detect_in_tiles, heat_in_tiles
 from deixis.imagery.annotations import Box
 from deixis.imagery.picture import Picture
 from deixis.imagery.tiles import fits
@@ -53,7 +54,24 @@ class Examples(Detector):
             else:
                 task = f"Looking for {label}"
                 found.append(detect_in_tiles(picture, find, side, settings.window_overlap, task, overview=False))
+            warn_if_faint(found[-1], label)
         return candidates.merge(found)
+
+    def heat(self, picture: Picture, label: str) -> Floats | None:
+        """How much each place looks like the examples of a class."""
+        settings, bank = self._config.lookalikes, self._bank(picture)
+        if label not in bank.own:
+            return None
+        side = round(settings.window / bank.scale)
+        side = max(picture.size_wh) if fits(picture.size_wh, side) else side
+        return heat_in_tiles(picture, partial(self._heat, bank, label), side, settings.window_overlap).clip(0, 1)
+
+    def _heat(self, bank: example_bank.Bank, label: str, tile: Picture) -> Floats:
+        def compare() -> Arrays:
+            return {"heat": bank.heat(self._encoders.grid(tile, tile.frame, bank.scale), label)}
+
+        identity = ("lookalike heat", self._encoders.identities, tile.digest, bank.digest(label))
+        return self._encoders.cache.get(identity, compare)["heat"]
 
     def _in_tile(
         self, bank: example_bank.Bank, label: str, drawn: list[Box], picture: Picture, effort: Effort, tile: Picture
@@ -66,7 +84,7 @@ class Examples(Detector):
         def search() -> Arrays:
             seeds = [Region(patch, 1, 1) for _, patch in example_bank.outlined(encoders, tile, here)]
             grid = encoders.grid(tile, tile.frame, bank.scale)
-            heat = bank.heat(grid, label)
+            heat = self._heat(bank, label, tile)
             # An example is hotter on itself than any other object can be, so the peak is taken elsewhere.
             on_seeds = sum((grid.cover(seed.patch) for seed in seeds), np.zeros_like(heat)) > 0
             peak = float(heat[cv2.dilate(on_seeds.astype(np.uint8), np.ones((3, 3), np.uint8)) == 0].max(initial=0))
@@ -78,6 +96,6 @@ class Examples(Detector):
                 candidates.from_patches([r.patch for r in judged.regions], chances, label, judged.soundness)
             )
 
-        known = bank.own[label][::7].tobytes(), bank.rivals[label][::97].tobytes(), bank.scale
+        known = bank.digest(label)
         identity = ("lookalikes", encoders.identities, settings, self._config.objects, tile.digest, known, here, least)
         return candidates.unpack(encoders.cache.get(identity, search), label)

@@ -8,17 +8,19 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+import supervision as sv
 from scipy import ndimage
 
 from deixis.arrays import Floats, Ints, Mask
 from deixis.config import Objects
-from deixis.detectors import regions
+from deixis.detectors import candidates, regions
 from deixis.detectors.merit import Judged, judge
 from deixis.detectors.regions import Region
 from deixis.geometry import centres, iou
 from deixis.imagery.picture import Picture
 from deixis.imagery.tiles import tiles
 from deixis.models.encoders import Encoders, Grid
+from deixis.notices import warn
 from deixis.progress import track
 
 _LEAST_SPACING = 1.2  # The cells between two prompts.
@@ -30,6 +32,12 @@ _UNEXPLAINED = 0.25  # The share of the hot cells that must be left over for a c
 def belief_in(peak: float, even_peak: float) -> float:
     """The chance that there is any object, from the heat of the hottest cell. It is one half at `even_peak`."""
     return max(peak, 0.0) ** 4 / (peak**4 + even_peak**4)
+
+
+def warn_if_faint(found: sv.Detections, noun: str) -> None:
+    """Tell the user if even the likeliest find is more likely false than real."""
+    if len(found) and candidates.scores_of(found).max() < 0.5:
+        warn(f'The signs of "{noun}" are faint, so what was found may be something else.')
 
 
 def objects_in(

@@ -6,12 +6,13 @@ from functools import partial
 import numpy as np
 import supervision as sv
 
+from deixis.arrays import Floats
 from deixis.detectors import candidates
-from deixis.detectors.hot_objects import belief_in, objects_in
+from deixis.detectors.hot_objects import belief_in, objects_in, warn_if_faint
 from deixis.detectors.protocol import Detector, Effort, Traits
 from deixis.detectors.text_heat import crop_chance, looks_of, text_heat, tile_side
 from deixis.detectors.text_regions import TextRegions
-from deixis.detectors.tiling import detect_in_tiles, reduced
+from deixis.detectors.tiling import detect_in_tiles, heat_in_tiles, reduced
 from deixis.imagery.picture import Picture
 from deixis.models.cache import Arrays
 from deixis.models.encoders import Encoders
@@ -46,7 +47,16 @@ class TextDetector(Detector):
                 found.append(reduced(picture, find, config.text.side))
             else:
                 found.append(find(picture))
+            warn_if_faint(found[-1], label)
         return candidates.merge(found)
+
+    def heat(self, picture: Picture, label: str) -> Floats:
+        """The text heat of the views that `detect` has looked at, which is cached."""
+        config = self._encoders.models.config
+        heat_of = partial(text_heat, self._encoders, noun=label, settings=config.text)
+        if side := tile_side(picture, config):
+            return heat_in_tiles(picture, heat_of, side, config.text.tile_overlap)
+        return heat_of(picture.reduced(config.text.side) if max(picture.size_wh) > 2 * config.text.side else picture)
 
     def _in_tile(self, noun: str, effort: Effort, tile: Picture) -> sv.Detections:
         """Looking harder does not lower the bar. A faint noun passes it only if a close crop clearly shows it."""
@@ -54,16 +64,13 @@ class TextDetector(Detector):
         settings = config.text
         identity = (encoders.identities, settings, tile.digest, noun)
 
-        def heat() -> Arrays:
-            return {"heat": text_heat(encoders, tile, looks_of(encoders, tile, settings), noun, settings)}
-
         def objects() -> Arrays:
             judged = objects_in(encoders, tile, chances, looks_of(encoders, tile, settings), config.objects)
             return candidates.pack(
                 candidates.from_patches([r.patch for r in judged.regions], judged.chances, noun, judged.soundness)
             )
 
-        chances = encoders.cache.get(("text heat", *identity), heat)["heat"]
+        chances = text_heat(encoders, tile, noun, settings)
         belief = belief_in(float(chances.max()), settings.even_peak)
         if belief < {"normal": settings.least_belief, "thorough": settings.faint_belief, "desperate": 0}[effort]:
             return candidates.make([], [], [])

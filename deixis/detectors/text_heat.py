@@ -62,8 +62,14 @@ def _chance(logits: Floats, own: int) -> Floats:
     return np.asarray(softmax(contest, axis=-1)[..., 0])
 
 
-def text_heat(encoders: Encoders, picture: Picture, grid: Grid, noun: str, settings: Text) -> Floats:
-    """For each cell of the grid, the chance that the noun names it better than any other name does."""
+def text_heat(encoders: Encoders, picture: Picture, noun: str, settings: Text) -> Floats:
+    """For each cell of `looks_of`, the chance that the noun names it better than any other name does."""
+    identity = ("text heat", encoders.identities, settings, picture.digest, noun)
+    return encoders.cache.get(identity, lambda: {"heat": _heat(encoders, picture, noun, settings)})["heat"]
+
+
+def _heat(encoders: Encoders, picture: Picture, noun: str, settings: Text) -> Floats:
+    grid = looks_of(encoders, picture, settings)
     vectors, own = _vectors(encoders, noun, settings)
     rows, columns, width = grid.features.shape
     scales = (encoders.matched(picture, windows).astype(np.float32) @ vectors.T for windows in settings.windows)

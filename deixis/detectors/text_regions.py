@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 import supervision as sv
 
-from deixis.arrays import Ints
+from deixis.arrays import Floats, Ints
 from deixis.detectors import candidates
-from deixis.detectors.hot_objects import belief_in
+from deixis.detectors.hot_objects import belief_in, warn_if_faint
 from deixis.detectors.land_cover import by_tiles, check_extent, patches_of
 from deixis.detectors.protocol import Detector, Effort, Traits
-from deixis.detectors.text_heat import looks_of, text_heat, tile_side
+from deixis.detectors.text_heat import text_heat, tile_side
 from deixis.imagery.picture import Picture
 from deixis.models.encoders import Encoders
 
@@ -31,11 +31,9 @@ class TextRegions(Detector):
     def detect(self, picture: Picture, labels: Sequence[str], effort: Effort) -> sv.Detections:
         """The patches of each noun. The more of the map is near the bar, the less sound they are taken to be."""
         check_extent(picture)
-        encoders, config, found = self._encoders, self._encoders.models.config, []
-        side, settings = tile_side(picture, config) or max(picture.size_wh), config.text
+        settings, found = self._encoders.models.config.text, []
         for label in labels:
-            identity = ("text region", encoders.identities, settings, label)
-            levels = by_tiles(picture, side, partial(self._levels, label), encoders.cache, identity) - 1
+            levels = self._map(picture, label)
             peak = float(picture.blanked(levels).max()) / _LEVELS
             belief = belief_in(peak, settings.even_region_peak)
             if belief < settings.least_belief and effort != "desperate":
@@ -47,10 +45,23 @@ class TextRegions(Detector):
             sure, possible = (int(np.count_nonzero(sample > bar * factor)) for factor in (1.3, 1 / 1.3))
             chances, soundness = (np.full(len(patches), each) for each in (belief, sure / max(possible, 1)))
             found.append(candidates.from_patches(patches, chances, label, soundness))
+            warn_if_faint(found[-1], label)
         return candidates.merge(found)
+
+    def heat(self, picture: Picture, label: str) -> Floats:
+        """The map that `detect` made, which is cached."""
+        step = max(1, max(picture.size_wh) // 256)
+        return np.asarray(self._map(picture, label)[::step, ::step] / _LEVELS)
+
+    def _map(self, picture: Picture, noun: str) -> Ints:
+        encoders, config = self._encoders, self._encoders.models.config
+        side, identity = tile_side(picture, config), ("text region", encoders.identities, config.text, noun)
+        return (
+            by_tiles(picture, side or max(picture.size_wh), partial(self._levels, noun), encoders.cache, identity) - 1
+        )
 
     def _levels(self, noun: str, tile: Picture) -> Ints:
         settings = self._encoders.models.config.text
-        heat = text_heat(self._encoders, tile, looks_of(self._encoders, tile, settings), noun, settings)
+        heat = text_heat(self._encoders, tile, noun, settings)
         fine = cv2.resize(heat.astype(np.float32), tile.size_wh, interpolation=cv2.INTER_CUBIC)
         return np.asarray(fine.clip(0, 1) * _LEVELS).astype(np.uint8)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import cv2
 import numpy as np
 import shapely
 import supervision as sv
@@ -17,6 +18,7 @@ from deixis.progress import track
 
 Find = Callable[[Picture], sv.Detections]
 _SEAM = 3  # A box this near a tile's inner edge is a piece of an object.
+_MAP_SIDE = 256
 _SAME = 0.5
 _WITHIN = 0.7
 
@@ -42,6 +44,18 @@ def detect_in_tiles(
         found.append(candidates.subset(whole, np.flatnonzero(sides(whole.xyxy).max(axis=1) > side * overlap)))
         seen_in += [picture.frame] * len(found[-1])
     return _merged(candidates.merge(found), np.reshape(seen_in, (-1, 4)), picture.frame)
+
+
+def heat_in_tiles(picture: Picture, heat_of: Callable[[Picture], Floats], side: int, overlap: float) -> Floats:
+    """One coarse map of a whole picture, from the heat of each tile. Where tiles overlap, the hotter counts."""
+    scale = min(1, _MAP_SIDE / max(picture.size_wh))
+    whole = np.zeros(np.ceil(np.array(picture.size_wh[::-1]) * scale).astype(int), np.float32)
+    for window in tiles(picture.size_wh, side, overlap):
+        tile = picture.part(window)
+        if tile.valid is None or tile.valid.any():
+            place = whole[Patch.box(window * scale).slices]
+            np.maximum(place, cv2.resize(heat_of(tile).astype(np.float32), place.shape[::-1]), out=place)
+    return whole
 
 
 def reduced(picture: Picture, find: Find, side: int) -> sv.Detections:

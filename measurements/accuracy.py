@@ -1,0 +1,156 @@
+"""How often the real models are right on the development data. Each row is one data set and one kind of input."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import shapely
+import typer
+from PIL import Image
+
+from deixis.agent.options import Setup
+from deixis.arrays import Floats
+from deixis.geometry import centres
+from deixis.outputs.result import Result
+
+_TREE_REACH = 10  # Six metres, in NAIP's pixels.
+_EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Where the data is, and the settings and the number of queries that every row uses."""
+
+    data: Path
+    config: Path | None
+    limit: int | None
+
+    def ask(self, **options: Any) -> Callable[[Path, str], Result]:
+        """A function that answers one query."""
+        return Setup.of(config=self.config, **options).engine().run
+
+    def lines(self, name: str, most: int | None = None) -> list[dict[str, Any]]:
+        """The first rows of a JSON Lines file."""
+        return [json.loads(line) for line in (self.data / name).read_text().splitlines()][: self.limit or most]
+
+
+def masks(trial: Trial, folder: str, most: int | None = None, **files: str) -> Iterator[dict[str, Any]]:
+    """Each query's IoU, which is None where the target is absent."""
+    root = trial.data / folder
+    ask = trial.ask(**{option: root / name for option, name in files.items()})
+    for query in trial.lines(f"{folder}/queries.jsonl", most):
+        result, truth = ask(root / query["image"], query["text"]), np.array(Image.open(root / query["mask"])) > 0
+        iou = float((result.mask & truth).sum() / (result.mask | truth).sum()) if truth.any() else None
+        yield {"id": query["id"], "iou": iou, "found": result.status == "found", "confidence": result.confidence}
+
+
+def _matched(result: Result, fits: Callable[[Floats], Floats], true: int) -> dict[str, Any]:
+    """Each find, surest first, takes the nearest true object that it fits and that is not yet taken.
+
+    Args:
+        fits: Gives the distance from a find's centre to each true object, or infinity where it does not count.
+    """
+    free = np.ones(true, bool)
+    for found in sorted(result.objects, key=lambda found: -found["score"]):
+        distances = np.where(free, fits(centres(np.array(found["xyxy"]))), np.inf)
+        if np.isfinite(distances).any():
+            free[distances.argmin()] = False
+    return {"right": int(true - free.sum()), "finds": len(result.objects), "true": true}
+
+
+def _inside(shapes: Any, point: Floats) -> Floats:
+    spot = shapely.Point(point)
+    return np.where(shapely.intersects(shapes, spot), shapely.distance(shapely.centroid(shapes), spot), np.inf)
+
+
+def _near(points: Floats, point: Floats) -> Floats:
+    distances = np.hypot(*(points - point).T)
+    return np.where(distances <= _TREE_REACH, distances, np.inf)
+
+
+def pools(trial: Trial) -> Iterator[dict[str, Any]]:
+    """A find is right if its centre is in a true box."""
+    ask = trial.ask()
+    for query in trial.lines("pools/objects.jsonl"):
+        boxes = shapely.box(*np.reshape(query["boxes"], (-1, 4)).T)
+        yield _matched(ask(trial.data / "pools" / query["image"], query["text"]), partial(_inside, boxes), len(boxes))
+
+
+def _tree_points(image: Path) -> Floats:
+    return np.loadtxt(image.parent.parent / f"csv/{image.stem}.csv", delimiter=",", skiprows=1, ndmin=2)
+
+
+def trees(trial: Trial, *, by_points: bool = False) -> Iterator[dict[str, Any]]:
+    """A find is right within 6 m of a true point. With `by_points`, ten on the first tile are examples for the rest."""
+    images, options = sorted(trial.data.glob("naip_trees/images/*.tif")), {}
+    if by_points:
+        first, options["examples"] = images.pop(0), Path("runs/tree-examples.json")
+        points = [{"file_name": str(first.resolve()), "label": "tree", "xy": xy} for xy in _tree_points(first).tolist()]
+        options["examples"].write_text(json.dumps(points[:10]))
+    ask = trial.ask(**options)
+    for image in images[: trial.limit]:
+        true = _tree_points(image)
+        yield _matched(ask(image, "all trees"), partial(_near, true), len(true))
+
+
+def moored_ships(trial: Trial) -> Iterator[dict[str, Any]]:
+    """The first three labelled ships are the examples. A find is right if its centre is in a true outline."""
+    rows = [line.split() for line in (trial.data / "dota/P0706.txt").read_text().splitlines()]
+    ships = shapely.polygons(np.array([row[:8] for row in rows if row[8:9] == ["ship"]], float).reshape(-1, 4, 2))
+    ask = trial.ask(examples=[{"label": "ship", "xyxy": ship.bounds} for ship in ships[:_EXAMPLES]])
+    yield _matched(ask(trial.data / "dota/P0706.png", "all ships"), partial(_inside, ships), len(ships))
+
+
+ROWS: dict[str, Callable[[Trial], Iterator[dict[str, Any]]]] = {
+    "vhr10": partial(masks, folder="vhr10", most=200),
+    "showcase": partial(masks, folder="showcase"),
+    "buildings": partial(masks, folder="buildings"),
+    "dubai": partial(masks, folder="dubai"),
+    "pools": pools,
+    "trees": trees,
+    "vhr10-examples": partial(masks, folder="vhr10", most=200, examples="examples.json"),
+    "vhr10-boxes": partial(masks, folder="vhr10", most=200, boxes="instances.json"),
+    "trees-examples": partial(trees, by_points=True),
+    "dota": moored_ships,
+}
+
+
+def summary(outcomes: list[dict[str, Any]]) -> str:
+    """One row's figures. The interval is a 95% bootstrap interval over the queries."""
+    if "true" in outcomes[0]:
+        right, finds, true = (sum(each[name] for each in outcomes) for name in ("right", "finds", "true"))
+        return f"F1 {200 * right / (finds + true):.1f}; {right} of {finds} finds are right, of {true} true objects"
+    present, absent = ([each for each in outcomes if (each["iou"] is None) == lacks] for lacks in (False, True))
+    ious = 100 * np.array([each["iou"] for each in present])
+    low, high = np.percentile(np.random.default_rng(0).choice(ious, (2000, len(ious))).mean(axis=1), [2.5, 97.5])
+    answers = [each for each in outcomes if each["found"]]
+    sure = [(each["iou"] or 0) >= 0.5 for each in answers if each["confidence"] >= 0.8]
+    return (
+        f"mIoU {ious.mean():.1f} ({low:.1f} to {high:.1f}); not_found for {sum(not e['found'] for e in absent)} of "
+        f"{len(absent)} absent and {sum(not e['found'] for e in present)} of {len(present)} present; "
+        f"{len(sure)} of {len(answers)} answers have a confidence of 0.8, and {sum(sure)} of those are right"
+    )
+
+
+def main(
+    data: Annotated[Path, typer.Argument(help="The folder of the development data.")],
+    rows: str = ",".join(ROWS),
+    config: Annotated[Path | None, typer.Option(help="Settings to compare with the defaults.")] = None,
+    limit: int | None = None,
+    out: Path = Path("runs/accuracy"),
+) -> None:
+    """Print a line for each row, and keep each query's outcome for `measurements.calibration`."""
+    for folder in (out, Path("runs")):
+        folder.mkdir(parents=True, exist_ok=True)
+    for row in rows.split(","):
+        outcomes = list(ROWS[row](Trial(data, config, limit)))
+        (out / f"{row}.json").write_text(json.dumps(outcomes))
+        print(f"{row}: {summary(outcomes)}", flush=True)
+
+
+if __name__ == "__main__":
+    typer.run(main)
