@@ -1,6 +1,7 @@
 """A person's corrections as data that can be stored, and taken again as actions on a session.
 
-Ids last for one query only, so a correction names its object by its label and its box.
+Ids last for one query only, so a correction names its object by its label and its box. Places are in the
+pixels of the whole file, of which a query with an area of interest may read only a part.
 """
 
 from collections.abc import Callable, Sequence
@@ -9,7 +10,6 @@ from typing import Annotated, Literal, Self, TypeAlias
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from deixis.agent.pool import Pool
 from deixis.agent.session import Session
 from deixis.arrays import Floats
 from deixis.errors import InputError
@@ -21,6 +21,7 @@ from deixis.tools.steer import Click
 
 Four = tuple[float, float, float, float]
 _HELD = 0.7  # A candidate is the one that a box means if it holds this much of that box.
+_SLACK = np.array([-0.5, -0.5, 0.5, 0.5])  # So that a point and a level line have boxes too.
 _SAME = 0.5  # An added object takes the place of a candidate that it overlaps by this much.
 
 
@@ -34,10 +35,17 @@ class Named(_Data):
     label: str
     xyxy: Four
 
-    def among(self, pool: Pool) -> int | None:
+    @staticmethod
+    def of(session: Session, id: int) -> "Named":
+        """The name of a session's candidate."""
+        return Named(label=session.pool[id].label, xyxy=(session.pool[id].xyxy + session.picture.origin * 2).tolist())
+
+    def among(self, session: Session) -> int | None:
         """Its id, or that of the candidate which has taken its place. A piece names the whole that it was cut from."""
-        ids, box = [id for id in range(len(pool)) if pool[id].label == self.label], np.array(self.xyxy)
+        pool, box = session.pool, np.subtract(self.xyxy, session.picture.origin * 2)
+        ids = [id for id in range(len(pool)) if pool[id].label == self.label]
         boxes, in_play = pool.boxes(ids), np.isin(ids, list(pool.active))
+        boxes, box = boxes + _SLACK, box + _SLACK
         fit = (iou(boxes, box) + 1e-6 * in_play) * (intersection(boxes, box) >= _HELD * areas(box))
         return pool.successor(ids[fit.argmax()]) if fit.any() else None
 
@@ -94,16 +102,17 @@ class Corrector:
         for each in corrections:
             if isinstance(each, Add):
                 self._add(each)
-            elif isinstance(each, Named) and (id := each.among(self._pool)) in self._pool.active:
-                self._session.reject([id]) if isinstance(each, Drop) else self._steer(id, (*each.xy, each.on))
+            elif isinstance(each, Named) and (id := each.among(self._session)) in self._pool.active:
+                self._session.reject([id]) if isinstance(each, Drop) else self._steer(id, each)
         for threshold in [each for each in corrections if isinstance(each, Threshold)][-1:]:
             self._session.require(threshold.score)
 
     def _on_picture(self, points: Sequence[float]) -> Floats:
-        size = np.array(self._session.picture.size_wh)
-        if ((found := np.reshape(points, (-1, 2))) < 0).any() or (found > size).any():
-            raise InputError("That place is not on the picture; choose one that is.")
-        return found.ravel().astype(float)
+        """Points of the file, as those of the picture."""
+        found = np.reshape(points, (-1, 2)) - self._session.picture.origin
+        if (found < 0).any() or (found > self._session.picture.size_wh).any():
+            raise InputError("That place is not on the picture, or is far from the area of interest; choose another.")
+        return np.asarray(found.ravel(), float)
 
     def _remembered(self, key: object, draw: Callable[[], Patch | None]) -> Patch | None:
         memory = self._session.outliner.memory
@@ -115,14 +124,13 @@ class Corrector:
         session, pool = self._session, self._pool
         if added.noun not in session.finder.routes:  # The program no longer speaks of it.
             return
-        peers, clicks = session.finder.named(added.noun), [(*added.xy, True)] if added.xy else []
-        shape: Floats | Patch | None
-        if (xy := added.xy) is not None:
-            point, real = self._on_picture(xy), pool.boxes(id for id in peers if pool.settled.get(id, 1.0) >= 0.5)
-            shape = self._remembered(
-                added, lambda: steer.outline_at(session.encoders, session.picture, point.tolist(), real)
-            )
-        elif ((shape := self._on_picture(added.xyxy or ()))[2:] - shape[:2] < 1).any():
+        peers, place = session.finder.named(added.noun), self._on_picture(added.xy or added.xyxy or ())
+        shape: Floats | Patch | None = place
+        clicks = [(place[0], place[1], True)] if added.xy else []
+        if clicks:
+            real = pool.boxes(id for id in peers if pool.settled.get(id, 1.0) >= 0.5)
+            shape = self._remembered(added, lambda: steer.outline_at(session.encoders, session.picture, place, real))
+        elif (place[2:] - place[:2] < 1).any():
             raise InputError("That box is empty; draw it around the object.")
         if shape is None:
             warn("No object could be outlined where you clicked; draw a box around it instead.")
@@ -131,11 +139,10 @@ class Corrector:
         same = peers[fit.argmax()] if fit.max(initial=0.0) >= _SAME else None
         session.place(self._apart(shape, peers, same) if isinstance(shape, Patch) else shape, added.noun, same, clicks)
 
-    def _steer(self, id: int, click: Click) -> None:
-        session, label = self._session, self._pool[id].label
-        self._on_picture(click[:2])
+    def _steer(self, id: int, click: Steer) -> None:
+        session, label, (x, y) = self._session, self._pool[id].label, self._on_picture(click.xy).tolist()
         first, clicks = self._clicked.get(id) or (session.segment([id])[0], [])
-        clicks = [*clicks, click]
+        clicks = [*clicks, (x, y, click.on)]
         key = (first.xyxy.tolist(), clicks)
         if (
             patch := self._remembered(key, lambda: steer.steered(session.encoders, session.picture, first, clicks))

@@ -35,7 +35,7 @@ def decide_again(
     if current and (corrections or findings.rejected or findings.preferred):
         for noun in tree.nouns(current):
             session.detect(noun) or session.detect(noun, "thorough")
-        if rejected := [id for each in findings.rejected if (id := each.among(pool)) in pool.active]:
+        if rejected := [id for each in findings.rejected if (id := each.among(session)) in pool.active]:
             pool.reject(rejected)
             session.recorder.add(
                 steps.Note(text=f"{steps.listed_ids(rejected)} failed a second look before, and stay out.")
@@ -44,6 +44,6 @@ def decide_again(
             Corrector(session).take(corrections)
     outcome = decide(session)
     # A model's preference stands until the person changes what there is to choose from.
-    preferred = {id for each in findings.preferred if (id := each.among(pool)) in pool.active}
+    preferred = {id for each in findings.preferred if (id := each.among(session)) in pool.active}
     stands = not program and not any(isinstance(each, Add | Threshold) for each in corrections)
     return session.accept(sorted(preferred)) if stands and preferred - set(outcome.chosen) else outcome

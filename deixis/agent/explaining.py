@@ -23,6 +23,7 @@ from deixis.tools import measure
 from deixis.trace import steps
 from deixis.trace.paths import outlines_of, path_of, shape_of
 from deixis.trace.why import why
+from deixis.trace.wording import plural
 
 _SCORED = 60
 _MOST_ROWS, _MOST_MISSES = 2000, 200  # A long table keeps its first rows, and the first of those that were left out.
@@ -67,10 +68,13 @@ class Explainer:
     def execution(self, step: steps.Execute, program: Node, scene: Scene, choice: Choice) -> None:
         """Explain each operator of a program that has been run."""
         self._chosen[program] = choice.chosen
-        accounts = explain(program, scene, self._ruler(centres=True))  # A reach is tested between pixels' centres.
+        given = scene.shapes is not None and (scene.shapes.exact & ~scene.shapes.traced).any()
+        accounts = explain(program, scene, self._ruler(centres=not given))  # Among masks, a reach is between centres.
         step.nodes = [_node(account, scene) for account in accounts]
-        for node in step.nodes:
+        for node, account in zip(step.nodes, accounts, strict=True):
             self._outline_anchors(node.standings)
+            if isinstance(account.node, tree.Part) and node.standings:
+                node.standings.guide = path_of(measure.region_of(account.node.place, self._picture))
         absent = [noun for noun in tree.nouns(program) if not scene.named[noun].any()]
         lacking = [noun for noun in tree.targets(program) if noun in absent]
         unfound = lacking if lacking == tree.targets(program) else absent
@@ -78,18 +82,20 @@ class Explainer:
 
     def measurement(self, step: steps.Measurement, question: Program) -> None:
         """List the value of each object that a question measured."""
-        of = getattr(question, "of", None)
-        if isinstance(of, tree.QuestionOperator) or not step.chosen or of is None:
+        ids = np.array(step.chosen, int)
+        if not len(ids) or step.value is None:
             return
-        ids = np.array(
-            step.chosen if isinstance(question, tree.Share) else self._chosen.get(tree.as_measured(of), ()), int
-        )
-        if isinstance(question, tree.CountEach):
-            counts = np.array(str(step.value).split(", "), float)
-            ids, quantity = np.array(step.chosen), Quantity(f"count of {noun_of(of)}", None, counts)
+        if isinstance(question, tree.CountEach | tree.Each):
+            if len(listed := str(step.value).replace("none", "nan").split(", ")) != len(ids):
+                return
+            name = "count" if isinstance(question, tree.CountEach) else question.of.op.replace("_", " ")
+            quantity = Quantity(f"{name} of {plural(noun_of(question))}", step.unit, np.array(listed, float))
         elif isinstance(question, tree.Distance):
-            quantity = self._distances(ids, np.setdiff1d(step.chosen, ids), question)
+            anchors = np.setdiff1d(np.intersect1d(ids, self._members(question.anchor)), self._members(question.of))
+            quantity = self._distances(ids := np.setdiff1d(ids, anchors), anchors, question)
         elif isinstance(question, tree.Area | tree.MeanArea | tree.Rate | tree.Share | tree.Length | tree.Statistic):
+            if len(ids) == 1 and ids[0] in (rivals := self._members(question.of)):  # It may be the longest of many.
+                ids = rivals
             ruler, unit = self._ruler(centres=False), getattr(question, "unit", None)
             dimension = getattr(question, "dimension", "length" if isinstance(question, tree.Length) else "area")
             values = np.array([ruler.size(id, dimension) for id in ids.tolist()])
@@ -100,6 +106,9 @@ class Explainer:
         rows = [_row(quantity, int(ids[at]), at, rank=rank) for rank, at in enumerate(order[:_MOST_ROWS].tolist(), 1)]
         step.standings = _standings(quantity, rows, len(ids), quantity.anchors)
         self._outline_anchors(step.standings)
+
+    def _members(self, node: Node) -> Ints:
+        return np.array(self._chosen.get(tree.as_measured(node), ()), int)
 
     def _outline_anchors(self, standings: steps.Standings | None) -> None:
         if standings:

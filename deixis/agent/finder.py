@@ -11,6 +11,7 @@ from deixis.agent.explaining import packed
 from deixis.agent.pool import Candidate, Pool, listed
 from deixis.detectors.protocol import Detector, Effort, Route, Router
 from deixis.imagery.picture import Picture
+from deixis.imagery.shape import geometry_of
 from deixis.notices import warn
 from deixis.trace import steps
 from deixis.trace.recorder import Recorder
@@ -112,13 +113,14 @@ class Finder:
             self._pool.add([], step.replaces)
         ids = self._pool.add(found, () if by_hand else step.replaces, in_play=in_play)
         boxes = self._pool.boxes(ids).round(1).tolist()
-        step.candidates = [_recorded(*each) for each in zip(ids, found, boxes, strict=True)]
+        step.candidates = [_recorded(*each, by_hand) for each in zip(ids, found, boxes, strict=True)]
         self._recorder.add(step)
         return ids
 
 
-def _recorded(id: int, candidate: Candidate, xyxy: list[float]) -> steps.Candidate:
-    geometry = candidate.outline and candidate.outline.geometry
+def _recorded(id: int, candidate: Candidate, xyxy: list[float], by_hand: bool) -> steps.Candidate:
+    """A shape that a person gave or drew is kept, so that a replay does not draw it again."""
+    geometry = candidate.outline and (geometry_of(candidate.outline) if by_hand else candidate.outline.geometry)
     return steps.Candidate(
         id=id, label=candidate.label, xyxy=xyxy, score=round(candidate.score, 4),
         shape=None if geometry is None else shapely.to_wkt(geometry, 4),

@@ -5,7 +5,7 @@ The user's own boxes, layers and land cover are not kept, since reading them aga
 
 import base64
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 
 import numpy as np
@@ -108,13 +108,9 @@ class Findings(BaseModel):
         asked = {step.purpose for step in session.recorder.trace.steps if isinstance(step, steps.Ask)}
         if program and asked & {"compile", "policy"}:
             self.program, self.by = show(program), plan.by
-
-        def named(ids: Iterable[int]) -> list[Named]:
-            return [Named(label=pool[id].label, xyxy=pool[id].xyxy.tolist()) for id in sorted(ids)]
-
-        self.rejected = named(pool.rejected - set(outcome.chosen))
+        self.rejected = [Named.of(session, id) for id in sorted(pool.rejected - set(outcome.chosen))]
         if not plan.question and set(outcome.chosen) != set(choice.chosen if choice else ()) and outcome.rung != "none":
-            self.preferred = named(outcome.chosen)
+            self.preferred = [Named.of(session, id) for id in outcome.chosen]
 
     def keep(self, session: Session) -> None:
         """Add the nouns that a query was the first to search for, and the masks that it drew."""

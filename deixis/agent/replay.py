@@ -2,12 +2,16 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from deixis.agent.engine import Engine
 from deixis.config import Config, without_retired
 from deixis.detectors.text_regions import TextRegions
 from deixis.errors import InputError
 from deixis.files import validated
 from deixis.imagery.annotations import Annotations, Box
+from deixis.imagery.boxes import Feature
+from deixis.imagery.polygons import Polygons
 from deixis.models.encoders import Encoders
 from deixis.trace import steps
 from deixis.trace.stored import Trace
@@ -51,17 +55,24 @@ def saved_candidates(trace: Trace) -> Annotations:
     if any(step.exact and step.detector == "examples" for step in found):
         raise InputError("Land cover found from examples is not saved in a trace; run the query with --program.")
     regions = frozenset(step.noun for step in found if step.exact and step.detector == TextRegions.name)
-    x, y = trace.origin
-    boxes = [
-        Box(label=each.label, xyxy=(a + x, b + y, c + x, d + y), score=each.score)
-        for each in trace.in_play()
-        for a, b, c, d in [each.xyxy]
-    ]
+    boxes = [_placed(each, trace.origin) for each in trace.in_play()]
     labels = {label for step in found if not step.exact for label in step.labels} | {box.label for box in boxes}
     return Annotations(Path("trace.json"), labels, {"": boxes}, closed=True, mapped_again=regions)
 
 
+def _placed(found: steps.Candidate, origin: tuple[int, int]) -> Box:
+    if found.shape:
+        return Feature.from_wkt(found.label, found.shape, found.score, found.kept, origin)
+    return Box(label=found.label, xyxy=np.add(found.xyxy, origin * 2).tolist(), score=found.score)
+
+
 def replay_engine(trace: Trace, loaded: Encoders | None = None) -> Engine:
     """An engine that detects nothing. It uses the models that are `loaded` already, if there are any."""
-    config = replay_config(trace)
-    return Engine(loaded.under(config) if loaded else Encoders.of(config), saved_candidates(trace))
+    config, aoi = replay_config(trace), Polygons.from_wkt(trace.aoi) if trace.aoi else None
+    cover = {
+        each.id for step in trace.steps if isinstance(step, steps.Detect) and step.exact for each in step.candidates
+    }
+    lost = any(isinstance(step, steps.Correction) and cover.intersection(step.replaces) for step in trace.steps)
+    warnings = ["Land cover is read again, so the corrections to it were left out."] * lost
+    encoders = loaded.under(config) if loaded else Encoders.of(config)
+    return Engine(encoders, saved_candidates(trace), warnings=warnings, aoi=aoi)

@@ -12,9 +12,16 @@ _IN_THE_PAGE = {
     "--examples": "draw an example",
     "--layer": "add a layer",
     "--out": "free some space in the workspace's folder",
+    "--aoi": "add an area of interest",
     "--max-upload": "restart the server with a larger limit on uploads",
 }
-_NAMES = {"--zones": "the zones", "--aoi": "the area of interest", "--layer": "the layer", "--examples": "the examples"}
+_NAMES = {
+    "--bbox": "a smaller image",
+    "--zones": "the zones",
+    "--aoi": "the area of interest",
+    "--layer": "the layer",
+    "--examples": "the examples",
+}
 _OPTION = r"(?<![\w-])--[a-z][a-z-]+"
 _UNFORESEEN = "Deixis met a fault of its own. The terminal in which the server runs has the details."
 
@@ -24,7 +31,7 @@ def in_page_terms(text: str) -> str:
 
     def reworded(clause: re.Match[str]) -> str:
         words, options = clause[0], re.findall(_OPTION, clause[0])
-        advises = re.match(r"(?i)(or |and )?(give|use|choose|pass|add|set|leave|start|try|run)\b", words)
+        advises = re.match(r"(?i)(or |and )?(give|use|choose|pass|add|set|leave|name|start|try|run)\b", words)
         if advises and (advice := next(filter(None, map(_IN_THE_PAGE.get, options)), None)):
             return (advises[1] or "") + (advice[0].upper() + advice[1:] if words[0].isupper() else advice)
         return re.sub(_OPTION, lambda option: _NAMES.get(option[0]) or f"the server's {option[0][2:]} option", words)

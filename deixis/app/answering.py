@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from deixis.agent.corrections import Named
 from deixis.agent.editing import decide_again, unassisted
 from deixis.agent.engine import Engine, decide
 from deixis.agent.findings import Findings
@@ -86,10 +87,10 @@ class Answerer:
             else:
                 findings.keep_verdicts(session, outcome := decide(session, program))
             _check_examples(session, request.examples)
-            done = finished(finish(session, outcome).result)
+            done = finished((record := finish(session, outcome)).result)
             findings.keep(session)
             screen = Screen.of(
-                session, done, outcome.chosen, lambda text: in_page_terms(self._uploads.named(text, image))
+                session, done, record.outcome.chosen, lambda text: in_page_terms(self._uploads.named(text, image))
             )
         done.save(out)
         self._workspace.write(out / SCREEN, screen)
@@ -114,8 +115,7 @@ class Answerer:
         ids = [*outcome.chosen, *sorted(pool.active - set(outcome.chosen))]
         return {
             "candidates": [
-                {"label": pool[id].label, "xyxy": pool[id].xyxy.tolist(), "chosen": n < len(outcome.chosen)}
-                for n, id in enumerate(ids)
+                Named.of(session, id).model_dump() | {"chosen": n < len(outcome.chosen)} for n, id in enumerate(ids)
             ],
             "answer": outcome.answer,
             "unit": outcome.unit,

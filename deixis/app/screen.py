@@ -1,10 +1,12 @@
 """What the page draws and lists for a finished query. It is made from the very masks that are downloaded."""
 
 from collections.abc import Callable
+from typing import Any
 
 from pydantic import BaseModel
+from shapely.affinity import translate
 
-from deixis.agent.corrections import Four
+from deixis.agent.corrections import Four, Named
 from deixis.agent.session import Session
 from deixis.outputs.query_files import Finished
 from deixis.program import tree
@@ -63,21 +65,25 @@ class Screen(BaseModel):
     @classmethod
     def of(cls, session: Session, done: Finished, chosen: tuple[int, ...], worded: Callable[[str], str]) -> "Screen":
         """Everything, from the session that has just answered."""
-        screen, pool = cls.of_answer(done.answer, worded), session.pool
+        screen, pool, origin = cls.of_answer(done.answer, worded), session.pool, session.picture.origin
         screen.why = opening(done.trace)[0]
-        for thing, id, path in zip(screen.objects, chosen, outlines_of(done.patches), strict=True):
-            thing.xyxy, thing.path = tuple(pool[id].xyxy.tolist()), path
+        for thing, id, path in zip(screen.objects, chosen, outlines_of(done.placed), strict=True):
+            thing.xyxy, thing.path = Named.of(session, id).xyxy, path
         if session.finder.routes:
             session.settle()
         real = {id for id in pool.active if pool.settled[id] >= 0.5}
         others = sorted(pool.active - set(chosen), key=lambda id: -pool.settled[id])[:_MOST_OTHERS]
-        screen.others = [
-            Thing(label=pool[id].label, xyxy=pool[id].xyxy.tolist(), score=pool[id].score, real=id in real)
-            for id in others
-        ]
+        screen.others = [Thing(**dict(Named.of(session, id)), score=pool[id].score, real=id in real) for id in others]
         if any(pool[id].score < 1 for id in pool.active | pool.rejected):
             screen.least_score = min((pool[id].score for id in real), default=1.0)
-        areas = session.scenes.areas
-        shapes = [zone.shape for zone in areas.zones or ()] + ([] if areas.aoi is None else [areas.aoi])
-        screen.borders = [path_of(shape) for shape in shapes]
+        shapes = [each.zone.shape for each in done.zone_answers or ()] + [session.scenes.areas.aoi]
+        screen.borders = [path_of(translate(shape, *origin)) for shape in shapes if shape is not None]
+        if rows := done.zones:
+            names = [name for name in rows[0] if name not in ("answer", "unit")]
+            screen.zones = [[*names, "answer"], *(_cells(row, names) for row in rows)]
         return screen
+
+
+def _cells(row: dict[str, Any], names: list[str]) -> list[str]:
+    answer = "none" if row["answer"] is None else amount(row["answer"], row["unit"])
+    return [*("" if row[name] is None else str(row[name]) for name in names), answer]

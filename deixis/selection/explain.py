@@ -20,7 +20,7 @@ _TYPICAL = 60  # A field is drawn for an object of the median size of this many.
 _ANCHORS = 12
 _BAND = 0.04  # The width of an order's field around the winner, as a share of the frame.
 _COMBINING = tree.All | tree.Take | tree.And | tree.Or | tree.Not
-_FILTERS = tree.Within | tree.Beyond | tree.Sized | tree.Band | tree.Line
+_FILTERS = tree.Within | tree.Beyond | tree.Sized | tree.Band | tree.Line | tree.Tally
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ def _by_quantity(node: Node, quantity: Quantity | None, holds: Mask) -> Floats:
     if quantity is None:
         return np.zeros(len(holds))
     falling = isinstance(node, tree.Beyond | tree.Select | tree.Clip | tree.Part)
-    falling |= isinstance(node, tree.Sized) and node.bound in ("over", "at_least")
+    falling |= isinstance(node, tree.Sized | tree.Tally) and node.bound in ("over", "at_least", "most")
     values = quantity.values * (-1 if falling else 1)
     if not len(kept := values[holds & np.isfinite(values)]):
         return values
@@ -135,7 +135,12 @@ def probes(scene: Scene, extent: Floats, cells: int = CELLS) -> Scene:
     steps = (np.arange(cells) + 0.5) / cells
     points = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2) * scene.size_wh
     return replace(
-        scene, xyxy=np.concatenate([points - extent / 2, points + extent / 2], axis=1), filled=None, outlined=None
+        scene,
+        xyxy=np.concatenate([points - extent / 2, points + extent / 2], axis=1),
+        filled=None,
+        outlined=None,
+        shapes=None,
+        settled=None,
     )
 
 
@@ -160,6 +165,8 @@ def _field(node: Node, scene: Scene, executor: Executor, kept: Ints) -> Floats |
         if node.order in (*tree.SIZE_ORDERS, "front", "back", "edge", "corner"):
             return None
         return _level(node, scene, order_key(grid, node.order), order_key(scene, node.order)[kept])
+    if scene.shapes is not None:  # A relation may then go by shape, and the field of a box would mislead.
+        return None
     if node.anchor is None or not len(anchors := best(node.anchor, _ANCHORS)):
         return None
     if isinstance(node, tree.Relate):

@@ -12,12 +12,13 @@ from deixis.program import tree
 from deixis.program.tree import Node
 from deixis.selection.executor import Executor
 from deixis.selection.fields import heading, order_key
-from deixis.selection.relations import between_field, relation_field
+from deixis.selection.relations import between_field
 from deixis.selection.ruler import Ruler
 from deixis.selection.search import choose
+from deixis.selection.shape_relations import offsets, share_inside
 
 SCORE = "score"
-_MET = 12  # Each candidate is compared with this many anchors.
+_MET = 24  # Each candidate is compared with this many anchors.
 _EXTENTS = {"longest": "length", "shortest": "length", "widest": "width", "narrowest": "width", "tallest": "height"}
 _SIDES = {"top": "above", "bottom": "below", "left": "left of", "right": "right of"}
 
@@ -84,7 +85,11 @@ class Quantities:
                     return self._extent(node.order)
                 return self._position(node.order) if node.anchor is None else self._from_anchor(node, node.anchor)
             case tree.Relate():
-                return self._related(node.relation, node.anchor)
+                return self._related(node)
+            case tree.Tally():
+                counts = self._executor._counts(node, self._executor.run(node.of, self._real), self._real)
+                name, anchors = f"count of {noun_of(node.anchor)}", self._meant(node.anchor)
+                return Quantity(name, "count", counts[0, self._among].round(1), anchors=anchors)
             case tree.Across():
                 return self._across(node)
             case tree.Between():
@@ -98,7 +103,7 @@ class Quantities:
                 guide = self._ruler.buffer(self._shapes(anchors)[0], node.metres)
                 return replace(self._outlined("area"), anchors=anchors, guide=guide)
             case tree.Part():
-                return replace(self._outlined("area"), guide=self._region(node.place))
+                return self._outlined("area")
         return None
 
     def _measured(self, name: str, ends: Floats, starts: Floats | None = None) -> Quantity:
@@ -134,16 +139,6 @@ class Quantities:
         lines, guide = self._position(node.side).lines, shapely.box(*strip)
         return Quantity(f"place from the {node.side}", "%", 100 * np.abs(backward - share), lines, guide=guide)
 
-    def _region(self, place: str) -> Any:
-        middle, region = self._size / 2, shapely.box(0, 0, *self._size)
-        if place == "center":
-            return shapely.box(*self._size / 3, *self._size * 2 / 3)
-        for side in place.replace("east", "_east").replace("west", "_west").strip("_").split("_"):
-            far = heading(side, self._scene.north) * self._size.sum()
-            across = far[::-1] * [1, -1]
-            region &= shapely.Polygon([middle + across, middle + across + far, middle - across + far, middle - across])
-        return region
-
     def _extent(self, order: str) -> Quantity:
         """The very size that the order goes by, which is that of the box unless the candidates were outlined."""
         scene, ruler = self._scene, self._ruler
@@ -162,7 +157,7 @@ class Quantities:
 
     def _shapes(self, indices: Ints, *, only_final: bool = False) -> tuple[Any, Mask]:
         scene = self._scene
-        final = scene.filled is not None and ~np.isnan(scene.filled[indices])
+        final = scene.shapes is not None and scene.shapes.exact[indices]
         return self._ruler.shapes(scene.source[indices], scene.xyxy[indices], final if only_final else True)
 
     def _meant(self, anchor: Node) -> Ints:
@@ -178,8 +173,8 @@ class Quantities:
         name, guide = distance_from(node.anchor, len(anchors)), self._ruler.buffer(theirs, node.metres)
         return Quantity(name, self._ruler.unit, self._ruler.lengths(lines), lines, rough, anchors, guide)
 
-    def _met(self, anchor: Node) -> tuple[Ints, Floats]:
-        met, weight = self._executor.anchors_met(anchor, self._real, self._among, _MET)
+    def _met(self, anchor: Node, direction: str | None = None) -> tuple[Ints, Floats]:
+        met, weight = self._executor.anchors_met(anchor, self._real, self._among, _MET, direction)
         return met, weight[0]
 
     def _best(self, met: Ints, merit: Floats) -> tuple[Ints, Mask]:
@@ -188,12 +183,32 @@ class Quantities:
             return self._among, np.zeros(len(self._among), bool)
         return met[np.arange(len(met)), merit.argmax(axis=1)], merit.max(axis=1) > 0
 
-    def _closest(self, anchor: Node, step: Floats | None = None) -> tuple[Ints, Mask]:
-        """For each candidate, the nearest anchor; with a step, the nearest that it lies that way from."""
-        met, weight = self._met(anchor)
-        offset = self._centres[:, None] - centres(self._scene.xyxy[met])
-        apart = length(offset) if step is None else np.where(offset @ step > 0, offset @ step, np.inf)
+    def _closest(self, anchor: Node, direction: str | None = None) -> tuple[Ints, Mask]:
+        """For each candidate, the nearest anchor; with a direction, the nearest that it lies that way from."""
+        met, weight = self._met(anchor, direction)
+        if direction:
+            apart = np.where((along := self._steps(direction, met)[0]) > 0, along, np.inf)
+        elif shapes := self._scene.by_shape(self._among, met):
+            apart = shapes.gaps(self._among, met)
+        else:
+            apart = length(self._centres[:, None] - centres(self._scene.xyxy[met]))
         return self._best(met, (weight >= 0.5) / (1 + apart))
+
+    def _steps(self, direction: str, met: Ints) -> tuple[Floats, Floats]:
+        """From each anchor to each candidate: how far the step goes in a direction, and how long it is."""
+        scene = self._scene
+        if shapes := scene.by_shape(self._among, met):
+            ways, north = offsets(scene, shapes, direction, self._among, met), shapes.compass(scene.north)
+        else:
+            ways, north = self._centres[:, None] - centres(scene.xyxy[met]), scene.north
+        return ways @ (step := heading(direction, north)) / length(step), length(ways)
+
+    def _to_anchors(self, anchors: Ints) -> Floats:
+        """A line from each candidate's centre to that of its anchor, or to the nearest point of a long one."""
+        lines = np.hstack([self._centres, centres(self._scene.xyxy[anchors])])
+        if self._scene.shapes and (long := self._scene.shapes.sprawling(anchors)).any():
+            lines[long] = self._ruler.shortest(shapely.points(self._centres[long]), self._shapes(anchors[long])[0])
+        return lines
 
     def _between_edges(self, anchors: Ints) -> Floats:
         ours, theirs = (self._shapes(each, only_final=True)[0] for each in (self._among, anchors))
@@ -206,55 +221,43 @@ class Quantities:
         return replace(quantity, values=values, lines=lines, anchors=np.unique(anchors[has]))
 
     def _from_anchor(self, node: tree.Nth | tree.First, anchor: Node) -> Quantity:
+        ruler, noun, direction = self._ruler, noun_of(anchor), node.order if node.order in tree.DIRECTIONS else None
         member = self._executor.run(node.of, self._real).member[:, self._among]
         pixels = np.abs(self._executor.order_keys(node, member, self._among, self._real)[0][0])
-        if node.order in tree.DIRECTIONS:
-            anchors, has = self._closest(anchor, heading(node.order, self._scene.north))
-            return self._anchored(self._offset(node.order, anchors, noun_of(anchor)), anchors, has)
-        anchors, has = self._closest(anchor)
-        lines = np.hstack([self._centres, centres(self._scene.xyxy[anchors])])
-        astray = np.abs(length(lines[:, 2:] - lines[:, :2]) - pixels) > 1e-3  # It was not measured to the centre.
-        lines[astray] = self._between_edges(anchors)[astray] if astray.any() else 0
-        values = self._ruler.along(np.where(np.isfinite(pixels), pixels, np.nan), lines)
-        return self._anchored(
-            Quantity(f"distance from the {noun_of(anchor)}", self._ruler.unit, values, lines), anchors, has
-        )
+        anchors, has = self._closest(anchor, direction)
+        lines = self._to_anchors(anchors)
+        if direction:
+            step = heading(direction, self._scene.north)
+            values = (
+                pixels / length(step) * ruler.lengths(np.hstack([self._size, self._size + step / length(step)])[None])
+            )
+            found = Quantity(f"distance {side_of(direction)} the {noun}", ruler.unit, values, lines)
+        elif self._scene.by_shape(self._among, anchors):
+            lines = self._between_edges(anchors)
+            found = Quantity(f"distance from the {noun}", ruler.unit, ruler.lengths(lines), lines)
+        else:
+            values = ruler.along(np.where(np.isfinite(pixels), pixels, np.nan), lines)
+            found = Quantity(f"distance from the {noun}", ruler.unit, values, lines)
+        return self._anchored(found, anchors, has & np.isfinite(pixels))
 
-    def _offset(self, direction: str, anchors: Ints, noun: str) -> Quantity:
-        """How far each lies that way from its anchor. On the wrong side, it is negative."""
-        step, lines = (
-            heading(direction, self._scene.north),
-            np.hstack([self._centres, centres(self._scene.xyxy[anchors])]),
-        )
-        step = step / length(step)
-        scale = self._ruler.lengths(np.hstack([self._size / 2, self._size / 2 + step])[None])
-        values = (lines[:, :2] - lines[:, 2:]) @ step * scale
-        return Quantity(f"distance {side_of(direction)} the {noun}", self._ruler.unit, values, lines)
-
-    def _angle(self, direction: str, anchors: Ints, noun: str) -> Quantity:
-        """How far off that direction each lies, as seen from its anchor. Past 90 degrees it is on the wrong side."""
-        step, ends = heading(direction, self._scene.north), centres(self._scene.xyxy[anchors])
-        shapes, boxed = self._shapes(anchors, only_final=True)
-        ends[~boxed] = self._ruler.shortest(shapely.points(self._centres[~boxed]), shapes[~boxed])[:, 2:]
-        way = self._centres - ends
-        angles = np.degrees(np.arccos((way @ step / (length(way) * length(step) + TINY)).clip(-1, 1)))
-        name = f"angle from straight {side_of(direction)} the {noun}"
-        return Quantity(name, "°", angles.round(1), np.hstack([self._centres, ends]))
-
-    def _related(self, relation: str, anchor: Node) -> Quantity:
-        scene, noun, (met, weight) = self._scene, noun_of(anchor), self._met(anchor)
-        fit = relation_field(
-            scene, "near" if relation == "far" else relation, self._boxes[:, None], scene.xyxy[met]
-        ).fit
+    def _related(self, node: tree.Relate) -> Quantity:
+        scene, relation, noun = self._scene, node.relation, noun_of(node.anchor)
+        met, weight = self._met(node.anchor, relation)
+        judged = node.model_copy(update={"relation": "near"}) if relation == "far" else node
+        fit = self._executor.related(judged, self._among, met).fit if met.size else 0.0
         anchors, has = self._best(met, weight * (fit + TINY))
         theirs = scene.xyxy[anchors]
-        if relation in tree.DIRECTIONS:
-            found = self._angle(relation, anchors, noun)
+        if relation in tree.DIRECTIONS:  # Past 90 degrees, it is on the wrong side.
+            along, apart = (each[:, 0] for each in self._steps(relation, anchors[:, None]))
+            angles = np.degrees(np.arccos((along / (apart + TINY)).clip(-1, 1))).round(1)
+            found = Quantity(
+                f"angle from straight {side_of(relation)} the {noun}", "°", angles, self._to_anchors(anchors)
+            )
         elif relation.endswith(("larger", "smaller", "same_size")):
             found = Quantity(f"area over the {noun}'s", "times", scene.areas[self._among] / scene.areas[anchors])
         elif relation in ("same_row", "same_column"):
             found = self._aside(theirs, int(relation == "same_row"), f"the {noun}'s {relation.removeprefix('same_')}")
-        elif relation in ("inside", "contains", "overlaps"):
+        elif relation in ("inside", "contains") or (relation == "overlaps" and not scene.by_shape(self._among, met)):
             found = self._overlap(relation, anchors, noun)
         elif relation in ("front", "back") and scene.from_the_ground:
             lower = (self._boxes[:, 3] - theirs[:, 3]) * self._ruler.steps[1]
@@ -265,9 +268,14 @@ class Quantities:
         return self._anchored(found, anchors, has)
 
     def _overlap(self, relation: str, anchors: Ints, noun: str) -> Quantity:
-        theirs = self._scene.xyxy[anchors]
-        whole = {"inside": areas(self._boxes), "contains": areas(theirs)}
-        share = intersection(self._boxes, theirs) / whole.get(relation, np.minimum(*whole.values()))
+        if shapes := self._scene.by_shape(self._among, anchors):
+            pair = self._among[:, None], anchors[:, None]
+            things, holders = pair if relation == "inside" else pair[::-1]
+            share = share_inside(shapes, things, holders, shapes.gaps(self._among, pair[1]))[:, 0]
+        else:
+            theirs = self._scene.xyxy[anchors]
+            whole = {"inside": areas(self._boxes), "contains": areas(theirs)}
+            share = intersection(self._boxes, theirs) / whole.get(relation, np.minimum(*whole.values()))
         name = {"inside": "share inside the", "contains": "share of the", "overlaps": "overlap with the"}[relation]
         return Quantity(f"{name} {noun}", "%", 100 * share)
 
@@ -295,7 +303,8 @@ class Quantities:
         fit = between_field(self._boxes[:, None], xyxy[ones], xyxy[others]).fit
         merit = one_weight[:, first] * other_weight[:, second] * (ones != others) * (fit + TINY)
         (one, has), (other, _) = self._best(ones, merit), self._best(others, merit)
-        start, way = centres(xyxy[one]), centres(xyxy[other]) - centres(xyxy[one])
+        start = self._to_anchors(one)[:, 2:]
+        way = self._to_anchors(other)[:, 2:] - start
         along = (((self._centres - start) * way).sum(axis=1) / (length(way) ** 2 + TINY)).clip(0, 1)
         found = self._anchored(
             self._measured("distance from the line between them", start + along[:, None] * way), one, has

@@ -31,9 +31,9 @@ class Steerable(Protocol):
         """Mask logits (3, S, S) and their quality (3,), for points (N, 2) and perhaps a box."""
 
 
-def outline_at(encoders: Encoders, picture: Picture, xy: Sequence[float], peers: Floats) -> Patch | None:
+def outline_at(encoders: Encoders, picture: Picture, point: Floats, peers: Floats) -> Patch | None:
     """The object under a click. Of a part, the whole and its group, it is the one nearest in size to its peers."""
-    point, typical = np.array(xy, float), float(np.median(sides(peers).max(axis=1))) if len(peers) else None
+    typical = float(np.median(sides(peers).max(axis=1))) if len(peers) else None
     window = picture.window(np.tile(point, 2), 1, max(typical * _ZOOM, _LEAST_VIEW) if typical else _BLIND_VIEW)
     logits, quality = encoders.segmenter().decode(encoders.encoding(picture, window), point[None] - window[:2])
     merits = {}

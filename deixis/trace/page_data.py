@@ -75,6 +75,8 @@ def opening(trace: Trace) -> tuple[str, steps.Execute | steps.Measurement | None
         standings = working[-1].standings
         if standings and standings.anchors:
             return f"The answer is the least {standings.quantity}, along the line that is drawn.", working[-1]
+        if standings and (answer.program or "").partition("(")[0] in ("each", "count_each"):
+            return f"The answer lists the {standings.quantity} for each, from left to right.", working[-1]
         return runs[0].why, working[-1] if standings else runs[0]
     chosen = next((step.chosen for step in reversed(trace.steps) if isinstance(step, steps.Segment)), [])
     if not runs:

@@ -1,12 +1,16 @@
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
+import rasterio
+import shapely.affinity
 from PIL import Image
 from playwright.sync_api import expect
+from pyogrio import raw
 
 from measurements.scripted import COLOURS, ColourDetector, draw
-from tests.helpers import ROOT, SHIPS, load, mask_of, port_picture, said, save_tiff, wait_for
+from tests.helpers import ROOT, SHIPS, UTM, load, mask_of, port_picture, said, save_tiff, wait_for
 from tests.pages.driving import TRAP, click_at, drag_over, score_by_left_edge, send, view_of
 
 pytestmark = pytest.mark.browser
@@ -182,6 +186,33 @@ def test_a_model_server_that_fails_or_stalls_leaves_the_app_working(page, served
     expect(page.locator("#message")).to_have_text("Cancelled.")
     ask(page, "how many ships are there?")
     expect(page.locator("#verdict b").first).to_have_text("3", timeout=15_000)  # The stalled reply takes 30 s.
+
+
+def test_a_world_file_a_layer_and_zones_come_with_an_image(page, app, port):
+    def layer(name, **shapes):
+        on_map = (shapely.affinity.affine_transform(shape, UTM["transform"].to_shapely()) for shape in shapes.values())
+        columns = {"field_data": [np.array(list(shapes), object)], "fields": ["plot"], "crs": UTM["crs"]}
+        raw.write(name, shapely.to_wkb(list(on_map)), geometry_type="Unknown", **columns)
+        return sorted(Path().glob(f"{Path(name).stem}.*"))
+
+    Path("any.pgw").write_text("0.5\r\n0\r\n0\r\n-0.5\r\n500000.25\r\n4999999.75\r\n")
+    Path("any.prj").write_text(rasterio.CRS.from_string(UTM["crs"]).to_wkt())
+    page.goto(app)
+    drop(page, port, Path("any.pgw"), Path("any.prj"), *layer("roads.shp", r=shapely.LineString([(0, 0), (200, 200)])))
+    expect(page.locator("#about")).to_contain_text("georeferenced")
+    expect(page.locator("#layers")).to_contain_text("roads.shp")
+    ask(page, "how many ships are within 10 m of the road?", "2")
+    page.locator("#objects").get_by_text("Drop").first.click()
+    answered(page, "1", 1)
+    page.locator("#undo").click()
+    answered(page, "2")
+    page.locator("#zones-file").set_input_files(
+        layer("z.gpkg", W=shapely.box(0, 0, 200, 200), E=shapely.box(200, 0, 320, 200))
+    )
+    expect(page.locator("#zones td")).to_have_text(["W", "2", "E", "0"])
+    assert "W,2,count" in Path(download(page, "Zones' table")).read_text()
+    page.get_by_label("Remove z.gpkg").click()
+    expect(page.locator("#zones td")).to_have_count(0)
 
 
 def test_a_large_scene_is_sharp_when_zoomed(page, app, models):

@@ -1,14 +1,19 @@
 """Each operator's ranks and quantity, and the sentence on a choice, against values worked out by hand."""
 
 import pytest
+import shapely
+from rasterio.warp import transform_geom
+from shapely.affinity import affine_transform
 
 import deixis
 from deixis.trace.wording import amount, counted
 from measurements.scripted import draw
+from tests.helpers import UTM, save_tiff
 
 SHIPS = [[20, 40, 60, 60], [120, 140, 180, 170], [240, 30, 270, 50], [20, 100, 50, 120]]
 SCENE = draw((320, 200), {"ship": SHIPS, "bridge": [[200, 140, 300, 170]], "harbor": [[90, 40, 130, 60]]})
 S, B, H = 'select("ship")', 'select("bridge")', 'select("harbor")'
+ROAD, PLOT, TO_MAP = 'select("road")', 'select("plot")', UTM["transform"].to_shapely()
 
 
 def run(program):
@@ -42,6 +47,7 @@ def standings_of(trace, standings):
         (f"relate({S}, left, {H})", [(0, 1, 0)], "angle from straight left of the harbor is 0°"),
         (f"relate({S}, larger, {H})", [(1, 1, 2.25)], "2.25 times"),
         (f"relate({S}, same_row, {B})", [(1, 1, 0), (3, 2, 22.5)], "the bridge's row is 0 m"),
+        (f"tally({S}, near, {B}, most)", [(1, 1, 1)], "its count of bridge is 1, against 0"),
         (f"across({S}, {H})", [(1, 1, 20)], "faces the harbor is 20 m"),
         (f"all(within({S}, 12, {B}))", [(1, 1, 10.5)], "chose 1: its distance from the bridge is 10.5 m"),
         (f"all(within({S}, 1, {B}))", [], "None of 4 ships fits"),
@@ -56,6 +62,29 @@ def test_an_operator_shows_the_quantity_that_decided(models, program, first_rows
     assert len(rows) == len(SHIPS)
     assert rows[: len(first_rows)] == first_rows
     assert why in step["why"]
+
+
+@pytest.mark.parametrize(
+    ("program", "values"),
+    [
+        (f"nth({S}, 1, nearest, {ROAD})", {1: 0, 3: 12.2, 2: 70.9}),
+        (f"relate({S}, near, {ROAD})", {1: 0, 3: 12.2, 2: 70.9}),
+        (f"all(relate({S}, north, {ROAD}))", {0: 0, 3: 180}),
+        (f"all(relate({S}, inside, {PLOT}))", {2: 100, 0: 0}),
+    ],
+)
+def test_a_slanting_shape_is_measured_by_its_shape(models, program, values):
+    shapes = {"road": shapely.LineString([(0, 20), (300, 300)]), "plot": shapely.Polygon([(0, 0), (320, 0), (320, 90)])}
+    layers = {
+        noun: {"type": "Feature", "geometry": transform_geom(UTM["crs"], "EPSG:4326", affine_transform(shape, TO_MAP))}
+        for noun, shape in shapes.items()
+    }
+    result = deixis.segment(save_tiff("a.tif", SCENE), "a phrase", program=program, layers=layers, device="cpu")
+    step = next(step for step in result.trace if step["kind"] == "execute")
+    standings = step["nodes"][step["decider"]]["standings"]
+    rows = standings_of(result.trace, standings)
+    assert {ship: value for ship, _, value in rows if ship in values} == pytest.approx(values, abs=0.1)
+    assert len(standings["anchor_outlines"]) == 1
 
 
 def test_a_tie_is_shown_as_one(models):
