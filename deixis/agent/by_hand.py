@@ -11,6 +11,28 @@ from deixis.program import tree
 from deixis.program.tree import Program
 
 
+class Doubts:
+    """Follows a query's steps, to tell which of its warnings are about one execution, such as that of a tie.
+
+    They are those raised between an execution and the next step, unless that step is a detection.
+    """
+
+    def __init__(self, warnings: list[str]) -> None:
+        self._warnings, self._passing = warnings, set[str]()
+        self._since: int | None = None
+
+    def after(self, kind: str | None) -> None:
+        """Note a step of some kind, or with None the end of an action."""
+        if self._since is not None and kind != "detect":
+            self._passing.update(self._warnings[self._since :])
+        self._since = len(self._warnings) if kind == "execute" else None
+
+    def withdraw(self) -> None:
+        """Remove them. The next execution raises again those that still hold."""
+        self._warnings[:] = [each for each in self._warnings if each not in self._passing]
+        self._passing.clear()
+
+
 def numbered(session: Session, ids: Iterable[int]) -> list[int]:
     """Some candidates from left to right. Those that have no mark yet get one, in that order."""
     ordered = sorted(ids, key=lambda id: session.pool[id].xyxy.tolist())
@@ -48,9 +70,11 @@ def executed(session: Session) -> Outcome:
 
 def picked(session: Session, ids: Sequence[int]) -> Outcome:
     """The caller's own choice, which leaves only the doubt about the detector."""
+    if session.plan.question and session.scenes.areas.zones is not None:
+        raise Refused("Each zone's answer comes from the program; reject or add marks, and call segment without any.")
     if not ids:
         return Outcome("none", reason="nothing was chosen by hand")
-    return Outcome("revised", tuple(ids), session.confidence(1.0, ids))
+    return Outcome("direct", tuple(ids), session.confidence(1.0, ids))
 
 
 def sought_noun(session: Session) -> str:

@@ -28,7 +28,6 @@ from deixis.errors import InputError
 from deixis.grammar.reading import MAX_PHRASE
 from deixis.imagery.read import ImageSource
 from deixis.outputs.detections import as_detections
-from deixis.outputs.folder import check_writable
 from deixis.outputs.result import Result
 from deixis.program.text import show
 from deixis.trace.steps import Step
@@ -50,11 +49,12 @@ class Session:
         self._engine = engine_for(options)
         self._outcome: Outcome | None = None  # What the program gave, unless the candidates have changed since.
         self._corrected = self._closed = False
-        with one_at_a_time, self._engine.open(image, _BY_HAND, _report) as query:
+        with one_at_a_time, self._engine.open(image, _BY_HAND, self._on_step) as query:
             self._query, self._reading_warnings = query, list(query.recorder.warnings)
+        self._doubts = by_hand.Doubts(query.recorder.warnings)
         query.recorder.pause()
         if self._out:
-            check_writable(self._out, query.picture.path, *self._engine._inputs)
+            self._engine.check_writable(self._out, image)
 
     @property
     def warnings(self) -> list[str]:
@@ -67,11 +67,16 @@ class Session:
         This starts a new query, with new marks. The other methods then carry on from where it ended.
         """
         parsed = as_program(program)
-        with self._acting() as earlier, self._engine.open(earlier.picture, text, _report, failed_in=self._out) as query:
+        with self._acting() as old, self._engine.open(old.picture, text, self._on_step, failed_in=self._out) as query:
             query.recorder.warnings += [each for each in self._reading_warnings if each not in query.recorder.warnings]
             if self._corrected:
                 notices.warn("ask starts afresh, without the earlier corrections. Use execute to keep them.")
-            self._outcome = decide(query, parsed)
+            old_doubts, self._doubts = self._doubts, by_hand.Doubts(query.recorder.warnings)
+            try:
+                self._outcome = decide(query, parsed)
+            except BaseException:
+                self._doubts = old_doubts
+                raise
             self._query, self._corrected = query, False
             return self._finish(self._outcome)
 
@@ -104,8 +109,7 @@ class Session:
         with self._acting() as query:
             if text is not None:
                 by_hand.restate(query, text, parsed)
-            self._outcome = None  # In case the program fails.
-            self._outcome = outcome = by_hand.executed(query)
+            outcome = self._execute()
             by_hand.numbered(query, query.pool.active)
             current = query.plan.question or query.plan.program
             return Selected(
@@ -161,13 +165,12 @@ class Session:
         with self._acting() as query:
             ids = None if marks is None else self._ids(marks)
             if self._outcome is None and (query.plan.program or query.plan.question):
-                self._outcome = by_hand.executed(query)
+                self._execute()
             if self._outcome and (ids is None or set(ids) == set(self._outcome.chosen)):
                 return self._finish(self._outcome)
             if ids is None:
                 raise InputError("Nothing is chosen yet; give some marks, or call execute first.")
-            # This warning is about one result, and not about those that the same query may give later.
-            told = ["The answer was chosen by hand, and is not what the program gives."] if self._outcome else []
+            told = "The answer was chosen by hand, and is not what the program gives." if self._outcome else None
             return self._finish(by_hand.picked(query, ids), told)
 
     def close(self) -> None:
@@ -194,17 +197,31 @@ class Session:
                 with notices.collecting(self._query.recorder.warnings):
                     yield self._query
             finally:
+                self._doubts.after(None)
                 self._query.recorder.pause()
 
-    def _finish(self, outcome: Outcome, told: Sequence[str] = ()) -> Result:
-        query = self._query
+    def _on_step(self, step: Step) -> None:
+        self._doubts.after(step.kind)
+        progress.report(step.summary(), 1, 1)
+
+    def _execute(self) -> Outcome:
+        self._outcome = None  # In case the program fails.
+        self._doubts.withdraw()
+        self._outcome = by_hand.executed(self._query)
+        return self._outcome
+
+    def _finish(self, outcome: Outcome, warning: str | None = None) -> Result:
+        """The warnings that this raises belong to the one result, and not to those that the query may give later."""
+        query, before = self._query, len(self._query.recorder.warnings)
+        self._doubts.after(None)
         by_hand.numbered(query, query.pool.active)
-        for sentence in told:
-            notices.warn(sentence)
         try:
+            if warning:
+                notices.warn(warning)
             result = finish(query, outcome).result
         finally:
-            query.recorder.warnings[:] = [each for each in query.recorder.warnings if each not in told]
+            self._doubts.after(None)
+            del query.recorder.warnings[before:]
         if self._out:
             result.save(self._out)
         return result
@@ -235,10 +252,6 @@ def marks_of(session: Session) -> dict[int, int]:
     """The id behind each mark: those in play, and any pieces that the program has cut from them."""
     pool, outcome = session._query.pool, session._outcome
     return pool.marks() | {pool.number(id): id for id in (outcome.chosen if outcome else ())}
-
-
-def _report(step: Step) -> None:
-    progress.report(step.summary(), 1, 1)
 
 
 def _known_id(mark: Any, known: dict[int, int]) -> int:

@@ -102,7 +102,7 @@ def _saved(workspace: Workspace, name: str, result: Result) -> Outcome:
     ]
     reply = replies.Saved(
         **query.answer.model_dump(include={"status", "reason", "program", "answer", "unit", "confidence", "warnings"}),
-        session=name, count=len(result.objects), objects=objects, zones=None,
+        session=name, count=len(result.objects), objects=objects, zones=result.zones and result.zones[:MOST_LISTED],
         folder=str(folder), files=sorted(path.name for path in folder.iterdir() if path.suffix != ".jpg"),
     )  # fmt: skip
     return reply, _shown(overlay(query.picture, query.patches))

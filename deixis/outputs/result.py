@@ -54,6 +54,16 @@ class Result:
         columns = [each.xyxy for each in found], [each.score for each in found], [each.label for each in found]
         return as_detections(*columns, query.placed, query.picture.file_wh)
 
+    @cached_property
+    def __geo_interface__(self) -> dict[str, Any]:
+        """The objects as GeoJSON, in longitude and latitude, or in pixels if the image has no CRS."""
+        return self._query.features()
+
+    @property
+    def zones(self) -> list[dict[str, Any]] | None:
+        """Each zone's own columns with its `answer` and `unit`, if zones were given."""
+        return self._query.zones
+
     @property
     def trace(self) -> list[dict[str, Any]]:
         """The steps that led to the answer, as `trace.json` lists them. Each has a `kind`, such as "detect"."""

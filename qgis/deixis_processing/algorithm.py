@@ -28,7 +28,7 @@ from qgis.core import (
 )
 
 from . import command
-from .layers import Features, raster_arguments, style
+from .layers import Features, is_temporary, raster_arguments, saved_file, style
 
 COMMAND_SETTING = "DEIXIS_COMMAND"
 _ANY, _POLYGONS = QgsProcessing.SourceType.TypeVectorAnyGeometry, QgsProcessing.SourceType.TypeVectorPolygon
@@ -100,6 +100,8 @@ class Segment(QgsProcessingAlgorithm):
 
     def processAlgorithm(self, parameters: dict[str, Any], context: Any, feedback: Any) -> dict[str, Any]:
         folder = Path(self.parameterAsString(parameters, "FOLDER", context)).absolute()
+        if is_temporary(folder) and (kept := saved_file(parameters.get("OUTPUT"))):
+            folder = kept.with_name(f"{kept.stem}-trace")  # QGIS empties its temporary folder when it ends.
         if (result := self._ask(folder, context, feedback)) is None:
             return {}
         answer = result["status"] if result["answer"] is None else str(result["answer"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,8 @@ from qgis.core import (
     QgsMultiBandColorRenderer,
     QgsProcessingException,
     QgsProcessingLayerPostProcessorInterface,
+    QgsProcessingOutputLayerDefinition,
+    QgsProcessingUtils,
     QgsProviderRegistry,
     QgsVectorFileWriter,
 )
@@ -65,6 +68,20 @@ class Features:
         )
         if not written and not feedback.isCanceled():
             raise QgsProcessingException(f'Cannot pass the layer "{self.name}" to Deixis: {writer.errorMessage()}')
+
+
+def is_temporary(path: Path) -> bool:
+    """Whether QGIS will delete it."""
+    return Path(QgsProcessingUtils.tempFolder()) in path.parents
+
+
+def saved_file(output: Any) -> Path | None:
+    """The file that an output's parameter names, unless the output is temporary or goes into a database."""
+    named = output.sink.staticValue() if isinstance(output, QgsProcessingOutputLayerDefinition) else output
+    if not isinstance(named, str) or re.match(r"\w\w+:", named):  # Such as memory: or postgres:, but not C:.
+        return None
+    path = Path(named).absolute()
+    return path if path.suffix and not is_temporary(path) else None
 
 
 class Style(QgsProcessingLayerPostProcessorInterface):

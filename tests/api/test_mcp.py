@@ -11,6 +11,7 @@ from pathlib import Path
 import anyio
 import numpy as np
 import pytest
+import rasterio.shutil
 from mcp import Client, StdioServerParameters
 from PIL import Image
 
@@ -138,10 +139,12 @@ async def test_errors_say_how_to_mend_the_call(models, folder):
         assert (await reply(client, "segment", session="s1"))["objects"][0]["xyxy"] == SHIPS[0]
 
 
+@pytest.mark.filterwarnings("ignore:Dataset has no geotransform")
 async def test_only_the_given_folders_are_used(models, folder, port):
     (folder / "link.png").symlink_to(port)
     (folder / "up").symlink_to(port.parent)
     (port.parent / "boxes.json").write_text("[]")
+    rasterio.shutil.copy(port, folder / "mosaic.vrt", driver="VRT")
     examples = {
         "images": [{"id": 1, "file_name": "../port.png", "width": 320, "height": 200}],
         "categories": [{"id": 1, "name": "ship"}],
@@ -154,6 +157,8 @@ async def test_only_the_given_folders_are_used(models, folder, port):
         for name in ("boxes", "examples", "aoi", "zones", "land_cover"):
             assert "outside the folders" in await refusal(client, "open", image="port.png", **{name: "../boxes.json"})
         assert "outside" in await refusal(client, "open", image="port.png", layers={"road": "../boxes.json"})
+        assert "outside" in await refusal(client, "ask", image="port.png", text="the ship", examples="examples.json")
+        assert "not opened" in await refusal(client, "open", image="mosaic.vrt")
         for tool in ("list_files", "read_trace"):
             assert "outside the folders" in await refusal(client, tool, folder="up")
         (folder / "runs").symlink_to(port.parent)

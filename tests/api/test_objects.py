@@ -3,13 +3,16 @@
 import dataclasses
 import inspect
 
+import geopandas
 import numpy as np
 import pytest
+import rasterio
+import shapely
 import supervision as sv
 
 import deixis
 from deixis.cli.shared import Shared
-from tests.helpers import BRIDGE, SHIPS, ScriptedChat, boxes_of, load, mask_of, port_picture
+from tests.helpers import BRIDGE, SHIPS, UTM, ScriptedChat, boxes_of, load, mask_of, port_picture, save_tiff
 
 
 def finds(boxes, **more):
@@ -121,7 +124,7 @@ def test_a_broken_object_is_a_model_error(models, port, options, said):
 
 def test_wrong_types_are_input_errors(models, port):
     for name in inspect.signature(deixis.segment).parameters:
-        for value in (object(), b"x", 5, 5.5j, {"a": object()}):
+        for value in (object(), b"x", 5, 5.5j, [object()], {"a": object()}):
             if (name, value) not in [("gsd", 5)]:
                 with pytest.raises(deixis.InputError):
                     deixis.segment(**{"image": port, "text": "the ship", name: value})
@@ -135,6 +138,45 @@ def test_wrong_types_are_input_errors(models, port):
     for arguments in [(5, [], (9, 9)), ("the ship", 5, (9, 9)), ("the ship", [5], (9, 9)), ("the ship", [], 9)]:
         with pytest.raises(deixis.InputError):
             deixis.select(*arguments)
+
+
+def test_detections_as_boxes_with_and_without_masks(models, port):
+    named = {"data": {"class_name": np.array(["ship"] * 3)}}
+    plain = sv.Detections(np.array(SHIPS, float), **named)
+    assert np.array_equal(deixis.segment(port, "the right ship", boxes=plain).mask, mask_of(SHIPS[2:]))
+    wedges = np.array([mask_of([box]) & (np.indices((200, 320)).sum(axis=0) % 40 < 30) for box in SHIPS])
+    masked = sv.Detections(np.array(SHIPS, float), wedges, **named)
+    result = deixis.segment(port, "all ships", boxes=masked)
+    assert np.array_equal(result.mask, wedges.any(axis=0)) and models["detector"].looks == 0
+    assert np.array_equal(deixis.segment(port, "the left ship", boxes=result.detections).mask, wedges[0])
+
+
+def test_geodataframes_and_an_open_raster_go_in_and_features_come_out(models, port):
+    def frame(shapes, **columns):
+        return geopandas.GeoDataFrame(columns, geometry=shapes, crs=UTM["crs"])
+
+    quay = frame([shapely.LineString([(500_000, 4_999_990), (500_160, 4_999_990)])]).to_crs(3857)
+    halves = [shapely.box(500_000 + x, 4_999_900, 500_080 + x, 5_000_000) for x in (0, 80)]
+    zones = frame(halves, side=["west", "east"])
+    with rasterio.open(save_tiff("port.tif", port_picture())) as dataset:
+        result = deixis.segment(
+            dataset, "How many ships are within 20 m of the quay?", layers={"quay": quay}, zones=zones
+        )
+        session = deixis.open(dataset, aoi=zones[:1], zones=zones)
+        assert not dataset.closed
+    assert result.answer == 2 and [(zone["side"], zone["answer"]) for zone in result.zones] == [
+        ("west", 1),
+        ("east", 1),
+    ]
+    ships = geopandas.GeoDataFrame.from_features(result, crs=4326).to_crs(UTM["crs"])
+    assert sorted(ships.area.round()) == [150, 200] and ships.label.tolist() == ["ship"] * 2
+    assert session.ask("How many ships are there?").answer == 2 == session.execute().answer
+    session.reject(1)
+    assert session.segment().zones[0]["answer"] == 1
+    session.execute("the largest ship")
+    assert boxes_of(session.segment(session.refine([20, 40, 60, 60]))) == [SHIPS[0]]
+    (feature,) = deixis.segment(port, "the left ship").__geo_interface__["features"]
+    assert shapely.geometry.shape(feature["geometry"]).bounds == tuple(SHIPS[0])
 
 
 def test_a_result_gives_detections_and_its_steps(models, port):

@@ -76,6 +76,16 @@ def test_a_choice_by_hand_is_marked_as_one(models, port):
     assert session.segment().warnings == [] and overruled.text == "das zweite Schiff"
 
 
+def test_a_warning_goes_when_it_no_longer_holds(models, port):
+    session = deixis.open(port)
+    misspelt, several = session.ask("the shipp").warnings
+    assert "misspelt" in misspelt and "3 objects" in several
+    session.reject(1)
+    assert [each[:9] for each in session.execute().warnings] == [misspelt[:9], "2 objects"]
+    session.reject(2)
+    assert session.segment().warnings == [misspelt]
+
+
 def test_two_sessions_keep_apart(models, port):
     one, other = deixis.open(port), deixis.open(port)
     one.reject(one.detect("ship"))

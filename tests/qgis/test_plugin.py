@@ -91,7 +91,7 @@ def test_a_phrase_gives_a_styled_layer_and_a_trace(process, raster, tmp_path):
     (shape,) = shapely.from_wkb(pyogrio.raw.read(found["OUTPUT"])[2])
     assert shape.equals(on_map(SHIPS[1])) and found["ANSWER"] == "found" and found["CONFIDENCE"] > 0.5
     assert "renderer" in (tmp_path / "ship.qml").read_text()
-    assert "the left ship" in Path(found["TRACE"]).read_text()
+    assert found["TRACE"] == f"{tmp_path}/ship-trace/trace.html" and "the left ship" in Path(found["TRACE"]).read_text()
 
 
 def test_layers_and_zones_are_passed_on(process, raster, tmp_path):
@@ -102,7 +102,7 @@ def test_layers_and_zones_are_passed_on(process, raster, tmp_path):
         f"ZONES={zones}", f"OUTPUT={tmp_path}/ships.geojson", f"ZONE_ANSWERS={tmp_path}/wards.geojson",
         f"FOLDER={tmp_path}/trace",
     )  # fmt: skip
-    assert (found["ANSWER"], found["UNIT"]) == ("2", "count") and "shipps" in found["WARNINGS"]
+    assert (found["ANSWER"], found["UNIT"]) == ("2", "count") and "misspelt" in found["WARNINGS"]
     wards = [each["properties"] for each in load("wards.geojson")["features"]]
     assert [(each["ward"], each["answer"]) for each in wards] == [("W", 1), ("E", 1)]
     assert found["TRACE"] == str(tmp_path / "trace" / "trace.html")
