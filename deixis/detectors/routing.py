@@ -164,7 +164,7 @@ class DetectorRouter:
             valid = picture.valid_in(Patch.box(found.xyxy[index]).xyxy.astype(int))
             keep[index] = valid is None or valid.mean() > 0.25
         if detector in self._given and not keep.all():
-            warn(f"{np.sum(~keep):,} of your boxes were left out, as the image holds no data where they lie.")
+            warn(f"The image holds no data under {np.sum(~keep):,} of your boxes, and such boxes are left out.")
         in_file = detector.name == "layers"  # A table of zones then has the layer's order.
         order = np.arange(len(found)) if in_file else np.lexsort((*found.xyxy.T[::-1], -candidates.scores_of(found)))
         return candidates.subset(found, order[keep[order]])

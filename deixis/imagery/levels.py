@@ -17,6 +17,7 @@ _SAMPLES = 1_000_000
 _KNOWN_FILL = r"-99+|9999+|-?3276[78]|-1000+|-?214748364[78]|4294967295"
 _FILL_GAP = 3  # A fill is this many times further from the other values than they are from each other.
 _VARIED = 32
+_SOLID_ALPHA = 0.9
 
 
 def check_size(width: int, height: int, limit: int = MAX_PIXELS) -> None:
@@ -68,6 +69,11 @@ def fill_values(values: np.ndarray[Any, Any], valid: Mask) -> list[float]:
             sample = sample[~filled]
             warn(f"The value {value:g} lies far from all others in the image, so it was taken to mean no data.")
     return fills
+
+
+def is_alpha(band: np.ndarray[Any, Any]) -> bool:
+    """A real alpha band is nearly all clear or opaque. Near-infrared, which is often tagged as alpha, is not."""
+    return bool(band.any() and ((band == 0) | (band == band.max())).mean() >= _SOLID_ALPHA)
 
 
 def is_fill(values: np.ndarray[Any, Any], fills: Sequence[float]) -> Mask:

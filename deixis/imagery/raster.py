@@ -19,6 +19,7 @@ from deixis.imagery.levels import (
     check_size,
     choose_bands,
     fill_values,
+    is_alpha,
     is_fill,
     stretch_of,
     to_bytes,
@@ -27,7 +28,6 @@ from deixis.imagery.picture import Picture
 
 HELD_PIXELS = 25_000_000  # A larger raster, or window of one, is not read whole.
 _OVERVIEW_SIDE = 2048
-_SOLID_ALPHA = 0.9  # A real alpha band is nearly all clear or opaque; near-infrared is not.
 
 
 def read_raster(dataset: Any, path: Path | None, bands: Sequence[int] | None, bbox: str | None) -> Picture:
@@ -71,7 +71,7 @@ class Scene(Picture):
     @cached_property
     def _overview(self) -> tuple[tuple[Pixels, Mask | None], tuple[float, float]]:
         values, valid, alpha = self._values(self.frame, min(1.0, _OVERVIEW_SIDE / max(self.size_wh)))
-        if alpha is not None and alpha.any() and ((alpha == 0) | (alpha == alpha.max())).mean() >= _SOLID_ALPHA:
+        if alpha is not None and is_alpha(alpha):
             valid &= alpha > 0
         else:
             self._alpha = None

@@ -15,7 +15,7 @@ from deixis.errors import InputError, one_line
 from deixis.imagery.bbox import window_of
 from deixis.imagery.confinement import check_reach
 from deixis.imagery.gdal import gdal, georeference_of, is_tiff, open_raster, sidecar_georeference
-from deixis.imagery.levels import MAX_PIXELS, check_size, choose_bands, fill_values, is_fill, to_bytes
+from deixis.imagery.levels import MAX_PIXELS, check_size, choose_bands, fill_values, is_alpha, is_fill, to_bytes
 from deixis.imagery.picture import EmptyFrame, Picture
 from deixis.imagery.raster import Scene, read_raster
 from deixis.notices import warn
@@ -202,9 +202,12 @@ def _from_array(array: np.ndarray[Any, Any], bands: Sequence[int] | None) -> Pic
     hidden, shown, planes = np.ma.getmaskarray(shown).all(axis=2), np.asarray(shown), np.asarray(planes)
     valid = np.isfinite(shown).all(axis=2) & ~hidden
     valid &= ~is_fill(shown, fill_values(shown, valid))
-    by_band = planes.shape != np.atleast_3d(array).shape  # A raster's fourth band is as often near-infrared.
-    solid = not by_band or np.isin(planes[..., -1], (0, 255)).mean() > 0.9
-    if planes.shape[2] in (2, 4) and planes.dtype == np.uint8 and not bands and solid:  # Transparency shows as white.
+    has_alpha = planes.shape[2] in (2, 4) and planes.dtype == np.uint8
+    if has_alpha and planes.shape != np.atleast_3d(array).shape:  # It came from a raster, so it is shown as one is.
+        if is_alpha(planes[..., -1]) and planes.shape[2] not in (bands or ()):
+            valid &= planes[..., -1] > 0
+            shown = shown * valid[..., None]
+    elif has_alpha and not bands:  # Transparency shows as white.
         alpha = planes[..., -1:].astype(np.uint16)
         shown, valid = ((shown * alpha + 255 * (255 - alpha)) // 255).astype(np.uint8), valid & (alpha[..., 0] > 0)
     return Picture(to_bytes(shown, valid), valid=valid)
