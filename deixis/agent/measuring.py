@@ -18,12 +18,6 @@ from deixis.tools import measure
 from deixis.tools.measure import passes, steadied
 from deixis.trace.wording import amount, counted, number
 
-_DIMENSIONS: dict[str, Callable[[Patch, Ground], float]] = {
-    "area": lambda patch, ground: ground.area(patch),
-    "perimeter": measure.perimeter,
-    "length": measure.length,
-    "width": measure.width,
-}
 _SUMMARIES: dict[str, Callable[[list[float]], Any]] = {
     "total": sum, "mean": np.mean, "median": np.median, "smallest": min, "largest": max,
 }  # fmt: skip
@@ -146,7 +140,7 @@ class Measuring:
     def _statistic(self, node: tree.Statistic, patches: dict[int, Patch], scale: str) -> Value:
         ids, ground = left_to_right(self._session, list(patches)), self._session.ground()
         size = (units.SQUARE_METRES | units.METRES)[node.unit]
-        values = [_DIMENSIONS[node.dimension](patches[id], ground) / size for id in ids]
+        values = [measure.DIMENSIONS[node.dimension](patches[id], ground) / size for id in ids]
         if node.summary == "each":
             return Value(", ".join(f"{value:.6g}" for value in values), node.unit, ids, f"from left to right, {scale}")
         value = float(_SUMMARIES[node.summary](values))

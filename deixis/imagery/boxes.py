@@ -137,7 +137,7 @@ def parse_wkt(wkt: str) -> Any:
     """A stored geometry, made valid."""
     import shapely
 
-    from deixis.imagery.shape import made_valid
+    from deixis.imagery.tracing import made_valid
 
     geometry = shapely.from_wkt(wkt, on_invalid="ignore")
     if geometry is None or not np.isfinite(geometry.bounds).all():

@@ -70,9 +70,12 @@ def check_reach(path: Path, named_by: Path | None = None) -> None:
         raise InputError(f"{named_by or path} leads outside the folders that may be read; put its files in them.")
 
 
-def refusal(path: Path, formats: str) -> InputError:
+def refusal(path: Path, kind: str, formats: str) -> InputError:
     """The error for a confined file that is in none of the formats that are safe."""
-    return InputError(f"{path} is not {formats}. A file that may point at other files, such as a VRT, is not opened.")
+    return InputError(
+        f"{path} is not {kind} that can be opened here; give {formats}. A file that may point at other files, such as "
+        "a VRT, is refused."
+    )
 
 
 def check_vector(path: Path) -> None:
@@ -92,7 +95,7 @@ def check_vector(path: Path) -> None:
     except (OSError, zipfile.BadZipFile, ElementTree.ParseError, RuntimeError, ValueError):
         safe = False
     if not safe:
-        raise refusal(path, "GeoJSON, a GeoPackage, a Shapefile, FlatGeobuf or KML")
+        raise refusal(path, "a layer", "GeoJSON, a GeoPackage, a Shapefile, FlatGeobuf or KML")
 
 
 def _is_zipped_shapefile(path: Path) -> bool:

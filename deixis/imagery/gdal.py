@@ -85,12 +85,12 @@ def _open_confined(path: Path, driver: str | None) -> Any:
     """Only formats that hold their own pixels, and only if nothing leads GDAL from them to another file."""
     import rasterio
 
-    formats = "a GeoTIFF, JPEG 2000, JPEG, PNG or WebP that stands alone"
+    formats = "a GeoTIFF, JPEG 2000, JPEG, PNG or WebP"
     real = path.resolve()
     for beside in real.parent.iterdir():
         ending = beside.name.lower().removeprefix(real.stem.lower())
         if ending != beside.name.lower() and ending.endswith((".ovr", ".msk", ".aux", ".rrd")) and not is_tiff(beside):
-            raise refusal(path, formats)
+            raise refusal(path, "an image", formats)
     for each in [driver] if driver else RASTER_DRIVERS:
         try:
             dataset = rasterio.open(real, driver=each)
@@ -101,7 +101,7 @@ def _open_confined(path: Path, driver: str | None) -> Any:
         if not dataset.tags(ns="OVERVIEWS"):
             return dataset
         dataset.close()
-    raise refusal(path, formats)
+    raise refusal(path, "an image", formats)
 
 
 def georeference_of(dataset: Any, path: Path | None = None) -> Georeference | None:

@@ -14,7 +14,8 @@ from deixis.arrays import Floats, Ints
 from deixis.errors import InputError, one_line
 from deixis.imagery.gdal import gdal
 from deixis.imagery.picture import Picture
-from deixis.imagery.shape import made_valid, of_dimension
+from deixis.imagery.shape import of_dimension
+from deixis.imagery.tracing import made_valid
 from deixis.notices import warn
 
 Row = dict[str, Any]

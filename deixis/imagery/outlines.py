@@ -9,8 +9,10 @@ from shapely import affinity
 
 from deixis.arrays import Floats
 from deixis.imagery.patch import Patch
-from deixis.imagery.shape import cut_to, geometries_of, made_valid, straightened
+from deixis.imagery.shape import cut_to, geometries_of
+from deixis.imagery.tracing import made_valid, straightened
 
+_SAMPLES = 20  # For each wall.
 _RECTANGLE = 0.85  # An outline that fills this much of its tightest rectangle becomes a rectangle.
 _LIKE = 0.75  # A squared outline must have this IoU with the one that it replaces.
 _WALL = 0.08  # A wall is at least this share of the square root of its outline's area,
@@ -54,9 +56,10 @@ def _apart(shapes: Any, given: Any) -> Any:
 
 
 def _squared(polygon: Any) -> Any:
-    """A polygon whose edges all run along its tightest rectangle's sides. It is left as it is if none is like it."""
-    corners = shapely.get_coordinates(shapely.oriented_envelope(polygon))
-    angle, middle = np.degrees(np.arctan2(*(corners[1] - corners[0])[::-1])), polygon.centroid
+    """A polygon whose edges all run along or across its main direction. It is left as it is if none is like it."""
+    edges = np.diff(shapely.get_coordinates(polygon.exterior), axis=0) @ [1, 1j]
+    # Four times an angle is the same for edges that are square to each other. Long edges count for more.
+    angle, middle = np.angle(np.sum(np.abs(edges) ** 2 * np.exp(4j * np.angle(edges))), deg=True) / 4, polygon.centroid
     upright = affinity.rotate(polygon, -angle, middle)
     if upright.area >= _RECTANGLE * upright.envelope.area and not upright.interiors:
         shrink = (upright.area / upright.envelope.area) ** 0.5
@@ -70,15 +73,18 @@ def _squared(polygon: Any) -> Any:
 
 
 def _walls(ring: Any, least: float) -> Any:
-    """A ring as level and upright walls. Each stands at the mean place of the run of edges that it replaces."""
+    """A ring as level and upright walls. Each stands at the median place of the stretch that it replaces."""
     points = shapely.get_coordinates(shapely.simplify(shapely.Polygon(ring), least).exterior)
-    steps, middles = np.abs(np.diff(points, axis=0)), (points[1:] + points[:-1]) / 2
-    level, weights = steps[:, 0] >= steps[:, 1], steps.max(axis=1)
+    steps, edges = np.abs(np.diff(points, axis=0)), shapely.linestrings(np.stack([points[:-1], points[1:]], axis=1))
+    level = steps[:, 0] >= steps[:, 1]
     turns = np.flatnonzero(level != np.roll(level, 1))
     if len(turns) < 4:
         return shapely.envelope(shapely.Polygon(ring))
     runs = np.split(np.roll(np.arange(len(level)), -turns[0]), turns[1:] - turns[0])
-    places = [np.average(middles[run, int(level[run[0]])], weights=weights[run]) for run in runs]
+    along = shapely.line_interpolate_point(ring, np.linspace(0, 1, _SAMPLES * len(edges)), normalized=True)
+    samples = np.vstack([shapely.get_coordinates(along), (points[:-1] + points[1:]) / 2])
+    edge = np.append(shapely.STRtree(edges).query_nearest(along, all_matches=False)[1], np.arange(len(edges)))
+    places = [np.median(samples[np.isin(edge, run), int(level[run[0]])]) for run in runs]
     pairs = zip(runs, places, np.roll(places, -1), strict=True)
     corners = [(after, place) if level[run[0]] else (place, after) for run, place, after in pairs]
     return made_valid(np.array([shapely.Polygon(corners)], object))[0]

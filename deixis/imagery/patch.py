@@ -66,6 +66,11 @@ class Patch:
         """Plain patches, small enough to hold, that make up all of it, or at least its part between two rows."""
         yield self
 
+    def runs(self) -> Ints:
+        """Its pixels, row by row. Each run is a row, a first column and the column after its last."""
+        bands = (_runs_of(band.mask) + np.array([band.y, band.x, band.x], np.int32) for band in self.bands())
+        return np.concatenate([np.empty((0, 3), np.int32), *bands])
+
     def _row_spans(self, top: int | None, bottom: int | None) -> Iterator[tuple[int, int]]:
         first = self.y if top is None else max(top, self.y)
         last = self.y + self.height if bottom is None else min(bottom, self.y + self.height)
@@ -144,7 +149,7 @@ class Patch:
 
 
 class Packed(Patch):
-    """A mask kept as runs along its rows. Each run is a row, a first column and the column after its last."""
+    """A mask that is kept as its `runs`."""
 
     def __init__(self, runs: Ints) -> None:
         self._runs = runs  # In the picture's pixels, by row. There is at least one.
@@ -154,7 +159,7 @@ class Packed(Patch):
     @classmethod
     def of(cls, bands: Iterable[Patch]) -> Patch:
         """Pack some plain patches, given from top to bottom."""
-        runs = np.concatenate([_runs_of(band.mask) + np.array([band.y, band.x, band.x], np.int32) for band in bands])
+        runs = np.concatenate([np.empty((0, 3), np.int32), *(band.runs() for band in bands)])
         return cls(runs) if len(runs) else Patch(0, 0, np.zeros((1, 1), bool))
 
     @property
@@ -166,6 +171,10 @@ class Packed(Patch):
     def area(self) -> int:
         """Its pixel count."""
         return int((self._runs[:, 2] - self._runs[:, 1]).sum())
+
+    def runs(self) -> Ints:
+        """Its pixels, row by row."""
+        return self._runs
 
     def _in_rows(self, top: int, bottom: int) -> Ints:
         return self._runs[slice(*np.searchsorted(self._runs[:, 0], [top, bottom]))]

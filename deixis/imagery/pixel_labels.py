@@ -30,7 +30,7 @@ def from_corners(label: str, corners: Floats, score: float | None, where: str, *
     """An object from the corners of a polygon. If `kept` is None, any shape but a rectangle is kept."""
     import shapely
 
-    from deixis.imagery.shape import made_valid
+    from deixis.imagery.tracing import made_valid
 
     fields = {"label": label, "xyxy": (*corners.min(axis=0), *corners.max(axis=0)), "score": score}
     box = validated(Box, fields, where)

@@ -9,11 +9,9 @@ import shapely
 
 from deixis.arrays import Floats, Mask
 from deixis.imagery.patch import Packed, Patch
+from deixis.imagery.tracing import traced
 
 _SMALL = 1 << 16  # A shape whose box has no more pixels than this keeps its mask.
-_FEW_VERTICES = 100  # A small outline keeps even its smallest holes.
-_STEP = 0.7  # Pixels. An outline without its steps moves by less than this when it is straightened,
-_SAME_AREA = 0.03  # and its area changes by no more than this share.
 _CHEAP = 8  # A patch is unpacked inside a region whose box is no more than this many times its size.
 _traced: WeakKeyDictionary[Patch, Any] = WeakKeyDictionary()
 
@@ -115,63 +113,13 @@ def geometry_of(patch: Patch) -> Any:
     if patch.geometry is not None:
         return patch.geometry
     if patch not in _traced:
-        _traced[patch] = _trace(patch)
+        _traced[patch] = traced(patch)
     return _traced[patch]
 
 
 def geometries_of(patches: Sequence[Patch]) -> Any:
     """`geometry_of` each, as an array."""
     return np.array([geometry_of(patch) for patch in patches], object)
-
-
-def _trace(patch: Patch) -> Any:
-    from rasterio import Affine, features
-
-    pieces = []
-    for band in patch.bands():
-        if (mask := band.mask).all():
-            pieces.append(shapely.box(*band.xyxy))
-            continue
-        parts = features.shapes(mask.astype(np.uint8), mask, transform=Affine.translation(band.x, band.y))
-        rings = ([np.array(ring) for ring in part["coordinates"]] for part, _ in parts)
-        pieces.append(shapely.MultiPolygon([shapely.Polygon(each[0], each[1:]) for each in rings]))
-    whole = made_valid(np.array(pieces, object))
-    return whole[0] if len(whole) == 1 else shapely.union_all(whole)
-
-
-def straightened(outlines: Any) -> Any:
-    """Traced outlines without their pixel steps. One that this would change much, as a thin one, is left as it is."""
-    parts, owners = shapely.get_parts(outlines, return_index=True)
-    if not len(parts):
-        return outlines
-    parts, areas, holes = shapely.simplify(parts, 0), shapely.area(parts), shapely.get_num_interior_rings
-    plain = made_valid(shapely.simplify(_without_steps(parts), _STEP, preserve_topology=False))
-    changed = np.abs(shapely.area(plain) - areas) > _SAME_AREA * areas
-    changed |= (holes(plain) != holes(parts)) & (shapely.get_num_coordinates(parts) < _FEW_VERTICES)
-    plain[changed] = parts[changed]
-    pieces, pieces_of = shapely.get_parts(plain, return_index=True)
-    return made_valid(shapely.multipolygons(pieces, indices=owners[pieces_of], out=np.array(outlines, object)))
-
-
-def _without_steps(polygons: Any) -> Any:
-    """Each step of one pixel becomes the point in its middle. Real corners, between longer edges, stay."""
-    rings, owners = shapely.get_rings(polygons, return_index=True)
-    points, ring = shapely.get_coordinates(rings, return_index=True)
-    starts = np.flatnonzero(ring[1:] == ring[:-1])  # Each ring ends with its first point again.
-    ring, step = ring[starts], np.abs(points[starts + 1] - points[starts]).sum(axis=1) < 1.5
-    before = np.arange(len(ring)) - 1
-    before[np.diff(ring, prepend=-1) > 0] = np.flatnonzero(np.diff(ring, append=len(rings)) > 0)
-    keep = step | ~step[before]
-    tiny = (np.bincount(ring, keep) < 4)[ring] | (np.bincount(ring) == 4)[ring]
-    moved = np.where((step & ~tiny)[:, None], (points[starts] + points[starts + 1]) / 2, points[starts])
-    return shapely.polygons(shapely.linearrings(moved[keep | tiny], indices=ring[keep | tiny]), indices=owners)
-
-
-def made_valid(geometries: Any) -> Any:
-    """An array of geometries, with those that cross themselves mended in place."""
-    broken = ~shapely.is_valid(geometries) & ~shapely.is_missing(geometries)
-    geometries[broken] = shapely.make_valid(geometries[broken], method="structure", keep_collapsed=False)
-    return geometries
 
 
 def cut_to(geometries: Any, regions: Any, *, keep: bool = True) -> Any:

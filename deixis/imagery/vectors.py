@@ -17,7 +17,8 @@ from deixis.geometry import length
 from deixis.imagery.gdal import gdal
 from deixis.imagery.ground import TRUE_SCALE, flattened
 from deixis.imagery.qgis_style import plain_style
-from deixis.imagery.shape import made_valid, of_dimension
+from deixis.imagery.shape import of_dimension
+from deixis.imagery.tracing import made_valid
 
 Columns = Mapping[str, Any]
 """A list or an array of values for each name."""

@@ -129,7 +129,7 @@ class Executor:
                 return Value(value.member * degree.truth, value.score * degree.fit)
             case tree.Tally():
                 value = self.run(node.of, real, strict)
-                degree = tally_field(node, self._counts(node, value, real), value.member)
+                degree = tally_field(node, self.counts(node, value, real), value.member)
                 return Value(value.member * degree.truth, value.score * degree.fit)
             case tree.Nth() | tree.First():
                 return self._ordinal(node, real)
@@ -278,7 +278,7 @@ class Executor:
                 total[:, among] = _expected_best(pair, weight)
         return result
 
-    def _counts(self, node: tree.Tally, value: Value, real: Floats) -> Floats:
+    def counts(self, node: tree.Tally, value: Value, real: Floats) -> Floats:
         """How many of its anchors each candidate stands in the relation to."""
         among, counts = np.flatnonzero(value.score.any(axis=0)), np.zeros_like(real)
         anchors = self.run(node.anchor, real, strict=True).member

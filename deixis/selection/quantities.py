@@ -87,7 +87,7 @@ class Quantities:
             case tree.Relate():
                 return self._related(node)
             case tree.Tally():
-                counts = self._executor._counts(node, self._executor.run(node.of, self._real), self._real)
+                counts = self._executor.counts(node, self._executor.run(node.of, self._real), self._real)
                 name, anchors = f"count of {noun_of(node.anchor)}", self._meant(node.anchor)
                 return Quantity(name, "count", counts[0, self._among].round(1), anchors=anchors)
             case tree.Across():

@@ -4,7 +4,7 @@ Masks are measured on their pixels. As soon as one of the objects has an exact s
 """
 
 import operator
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -21,8 +21,9 @@ from deixis.imagery.ground import Ground
 from deixis.imagery.levels import MAX_PIXELS
 from deixis.imagery.patch import Patch, by_blocks
 from deixis.imagery.picture import Picture
-from deixis.imagery.shape import as_patches, cut_patches, geometries_of, straightened
+from deixis.imagery.shape import as_patches, cut_patches, geometries_of
 from deixis.imagery.tiles import blocks
+from deixis.imagery.tracing import straightened
 from deixis.selection.fields import heading
 from deixis.tools.segment import MARGIN
 
@@ -137,6 +138,14 @@ def perimeter(patch: Patch, ground: Ground) -> float:
     """The length of an object's edges, holes included. Pixel steps are straightened, or a slant would count double."""
     shape = patch.geometry if patch.geometry is not None else straightened(geometries_of([patch]))[0]
     return float(ground.flat(shape).length) if shape.area else 0.0
+
+
+DIMENSIONS: dict[str, Callable[[Patch, Ground], float]] = {
+    "area": lambda patch, ground: ground.area(patch),
+    "perimeter": perimeter,
+    "length": length,
+    "width": width,
+}
 
 
 def near_pairs(boxes: Floats, anchors: Floats, metres: float, ground: Ground) -> tuple[Ints, Ints]:

@@ -86,6 +86,14 @@ def test_a_geopackage_that_cannot_be_written_is_a_clear_error(monkeypatch):
     assert not Path("out").exists()
 
 
+@given(st.integers(0, 10**6), st.floats(0.2, 0.8))
+def test_a_traced_outline_holds_exactly_the_pixels_of_its_mask(seed, share):
+    mask = np.random.default_rng(seed).random((14, 11)) < share
+    outline = geometry_of(Patch(3, 5, mask))
+    assert (outline.is_valid, outline.area) == (True, mask.sum())
+    assert (shapely.contains_xy(outline, np.arange(11) + 3.5, np.arange(14)[:, None] + 5.5) == mask).all()
+
+
 def test_slanting_strips_are_packed_and_act_as_their_masks_do(monkeypatch):
     monkeypatch.setattr(patches, "_BAND", 37)
     mask = np.add(*np.indices((300, 300))) % 20 < 6
