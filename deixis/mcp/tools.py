@@ -262,7 +262,7 @@ class Close(_OnSession):
 
 
 class ReadTrace(Tool):
-    """Read the steps and the result of a saved query."""
+    """Read the steps and the result of a saved query. The steps name candidates by ids, as #0, and not by marks."""
 
     reply = replies.Steps
     read_only = True

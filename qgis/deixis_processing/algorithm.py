@@ -130,7 +130,7 @@ class Segment(QgsProcessingAlgorithm):
             with tempfile.TemporaryDirectory(prefix="deixis-") as exported:
                 arguments = [*self._arguments, f"--out={folder}"]
                 for number, (option, features) in enumerate(self._vectors, 1):
-                    features.save(path := Path(exported, f"{option[2:]}-{number}.gpkg"), context, feedback)
+                    path = features.save(Path(exported, str(number)), context, feedback)
                     arguments.append(f"{option}={path}")
                 return None if feedback.isCanceled() else command.run(program, arguments, feedback)
         except command.Failed as error:

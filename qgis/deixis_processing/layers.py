@@ -43,7 +43,7 @@ class Features:
     """A vector layer as it stands in QGIS, with its filter and its unsaved edits. Any thread may read it.
 
     Attributes:
-        about: Gives the columns, the kind of geometry and the CRS.
+        about: The columns, the kind of geometry and the CRS.
         source: Gives the features.
     """
 
@@ -56,8 +56,10 @@ class Features:
         """Call this in the thread that owns the layer."""
         return cls(name, (described.fields(), described.wkbType(), described.sourceCrs()), source)
 
-    def save(self, path: Path, context: Any, feedback: Any) -> None:
-        """Write a GeoPackage whose one layer has this name."""
+    def save(self, folder: Path, context: Any, feedback: Any) -> Path:
+        """Write a GeoPackage into a new folder. Its layer has this name, and so has the file, which messages quote."""
+        folder.mkdir()
+        path = folder / (re.sub(r"\W+", "_", self.name)[:60] + "_layer.gpkg")
         options = QgsVectorFileWriter.SaveVectorOptions()
         options.driverName, options.layerName = "GPKG", self.name
         options.layerOptions = ["FID=deixis_row"]  # A column named fid need not be unique after a merge.
@@ -68,6 +70,7 @@ class Features:
         )
         if not written and not feedback.isCanceled():
             raise QgsProcessingException(f'Cannot pass the layer "{self.name}" to Deixis: {writer.errorMessage()}')
+        return path
 
 
 def is_temporary(path: Path) -> bool:
