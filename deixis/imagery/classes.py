@@ -71,6 +71,8 @@ class ClassesRead:
 
 def read_classes(path: Path, legend: Legend, picture: Picture) -> ClassesRead:
     """The classes under a picture. A raster on another grid is resampled, if both are georeferenced."""
+    import cv2
+
     by_colour = isinstance(next(iter(legend)), tuple)
     check_reach(path)
     try:
@@ -91,20 +93,26 @@ def read_classes(path: Path, legend: Legend, picture: Picture) -> ClassesRead:
     if by_colour and values.ndim == 2:
         raise InputError(f"{path} has one band and no palette; give --legend its values, as 1=water,2=forest.")
     classes, names = np.zeros(values.shape[:2], np.uint8), names_of(legend)
+    colours = np.ascontiguousarray(values.clip(0, 255), np.uint8) if by_colour else values
     for code, name in legend.items():
         if isinstance(code, tuple):
-            here = (values >= np.subtract(code, _COLOUR_NOISE)) & (values <= np.add(code, _COLOUR_NOISE))
-            classes[here.all(axis=2) & ((classes == 0) | (values == code).all(axis=2))] = names.index(name) + 1
+            near = cv2.inRange(colours, np.subtract(code, _COLOUR_NOISE), np.add(code, _COLOUR_NOISE)) > 0
+            classes[near & ((classes == 0) | (cv2.inRange(colours, code, code) > 0))] = names.index(name) + 1
         else:
             classes[values == code] = names.index(name) + 1
     classes *= covered
     counts = sum(np.bincount(classes[top : top + 256].ravel(), minlength=256) for top in range(0, len(classes), 256))
     present = frozenset(name for name, count in zip(names, np.asarray(counts)[1:], strict=False) if count)
     sample, here = _sample(values), _sample(covered & (classes == 0))
-    codes, counts = np.unique(sample[here], axis=0, return_counts=True)
-    common = [code for code in codes[np.argsort(-counts, kind="stable")].tolist() if np.any(code)]
-    unnamed = [as_code(tuple(code) if by_colour else code) for code in common]
+    _, first, counts = np.unique(_as_numbers(sample[here]), return_index=True, return_counts=True)
+    common = [code for code in sample[here][first[np.argsort(-counts, kind="stable")]].tolist() if np.any(code)]
+    unnamed = [as_code(tuple(map(int, code)) if by_colour else code) for code in common]
     return ClassesRead(classes, None if covered.all() else covered, present, unnamed)
+
+
+def _as_numbers(pixels: Any) -> Any:
+    """A number for each of a list of values or colours."""
+    return pixels if pixels.ndim == 1 else pixels @ 65536.0 ** np.arange(pixels.shape[1])
 
 
 def _sample(values: Any) -> Any:
@@ -117,7 +125,7 @@ def _is_photograph(values: Any, covered: Mask) -> bool:
     step = max(1, len(values) // 64)
     rows, known = np.atleast_3d(values[::step, :4096]), covered[::step, 1:4096]
     same = (rows[:, 1:] == rows[:, :-1]).all(axis=2)[known]
-    return bool(len(same) and same.mean() < 0.5 and len(np.unique(rows[:, 1:][known], axis=0)) > _PHOTO_VALUES)
+    return bool(len(same) and same.mean() < 0.5 and len(np.unique(_as_numbers(rows[:, 1:][known]))) > _PHOTO_VALUES)
 
 
 def _opens_in_pil(path: Path) -> bool:
