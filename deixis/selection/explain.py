@@ -1,6 +1,7 @@
 """What each operator of a program made of the candidates, and its field over the frame, for the trace."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -61,6 +62,7 @@ class _Explainer:
             Executor(program, scene),
             scene.presence[None],
         )
+        self._run = cache(lambda node, strict: self._executor.run(node, self._real, strict))
 
     def accounts(self, node: Node, strict: bool) -> list[Account]:
         inner = isinstance(node, tree.All | tree.Not) or (
@@ -81,10 +83,10 @@ class _Explainer:
         return self._population(node.of) | (isinstance(node, tree.Or) and self._population(node.other))
 
     def _account(self, node: Node, strict: bool, inner: bool, of: Account | None) -> Account:
-        among, value = np.flatnonzero(self._population(node)), self._executor.run(node, self._real, strict)
+        among, value = np.flatnonzero(self._population(node)), self._run(node, strict)
         given = value
         if not isinstance(node, tree.Select | tree.Clip | tree.Part | tree.Or):
-            given = self._executor.run(node.of, self._real, inner)
+            given = self._run(node.of, inner)
         member, score = value.member[0, among], value.score[0, among]
         fit, holds = score / np.maximum(given.score[0, among], 1e-300), member >= 0.5
         quantity = Quantities(self._executor, self._ruler, among).of(node) if len(among) else None

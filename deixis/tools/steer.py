@@ -20,6 +20,7 @@ Click = tuple[float, float, bool]
 """A point, and whether it is on the object."""
 
 _ZOOM, _LEAST_VIEW, _BLIND_VIEW = 4, 128, 512  # The last is for a click with no object of its kind to give a size.
+_SPECK_SHARE = 0.05  # Of the largest piece.
 _GROUND_SHARE = 0.5  # A mask that fills this much of the view is the ground that the object lies on.
 
 
@@ -89,8 +90,10 @@ def _holds(patch: Patch, point: Floats) -> bool:
 
 
 def _pieces_at(mask: Patch, points: Floats | Sequence[Floats], old: Patch | None) -> Patch | None:
-    """The mask without the pieces that neither hold one of the points nor lie on the old outline."""
-    pieces = cv2.connectedComponents(mask.mask.astype(np.uint8))[1]
+    """The pieces of a mask that hold one of the points, and those that lie on the old outline and are no specks."""
+    _, pieces, stats, _ = cv2.connectedComponentsWithStats(mask.mask.astype(np.uint8))
     cells = (np.reshape(points, (-1, 2)) - [mask.x, mask.y]).astype(int).clip(0, [mask.width - 1, mask.height - 1])
-    wanted = np.append(pieces[cells[:, 1], cells[:, 0]], np.unique(pieces[old.within(mask.xyxy)]) if old else [])
+    on_old = np.unique(pieces[old.within(mask.xyxy) & mask.mask]) if old else np.empty(0, int)
+    sizes = stats[on_old, cv2.CC_STAT_AREA]
+    wanted = np.append(pieces[cells[:, 1], cells[:, 0]], on_old[sizes >= _SPECK_SHARE * sizes.max(initial=0)])
     return Patch.tight(np.isin(pieces, wanted) & mask.mask, mask.x, mask.y)

@@ -13,7 +13,7 @@ from deixis.trace.stored import Trace
 
 PICTURE_SIDE = 2048  # A page holds a picture that is reduced to this.
 _CONTEXT, _LEAST_WINDOW, _CLOSE_SIDE = 6, 384, 768
-_MOST_CLOSE_UPS, _MOST_BYTES = 120, 4 << 20
+_MOST_CLOSE_UPS, _MOST_BYTES, _MOST_TRIED = 120, 4 << 20, 2000
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def close_ups(trace: Trace, drawn: Drawn) -> Iterator[tuple[list[int], bytes]]:
     rivals = [id for step in trace.steps if isinstance(step, steps.Execute) for id, _ in step.ranking]
     wanted = [patch.xyxy for patch in (*drawn.patches, drawn.truth) if patch] + [boxes[id] for id in (*rivals, *boxes)]
     windows, room = np.empty((0, 4), int), _MOST_BYTES
-    for box in map(np.array, wanted):
+    for box in map(np.array, wanted[:_MOST_TRIED]):
         seen = picture.window(box, 2)
         if ((windows[:, :2] <= seen[:2]) & (windows[:, 2:] >= seen[2:])).all(axis=1).any():
             continue

@@ -54,6 +54,7 @@ async function follow(query, typed) {
     return null;
   };
   state.running = query;
+  setAddress(query, "replaceState");
   refresh();
   listWork();
   try {

@@ -162,7 +162,7 @@ class Stage {
       make("svg:text", {
         x: xyxy[xyxy[0] > 0.85 * this.size[0] ? 2 : 0],
         y: xyxy[1],
-        dy: xyxy[1] < this.size[1] / 30 ? "1.1em" : "-.3em",
+        dy: xyxy[1] < this.size[1] / 20 ? "1.1em" : "-.3em",
         "text-anchor": xyxy[0] > 0.85 * this.size[0] ? "end" : null,
       }, text || "", value && make("svg:tspan", {}, `${text ? " · " : ""}${value}`)))));
     this.look();

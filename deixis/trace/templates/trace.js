@@ -5,7 +5,7 @@ const pages = data.result ? [{ kind: "answer", title: "Answer", program: data.re
 const outlined = data.steps.findLast((step) => step.kind === "segment")?.chosen || [];
 const paths = new Map(outlined.map((id, index) => [id, data.outlines[index]]));
 const KEY = {
-  chosen: "Thick orange: chosen.", faint: "Dashed: left out.", anchor: "Green: measured from.", guide: "Dashed green: what the operator marks out.",
+  chosen: "Thick orange: chosen.", faint: "Dashed: doubtful, or left out.", anchor: "Green: measured from.", guide: "Dashed green: what the operator marks out.",
   mask: "Tinted: the mask.", truth: "Light blue outline: the truth.", point: "Green dot: on the object.", outside: "Red dot: not on it.",
 };
 let current = 0;
