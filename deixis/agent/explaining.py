@@ -29,12 +29,6 @@ _SCORED = 60
 _MOST_ROWS, _MOST_MISSES = 2000, 200  # A long table keeps its first rows, and the first of those that were left out.
 _RANKED_BY_FIT = tree.At | tree.Is | tree.Relate | tree.Between | tree.Across | tree.Take | tree.And | tree.Or
 _UNITS = units.METRES | units.SQUARE_METRES
-_DIMENSIONS: dict[str, Callable[[Patch, Ground], float]] = {
-    "area": lambda patch, ground: ground.area(patch),
-    "perimeter": measure.perimeter,
-    "length": measure.length,
-    "width": measure.width,
-}
 
 
 def packed(values: Floats) -> str:
@@ -61,7 +55,7 @@ class Explainer:
 
         def size(id: int, dimension: str) -> float:
             patch = self._drawn(id)
-            return np.nan if patch is None else _DIMENSIONS[dimension](patch, ground or Ground(np.eye(2)))
+            return np.nan if patch is None else measure.DIMENSIONS[dimension](patch, ground or Ground(np.eye(2)))
 
         return Ruler(ground, self._picture.frame, cache(outline), size)
 
