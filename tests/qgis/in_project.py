@@ -59,6 +59,6 @@ seen["cancelled"] = run(impatient)[0]
 plugin.unload()
 assert application.processingRegistry().algorithmById("deixis:segment") is None
 Path("seen.json").write_text(json.dumps(seen))
-del layer, written, details, context, raster, dock, feature
+del layer, written, details, context
 project.clear()
 application.exitQgis()
