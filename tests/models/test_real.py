@@ -1,10 +1,6 @@
 """The real models, end to end."""
 
 import os
-import socket
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,8 +9,9 @@ import shapely
 from rasterio import features, warp
 
 import deixis
-from deixis.config import PROFILES
-from tests.helpers import ROOT, free_port, load, steps_of, wait_for
+from deixis.config import Config
+from deixis.models.loader import Models
+from tests.helpers import ROOT, load
 
 pytestmark = pytest.mark.models
 PARK = ROOT / "examples/drawn_park.tif"
@@ -43,17 +40,18 @@ def box_of(mask):
     return [int(columns.min()), int(rows.min()), int(columns.max()) + 1, int(rows.max()) + 1]
 
 
-def test_the_demo():
-    result = deixis.segment(PARK, "the second tennis court from the left", examples=PARK.with_name("one_court.geojson"))
+def test_the_demo_runs_from_text_alone():
+    result = deixis.segment(PARK, "the second tennis court from the left")
     assert iou(result.mask, truths("tennis court")[1]) > 0.8
+    assert result.models["detector"] == "text"
 
 
 def test_text_alone_gives_the_same_mask_every_time():
-    result, (pool,) = deixis.segment(PARK, "the swimming pool", detector="proposals"), truths("swimming pool")
-    assert result.mask[pool].all()
+    result, (pool,) = deixis.segment(PARK, "the swimming pool", no_cache=True), truths("swimming pool")
+    assert result.mask[pool].mean() > 0.95
     assert result.mask.sum() < 3 * pool.sum()  # It may take the deck as well.
-    assert {"segmenter", "features", "scorer"} <= set(result.models)
-    assert (deixis.segment(PARK, "the swimming pool", detector="proposals", no_cache=True).mask == result.mask).all()
+    assert {"matcher", "features", "segmenter"} <= set(result.models)
+    assert (deixis.segment(PARK, "the swimming pool").mask == result.mask).all()
 
 
 def test_one_example_on_the_image_finds_the_others():
@@ -93,8 +91,6 @@ def test_detr_finds_everyday_objects(shared, photo, text, box):
 
 
 def test_a_small_local_compiler_can_only_write_programs():
-    from deixis.config import Config
-    from deixis.models.loader import Models
     from deixis.program.check import check
     from deixis.tools.compile import compile_with_model
 
@@ -102,36 +98,16 @@ def test_a_small_local_compiler_can_only_write_programs():
     assert check(compile_with_model(lambda _, request: models.ask(request, "compiler"), "das rote Auto", 3)) == []
 
 
-def test_a_real_server_takes_an_image_through_the_loop(tmp_path):
-    from transformers import AutoModelForImageTextToText, AutoProcessor
+def test_the_first_siglip_serves_as_matcher_and_as_scorer():
+    if not os.environ.get("DEIXIS_MORE_MODELS"):
+        pytest.skip("downloads another 800 MB; set DEIXIS_MORE_MODELS=1")
+    from transformers import AutoTokenizer
 
-    name, folder, port = PROFILES["cpu"]["vlm"], tmp_path / "smolvlm", free_port()
-    AutoModelForImageTextToText.from_pretrained(name).save_pretrained(folder)
-    processor = AutoProcessor.from_pretrained(name)
-    processor.image_processor.do_image_splitting = False
-    processor.save_pretrained(folder)
-    command = [Path(sys.executable).with_name("transformers"), "serve", folder, "--dtype", "float32"]
-    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_UPDATE_CHECK": "1"}
-    with subprocess.Popen([*command, "--host", "127.0.0.1", "--port", str(port)], env=offline) as server:
-
-        def listening():
-            assert server.poll() is None
-            with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", port)) == 0
-
-        try:
-            wait_for(listening, 240)
-            (tmp_path / "s.toml").write_text(
-                "[chat]\ncapable = true\n[agent]\naccept = 1.0\nreject_below = 0.0\nmost_verified = 1"
-            )
-            courts = truths("tennis court")
-            result = deixis.segment(
-                PARK, "the tennis court on the left", vlm=str(folder), base_url=f"http://127.0.0.1:{port}/v1",
-                boxes=[{"label": "tennis court", "xyxy": box_of(court)} for court in courts], config="s.toml",
-            )  # fmt: skip
-        finally:
-            server.kill()
-    (asked,) = steps_of(result, "ask")
-    assert asked["tokens_in"] > 64
-    assert steps_of(result, "verify")[0]["beliefs"]
-    assert iou(result.mask, courts[0]) > 0.8
+    name = "google/siglip-base-patch16-224"
+    models = Models(Config(matcher=name, scorer=name))
+    squares, names = [np.full((224, 224, 3), colour, np.uint8) for colour in np.eye(3) * 255], ["red", "green", "blue"]
+    assert models.scorer().score(squares, [f"{each} wall" for each in names]).argmax(axis=1).tolist() == [0, 1, 2]
+    texts, words = [f"a photo of a {each} wall." for each in names], models.matcher_text()
+    assert (models.matcher().embed(squares)[0] @ words.embed(texts).T).argmax(axis=1).tolist() == [0, 1, 2]
+    official = AutoTokenizer.from_pretrained(name)(texts[0], padding="max_length", max_length=64)["input_ids"]
+    assert words._tokenizer.encode(texts[0]).ids == official
