@@ -106,9 +106,7 @@ def _run(
         job = replace(job, on_true_classes=replace(setup, images=setup.images if setup.examples else ()))
     engine = options.build(common)
     execute = cluster.on_ray(options.ray, common) if options.ray else runner.in_process(engine)
-    return _carry_out(
-        dataset, (source,), setup, job, execute, Inputs(setup, getattr(engine, "example_images", list)()), options
-    )
+    return _carry_out(dataset, (source,), setup, job, execute, Inputs(setup, engine.example_images()), options)
 
 
 def _carry_out(

@@ -58,7 +58,7 @@ class Contents:
     def named_after(self, folder: Path, stem: str) -> list[Path]:
         """The files in a folder whose names are a stem and any endings, in any letter case."""
         if folder not in self._listings:
-            self._listings[folder] = by_stem = defaultdict(list)
+            by_stem = self._listings[folder] = defaultdict[str, list[Path]](list)
             for path in _files_in(folder):
                 name = path.name.lower()
                 for dot in re.finditer(r"\.", name):
@@ -81,6 +81,8 @@ class Contents:
     def behind_option(self, path: Path) -> list[Path]:
         """The files behind a path that is given to an option such as `--boxes`, which may be a folder of labels."""
         files = list(_files_under(path)) if path.is_dir() else self.with_companions(path)
+        if path.suffix.lower() in (".yaml", ".yml"):  # YOLO's description of a data set stands for the labels below it.
+            files += (file for file in _files_under(path.parent) if file.suffix.lower() == ".txt")
         if path.is_dir() or path.suffix.lower() == ".txt":  # YOLO keeps its class names in a folder above its labels.
             above = (file for folder in path.resolve().parents[:3] for file in _files_in(folder, _CLASS_LIST))
             files += above
@@ -114,7 +116,7 @@ def _files_under(folder: Path) -> Iterator[Path]:
 def _vrt_sources(path: Path) -> list[Path]:
     if path.suffix.lower() != ".vrt":
         return []
-    from deixis.imagery.raster import gdal
+    from deixis.imagery.gdal import gdal
 
     try:
         with gdal() as rasterio, rasterio.open(path.resolve()) as dataset:

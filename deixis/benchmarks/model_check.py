@@ -185,7 +185,7 @@ class _ChatTrials:
         odds: Verdict = "works" if reply.odds else "unused"
         yield "gives log-probabilities", odds, "" if reply.odds else "its plain yes or no is used"
         yield (tools := self._tools())
-        self._settings["chat"] = chat = {"capable": False}
+        chat = self._settings["chat"] = dict[str, Any](capable=False)
         yield (sight := self._sight())
         convention = None
         if sight[1] == "works":

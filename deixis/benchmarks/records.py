@@ -21,7 +21,7 @@ Stage = Literal["error", "compile", "detect", "select", "outline"]
 Traces = Literal["all", "failures", "none"]
 RUN_FILES = frozenset(
     """run.json run.html summary.json samples.jsonl settings.toml answers.csv objects.gpkg objects.qml predictions.json
-    report.csv report.md report.svg""".split()
+    report.csv report.md report.svg zones.gpkg zones.qml""".split()
 )
 """What a run and its report write at the top of the folder."""
 _ASIDE = "records/superseded"

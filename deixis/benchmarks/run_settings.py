@@ -9,8 +9,8 @@ from pydantic import BaseModel
 
 from deixis.benchmarks import first_release
 from deixis.benchmarks.metrics import Protocol
-from deixis.benchmarks.samples import some_of
 from deixis.config import Config, without_retired
+from deixis.imagery.annotations import some_of
 from deixis.trace.stored import FORMAT_VERSION
 
 # Settings that change how an answer is reached, but not the answer.
@@ -62,7 +62,7 @@ class Defaults(BaseModel):
         changed = [
             f"{name} was {then[name]} and is {now[name]}" for name in then if now.get(name, then[name]) != then[name]
         ]
-        return some_of(changed, 2) if changed else "settings have been added or retired"
+        return some_of(changed) if changed else "settings have been added or retired"
 
 
 class Run(Defaults):

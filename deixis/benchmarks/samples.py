@@ -1,7 +1,7 @@
 """A data set as the runner sees it."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -14,7 +14,7 @@ from deixis.benchmarks.metrics import Expected, Protocol, Truth
 from deixis.errors import InputError, one_line
 
 _PORTS = [f"{port}{number}" for port in ("com", "lpt") for number in range(10)]
-_RESERVED = {"records", "objects.gpkg", "objects.qml", "con", "prn", "aux", "nul", *_PORTS}
+_RESERVED = {"records", "objects.gpkg", "objects.qml", "zones.gpkg", "zones.qml", "con", "prn", "aux", "nul", *_PORTS}
 _LONGEST_NAME = 120
 
 
@@ -103,11 +103,6 @@ def mask_values(path: Path) -> Ints:
 def read_mask(path: Path) -> Mask:
     """A mask image: any colour but black is the object."""
     return np.asarray(mask_values(path).any(axis=2))
-
-
-def some_of(names: Sequence[str], most: int = 3) -> str:
-    """The first few names, for a message."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def find(root: Path, what: str, *places: str) -> Path:

@@ -40,21 +40,25 @@ def objects_across(tiles: Sequence[Tile]) -> list[list[Part]]:
     near = footprints.query(footprints.geometries, "dwithin", reaches).T.tolist() if tiles else []
     twins, neighbours = defaultdict[int, set[int]](set), []
     for one, other in sorted(pair for pair in near if pair[0] < pair[1]):
-        first, second = tiles[one].footprint, tiles[other].footprint
-        if first.intersection(second).area > _SAME_PLACE * first.union(second).area:
+        if show_one_place(tiles[one].footprint, tiles[other].footprint):
             twins[one].add(other)
             twins[other].add(one)
         else:
             neighbours.append((one, other))
     for one, other in neighbours:
         for ours, theirs in _matches(tiles[one], tiles[other]):
-            parts = (one, ours), (other, theirs)
-            if not twins or not _show_one_place(*(groups.subset(part) for part in parts), twins):
-                groups.merge(*parts)
+            first, second = (one, ours), (other, theirs)
+            if not twins or not _mix_dates(groups.subset(first), groups.subset(second), twins):
+                groups.merge(first, second)
     return sorted(sorted(group) for group in groups.subsets())
 
 
-def _show_one_place(ours: set[Part], theirs: set[Part], twins: dict[int, set[int]]) -> bool:
+def show_one_place(footprint: Any, other: Any) -> bool:
+    """Whether two images are of the same ground, and are not neighbours."""
+    return bool(footprint.intersection(other).area > _SAME_PLACE * footprint.union(other).area)
+
+
+def _mix_dates(ours: set[Part], theirs: set[Part], twins: dict[int, set[int]]) -> bool:
     return any(twins.get(tile, set()) & {other for other, _ in theirs} for tile, _ in ours)
 
 
@@ -64,13 +68,15 @@ def _matches(one: Tile, other: Tile) -> Iterator[tuple[int, int]]:
     seam, common = grown[0].intersection(grown[1]), one.footprint.intersection(other.footprint)
     abutting = common.buffer(-reach).is_empty
     ours, theirs = (np.flatnonzero(shapely.intersects(tile.shapes, seam)) for tile in (one, other))
-    tree = shapely.STRtree([other.shapes[index] for index in theirs])
+    tree = shapely.STRtree([other.shapes[index] for index in theirs.tolist()])
     for index in ours.tolist():
         for near in sorted(theirs[tree.query(one.shapes[index], "dwithin", 2 * reach)].tolist()):
             if one.kinds[index] != other.kinds[near]:
                 continue
-            pair = [_solid(shape, reach) for shape in (one.shapes[index], other.shapes[near])]
-            if _coincide(*pair) or (_face(*pair, seam) if abutting else _coincide(*shapely.intersection(pair, common))):
+            first, second = _solid(one.shapes[index], reach), _solid(other.shapes[near], reach)
+            if _coincide(first, second) or (
+                _face(first, second, seam) if abutting else _coincide(first & common, second & common)
+            ):
                 yield index, near
 
 

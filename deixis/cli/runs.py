@@ -144,8 +144,10 @@ def evaluate(
         if shared.as_json:
             print_json({"n": count})
         return
-    named = {"split": split, "selectors": selectors}
-    command = partial(commands.evaluate, dataset, root, shared.setup(), predictions=predictions, **named)
+    setup = shared.setup()
+    command = partial(
+        commands.evaluate, dataset, root, setup, split=split, selectors=selectors, predictions=predictions
+    )
     summary = _run(command, shared, limit, shard, traces, ray)
     if (faults := set(summary.get("faults", ()))) and (summary["failed"] == summary["n"] or faults != {"input"}):
         raise typer.Exit(2 if faults == {"input"} else 1)

@@ -129,7 +129,7 @@ class ServerChat:
             sleep=lambda seconds: progress.waiting(task, partial(time.sleep, seconds)),
             reraise=True,
         )
-        return retrying(progress.waiting, task, partial(self._send, sent))
+        return retrying(lambda: progress.waiting(task, partial(self._send, sent)))
 
     def _send(self, body: dict[str, Any]) -> Completion:
         """One exchange. The client's own timeout starts anew with each byte, so ours is kept from another thread."""

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from deixis.benchmarks.contents import is_sidecar
 from deixis.benchmarks.records import RUN_FILES
-from deixis.benchmarks.samples import Dataset, Sample, some_of
+from deixis.benchmarks.samples import Dataset, Sample
 from deixis.errors import InputError, encodable, one_line
-from deixis.imagery.raster import gdal
+from deixis.imagery.annotations import some_of
+from deixis.imagery.gdal import gdal
 
 
 def _is_image(path: Path) -> bool:

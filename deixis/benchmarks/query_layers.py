@@ -1,0 +1,89 @@
+"""Reads back the layers that a batch's queries wrote, in one CRS."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+
+from deixis.benchmarks.records import Record
+from deixis.imagery.gdal import gdal
+
+ORIGIN_COLUMNS = ("query", "image", "text")
+
+
+class Feature(NamedTuple):
+    """A shape in map coordinates, and its columns."""
+
+    shape: Any
+    row: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class QueryLayers:
+    """One query's objects and zones, and the footprint of its image.
+
+    Attributes:
+        pixel: The side of a pixel, in the units of the map.
+        own_crs: The CRS that its files are in.
+    """
+
+    record: Record
+    objects: list[Feature]
+    zones: list[Feature]
+    footprint: Any
+    pixel: float
+    own_crs: Any
+
+    @classmethod
+    def read(cls, folder: Path, record: Record, crs: Any | None) -> "QueryLayers":
+        """Read a query's folder into a CRS, or into its own. Raises `OSError` if a file is damaged."""
+        with gdal() as rasterio, rasterio.open((folder / "mask.tif").resolve(), driver="GTiff") as mask:
+            from rasterio import warp
+
+            own, frame = mask.crs, shapely.box(0, 0, mask.width, mask.height)
+
+            def placed(shapes: Any) -> Any:
+                if crs is None or crs == own or not np.size(shapes):
+                    return shapes
+                return shapely.transform(shapes, lambda points: np.column_stack(warp.transform(own, crs, *points.T)))
+
+            outline = frame if crs is None or crs == own else frame.segmentize(frame.length / 64)
+            footprint = placed(
+                shapely.transform(outline, lambda points: np.column_stack(mask.transform @ tuple(points.T)))
+            )
+            objects, zones = (
+                list(map(Feature, placed(shapes), rows))
+                for shapes, rows in (_read(folder / name) for name in ("objects.gpkg", "zones.gpkg"))
+            )
+        return cls(record, objects, zones, footprint, math.sqrt(footprint.area / frame.area), own)
+
+
+def _read(path: Path) -> tuple[Any, list[dict[str, Any]]]:
+    from pyogrio import errors, raw
+
+    if not path.is_file():
+        return np.array([], object), []
+    try:
+        about, _, geometries, values = raw.read(path, layer=0)
+    except (errors.DataLayerError, errors.DataSourceError) as error:
+        raise OSError(error) from error
+    columns = ([None if cell != cell else cell for cell in column.tolist()] for column in values)  # NaN is a gap.
+    rows = [dict(zip(about["fields"], row, strict=True)) for row in zip(*columns, strict=True)]
+    return shapely.from_wkb(geometries), rows
+
+
+def with_origin(row: dict[str, Any], sources: Sequence[QueryLayers]) -> dict[str, Any]:
+    """A row that also says which queries it came from. A user's column of such a name gets the prefix `source_`."""
+    origins = zip(*((each.record.id, each.record.image, each.record.text) for each in sources), strict=True)
+    own = {f"source_{name}" if name.lower() in ORIGIN_COLUMNS else name: cell for name, cell in row.items()}
+    return own | {name: ", ".join(dict.fromkeys(said)) for name, said in zip(ORIGIN_COLUMNS, origins, strict=True)}
+
+
+def as_columns(features: Sequence[Feature]) -> dict[str, list[Any]]:
+    """The features' rows as columns, with a gap where a row lacks one."""
+    names = dict.fromkeys(name for feature in features for name in feature.row)
+    return {name: [feature.row.get(name) for feature in features] for name in names}
