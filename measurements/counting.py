@@ -16,7 +16,6 @@ from deixis.agent.options import Setup
 from deixis.imagery.labelled import read_annotations
 from deixis.program.tree import All, Select
 
-CROWN = 12  # Pixels across, about 7 m: the trees are labelled as points, and examples are boxes.
 LOVEDA = {1: "background", 2: "building", 3: "road", 4: "water", 5: "barren", 6: "forest", 7: "agriculture"}
 _SQUARES = 5
 
@@ -55,22 +54,6 @@ def vhr10(folder: Path, limit: int) -> None:
     )
 
 
-def trees(folder: Path) -> None:
-    """Every tenth image, by name, is an example; the rest are counted."""
-    paths = sorted(folder.glob("images/*.tif"))
-    points = {
-        path: np.loadtxt(folder / f"csv/{path.stem}.csv", int, delimiter=",", skiprows=1, ndmin=2) for path in paths
-    }
-    corners = np.array([-1, -1, 1, 1]) * CROWN // 2
-    engine = _engine(
-        {path: [("tree", (np.tile(p, 2) + corners).tolist()) for p in points[path]] for path in paths[::10]}
-    )
-    rest = [path for path in paths if path not in paths[::10]]
-    _errors(
-        "trees", [engine.run(path, "how many trees are there?").answer for path in rest], [len(points[p]) for p in rest]
-    )
-
-
 def _squares(classes: Any) -> list[tuple[str, list[int]]]:
     """For each class, a few squares that lie wholly in it, as someone would draw them."""
     squares = []
@@ -103,15 +86,13 @@ def land_cover(folder: Path) -> None:
 
 
 def main(
-    data: Annotated[Path, typer.Argument(help="The folder that holds vhr10/, naip_trees/ and landcover/.")],
-    only: str = "vhr10,trees,cover",
+    data: Annotated[Path, typer.Argument(help="The folder that holds vhr10/ and landcover/.")],
+    only: str = "vhr10,cover",
     limit: int = 100,
 ) -> None:
     """Print a line for each."""
     if "vhr10" in only:
         vhr10(data / "vhr10", limit)
-    if "trees" in only:
-        trees(data / "naip_trees")
     if "cover" in only:
         land_cover(data / "landcover/loveda")
 

@@ -1,9 +1,13 @@
-"""Accuracy, time and memory with the real models, beside the stock SAM pipeline.
+"""Time and memory with the real models.
 
-Times are in U: one stock SAM 2.1 tiny call at 1024 px, in float32, timed in the same run.
+Times are in U, which is one stock SAM 2.1 tiny call at 1024 px in float32, timed in the same run.
 """
 
+import json
 import os
+import subprocess
+import sys
+import tempfile
 import time
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,19 +16,13 @@ import numpy as np
 import typer
 from PIL import Image
 
-from deixis import grammar
 from deixis.agent.options import Setup
-from deixis.benchmarks import runner
-from deixis.benchmarks.datasets import read_dataset
-from deixis.benchmarks.records import Record
-from deixis.benchmarks.scoring import Job
 from deixis.config import PROFILES
-from deixis.program import tree
 from measurements.measuring import apart
 
 SAM = PROFILES["cpu"]["segmenter"]
-ROWS = {"boxes": ("vhr10", 200), "examples": ("vhr10", 200), "text": ("vhr10", 100), "showcase": ("showcase", None)}
-_FOLLOWED = 20
+GIVEN = {"text": {}, "examples": {"examples": "examples.json"}, "boxes": {"boxes": "instances.json"}}
+_COLD_RUNS = 3
 
 
 def unit_seconds(image: Path) -> float:
@@ -50,59 +48,49 @@ def stock_seconds(image: Path) -> tuple[float, int]:
     return time.perf_counter() - start, len(masks)
 
 
-def measured(data: Path, row: str, out: Path, detector: str, config: Path | None, limit: int | None) -> dict[str, Any]:
-    """One row's summary. Only an image's first query is timed, so that the cache is cold for every time."""
-    folder, most = data / ROWS[row][0], limit or ROWS[row][1]
-    given = {"boxes": {"boxes": folder / "instances.json"}, "examples": {"examples": folder / "examples.json"}}
-    setup, dataset = (
-        Setup.of(config=config, detector=detector, **given.get(row, {})),
-        read_dataset("queries", folder, None),
-    )
-    cold: dict[str, dict[str, float]] = {}
-    second: list[float] = []
+def warm_seconds(folder: Path, queries: list[dict[str, Any]], given: str) -> tuple[float, float]:
+    """With the models loaded, the median time of an image's first query, and of a second one about another noun."""
+    files: dict[str, Any] = {option: folder / name for option, name in GIVEN[given].items()}
+    engine, first, second = Setup.of(**files).engine(), [], []
+    for query in queries:
+        other = "vehicle" if query["category"] != "vehicle" else "bridge"
+        first.append(engine.run(folder / query["image"], query["text"]).seconds["total"])
+        second.append(engine.run(folder / query["image"], f"the {other} on the left").seconds["total"])
+    return float(np.median(first)), float(np.median(second))
 
-    def timed(record: Record) -> None:
-        if record.image in cold or record.error:
-            return
-        cold[record.image] = record.seconds
-        if record.status == "found" and len(second) < _FOLLOWED:
-            noun = tree.targets(grammar.read(record.text).program)[0]
-            side = "bottom" if "top" in record.text else "top"
-            second.append(engine.run(record.image, f"the {side}most {noun}").seconds["total"])
 
-    os.environ["DEIXIS_CACHE"] = str(out / f"{row}-cache")
-    engine, job = setup.engine(), Job(out / row, dataset.protocol, traces="failures")
-    summary = runner.run(dataset, setup, job, runner.in_process(engine), most, on_record=timed)
-    stages = sorted({stage for seconds in cold.values() for stage in seconds} - {"load"})
-    medians = {stage: float(np.median([seconds.get(stage, 0) for seconds in cold.values()])) for stage in stages}
-    return summary | {"cold": medians, "second": float(np.median(second)) if second else float("nan")}
+def cold_seconds(folder: Path, query: dict[str, Any], out: Path) -> float:
+    """The whole command in a new process, from text alone."""
+    command = [sys.executable, "main.py", "--image", folder / query["image"], "--text", query["text"], "--out", out]
+    start = time.perf_counter()
+    subprocess.run(command, check=True, capture_output=True)
+    return time.perf_counter() - start
 
 
 def main(
-    data: Annotated[Path, typer.Argument(help="The folder that holds vhr10/ and showcase/.")],
-    rows: str = ",".join(ROWS),
-    stock: Annotated[bool, typer.Option(help="Also time the stock pipeline, which takes minutes.")] = True,
-    detector: str = "proposals",
-    config: Path | None = None,
-    limit: int | None = None,
+    data: Annotated[Path, typer.Argument(help="The folder that holds vhr10/.")],
+    rows: str = ",".join(GIVEN),
+    images: int = 12,
+    stock: Annotated[bool, typer.Option(help="Also time the stock pipeline, which takes minutes.")] = False,
 ) -> None:
-    """Print a line for each row. The runs and their caches are kept in runs/."""
-    image, out = data / "vhr10/images/044.jpg", Path("runs", time.strftime("speed-%Y%m%d-%H%M%S"))
-    unit = apart(unit_seconds, image)[0]
-    print(f"1 U = {unit:.2f} s; runs are in {out}", flush=True)
+    """Print a line for each row. Every image is new to the cache when it is timed."""
+    folder = data / "vhr10"
+    listed = [json.loads(line) for line in (folder / "queries.jsonl").read_text().splitlines()]
+    queries = list({query["image"]: query for query in listed if query["kind"] != "absent"}.values())
+    unit = apart(unit_seconds, folder / queries[0]["image"])[0]
+    print(f"1 U = {unit:.2f} s", flush=True)
     for row in filter(None, rows.split(",")):
-        summary, peak = apart(measured, data, row, out, detector, config, limit)
-        stages = ", ".join(f"{stage} {took / unit:.2f}" for stage, took in summary["cold"].items() if took > unit / 100)
-        absent, present = (summary["abstentions"][which] for which in ("absent", "present"))
-        print(
-            f"{row}: mIoU {summary['miou']} {summary['miou_interval']}; U: {stages}; "
-            f"second phrase {summary['second'] / unit:.2f} U; peak {peak / 1000:.1f} GB; "
-            f"not_found for {absent['not_found']}% of {absent['n']} absent and {present['not_found']}% of present; "
-            f"failures {summary['failure_stages']}",
-            flush=True,
-        )
+        with tempfile.TemporaryDirectory() as scratch:
+            os.environ["DEIXIS_CACHE"] = scratch
+            (first, second), peak = apart(warm_seconds, folder, queries[:images], row)
+            print(f"{row}: first query {first / unit:.2f} U; new noun {second / unit:.2f} U; peak {peak / 1000:.1f} GB")
+            if row == "text":  # The cache knows these nouns by now, but not these images.
+                nouns = {query["category"] for query in queries[:images]}
+                later = [query for query in queries[images:] if query["category"] in nouns][:_COLD_RUNS]
+                cold = np.median([cold_seconds(folder, query, Path(scratch, "out")) for query in later])
+                print(f"text, from a cold process: {cold / unit:.1f} U", flush=True)
     if stock:
-        (took, masks), peak = apart(stock_seconds, image)
+        (took, masks), peak = apart(stock_seconds, folder / queries[0]["image"])
         print(f"stock mask-generation: {took / unit:.0f} U for {masks} unnamed masks; peak {peak / 1000:.1f} GB")
 
 

@@ -102,6 +102,7 @@ class Lookalikes(Section):
     window_overlap: Overlap = 0.15
     shrinkage: Positive = 0.2
     unlabelled_bar: Positive = 0.3  # Ground that is more like the class than this may be an object, so it is no rival.
+    common_share: Share = 0.03  # A class is common if this much of the unlabelled ground is clearly like it.
     even_peak: Positive = 0.6  # Where the hottest cell has this heat, the class is as likely absent as present.
     least_belief: Share = 0.2
 
@@ -111,8 +112,9 @@ class Objects(Section):
 
     hot: Share = 0.4  # SAM is prompted where the heat has this share of its peak,
     first_prompts: Number = 40  # at this many points at first,
-    most_prompts: Number = 600  # and at up to this many more in a crowd,
-    most_views: Number = 9  # which is seen in up to this many closer views.
+    most_prompts: Number = 600  # and at up to this many more where heat is left over,
+    most_views: Number = 9  # in up to this many closer views.
+    crowd: Number = 16  # With this many objects, heat is measured against the usual one and not the hottest.
 
     heat_weight: Weight = 7.0
     surround_weight: Weight = 3.0
@@ -124,6 +126,7 @@ class Objects(Section):
     area_weight: Weight = 0.5
     twin_weight: Weight = 1.5
     other_size_weight: Weight = 0.5
+    example_size_weight: Weight = 1.2  # It takes the place of the last for objects that are found from examples.
     other_look_weight: Weight = 3.0
     merit_gap: Positive = 3.0  # A region is taken as real if it is within this much merit of the best,
     merit_deviations: Positive = 2.0  # or within this many standard deviations of the mean of those taken.

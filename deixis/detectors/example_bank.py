@@ -97,14 +97,16 @@ def build(
 def _bank(cells: Arrays, scale: float, settings: Lookalikes) -> Bank:
     """Whiten by the ground's covariance, shrunk toward a sphere, and give each class its rivals.
 
-    A user marks only a few of the objects, so ground that looks like a class may be more of them. It is left out, or
-    else the whitening would erase just what sets the class apart.
+    A user may mark only a few of the objects. If much of the ground looks like a class, it is more of them, and it is
+    left out, or else the whitening would erase just what sets the class apart.
     """
     rng = np.random.default_rng(0)
     ground, objects = rng.permutation(cells["ground"])[:_GROUND].astype(np.float32), cells["objects"]
     middle, members = ground.mean(axis=0), {label: cells["labels"] == label for label in np.unique(cells["labels"])}
     typical = unit(np.stack([unit(objects[ours] - middle).mean(axis=0) for ours in members.values()]))
-    unlike = unit(ground - middle) @ typical.T < settings.unlabelled_bar
+    likeness = unit(ground - middle) @ typical.T
+    common = (likeness > 1.5 * settings.unlabelled_bar).mean(axis=0) > settings.common_share
+    unlike = (likeness < settings.unlabelled_bar) | ~common
     plain = ground[unlike.all(axis=1)] if unlike.all(axis=1).sum() > 1 else ground
     mean = plain.mean(axis=0)
     variances, axes = np.linalg.eigh(((plain - mean).T @ (plain - mean)).astype(float) / len(plain))
@@ -113,7 +115,8 @@ def _bank(cells: Arrays, scale: float, settings: Lookalikes) -> Bank:
     own, rivals = {}, {}
     for (label, ours), differs in zip(members.items(), unlike[:_RIVALS].T, strict=True):
         own[str(label)] = rng.permutation(on_objects[ours])[:_RIVALS]
-        rivals[str(label)] = np.concatenate([ground[differs], rng.permutation(on_objects[~ours])[: _RIVALS // 2]])
+        apart = differs & (ground @ unit(own[str(label)].mean(axis=0)) < settings.unlabelled_bar)
+        rivals[str(label)] = np.concatenate([ground[apart], rng.permutation(on_objects[~ours])[: _RIVALS // 2]])
     return Bank(scale, mean, basis, own, rivals)
 
 

@@ -79,6 +79,8 @@ class Examples(Detector):
         encoders, settings, placed = self._encoders, self._config.lookalikes, copy.copy(tile)
         placed.origin = tile.origin[0] - picture.origin[0], tile.origin[1] - picture.origin[1]
         here = [box for box in (box.in_part(placed) for box in drawn) if box]
+        weights = self._config.objects
+        weights = weights.model_copy(update={"other_size_weight": weights.example_size_weight})
         least = 0.0 if effort == "desperate" else settings.least_belief
 
         def search() -> Arrays:
@@ -90,7 +92,7 @@ class Examples(Detector):
             peak = float(heat[cv2.dilate(on_seeds.astype(np.uint8), np.ones((3, 3), np.uint8)) == 0].max(initial=0))
             belief = belief_in(peak, settings.even_peak)
             heat = np.clip(heat, 0, peak) * (belief >= least)
-            judged = objects_in(encoders, tile, heat, grid.centred(), self._config.objects, seeds)
+            judged = objects_in(encoders, tile, heat, grid.centred(), weights, seeds)
             chances = np.where(np.arange(len(judged.regions)) < len(seeds), 1, judged.chances * max(belief, 1e-3))
             return candidates.pack(
                 candidates.from_patches([r.patch for r in judged.regions], chances, label, judged.soundness)

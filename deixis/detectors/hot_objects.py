@@ -56,9 +56,17 @@ def objects_in(
     points = _spaced(heat, hot, spacing, settings.first_prompts, grid)
     found = _prompted(encoders, picture, view, points, _blobs(heat, grid))
     judged = judge(found, heat, grid, settings, seeds)
+    if (judged.chances > 0.5).sum() >= settings.crowd:
+        heat = np.minimum(heat / _usual_heat(judged, heat, grid), 1)  # A crowd's hottest is no measure of the rest.
     if closer := _look_closer(encoders, picture, heat, grid, judged, settings):
         return judge(found + closer, heat, grid, settings, seeds)
     return judged
+
+
+def _usual_heat(judged: Judged, heat: Floats, grid: Grid) -> float:
+    likely = (region for region, chance in zip(judged.regions, judged.chances, strict=True) if chance > 0.5)
+    covers = (grid.cover_near(region.patch) for region in likely)
+    return max(float(np.median([(heat[place] * cover).sum() / (cover.sum() + 1e-9) for place, cover in covers])), 0.1)
 
 
 def _prompted(encoders: Encoders, picture: Picture, view: Ints, *prompts: Floats) -> list[Region]:
@@ -113,7 +121,8 @@ def _look_closer(
     size = float(np.median([region.size for region in likely]))
     explained = np.asarray(sum(grid.cover(region.patch) for region in likely)) > 0.2
     halo = cv2.dilate(np.asarray(explained, np.uint8), np.ones((3, 3), np.uint8)) > 0
-    if (hot & ~halo).sum() < max(_UNEXPLAINED * hot.sum(), 2 * (size / cell) ** 2):
+    enough = 1 if len(likely) >= settings.crowd else max(_UNEXPLAINED * hot.sum(), 2 * (size / cell) ** 2)
+    if (hot & ~halo).sum() < enough:
         return []
     points = _spaced(heat, hot & ~explained, 0.7 * width / cell, settings.most_prompts, grid)
     found = []

@@ -22,6 +22,7 @@ from deixis.models.encoders import Grid, unit
 
 _SAME_REGION = 0.85  # Two regions whose boxes have this IoU are one.
 _SAME_OBJECT = 0.5  # Two that share this much of the smaller one are an object and its part.
+_TAKEN = 0.25  # A region is no object if better ones have this much of it.
 _TWIN_WIDTH = 0.3  # Twins differ by about this much in the logarithms of their areas and of their stretches.
 _REFERENCES = 5
 _LEAST_CHANCE = 0.1
@@ -56,11 +57,12 @@ class _Table:
 
     def one_each(self, merit: Floats) -> list[int]:
         """The best region of each object, best first."""
-        free, kept = np.ones(len(merit), bool), []
+        free, covered, kept = np.ones(len(merit), bool), np.zeros(len(merit)), []
         for index in np.argsort(-merit, kind="stable").tolist():
             if free[index]:
                 kept.append(index)
-                free &= self.shared[index] < _SAME_OBJECT * np.minimum(self.areas[index], self.areas)
+                covered += self.shared[index]
+                free &= (self.shared[index] < _SAME_OBJECT * self.areas[index]) & (covered < _TAKEN * self.areas)
         return kept
 
 

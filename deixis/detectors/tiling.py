@@ -8,9 +8,9 @@ import shapely
 import supervision as sv
 from scipy.sparse import coo_array, csgraph
 
-from deixis.arrays import Floats, Ints
+from deixis.arrays import Floats, Ints, Mask
 from deixis.detectors import candidates
-from deixis.geometry import areas, intersection, iou, sides
+from deixis.geometry import areas, centres, intersection, iou, nearest, sides
 from deixis.imagery.patch import Patch, joined
 from deixis.imagery.picture import Picture
 from deixis.imagery.tiles import tiles
@@ -20,6 +20,7 @@ Find = Callable[[Picture], sv.Detections]
 _SEAM = 3  # A box this near a tile's inner edge is a piece of an object.
 _MAP_SIDE = 256
 _SAME = 0.5
+_SHARED = 0.3  # Two outlines that share this much of the smaller are of one object.
 _WITHIN = 0.7
 
 
@@ -87,26 +88,29 @@ def _merged(found: sv.Detections, windows: Floats, frame: Ints) -> sv.Detections
 
     # A piece goes if another view saw the whole object; a whole one goes if another saw it better.
     reduced_view = (windows == frame).all(axis=1)
+    patches = candidates.patches_of(found)
     rank = np.argsort(np.lexsort((-scores, reduced_view)))
     inside = intersection(boxes[one], boxes[other]) > _WITHIN * areas(boxes[one])
     same = iou(boxes[one], boxes[other]) > _SAME
-    dropped = np.zeros(len(found), bool)
+    for pair, (ours, theirs) in enumerate((patches[a], patches[b]) for a, b in zip(one, other, strict=True)):
+        if ours and theirs:
+            same[pair] = ours.shared(theirs) > _SHARED * min(ours.area, theirs.area)
+    dropped = _nearer_another(boxes, windows, frame) & np.array([bool(patch) for patch in patches]) & ~cut
     # A detector's box may stop short of the seam, so a piece is also known by its whole crossing that seam.
     crosses = ((boxes[other] - windows[one]) * [1, 1, -1, -1]).min(axis=1) < -_SEAM
     piece = cut[one] | (inside & crosses & ~reduced_view[other])
-    whole = ~cut[other] & ~np.isin(other, one[piece & ~cut[one]])
-    dropped[one[whole & np.where(piece, inside, same & (rank[other] < rank[one]))]] = True
+    whole = ~cut[other] & (piece | ~dropped[other]) & ~np.isin(other, one[piece & ~cut[one]])
+    dropped[one[whole & np.where(piece, inside | same, same & (rank[other] < rank[one]))]] = True
 
     # Pieces that are left belong together if they agree where their tiles overlap.
     low, high = np.maximum(windows[one], windows[other])[:, :2], np.minimum(windows[one], windows[other])[:, 2:]
-    ours, theirs = (boxes[each].clip(np.tile(low, 2), np.tile(high, 2)) for each in (one, other))
-    linked = (cut & ~dropped)[one] & (cut & ~dropped)[other] & (iou(ours, theirs) > _SAME)
+    in_both = [boxes[each].clip(np.tile(low, 2), np.tile(high, 2)) for each in (one, other)]
+    linked = (cut & ~dropped)[one] & (cut & ~dropped)[other] & (iou(*in_both) > _SAME)
     graph = coo_array((np.ones(linked.sum()), (one[linked], other[linked])), (len(found), len(found)))
     groups: dict[int, list[int]] = {}
     for index, group in enumerate(csgraph.connected_components(graph, directed=False)[1].tolist()):
         if not dropped[index]:
             groups.setdefault(group, []).append(index)
-    patches = candidates.patches_of(found)
     return candidates.make(
         [[*boxes[group, :2].min(axis=0), *boxes[group, 2:].max(axis=0)] for group in groups.values()],
         [scores[group].max() for group in groups.values()],
@@ -114,6 +118,19 @@ def _merged(found: sv.Detections, windows: Floats, frame: Ints) -> sv.Detections
         [_outline([patches[index] for index in group]) for group in groups.values()],
         [candidates.soundness_of(found)[group].min() for group in groups.values()],
     )
+
+
+def _nearer_another(boxes: Floats, windows: Floats, frame: Ints) -> Mask:
+    """Whether another tile that found objects holds each box, and nearer to its middle.
+
+    Two tiles may cut a crowd into different outlines, so in their overlap only one of them may have its say.
+    """
+    others = np.unique(windows[(windows != frame).any(axis=1)], axis=0)
+    if not len(others):
+        return np.zeros(len(boxes), bool)
+    best = others[nearest(centres(boxes), centres(others), 1)[:, 0]]
+    holds = (((boxes - best) * [1, 1, -1, -1] > _SEAM) | (best == frame)).all(axis=1)
+    return np.asarray(holds & (best != windows).any(axis=1) & (windows != frame).any(axis=1))
 
 
 def _outline(pieces: list[Patch | None]) -> Patch | None:

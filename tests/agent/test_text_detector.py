@@ -1,0 +1,112 @@
+"""The `text` and examples detectors, on models that read flat colours."""
+
+import cv2
+import numpy as np
+import pytest
+
+import deixis
+from measurements.scripted import COLOURS, GROUND, ColourSegmenter, draw
+from tests.helpers import boxes_of, save_tiff
+
+WATER = (30, 160, 200)
+MEANINGS = {"ship": COLOURS["ship"], "bridge": COLOURS["bridge"], "water": WATER, "grass": GROUND}
+FLEET = [[40, 40, 100, 70], [150, 150, 210, 180], [300, 60, 360, 90]]
+
+
+def colour_cells(images, cell):
+    """For each cell, the share of it that has each colour."""
+    planes = [(np.abs(np.stack(images) - np.array(colour)).max(axis=-1) < 40) * 1.0 for colour in MEANINGS.values()]
+    shares = np.stack([*planes, np.full_like(planes[0], 1e-3)], axis=-1)
+    cells = np.stack([cv2.blur(each, (cell, cell))[cell // 2 :: cell, cell // 2 :: cell] for each in shares])
+    unit = cells / np.linalg.norm(cells, axis=-1, keepdims=True)
+    return unit.mean(axis=(1, 2)).astype(np.float32), unit.astype(np.float32)
+
+
+class ColourCells:
+    name, side, patch = "colour-cells", 112, 14
+
+    def __init__(self, cell):
+        self.cell, self.calls = cell, 0
+
+    def embed(self, images):
+        self.calls += 1
+        return colour_cells(images, self.cell)
+
+
+class ColourWords:
+    name = "colour-words"
+
+    def __init__(self):
+        self.seen = []
+
+    def embed(self, texts):
+        self.seen += texts
+        known = [[f" {noun}." in text for noun in MEANINGS] for text in texts]
+        return np.array([[*row, not any(row)] for row in known], np.float32)
+
+
+class BlobSegmenter(ColourSegmenter):
+    """It keeps only the blob at the prompt, as SAM would."""
+
+    def decode(self, encoding, prompts):
+        logits, quality = super().decode(encoding, prompts)
+        for three, (x, y) in zip(logits, prompts.reshape(len(prompts), -1, 2).mean(axis=1).astype(int), strict=True):
+            blobs = cv2.connectedComponents((three[0] > 0).astype(np.uint8))[1]
+            three[:, blobs != blobs[y, x]] = -8
+        return logits, quality
+
+
+@pytest.fixture(autouse=True)
+def by_text(models):
+    del models["detector"]
+    models["segmenter"] = BlobSegmenter()
+    models |= {"matcher": ColourCells(8), "features": ColourCells(14), "matcher_text": ColourWords()}
+    return models
+
+
+def harbour():
+    return draw((400, 240), {"ship": FLEET})
+
+
+def test_every_object_is_found_from_its_name():
+    result = deixis.segment(harbour(), "all ships")
+    assert sorted(boxes_of(result)) == FLEET
+    assert result.confidence > 0.8
+
+
+@pytest.mark.parametrize("text", ["the bridge", "all giraffes"])
+def test_looking_harder_invents_nothing(text):
+    assert deixis.segment(harbour(), text).status == "not_found"
+    assert deixis.segment(harbour(), "how many bridges are there?").answer == 0
+
+
+def test_the_picture_is_encoded_once_and_each_name_once(by_text):
+    deixis.segment(harbour(), "the left ship")
+    calls, names = (by_text["matcher"].calls, by_text["features"].calls), by_text["matcher_text"].seen
+    deixis.segment(harbour(), "how many giraffes are there?")
+    assert (by_text["matcher"].calls, by_text["features"].calls) == calls
+    assert len(names) == len(set(names))
+
+
+def test_a_region_needs_no_land_cover(tmp_path):
+    pixels = harbour()
+    pixels[:, 370:] = WATER
+    image = save_tiff(tmp_path / "coast.tif", pixels)  # Half a metre a pixel.
+    assert deixis.segment(image, "what share of the image is water?").answer == pytest.approx(7.5, abs=2)
+    assert boxes_of(deixis.segment(image, "ships within 20 m of water")) == FLEET[2:]
+
+
+@pytest.mark.parametrize("example", [{"xyxy": FLEET[0]}, {"xy": [70, 55]}])
+def test_one_box_or_point_finds_the_others(example):
+    result = deixis.segment(harbour(), "all hulls", examples=[{"label": "hull", **example}])
+    assert sorted(boxes_of(result)) == FLEET
+
+
+def test_objects_that_were_not_marked_are_not_taken_for_ground():
+    crowd = [[20 + 60 * x, 20 + 56 * y, 60 + 60 * x, 50 + 56 * y] for x in range(6) for y in range(4)]
+    pixels, example = draw((400, 240), {"ship": crowd}), {"label": "hull", "xyxy": crowd[0]}
+    assert deixis.segment(pixels, "how many hulls are there?", examples=[example]).answer == len(crowd)
+
+
+def test_the_former_name_of_the_detector_still_works():
+    assert boxes_of(deixis.segment(harbour(), "the leftmost ship", detector="proposals")) == FLEET[:1]
