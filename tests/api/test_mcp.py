@@ -158,7 +158,7 @@ async def test_only_the_given_folders_are_used(models, folder, port):
             assert "outside the folders" in await refusal(client, "open", image="port.png", **{name: "../boxes.json"})
         assert "outside" in await refusal(client, "open", image="port.png", layers={"road": "../boxes.json"})
         assert "outside" in await refusal(client, "ask", image="port.png", text="the ship", examples="examples.json")
-        assert "not opened" in await refusal(client, "open", image="mosaic.vrt")
+        assert "point at other files" in await refusal(client, "open", image="mosaic.vrt")
         for tool in ("list_files", "read_trace"):
             assert "outside the folders" in await refusal(client, tool, folder="up")
         (folder / "runs").symlink_to(port.parent)
