@@ -17,10 +17,9 @@ _IN_THE_PAGE = {
 }
 _NAMES = {
     "--bbox": "a smaller image",
-    "--zones": "the zones",
+    "--zones": "a file of zones",
     "--aoi": "the area of interest",
-    "--layer": "the layer",
-    "--examples": "the examples",
+    "--layer": "a layer",
 }
 _OPTION = r"(?<![\w-])--[a-z][a-z-]+"
 _UNFORESEEN = "Deixis met a fault of its own. The terminal in which the server runs has the details."
@@ -31,8 +30,10 @@ def in_page_terms(text: str) -> str:
 
     def reworded(clause: re.Match[str]) -> str:
         words, options = clause[0], re.findall(_OPTION, clause[0])
-        advises = re.match(r"(?i)(or |and )?(give|use|choose|pass|add|set|leave|name|start|try|run)\b", words)
-        if advises and (advice := next(filter(None, map(_IN_THE_PAGE.get, options)), None)):
+        advises = re.match(r"(?i)(or |and )?(give|use|choose|pass|add|set|leave|name|check|start|try|run)\b", words)
+        if advises and options:
+            restart = f"restart the server with its {options[0][2:]} option set to suit"
+            advice = next(filter(None, map(_IN_THE_PAGE.get, options)), restart)
             return (advises[1] or "") + (advice[0].upper() + advice[1:] if words[0].isupper() else advice)
         return re.sub(_OPTION, lambda option: _NAMES.get(option[0]) or f"the server's {option[0][2:]} option", words)
 

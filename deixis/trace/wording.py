@@ -5,6 +5,7 @@ import re
 
 _FIGURES = 4
 _UNCHANGED = ("aircraft", "craft", "sheep", "deer", "fish", "people")
+_UNCOUNTED = r"water|grass|sand|soil|snow|ice|ground|vegetation|agriculture|cover|(?!is)\w*land"
 _IRREGULAR = {"person": "people", "man": "men", "woman": "women", "child": "children"}
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 
@@ -40,6 +41,8 @@ def plural(noun: str) -> str:
     start, _, last = noun.rpartition(" ")
     if last in _IRREGULAR:
         return f"{start} {_IRREGULAR[last]}".strip()
+    if re.fullmatch(_UNCOUNTED, last):
+        return f"patches of {noun}"
     if last in _UNCHANGED or re.search(r"[^sui]s$", last):
         return noun
     return re.sub(r"(?<=[^aeiou])y$", "ie", noun) + ("es" if re.search(r"(s|x|z|ch|sh)$", last) else "s")

@@ -138,7 +138,7 @@ def test_a_files_name_stays_in_its_folder(given, kept):
         (InputError("a.tif is damaged (TIFFRead(1) failed; x); copy it again."), "a.tif is damaged; copy it again."),
         (
             ModelError("It failed (Error code: 503). Check --base-url."),
-            "It failed. Check the server's base-url option.",
+            "It failed. Restart the server with its base-url option set to suit.",
         ),
         (KeyError("x"), "a fault of its own"),
     ],

@@ -33,7 +33,8 @@ def test_a_trace_opens_on_the_choice_and_steps_through_the_reasoning(page, model
     expect(page.locator("#verdict")).to_contain_text('Warning: No "harbor" was found')
     expect(page.locator("#why")).to_contain_text("is 150 px, against 40 px for the first and 255 px for the third")
     expect(column(page, 1)).to_have_text(["1", "2 ✓", "3"])
-    assert sorted(page.locator("svg text").all_text_contents()) == ["1 · 40 px", "2 · 150 px", "3 · 255 px"]
+    assert page.locator("svg .chosen text").all_text_contents() == ["2", "150 px"]
+    assert sorted(page.locator("svg .value").all_text_contents()) == ["150 px", "255 px", "40 px"]
     expect(page.locator("svg .chosen .line")).to_have_attribute("d", "M150 155 0 155")
     expect(page.locator("#detail")).to_contain_text('gave no answer: no "harbor" was detected')
     page.keyboard.press("ArrowRight")

@@ -133,7 +133,7 @@ class Stage {
     if (!cells) return this.heat.removeAttribute("href");
     const values = cells.match(/../g).map((digits) => parseInt(digits, 16) / 255);
     const canvas = make("canvas", { width: columns, height: values.length / columns });
-    const colours = values.flatMap((v) => [40 + 213 * v ** 1.5, 230 * v, 90 - 50 * v, 105]);
+    const colours = values.flatMap((v) => [40 + 213 * v ** 1.5, 230 * v, 90 - 70 * v, 95 + 70 * v]);
     canvas.getContext("2d").putImageData(new ImageData(new Uint8ClampedArray(colours), columns), 0, 0);
     this.heat.setAttribute("href", canvas.toDataURL());
   }
@@ -147,7 +147,7 @@ class Stage {
   }
 
   /**
-   * Each box is {id, xyxy, look}, and perhaps a `text`, a `value` to follow it, a measuring `line` and an outline's
+   * Each box is {id, xyxy, look}, and perhaps a `text` above it, a `value` below it, a measuring `line` and an outline's
    * `path`. Large ones go underneath, so that small ones can be pointed at.
    */
   draw(boxes) {
@@ -159,12 +159,10 @@ class Stage {
     ...some.map(({ id, xyxy, text, value, line, look }) => make("svg:g", { class: `box ${look || ""}`, ...linked("id", id) },
       line && make("svg:path", { class: "line", d: `M${line.join(" ")}` }),
       make("svg:rect", placed(xyxy)),
-      make("svg:text", {
-        x: xyxy[xyxy[0] > 0.85 * this.size[0] ? 2 : 0],
-        y: xyxy[1],
-        dy: xyxy[1] < this.size[1] / 20 ? "1.1em" : "-.3em",
-        "text-anchor": xyxy[0] > 0.85 * this.size[0] ? "end" : null,
-      }, text || "", value && make("svg:tspan", {}, `${text ? " · " : ""}${value}`)))));
+      text && make("svg:text", { x: (xyxy[0] + xyxy[2]) / 2, y: xyxy[1], dy: xyxy[1] < this.size[1] / 20 ? "1.1em" : "-.3em" }, text),
+      value && make("svg:text", {
+        class: "value", x: (xyxy[0] + xyxy[2]) / 2, y: xyxy[3], dy: xyxy[3] > 0.95 * this.size[1] ? "-.4em" : "1.15em",
+      }, value))));
     this.look();
   }
 
