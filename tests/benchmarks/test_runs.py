@@ -79,6 +79,14 @@ def test_a_summary_by_hand(deixis_cli, models, queries):
     assert summary["selectors"]["geoselect"]["miou"] == 35
 
 
+def test_the_oracle_is_never_below_the_answer(deixis_cli, models, port, tmp_path):
+    """One stray pixel stretches the truth's box, so that the box that fits it best is another ship's."""
+    save_mask(tmp_path / "truth.png", mask_of([SHIPS[0], [179, 169, 180, 170]]))
+    save_lines("q.jsonl", [{"image": "port.png", "text": "the leftmost ship", "mask": "truth.png"}])
+    summary = deixis_cli("eval", "queries", "--root", "q.jsonl", "--traces", "none", "--json").json
+    assert summary["selectors"]["oracle"]["miou"] == summary["miou"] > 99
+
+
 def test_a_sample_that_fails_scores_zero_and_only_it_is_redone(deixis_cli, models, queries, port, tmp_path):
     text = queries[-1].read_text()
     queries[-1].write_text(text.replace("port.png", "late.png", 1))
