@@ -43,11 +43,13 @@ def report_unused_words(session: Session) -> list[str]:
 
 
 def _report_unused_files(session: Session) -> None:
-    """Warn of each file of objects that the phrase names nothing in."""
+    """Warn of each file of objects that the phrase names nothing in, if a noun had to be looked for elsewhere."""
     program, routes = session.plan.question or session.plan.first, session.finder.routes
     if program is None or not routes.keys() >= set(tree.nouns(program)):
         return
-    given = (route for route in routes.values() if route.detector.traits.complete)
+    given = [route for route in routes.values() if route.detector.traits.complete]
+    if len(given) == len(routes):
+        return
     used = {label for route in given for label in route.match.labels}
     for name, labels in session.scenes.areas.offered.items():
         if labels and used.isdisjoint(labels):

@@ -44,6 +44,17 @@ def left_to_right(session: Session, ids: list[int]) -> list[int]:
     return sorted(ids, key=lambda id: session.pool[id].xyxy.tolist())
 
 
+def _report_lines(node: Question, patches: list[Patch]) -> None:
+    """Warn where a question assumes more than a line or a point can say."""
+    thin = sum(patch.geometry is not None and not patch.geometry.area for patch in patches)
+    if not thin or isinstance(node, tree.Distance) or getattr(node, "dimension", None) == "length":
+        return
+    if not isinstance(node, tree.Length):
+        warn("Lines and points have no area, width or perimeter, so they count as 0. Buffer them in a GIS first.")
+    elif thin > 1:
+        warn("Several lines fit, and this is the length of the longest. Ask for their total length to add them up.")
+
+
 class Measuring:
     """Answers questions in one scope.
 
@@ -103,12 +114,18 @@ class Measuring:
                 return Value(self.count(ids) / whole if whole else None, f"per {node.unit}", ids, working)
         ground, patches = session.ground(), self._patches(members)
         scale = "at {:.4g} x {:.4g} m a pixel".format(*ground.steps(picture.frame))
+        _report_lines(node, patches)
         over = f"{counted(len(ids), 'outline')} {scale}"
         match node:
             case tree.Area():
-                return Value(self._area(patches, ground) / units.SQUARE_METRES[node.unit], node.unit, ids, over)
+                return Value(
+                    measure.total_area(patches, session.picture, ground) / units.SQUARE_METRES[node.unit],
+                    node.unit,
+                    ids,
+                    over,
+                )
             case tree.Rate():
-                area = self._area(patches, ground)
+                area = measure.total_area(patches, session.picture, ground)
                 working = f"{amount(area, 'm2', _FIGURES)} x {node.number:g}, {scale}"
                 return Value(area * node.number, node.label, ids, working)
             case tree.Statistic() if ids:
@@ -125,11 +142,6 @@ class Measuring:
                 apart = measure.distance(patches, session.segment(anchors), ground) / units.METRES[node.unit]
                 return Value(apart, node.unit, ids + anchors, f"edge to edge, {scale}")
         return Value(None, None, [], "there is nothing to measure")
-
-    def _area(self, patches: list[Patch], ground: Ground) -> float:
-        if any(patch.geometry is not None and not patch.geometry.area for patch in patches):
-            warn("Lines and points have no area, so they add nothing to this one. Buffer them in a GIS first.")
-        return measure.total_area(patches, self._session.picture, ground)
 
     def _known_area(self, node: Node, ground: Ground, region: Any, *, exact: bool) -> float:
         """The area of a region in which the picture has data, and in which a set's class raster has classes."""
@@ -163,8 +175,12 @@ class Measuring:
             part = measure.region_of(node.place, session.picture)
             region = part if region is None else cut_to([region], part)[0]
         patches = self._patches(members)
+        _report_lines(node, patches)
         exact = any(patch.geometry is not None for patch in patches)
-        area, whole = self._area(patches, ground), self._known_area(node.of, ground, region, exact=exact)
+        area, whole = (
+            measure.total_area(patches, session.picture, ground),
+            self._known_area(node.of, ground, region, exact=exact),
+        )
         working = f"{number(area, _FIGURES)} of {amount(whole, unit, _FIGURES)}"
         return Value(min(100 * area / whole, 100.0) if whole else None, "%", members.ids, working)
 

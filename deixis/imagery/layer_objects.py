@@ -25,6 +25,8 @@ def from_layer(layer: Layer, noun: str | None, *, exact: bool) -> Annotations:
     column, values = (None, set[str]()) if noun else _class_column(layer, exact)
     objects = LayerObjects(layer, column, noun or layer.name.strip() or layer.path.stem)
     labels = {value or objects.noun for value in values} if column else {objects.noun}
+    if not (layer.count or noun or exact):  # An empty file of detections says that nothing was found.
+        labels = set()
     result = Annotations(layer.path, labels, exact=exact, layer=objects)
     if column:
         result.nameless = all(map(is_number, values - {""}))

@@ -8,7 +8,7 @@ import shapely
 from deixis.arrays import Ints
 from deixis.imagery.patch import Patch
 
-_STEP = 0.7  # Pixels. An outline without its steps moves by less than this when it is straightened,
+_TOLERANCES = (0.7, 0.45, 0.2)  # Pixels. An outline without its steps moves by up to this much when it is straightened,
 _SAME_AREA = 0.03  # and its area changes by no more than this share.
 _FEW_VERTICES = 100  # A small outline keeps even its smallest holes.
 _AT_ONCE = 200_000  # The vertices that are straightened together.
@@ -78,10 +78,12 @@ def _straightened(outlines: Any) -> Any:
     if not len(parts):
         return outlines
     areas, holes = shapely.area(parts), shapely.get_num_interior_rings
-    plain = made_valid(shapely.simplify(_without_steps(parts), _STEP, preserve_topology=False))
-    changed = np.abs(shapely.area(plain) - areas) > _SAME_AREA * areas
-    changed |= (holes(plain) != holes(parts)) & (shapely.get_num_coordinates(parts) < _FEW_VERTICES)
-    plain[changed] = parts[changed]
+    smooth, plain, left = _without_steps(parts), parts.copy(), np.arange(len(parts))
+    for tolerance in _TOLERANCES:  # A small round outline shrinks as it is simplified, so it needs a finer one.
+        tried = made_valid(shapely.simplify(smooth[left], tolerance, preserve_topology=False))
+        alike = np.abs(shapely.area(tried) - areas[left]) <= _SAME_AREA * areas[left]
+        alike &= (holes(tried) == holes(parts[left])) | (shapely.get_num_coordinates(parts[left]) >= _FEW_VERTICES)
+        plain[left[alike]], left = tried[alike], left[~alike]
     pieces, pieces_of = shapely.get_parts(plain, return_index=True)
     return made_valid(shapely.multipolygons(pieces, indices=owners[pieces_of], out=np.array(outlines, object)))
 

@@ -73,6 +73,11 @@ def test_numbered_classes_are_refused_until_they_are_named(port):
     assert deixis.segment(port, COUNT, boxes="ship=port.txt").answer == 3
 
 
+def test_an_empty_layer_of_detections_says_that_there_are_none(port):
+    Path("none.geojson").write_text('{"type": "FeatureCollection", "features": []}')
+    assert deixis.segment(port, COUNT, boxes="none.geojson").answer == 0
+
+
 def test_a_name_comes_before_a_number_in_a_layer():
     layer = save_layer("n.gpkg", shapely.box(*np.transpose(SHIPS)), **{"class": [1] * 3, "class_name": ["ship"] * 3})
     assert deixis.segment(save_tiff("port.tif", port_picture()), COUNT, boxes=layer).answer == 3
