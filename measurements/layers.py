@@ -68,7 +68,9 @@ def main(features: int = 100_000, side: int = 7000) -> None:
             )
         if times:
             print(
-                "ten times the features and boxes take {:.1f} and {:.1f} times as long".format(*np.divide(*times[::-1]))
+                "ten times the features and boxes take {:.1f} and {:.1f} times as long".format(
+                    *np.divide(times[1], times[0])
+                )
             )
         for kind, slant in (("upright", 0), ("slanting", 1)) if side else ():
             apart(write_raster, path := folder / f"{kind}.tif", side, slant)

@@ -53,7 +53,10 @@ def listed(found: "sv.Detections", traits: Traits) -> list[Candidate]:
         candidates.soundness_of(found).tolist(),
         list(found.data["columns"]),
     )
-    return [Candidate(*row[:6], columns=row[6]) for row in zip(*fields, strict=True)]
+    return [
+        Candidate(label, xyxy, score, outline, own, soundness, columns=columns)
+        for label, xyxy, score, outline, own, soundness, columns in zip(*fields, strict=True)
+    ]
 
 
 class Pool:

@@ -107,14 +107,40 @@ def _open_confined(path: Path, driver: str | None) -> Any:
 def georeference_of(dataset: Any, path: Path | None = None) -> Georeference | None:
     """What an open raster says of its place. A world file has no CRS, so a `.prj` file beside it may give one."""
     if dataset.transform.is_identity or dataset.transform.is_degenerate:
-        return _from_control_points(dataset)
+        return _from_control_points(dataset) or (_from_world_file(path) if path else None)
     return Georeference(dataset.transform, dataset.crs or (path and _prj(path)) or None)
+
+
+def _beside(path: Path, *endings: str) -> list[Path]:
+    named = (path.resolve().with_name(path.stem + each) for ending in endings for each in (ending, ending.upper()))
+    return [each for each in named if each.is_file()]
+
+
+def _world_files(path: Path) -> list[Path]:
+    ending = path.suffix.lower()
+    return _beside(path, f"{ending[:2]}{ending[-1:]}w", f"{ending}w", ".wld") if ending else []
+
+
+def _from_world_file(path: Path) -> Georeference | None:
+    """GDAL passes over a world file in silence if it starts with a byte order mark, or is broken."""
+    from rasterio import Affine
+
+    if not (found := _world_files(path)):
+        return None
+    try:
+        a, d, b, e, c, f = map(float, read_text(found[0]).split()[:6])
+    except (ValueError, InputError):
+        a = b = c = d = e = f = 0.0
+    if not (a * e - b * d) or not np.isfinite([a, b, c, d, e, f]).all():
+        warn(f"{found[0]} does not hold the six numbers of a world file, so it was ignored.")
+        return None
+    return Georeference(Affine(a, b, c, d, e, f) @ Affine.translation(-0.5, -0.5), _prj(path))
 
 
 def _prj(path: Path) -> Any:
     from rasterio.crs import CRS
 
-    if not (found := [each for ending in (".prj", ".PRJ") if (each := path.with_suffix(ending)).is_file()]):
+    if not (found := _beside(path, ".prj")):
         return None
     try:
         return CRS.from_wkt(read_text(found[0]))
@@ -152,10 +178,8 @@ def _from_control_points(dataset: Any) -> Georeference | None:
 
 def sidecar_georeference(path: Path, image_format: str | None) -> Georeference | None:
     """What a world file or `.aux.xml` beside an ordinary picture says."""
-    ending, driver = path.suffix.lower(), "JPEG" if image_format == "MPO" else image_format  # Drones write MPO.
-    endings = (f"{ending[:2]}{ending[-1:]}w", f"{ending}w", ".wld", f"{path.suffix}.aux.xml")
-    beside = (path.resolve().with_name(path.stem + each) for name in endings for each in (name, name.upper()))
-    if driver not in RASTER_DRIVERS or not any(sidecar.exists() for sidecar in beside):
+    driver = "JPEG" if image_format == "MPO" else image_format  # Drones write MPO.
+    if driver not in RASTER_DRIVERS or not (_world_files(path) or _beside(path, f"{path.suffix}.aux.xml")):
         return None
     with gdal(), open_raster(path, driver=driver) as dataset:
         return georeference_of(dataset, path)

@@ -85,6 +85,8 @@ def _open_file(path: Path, layer: str | None) -> Sequence[Annotations | Layer]:
     with path.open("rb") as file:
         head = file.read(_HEAD).removeprefix(b"\xef\xbb\xbf").lstrip()
     ending, is_text = path.suffix.lower(), b"\0" not in head
+    if not head and ending != ".txt":  # YOLO saves an empty file for an image that has no objects.
+        raise InputError(f"{path} is empty; export it again.")
     if is_text and head.startswith((b"{", b"[")) and (found := _from_json(path)):
         return [found]
     if ending in (".yaml", ".yml"):

@@ -149,7 +149,10 @@ def open_layers(path: Path, wanted: str | None) -> list[Layer]:
             raise InputError(f'{path} has no layer "{wanted}"; its layers are {some_of(names)}.')
         names = matching[:1]
     if not names:
-        raise InputError(f"{path} holds no shapes. A table needs xmin, ymin, xmax and ymax, x and y, or lon and lat.")
+        raise InputError(
+            f"{path} holds no shapes. The first row of a table must name the columns xmin, ymin, xmax and ymax, or x "
+            "and y, or lon and lat."
+        )
     return [_FileLayer(path, source, name) for name in names]
 
 

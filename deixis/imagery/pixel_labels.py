@@ -13,7 +13,7 @@ from deixis.arrays import Floats
 from deixis.errors import InputError, one_line
 from deixis.files import read_text, validated
 from deixis.imagery.annotations import Annotations
-from deixis.imagery.boxes import SCORE_KEYS, Box, Feature, is_number, label_in
+from deixis.imagery.boxes import LABEL_KEYS, SCORE_KEYS, Box, Feature, is_number, label_in
 from deixis.imagery.confinement import check_reach, may_read
 from deixis.imagery.patch import Patch
 from deixis.notices import warn
@@ -23,6 +23,7 @@ _NOT_LABELS = re.compile(r"classes|readme.*|licen[cs]e.*|train|val|valid|test|re
 _FOLDERS_UP = 3  # YOLO keeps its names in data.yaml, and its labels in train/labels/ or labels/train/.
 _IMAGE_KEYS = ("image_path", "image", "file_name", "filename", "image_name", "image_id")
 _BOX_COLUMNS = (("xmin", "ymin", "xmax", "ymax"), ("x_min", "y_min", "x_max", "y_max"), ("x1", "y1", "x2", "y2"))
+_NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
 _POINT_COLUMNS = ("x", "y", "x", "y")
 
 
@@ -168,6 +169,10 @@ def from_table(path: Path, rows: list[dict[str, str]]) -> Annotations | None:
         if edges != _POINT_COLUMNS and not any(cells[key].strip("0.") for key in edges):
             continue  # This is how DeepForest lists an image that has no object.
         score = next((cells[key] for key in SCORE_KEYS if cells.get(key)), None)
+        if bad := next((key for key in edges if not re.fullmatch(_NUMBER, cells[key])), None):
+            raise InputError(f'{path}, row {number}: {bad} is "{cells[bad]}"; write a number such as 20.5.')
+        if not label_in(cells) and not header.isdisjoint(LABEL_KEYS):
+            warn(f'Some rows of {path} have no class, so they were called "{path.stem}".')
         fields = {
             "label": label_in(cells) or path.stem,
             "xyxy": [cells[key] for key in edges],

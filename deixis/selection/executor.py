@@ -15,6 +15,7 @@ from deixis.program.tree import Node
 from deixis.selection.appearance import stretch_truth
 from deixis.selection.fields import Degree, amid_field, band_field, heading, order_key, place_field, size_field
 from deixis.selection.posture import posture_field
+from deixis.selection.ranks import expected_best, in_row, rank_chance, spine_distance
 from deixis.selection.relations import across_field, between_field, in_line, owners_of, relation_field, size_relation
 from deixis.selection.scene import Scene
 from deixis.selection.shape_relations import between_by_shape, offsets, parted_by, relation_by_shape
@@ -25,9 +26,7 @@ _BETWEEN_ANCHORS = 8
 _TALLIED, _TALLIED_PAIRS = 400, 4_000_000  # A tally meets at least this many anchors, or this many pairs in all.
 _SHAPE_PAIRS = 20_000  # Past this many pairs of shapes, a spatial index says which to compare.
 _SAME_OBJECT_IOU = 0.8
-_ELONGATED = 3
 _TIE_BREAK = 0.1
-_STAGGER = 0.3
 SATISFIED = 0.05  # A single answer needs this much membership.
 
 
@@ -135,7 +134,7 @@ class Executor:
                 return self._ordinal(node, real)
             case tree.Line():
                 value = self.run(node.of, real, strict)
-                within = np.stack([self._line(node, member) for member in value.member])
+                within = np.stack([in_row(self.scene, node, member) for member in value.member])
                 return Value(value.member * within, value.score * within)
             case tree.Take():
                 value = self.run(node.of, real)
@@ -273,9 +272,9 @@ class Executor:
         result = Degree(np.zeros_like(real), np.zeros_like(real))
         for total, pair in zip(result, pairs, strict=True):
             if each:
-                total[:, among] = np.maximum(1 - _expected_best(1 - pair, weight), TINY) * weight.any(axis=2)
+                total[:, among] = np.maximum(1 - expected_best(1 - pair, weight), TINY) * weight.any(axis=2)
             else:
-                total[:, among] = _expected_best(pair, weight)
+                total[:, among] = expected_best(pair, weight)
         return result
 
     def counts(self, node: tree.Tally, value: Value, real: Floats) -> Floats:
@@ -326,7 +325,7 @@ class Executor:
         among = np.flatnonzero(member.any(axis=0))
         key, counted = self.order_keys(node, member[:, among], among, real)
         order, rows = np.argsort(key, axis=1, kind="stable"), np.arange(len(real))[:, None]
-        ranked = _rank_chance(counted[rows, order], node.n, or_earlier=isinstance(node, tree.First))
+        ranked = rank_chance(counted[rows, order], node.n, or_earlier=isinstance(node, tree.First))
         chance = np.zeros_like(real)
         chance[rows, among[order]] = ranked
         if len(real) == 1 and node.n <= len(listed := order[0][counted[0, order[0]] > 0.5]):
@@ -368,64 +367,6 @@ class Executor:
             enough = (level.any(axis=2) * member).sum(axis=1) > node.n - 0.5
             meant = np.where(enough[:, None, None], level, meant)
         else:
-            apart = shapes.gaps(among, met) if shapes else _distance(ours, theirs)
+            apart = shapes.gaps(among, met) if shapes else spine_distance(ours, theirs)
         distance = np.where(meant, apart, np.inf).min(axis=2, initial=np.inf)
         return -distance if node.order == "farthest" else distance, member * np.isfinite(distance)
-
-    def _line(self, node: tree.Line, member: Floats) -> Floats:
-        """1 for the candidates in the wanted row or column. A gap of half an object starts a new one."""
-        axis = int(node.side in ("top", "bottom", "middle_row"))
-        position = centres(self.scene.xyxy)[:, axis] * (-1 if node.side in ("bottom", "right") else 1)
-        sure = (member >= member.max(initial=0.0) / 2) & (member > 0)
-        if not sure.any():
-            return np.zeros_like(member)
-        reach = np.median(sides(self.scene.xyxy[sure])[:, axis]) / 2
-        stops = np.sort(position[sure])
-        steps = np.diff(stops)
-        if (
-            len(steps)
-            and steps.max() <= reach
-            and steps.max() > reach * _STAGGER
-            and np.ptp(steps) > 0.75 * steps.max()
-        ):
-            reach = steps.max() * 0.99  # Rows that overlap, as a team's do, are still parted by one clear step.
-        lines = np.split(stops, np.flatnonzero(steps > reach) + 1)
-        wanted = len(lines) // 2 if node.side.startswith("middle") else node.n - 1
-        if wanted >= len(lines):
-            return np.zeros_like(member)
-        return np.asarray(
-            (position >= lines[wanted][0] - reach / 2) & (position <= lines[wanted][-1] + reach / 2), float
-        )
-
-
-def _distance(boxes: Floats, anchors: Floats) -> Floats:
-    """From each box's centre to its anchor's spine, which is the centre of a square and the middle line of a road."""
-    spine = (sides(anchors) - sides(anchors).min(axis=-1, keepdims=True)) / 2
-    elongated = sides(anchors).max(axis=-1, keepdims=True) > _ELONGATED * sides(anchors).min(axis=-1, keepdims=True)
-    return length(np.maximum(np.abs(centres(boxes) - centres(anchors)) - spine * elongated, 0))
-
-
-def _expected_best(values: Floats, weight: Floats) -> Floats:
-    """The mean of the best value over the anchors, if each is the real one with its weight."""
-    order, rows = np.argsort(-values, axis=1, kind="stable"), np.arange(len(values))[:, None]
-    weight = weight[:, rows, order]
-    none_better = np.cumprod(np.concatenate([np.ones_like(weight[..., :1]), 1 - weight[..., :-1]], axis=2), axis=2)
-    return np.asarray((values[rows, order] * weight * none_better).sum(axis=2))
-
-
-def _rank_chance(member: Floats, n: int, or_earlier: bool) -> Floats:
-    """The chance that each candidate, taken in order, is a member with exactly n - 1 before it.
-
-    The count before a candidate is Poisson-binomial; its terms are running sums over the odds.
-    """
-    if n > member.shape[1] and not or_earlier:
-        return np.zeros_like(member)
-    chance = np.clip(member, 1e-300, 1 - 1e-9)
-    log_absent = np.log1p(-chance)
-    log_odds, log_none = np.log(chance) - log_absent, np.cumsum(log_absent, axis=1) - log_absent
-    log_ways, total = np.zeros_like(member), np.exp(log_none)
-    for _ in range(min(n, member.shape[1]) - 1):
-        running = np.logaddexp.accumulate(log_ways + log_odds, axis=1)
-        log_ways = np.concatenate([np.full((len(member), 1), -np.inf), running[:, :-1]], axis=1)
-        total = np.exp(log_ways + log_none) + (total if or_earlier else 0)
-    return np.asarray(member * np.minimum(total, 1))

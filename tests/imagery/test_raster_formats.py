@@ -52,11 +52,12 @@ def test_control_points_place_an_image_and_a_poor_fit_is_reported():
     assert "do not fit" in read(40)[1][0]
 
 
-def test_a_drones_jpeg_is_placed_by_its_world_file_as_it_is_stored():
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_a_drones_jpeg_is_placed_by_its_world_file_as_it_is_stored(encoding):
     exif, image = Image.Exif(), Image.fromarray(port_picture())
     exif[0x0112] = 6
     image.save("DJI.JPG", "MPO", save_all=True, append_images=[image.reduce(4)], exif=exif)
-    Path("DJI.jgw").write_text("0.5\n0\n0\n-0.5\n500000.25\n4999999.75\n")
+    Path("DJI.jgw").write_text("0.5\n0\n0\n-0.5\n500000.25\n4999999.75\n", encoding)
     Path("DJI.prj").write_text(rasterio.CRS.from_epsg(32631).to_wkt())
     picture = read_picture("DJI.JPG")
     assert (picture.size_wh, placed(picture)) == ((320, 200), (32631, UTM["transform"][:6]))
