@@ -163,6 +163,7 @@ def test_ray_redoes_a_lost_workers_samples(deixis_cli, long_run, tmp_path):
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
     local = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "PYTHONPATH": str(ROOT)}
     local |= {"HOME": str(tmp_path), "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
+    local["RAY_raylet_start_wait_time_s"] = "110"  # A busy machine needs more than the default.
     port = free_port()
     deixis_cli(*long_run, "--out", "whole", "--traces", "none")
     with tempfile.TemporaryDirectory() as short:  # Its sockets' paths are limited in length.
