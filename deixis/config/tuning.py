@@ -126,8 +126,9 @@ class Objects(Section):
     area_weight: Weight = 0.5
     twin_weight: Weight = 1.5
     other_size_weight: Weight = 0.5
-    example_size_weight: Weight = 1.2  # It takes the place of the last for objects that are found from examples.
     other_look_weight: Weight = 3.0
+    example_size_weight: Weight = 1.7  # With examples, this takes the place of `other_size_weight`,
+    example_form_weight: Weight = 0.6  # and a region also loses by having a form that no example has.
     merit_gap: Positive = 3.0  # A region is taken as real if it is within this much merit of the best,
     merit_deviations: Positive = 2.0  # or within this many standard deviations of the mean of those taken.
     merit_softness: Positive = 0.7

@@ -12,6 +12,7 @@ from deixis.arrays import Floats, Ints
 from deixis.config import Lookalikes
 from deixis.detectors import candidates, regions
 from deixis.detectors.example_sources import MOST_EACH
+from deixis.detectors.merit import forms_of
 from deixis.errors import InputError
 from deixis.geometry import iou
 from deixis.imagery.annotations import Box
@@ -46,6 +47,7 @@ class Bank:
     Attributes:
         scale: How much a picture is enlarged before it is compared.
         own: For each class, the cells that lie on its examples. `rivals` are cells of everything else.
+        forms: For each class, the size and shape of each example.
     """
 
     scale: float
@@ -53,6 +55,7 @@ class Bank:
     basis: Floats
     own: dict[str, Floats]
     rivals: dict[str, Floats]
+    forms: dict[str, Floats]
 
     def digest(self, label: str) -> str:
         """Changes whenever what is known of a class does."""
@@ -78,12 +81,12 @@ def build(
         return source if isinstance(source, Picture) else read_picture(source, bands)
 
     drawn = [outlined(encoders, opened(source), boxes) for source, boxes in track(sources, "Outlining the examples")]
-    sizes = defaultdict(list)
+    by_label = defaultdict(list)
     for label, patch in (example for examples in drawn for example in examples):
-        sizes[label].append(patch.mask.size**0.5)
-    if lost := sorted({box.label for _, boxes in sources for box in boxes} - sizes.keys()):
+        by_label[label].append(regions.Region(patch, 1, 1))
+    if lost := sorted({box.label for _, boxes in sources for box in boxes} - by_label.keys()):
         raise InputError(f'Every example of "{lost[0]}" lies outside its image; check the boxes.')
-    smallest = min(float(np.median(each)) for each in sizes.values())
+    smallest = min(float(np.median([region.size for region in each])) for each in by_label.values())
     scale, seen = float(2 ** np.clip(np.ceil(np.log2(settings.least_size / smallest)), -4, 2)), []
     for (source, boxes), examples in zip(track(sources, "Reading the examples"), drawn, strict=True):
         if examples:
@@ -91,10 +94,11 @@ def build(
             identity = ("examples", encoders.identities, picture.digest, _shapes(boxes), scale, settings.window)
             embed = partial(_cells, encoders, picture, examples, boxes, scale, settings.window)
             seen.append(encoders.cache.get(identity, embed))
-    return _bank({name: np.concatenate([arrays[name] for arrays in seen]) for name in seen[0]}, scale, settings)
+    cells = {name: np.concatenate([arrays[name] for arrays in seen]) for name in seen[0]}
+    return _bank(cells, scale, {label: forms_of(each) for label, each in by_label.items()}, settings)
 
 
-def _bank(cells: Arrays, scale: float, settings: Lookalikes) -> Bank:
+def _bank(cells: Arrays, scale: float, forms: dict[str, Floats], settings: Lookalikes) -> Bank:
     """Whiten by the ground's covariance, shrunk toward a sphere, and give each class its rivals.
 
     A user may mark only a few of the objects. If much of the ground looks like a class, it is more of them, and it is
@@ -117,7 +121,7 @@ def _bank(cells: Arrays, scale: float, settings: Lookalikes) -> Bank:
         own[str(label)] = rng.permutation(on_objects[ours])[:_RIVALS]
         apart = differs & (ground @ unit(own[str(label)].mean(axis=0)) < settings.unlabelled_bar)
         rivals[str(label)] = np.concatenate([ground[apart], rng.permutation(on_objects[~ours])[: _RIVALS // 2]])
-    return Bank(scale, mean, basis, own, rivals)
+    return Bank(scale, mean, basis, own, rivals, forms)
 
 
 def _shapes(boxes: list[Box]) -> object:

@@ -12,6 +12,7 @@ from deixis.arrays import Floats
 from deixis.detectors import candidates, example_bank
 from deixis.detectors.example_sources import Sources
 from deixis.detectors.hot_objects import belief_in, objects_in, warn_if_faint
+from deixis.detectors.merit import Known
 from deixis.detectors.protocol import Detector, Effort, Traits
 from deixis.detectors.regions import Region
 from deixis.detectors.tiling import detect_in_tiles, heat_in_tiles
@@ -79,8 +80,6 @@ class Examples(Detector):
         encoders, settings, placed = self._encoders, self._config.lookalikes, copy.copy(tile)
         placed.origin = tile.origin[0] - picture.origin[0], tile.origin[1] - picture.origin[1]
         here = [box for box in (box.in_part(placed) for box in drawn) if box]
-        weights = self._config.objects
-        weights = weights.model_copy(update={"other_size_weight": weights.example_size_weight})
         least = 0.0 if effort == "desperate" else settings.least_belief
 
         def search() -> Arrays:
@@ -92,7 +91,9 @@ class Examples(Detector):
             peak = float(heat[cv2.dilate(on_seeds.astype(np.uint8), np.ones((3, 3), np.uint8)) == 0].max(initial=0))
             belief = belief_in(peak, settings.even_peak)
             heat = np.clip(heat, 0, peak) * (belief >= least)
-            judged = objects_in(encoders, tile, heat, grid.centred(), weights, seeds)
+            judged = objects_in(
+                encoders, tile, heat, grid.centred(), self._config.objects, Known(seeds, bank.forms[label])
+            )
             chances = np.where(np.arange(len(judged.regions)) < len(seeds), 1, judged.chances * max(belief, 1e-3))
             return candidates.pack(
                 candidates.from_patches([r.patch for r in judged.regions], chances, label, judged.soundness)

@@ -4,8 +4,6 @@ SAM first sees the hot part of the picture in one view. If the objects that it f
 place is crowded, and SAM looks again in closer views, for more objects of the size that it has just found.
 """
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
 import supervision as sv
@@ -14,7 +12,7 @@ from scipy import ndimage
 from deixis.arrays import Floats, Ints, Mask
 from deixis.config import Objects
 from deixis.detectors import candidates, regions
-from deixis.detectors.merit import Judged, judge
+from deixis.detectors.merit import Judged, Known, judge
 from deixis.detectors.regions import Region
 from deixis.geometry import centres, iou
 from deixis.imagery.picture import Picture
@@ -41,25 +39,21 @@ def warn_if_faint(found: sv.Detections, noun: str) -> None:
 
 
 def objects_in(
-    encoders: Encoders, picture: Picture, heat: Floats, grid: Grid, settings: Objects, seeds: Sequence[Region] = ()
+    encoders: Encoders, picture: Picture, heat: Floats, grid: Grid, settings: Objects, known: Known | None = None
 ) -> Judged:
-    """The objects that a heat map shows, given for each cell of the grid.
-
-    Args:
-        seeds: Objects that the user drew on this picture.
-    """
+    """The objects that a heat map shows, given for each cell of the grid."""
     heat = np.clip(heat / max(heat.max(), 1e-9), 0, 1)
     hot = heat > settings.hot
     if not hot.any():
-        return judge([], heat, grid, settings, seeds)
+        return judge([], heat, grid, settings, known)
     view, spacing = _view_of(hot, grid, picture), np.sqrt(hot.sum() / settings.first_prompts)
     points = _spaced(heat, hot, spacing, settings.first_prompts, grid)
     found = _prompted(encoders, picture, view, points, _blobs(heat, grid))
-    judged = judge(found, heat, grid, settings, seeds)
+    judged = judge(found, heat, grid, settings, known)
     if (judged.chances > 0.5).sum() >= settings.crowd:
         heat = np.minimum(heat / _usual_heat(judged, heat, grid), 1)  # A crowd's hottest is no measure of the rest.
     if closer := _look_closer(encoders, picture, heat, grid, judged, settings):
-        return judge(found + closer, heat, grid, settings, seeds)
+        return judge(found + closer, heat, grid, settings, known)
     return judged
 
 

@@ -6,7 +6,7 @@ so a region also gains from having a twin, and loses by being unlike the best on
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -66,29 +66,51 @@ class _Table:
         return kept
 
 
-def judge(found: Sequence[Region], heat: Floats, grid: Grid, settings: Objects, seeds: Sequence[Region] = ()) -> Judged:
+@dataclass(frozen=True)
+class Known:
+    """What the user's examples tell of a class.
+
+    Attributes:
+        seeds: The examples that lie on this picture, which are known to be objects.
+        forms: For every example, what `forms_of` gives.
+    """
+
+    seeds: Sequence[Region]
+    forms: Floats
+
+
+def forms_of(found: Sequence[Region]) -> Floats:
+    """Each region's size, stretch and solidity, scaled so that a step of one is about as telling in each."""
+    return np.array([(np.log(r.patch.area), 2 * np.log(r.stretch), 5 * r.solidity) for r in found]).reshape(-1, 3)
+
+
+def judge(found: Sequence[Region], heat: Floats, grid: Grid, settings: Objects, known: Known | None = None) -> Judged:
     """Choose the objects among some regions.
 
     Args:
         heat: For each cell of the grid, its heat as a share of the peak.
-        seeds: Regions that are known to be objects, because the user drew them.
     """
+    seeds = known.seeds if known else ()
     if not found and not seeds:
         return Judged([], np.empty(0), np.empty(0))
     table = _measure(found, seeds, heat, grid, settings)
-    known = np.arange(len(table.regions)) < len(seeds)
+    drawn = np.arange(len(table.regions)) < len(seeds)
+    if known:
+        unusual = np.abs(forms_of(table.regions)[:, None] - known.forms).sum(axis=2).min(axis=1)
+        table = replace(table, merit=table.merit - settings.example_form_weight * unusual)
     twins = _twins(table)
     merit = table.merit + settings.twin_weight * (
         twins * np.exp(np.minimum(table.merit - table.merit[:, None], 0) / 2)
     ).max(axis=1)
     merit = _parts_before_blocks(table, merit, twins)
-    references = np.flatnonzero(known) if seeds else np.array(table.one_each(merit)[:_REFERENCES])
-    unlike = settings.other_size_weight * np.abs(np.log(table.areas[:, None] / table.areas[references]))
+    references = np.flatnonzero(drawn) if seeds else np.array(table.one_each(merit)[:_REFERENCES])
+    size_weight = settings.example_size_weight if known else settings.other_size_weight
+    unlike = size_weight * np.abs(np.log(table.areas[:, None] / table.areas[references]))
     unlike += settings.other_look_weight * (1 - table.looks @ table.looks[references].T)
     merit = merit + np.log(np.exp(-unlike) @ softmax(merit[references] * (not seeds)))
-    kept = table.one_each(np.where(known, np.inf, merit))
-    bar = _bar(merit[[index for index in kept if not known[index]]], settings)
-    chances = np.where(known, 1.0, sigmoid((merit - bar) / settings.merit_softness))
+    kept = table.one_each(np.where(drawn, np.inf, merit))
+    bar = _bar(merit[[index for index in kept if not drawn[index]]], settings)
+    chances = np.where(drawn, 1.0, sigmoid((merit - bar) / settings.merit_softness))
     kept = [index for index in kept if chances[index] > _LEAST_CHANCE]
     return Judged([table.regions[index] for index in kept], chances[kept], _soundness(table, merit, kept))
 
