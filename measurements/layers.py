@@ -34,13 +34,13 @@ def write_layer(path: Path, shapes: Any) -> Path:
 
 
 def timed(image: Path, text: str, options: dict[str, Any]) -> tuple[float, float, object]:
-    """The seconds to the answer, the seconds to save it, and the answer."""
+    """The processor seconds to the answer, those to save it, and the answer."""
     deixis.segment(np.zeros((9, 9, 3), np.uint8), "all cars", boxes=[])  # The imports are not timed.
-    start = time.perf_counter()
+    start = time.process_time()
     result = deixis.segment(image, text, no_cache=True, **options)
-    answered = time.perf_counter()
+    answered = time.process_time()
     result.save(image.with_suffix(""))
-    return answered - start, time.perf_counter() - answered, result.answer
+    return answered - start, time.process_time() - answered, result.answer
 
 
 def show(name: str, image: Path, text: str, **options: Any) -> float:

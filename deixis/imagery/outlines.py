@@ -9,10 +9,11 @@ from shapely import affinity
 
 from deixis.arrays import Floats
 from deixis.imagery.patch import Patch
-from deixis.imagery.shape import cut_to, geometries_of
+from deixis.imagery.shape import geometries_of, of_dimension
 from deixis.imagery.tracing import made_valid, straightened
 
 _SAMPLES = 20  # For each wall.
+_SLIVER = 0.1  # An outline that has more than this share on a larger given shape lies on it, and is left whole.
 _RECTANGLE = 0.85  # An outline that fills this much of its tightest rectangle becomes a rectangle.
 _LIKE = 0.75  # A squared outline must have this IoU with the one that it replaces.
 _WALL = 0.08  # A wall is at least this share of the square root of its outline's area,
@@ -46,12 +47,11 @@ def _apart(shapes: Any, given: Any) -> Any:
     sliver = given[other] & (rank[other] > rank[one])  # Only what straightening has pushed over a given shape's edge.
     yields = ~given[one] & (areas[other] > 0) & ((rank[other] < rank[one]) | sliver)
     one, other, found = one[yields], other[yields], shapes.copy()
-    for group in np.split(np.arange(len(one)), np.flatnonzero(np.diff(one)) + 1) if len(one) else ():
-        index, rivals = one[group[0]], shapes[other[group]]
-        shared = shapely.area(shapely.intersection(rivals, shapes[index]))
-        rivals = rivals[(shared > 0) & ((rank[other[group]] < rank[index]) | (shared < 0.1 * areas[index]))]
-        if len(rivals) and not (left := cut_to([shapes[index]], shapely.union_all(rivals), keep=False)[0]).is_empty:
-            found[index] = left
+    shared = shapely.area(shapely.intersection(shapes[one], shapes[other]))
+    yields = (shared > 0) & ((rank[other] < rank[one]) | (shared < _SLIVER * areas[one]))
+    for index, rival in zip(one[yields].tolist(), other[yields].tolist(), strict=True):
+        if (left := found[index].difference(shapes[rival])).area:
+            found[index] = of_dimension(left, 2)
     return found
 
 

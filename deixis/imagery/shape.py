@@ -79,6 +79,16 @@ class Shape(Patch):
             return [self]
         return [*as_patches(shapely.get_parts(self.geometry), (self.x + self.width, self.y + self.height))]
 
+    def without(self, others: Sequence[Patch]) -> Patch:
+        """What is left of it outside some others. That is a shape again if they all are."""
+        if not others or any(other.geometry is None for other in others):
+            return super().without(others)
+        left = self.geometry
+        for other in others:
+            left = left.difference(other.geometry)
+        box = [self.x, self.y, self.x + self.width, self.y + self.height]
+        return Shape(left, box) if left.area and left.geom_type != "GeometryCollection" else self
+
     def trimmed(self) -> Patch:
         """Itself."""
         return self

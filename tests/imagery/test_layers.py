@@ -130,6 +130,12 @@ def test_without_outlines_boxes_answer_at_once_and_a_long_outlining_is_announced
     assert "--no-outlines" in deixis.segment(image, "how many cars are there?", boxes=boxes).warnings[0]
 
 
+def test_boxes_that_stand_for_their_objects_share_no_ground():
+    boxes = [{"label": "car", "xyxy": xyxy} for xyxy in ([10, 10, 30, 30], [25, 20, 35, 30])]
+    result = deixis.segment(blank(), "all cars", boxes=boxes, no_outlines=True)
+    assert (sorted(each["area_m2"] for each in result.objects), result.mask.sum()) == ([25, 87.5], 450)
+
+
 @pytest.mark.parametrize("name", ["ships.shp", "ships.fgb", "ships.kml", "ships.geojsonl", "ships.zip", "ships.gdb"])
 def test_any_format_is_read_and_its_name_gives_the_noun(name):
     shapes, image = [shapely.box(*box) for box in SHIPS], blank()
