@@ -14,7 +14,7 @@ from deixis.imagery.shape import geometries_of
 from deixis.notices import warn
 from deixis.program import tree
 from deixis.program.text import show
-from deixis.program.tree import Question
+from deixis.program.tree import Node, Question
 from deixis.selection.relations import relation_field
 from deixis.trace import steps
 
@@ -82,7 +82,17 @@ class _Work(Measuring):
             slack, deviation = max(0.5, _COUNT_SLACK * len(ids)), np.sqrt(np.sum(chances * (1 - chances)))
             edges = (len(ids) + np.array([-slack, slack]) - chances.sum()) / deviation
             self._count_chances.append(float(np.diff(ndtr(edges))[0]))
+        self._report_uncounted(self._whole.runs[-1][0], ids)
         return len(ids)
+
+    def _report_uncounted(self, node: Node, ids: list[int]) -> None:
+        """Warn if a plain count of the user's boxes is lower than their number."""
+        session = self._session
+        if not isinstance(node, tree.Select) or self._whole.region is not None or session.pool.settled:
+            return
+        given = session.finder.named(node.noun) if session.finder.routes[node.noun].detector.traits.complete else []
+        if (left_out := len(given) - len(ids)) > 0:
+            warn(f"The count leaves out {left_out:,} of your boxes, for a low score or for repeating another box.")
 
     def _each(self, node: tree.CountEach | tree.Each) -> Value:
         """The values are listed in the order of the answer's objects, which are the anchors, from left to right."""

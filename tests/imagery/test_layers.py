@@ -118,6 +118,7 @@ def test_slanting_neighbours_are_no_duplicates_and_share_no_pixel(models):
     layer = save_layer("m.gpkg", [*ships, ships[0]], label=["ship"] * 13, score=[0.8, 0.9, 0.85] * 4 + [0.7])
     result = deixis.segment(blank(), "how many ships are there?", boxes=layer)
     assert (result.answer, result.mask.sum()) == (12, sum(each["area_m2"] for each in result.objects) * 4)
+    assert "leaves out 1 of your boxes" in result.warnings[0]
     assert result.mask.sum() == pytest.approx(12 * hull.area, rel=0.05)
 
 
