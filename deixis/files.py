@@ -6,6 +6,7 @@ import json
 import os
 import re
 import time
+import unicodedata
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -117,9 +118,10 @@ def write_whole(path: Path, content: bytes) -> None:
         file.write(content)
 
 
-def slug(text: str) -> str:
-    """A few words that are safe in a path."""
-    return "-".join(re.findall("[a-z0-9]+", text.lower()))[:48].strip("-") or "query"
+def slug(text: str, most: int = 48, otherwise: str = "query") -> str:
+    """A few words that are safe in a path and in an address."""
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
+    return "-".join(re.findall("[a-z0-9]+", plain))[:most].strip("-") or otherwise
 
 
 def new_folder(about: str) -> Path:

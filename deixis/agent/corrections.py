@@ -98,7 +98,7 @@ class Corrector:
 
     def take(self, corrections: Sequence[Correction]) -> None:
         """Take them in order, but only the last threshold, and that at the end, so that it can be lowered again."""
-        self._session.settle()
+        self._session.fix_chances()
         for each in corrections:
             if isinstance(each, Add):
                 self._add(each)
@@ -128,7 +128,7 @@ class Corrector:
         shape: Floats | Patch | None = place
         clicks = [(place[0], place[1], True)] if added.xy else []
         if clicks:
-            real = pool.boxes(id for id in peers if pool.settled.get(id, 1.0) >= 0.5)
+            real = pool.boxes(id for id in peers if pool.fixed_chances.get(id, 1.0) >= 0.5)
             shape = self._remembered(added, lambda: steer.outline_at(session.encoders, session.picture, place, real))
         elif (place[2:] - place[:2] < 1).any():
             raise InputError("That box is empty; draw it around the object.")
@@ -154,6 +154,6 @@ class Corrector:
 
     def _apart(self, patch: Patch, peers: Sequence[int], replaced: int | None) -> Patch:
         """A new outline without the pixels that its real neighbours have."""
-        others = [id for id in peers if id != replaced and self._pool.settled.get(id, 1.0) >= 0.5]
+        others = [id for id in peers if id != replaced and self._pool.fixed_chances.get(id, 1.0) >= 0.5]
         touching = np.flatnonzero(intersection(self._pool.boxes(others), patch.xyxy))
         return patch.without(self._session.outliner.outlines([others[at] for at in touching]))

@@ -86,10 +86,10 @@ class Measuring:
         """Whether a question is about the ground that its objects cover, and so stops at the edge of the scope."""
         if isinstance(node, tree.Area | tree.Rate) or self._scope.region is None:
             return True
-        spread = any(map(self._session.scenes.is_spread, tree.targets(node)))
+        extensive = any(map(self._session.scenes.is_extensive, tree.targets(node)))
         if isinstance(node, tree.Statistic) and node.summary == "total":
-            return node.dimension == "area" or spread
-        return spread and isinstance(node, tree.Exists | tree.Length | tree.Fragmented | tree.Distance)
+            return node.dimension == "area" or extensive
+        return extensive and isinstance(node, tree.Exists | tree.Length | tree.Fragmented | tree.Distance)
 
     def _patches(self, members: Members) -> list[Patch]:
         session = self._session

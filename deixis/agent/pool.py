@@ -70,7 +70,7 @@ class Pool:
         self._successors: dict[int, int] = {}
         self._numbers: dict[int, int] = {}
         self._last_number = 0
-        self.settled: dict[int, float] = {}  # Chances of being real that a person's correction has fixed.
+        self.fixed_chances: dict[int, float] = {}  # Chances of being real that a person's correction has fixed.
 
     def __len__(self) -> int:
         return len(self._all)

@@ -88,7 +88,7 @@ class _Work(Measuring):
     def _report_uncounted(self, node: Node, ids: list[int]) -> None:
         """Warn if a plain count of the user's boxes is lower than their number."""
         session = self._session
-        if not isinstance(node, tree.Select) or self._whole.region is not None or session.pool.settled:
+        if not isinstance(node, tree.Select) or self._whole.region is not None or session.pool.fixed_chances:
             return
         given = session.finder.named(node.noun) if session.finder.routes[node.noun].detector.traits.complete else []
         if (left_out := len(given) - len(ids)) > 0:

@@ -48,7 +48,7 @@ class SceneBuilder:
         self._view = config.view or ("above" if picture.georeference or config.gsd else None)
         self.areas, self._aoi = areas, areas.aoi
         self._known: dict[tuple[Node, frozenset[int], bool], list[int]] = {}
-        self._spread: dict[str, bool] = {}
+        self._extensive: dict[str, bool] = {}
         self._in_aoi: dict[int, int | None] = {}  # What stands for each candidate there: itself, a piece or nothing.
 
     @contextmanager
@@ -90,7 +90,9 @@ class SceneBuilder:
             north=picture.north,
             view=self._view,
             chances=self._chances(source.tolist()),
-            settled=np.array([pool.settled.get(id, np.nan) for id in source.tolist()]) if pool.settled else None,
+            fixed_chances=np.array([pool.fixed_chances.get(id, np.nan) for id in source.tolist()])
+            if pool.fixed_chances
+            else None,
             outlined=self._outlined(program, source.tolist()),
             measured={node: np.isin(source, members) * 1.0 for node, members in measured.items()},
             filled=np.where(final, 1.0, np.nan) if final.any() else None,
@@ -108,16 +110,16 @@ class SceneBuilder:
 
         return Shapes(boxes, outline, exact, final & ~drawn, rough, squaring(self._picture))
 
-    def is_spread(self, noun: str) -> bool:
+    def is_extensive(self, noun: str) -> bool:
         """Whether a noun names land cover or lines, which lie wherever they reach and not only at their centroids."""
-        if noun not in self._spread:
+        if noun not in self._extensive:
             outlines = (self._pool[id].outline for id in self._finder.detect(noun, "normal"))
             lines = any(
                 patch and patch.geometry is not None and shapely.get_dimensions(patch.geometry) == 1
                 for patch in outlines
             )
-            self._spread[noun] = lines or self._finder.routes[noun].detector.traits.final_outlines
-        return self._spread[noun]
+            self._extensive[noun] = lines or self._finder.routes[noun].detector.traits.final_outlines
+        return self._extensive[noun]
 
     def _eligible(self, noun: str) -> list[int]:
         """A noun's candidates in `--aoi`: the objects whose centroids it holds, and its parts of regions and lines."""
@@ -126,7 +128,7 @@ class SceneBuilder:
             return ids
         new = {id: pool[id].outline for id in ids if id not in self._in_aoi}
         outlined = {id: patch for id, patch in new.items() if patch}
-        cut = list(outlined) if self.is_spread(noun) else []
+        cut = list(outlined) if self.is_extensive(noun) else []
         middles = dict(zip(new, centres(pool.boxes(new)), strict=True))
         middles |= dict(zip(outlined, centroids(list(outlined.values())), strict=True))
         inside = shapely.intersects_xy(self._aoi, *np.reshape(list(middles.values()), (-1, 2)).T)
@@ -153,7 +155,7 @@ class SceneBuilder:
             for id, piece in pieces
         ]  # fmt: skip
         new = self._finder.add(found, noun, steps.CUT, in_play=False)
-        self._pool.settled |= dict.fromkeys(new, 1.0)
+        self._pool.fixed_chances |= dict.fromkeys(new, 1.0)
         return new
 
     def _chances(self, ids: list[int]) -> Floats | None:

@@ -228,7 +228,7 @@ class Session:
         pool, outline = self.pool, shape if isinstance(shape, Patch) else None
         old = [] if replaces is None else [replaces]
         label = pool[old[0]].label if old else self.finder.label_for(noun)
-        self.settle()
+        self.fix_chances()
         traits = Traits(complete=True, gives_chances=True, final_outlines=outline is not None)
         new = Candidate(label, shape.xyxy if isinstance(shape, Patch) else shape, 1.0, outline, traits)
         change = (
@@ -240,15 +240,15 @@ class Session:
         (id,) = self.finder.enter([replace(new, columns=pool[old[0]].columns) if old else new], step)
         if old:
             pool.succeed(old[0], id)
-        pool.settled[id], self._choice = 1.0, None
+        pool.fixed_chances[id], self._choice = 1.0, None
         return id
 
     def require(self, score: float) -> None:
         """Take every find that is at least this sure as real, and drop the rest. A second box on one stays doubted."""
         scene, pool = self._whole_scene(), self.pool
         trusting = scene.settings.model_copy(update={"doubt_score": 0.0})
-        alone = replace(scene, settings=trusting, chances=None, settled=None).presence
-        pool.settled |= {
+        alone = replace(scene, settings=trusting, chances=None, fixed_chances=None).presence
+        pool.fixed_chances |= {
             id: 1.0 if pool[id].traits.complete and pool[id].score == 1 else chance
             for id, chance in zip(scene.source.tolist(), alone.tolist(), strict=True)
         }
@@ -257,14 +257,14 @@ class Session:
         self.recorder.add(steps.Correction(action="threshold", change=change, replaces=unsure))
         self._choice = None
 
-    def settle(self) -> None:
+    def fix_chances(self) -> None:
         """Fix each candidate's chance of being real as it is now.
 
         That chance is relative to the best of its label, so dropping or adding one would otherwise change the others.
         """
-        if self.pool.active - self.pool.settled.keys():
+        if self.pool.active - self.pool.fixed_chances.keys():
             scene = self._whole_scene()
-            self.pool.settled |= dict(zip(scene.source.tolist(), scene.presence.tolist(), strict=True))
+            self.pool.fixed_chances |= dict(zip(scene.source.tolist(), scene.presence.tolist(), strict=True))
 
     def _whole_scene(self) -> Scene:
         return self.scene(tree.any_of([tree.Select(noun=noun) for noun in self.finder.routes]))

@@ -1,7 +1,7 @@
 """Gets a second opinion on a doubtful choice.
 
 A capable vision-language model (VLM) may reject a choice or prefer another. A weak one that the user has named may only
-break a tie. Otherwise, an object that was found by its name is judged on a close crop, and may be rejected.
+break a tie. If the user asks for it, an object that was found by its name is judged on a close crop instead.
 """
 
 from collections.abc import Callable, Mapping
@@ -74,10 +74,12 @@ class Verifier:
         settings = self._settings
         doubted = [id for id in marks.ids.values() if id in chances][: settings.most_verified]
         reason = self._needless(confidence, doubted, group)
-        capable = not reason and is_capable(self._models)
-        if not (reason or capable or self._models.config.vlm or self._models.holds("vlm")):
+        if not reason and settings.verify == "crop":
             if self._pool[chosen[0]].traits.reads_nouns:
                 return self._review_crop(chosen[0], confidence)
+            reason = "only an object that was found by its name can be judged on a crop"
+        capable = not reason and is_capable(self._models)
+        if not (reason or capable or self._models.config.vlm or self._models.holds("vlm")):
             reason = "there is no model that could tell these candidates apart"
         if not (reason or capable):
             doubted = [id for id in doubted if chances[id] >= settings.tie_share * chances[doubted[0]]]

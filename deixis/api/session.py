@@ -137,7 +137,7 @@ class Session:
         """Take candidates out of play, so that no program chooses, counts or refers to them."""
         with self._acting() as query:
             if ids := self._ids(marks):
-                query.settle()
+                query.fix_chances()
                 query.reject(ids)
                 self._outcome, self._corrected = None, True
 

@@ -70,9 +70,9 @@ class Screen(BaseModel):
         for thing, id, path in zip(screen.objects, chosen, outlines_of(done.placed), strict=True):
             thing.xyxy, thing.path = Named.of(session, id).xyxy, path
         if session.finder.routes:
-            session.settle()
-        real = {id for id in pool.active if pool.settled[id] >= 0.5}
-        others = sorted(pool.active - set(chosen), key=lambda id: -pool.settled[id])[:_MOST_OTHERS]
+            session.fix_chances()
+        real = {id for id in pool.active if pool.fixed_chances[id] >= 0.5}
+        others = sorted(pool.active - set(chosen), key=lambda id: -pool.fixed_chances[id])[:_MOST_OTHERS]
         screen.others = [Thing(**dict(Named.of(session, id)), score=pool[id].score, real=id in real) for id in others]
         if any(pool[id].score < 1 for id in pool.active | pool.rejected):
             screen.least_score = min((pool[id].score for id in real), default=1.0)

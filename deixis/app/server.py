@@ -22,8 +22,9 @@ from deixis.app.guard import guard
 from deixis.app.screen import Screen
 from deixis.app.service import Service
 from deixis.app.uploads import PREVIEW_SIDE
-from deixis.app.workspace import ID, PREVIEW, Image, Layer, Query, Scale, Unknown, View, file_name, new_id, slug
+from deixis.app.workspace import ID, PREVIEW, Image, Layer, Query, Scale, Unknown, View, file_name, new_id
 from deixis.errors import InputError
+from deixis.files import slug
 from deixis.imagery.annotations import Box
 from deixis.outputs.folder import OUR_FILES, unwritable
 from deixis.trace.page import render
@@ -216,5 +217,5 @@ def _serve_queries(app: FastAPI, service: Service) -> None:
             raise Unknown("That query has no such file.")
         request = service.query(id).request
         image = service.workspace.recorded_image(request.image)
-        parts = (Path(image.file).stem if image else "", slug(request.text, 60), name)
+        parts = (Path(image.file).stem if image else "", slug(request.text, 60, ""), name)
         return FileResponse(path, filename="-".join(filter(None, parts)), content_disposition_type="inline")

@@ -8,7 +8,6 @@ import re
 import secrets
 import shutil
 import time
-import unicodedata
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Literal, TypeVar
@@ -17,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from deixis.agent.corrections import Correction
 from deixis.errors import InputError
-from deixis.files import write_whole
+from deixis.files import slug, write_whole
 from deixis.imagery.annotations import Box
 from deixis.notices import warn
 from deixis.outputs.folder import unwritable
@@ -99,15 +98,9 @@ class Query(BaseModel):
         self.steps.append({"kind": step.kind, "summary": step.summary(), "seconds": step.seconds})
 
 
-def slug(text: str, most: int = 40) -> str:
-    """A few words that are safe in a path and in an address."""
-    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
-    return "-".join(re.findall("[a-z0-9]+", plain))[:most].strip("-")
-
-
 def new_id(about: str, otherwise: str) -> str:
     """A name for a new folder."""
-    return f"{slug(about) or otherwise}-{secrets.token_hex(5)}"
+    return f"{slug(about, 40, otherwise)}-{secrets.token_hex(5)}"
 
 
 def file_name(given: str) -> str:

@@ -10,7 +10,7 @@ from deixis.config.section import Number, Positive, Section, Share, setting
 class Agent(Section):
     """The loop and its budgets."""
 
-    verify: Literal["off", "each", "choice"] = setting("each", "How a doubtful answer is checked.")
+    verify: Literal["off", "each", "choice", "crop"] = setting("each", "How a doubtful answer is checked.")
     accept: Share = setting(0.5, "An answer with this confidence is not checked.")
     refinements: Annotated[int, Field(ge=0)] = setting(1, "With 0, a rough outline or a VLM's box is never redrawn.")
     steps: Number = setting(12, "The most tool calls that the model policy may make.")

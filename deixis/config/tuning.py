@@ -139,6 +139,7 @@ class LandCover(Section):
 
     tile: Annotated[int, Field(ge=64, le=2048)] = 532
     colour_weight: Weight = 0.5  # Of a cell's colour, beside its features.
+    soundness: Share = 0.5  # The chance that a class which is mapped from examples is about right.
     other_below: float = 0.05  # Unlabelled ground less like every example than this is a class of its own.
 
 

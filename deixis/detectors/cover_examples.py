@@ -20,6 +20,7 @@ from deixis.imagery.picture import Picture
 from deixis.imagery.tiles import tiles
 from deixis.models.cache import Arrays
 from deixis.models.encoders import Encoders, unit
+from deixis.notices import warn
 from deixis.progress import track
 
 _MOST_CELLS = 1500  # Of each class.
@@ -41,6 +42,8 @@ class CoverFromExamples:
 
     def classes(self, picture: Picture) -> Classes:
         """The likeliest class of each pixel."""
+        if len(self.names) < 3:
+            warn("Only one class has examples, so other ground may be taken for it. Give examples of the rest too.")
         seen = []
         for source, boxes in track(self._sources.on(picture), "Reading the examples"):
             drawn_on = source if isinstance(source, Picture) else self._read(source)

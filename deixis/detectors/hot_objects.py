@@ -14,7 +14,7 @@ from deixis.config import Objects
 from deixis.detectors import candidates, regions
 from deixis.detectors.merit import Judged, Known, judge
 from deixis.detectors.regions import Region
-from deixis.geometry import centres, iou
+from deixis.geometry import centres, iou, ramp
 from deixis.imagery.picture import Picture
 from deixis.imagery.tiles import tiles
 from deixis.models.encoders import Encoders, Grid
@@ -24,6 +24,7 @@ from deixis.progress import track
 _LEAST_SPACING = 1.2  # The cells between two prompts.
 _BLOB_LEVELS, _BLOBS_EACH = (0.5, 0.75), 6
 _VIEW_OBJECTS = 16  # A closer view is this many objects wide.
+_COLD = 0.25  # This share of a crowded picture is taken to be ground.
 _UNEXPLAINED = 0.25  # The share of the hot cells that must be left over for a closer look.
 
 
@@ -51,7 +52,9 @@ def objects_in(
     found = _prompted(encoders, picture, view, points, _blobs(heat, grid))
     judged = judge(found, heat, grid, settings, known)
     if (judged.chances > 0.5).sum() >= settings.crowd:
-        heat = np.minimum(heat / _usual_heat(judged, heat, grid), 1)  # A crowd's hottest is no measure of the rest.
+        # A crowd's hottest member is no measure of the rest, and a crowd warms even the ground between its members.
+        cold = np.quantile(heat, _COLD)
+        heat = ramp(heat, cold, max(_usual_heat(judged, heat, grid), cold + 0.1))
     if closer := _look_closer(encoders, picture, heat, grid, judged, settings):
         return judge(found + closer, heat, grid, settings, known)
     return judged
@@ -60,7 +63,7 @@ def objects_in(
 def _usual_heat(judged: Judged, heat: Floats, grid: Grid) -> float:
     likely = (region for region, chance in zip(judged.regions, judged.chances, strict=True) if chance > 0.5)
     covers = (grid.cover_near(region.patch) for region in likely)
-    return max(float(np.median([(heat[place] * cover).sum() / (cover.sum() + 1e-9) for place, cover in covers])), 0.1)
+    return float(np.median([(heat[place] * cover).sum() / (cover.sum() + 1e-9) for place, cover in covers]))
 
 
 def _prompted(encoders: Encoders, picture: Picture, view: Ints, *prompts: Floats) -> list[Region]:

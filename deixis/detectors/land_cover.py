@@ -125,12 +125,16 @@ def patches_of(mask: Mask, label: str) -> list[Patch]:
 
 
 class Cover(Detector):
-    """A detector over a class map. Its outlines are final, and it misses nothing."""
+    """A detector over a class map. Its outlines are final, and it misses nothing.
+
+    Args:
+        soundness: The chance that the map of a class is about right.
+    """
 
     traits = Traits(complete=True, final_outlines=True)
 
-    def __init__(self, source: ClassMap) -> None:
-        self.source, self.name = source, source.name
+    def __init__(self, source: ClassMap, soundness: float = 1.0) -> None:
+        self.source, self.name, self._soundness = source, source.name, soundness
         self.labels = set(source.names) - {""}
         self._unions: dict[str, list[str]] = {}
         self._last: tuple[Picture, Classes] | None = None
@@ -161,5 +165,6 @@ class Cover(Detector):
             patches = patches_of(wanted[classes], label)
             if isinstance(self.source, ClassRaster):
                 self.source.report(picture, names)
-            found.append(candidates.from_patches(patches, np.ones(len(patches)), label))
+            sure = np.ones(len(patches))
+            found.append(candidates.from_patches(patches, sure, label, sure * self._soundness))
         return candidates.merge(found)

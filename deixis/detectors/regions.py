@@ -55,8 +55,8 @@ def stability(logits: Floats) -> Floats:
 def stretch(patch: Patch) -> float:
     """Length over width, at any rotation."""
     moments = cv2.moments(patch.mask.astype(np.uint8), binaryImage=True)
-    spread = np.array([[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]]) / moments["m00"]
-    narrow, wide = np.linalg.eigvalsh(spread + np.eye(2) / 12)
+    covariance = np.array([[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]]) / moments["m00"]
+    narrow, wide = np.linalg.eigvalsh(covariance + np.eye(2) / 12)
     return float(np.sqrt(wide / narrow))
 
 

@@ -160,6 +160,8 @@ def read_position(parser: Parser, phrase: Description, depth: int, negated: bool
     spot = parser.spot()
     if spot is None or (article and not _ends_place(parser, phrase)):
         return False
+    if (preposition, article) == ("in", "the") and phrase.words and _last_noun(parser):  # "in the left parcel"
+        return False
     if phrase.rank and parser.peek() == "to" and lex.SIDES.get(parser.peek(1)) == lex.OPPOSITES.get(spot.place, ""):
         parser.at += 2  # "the second car, left to right"
         phrase.rank_by(spot.place)
@@ -188,6 +190,13 @@ def read_position(parser: Parser, phrase: Description, depth: int, negated: bool
     node = anchor.as_rest_of(phrase).program()
     phrase.clauses.append(Clause("relate", {"relation": relation, "anchor": node}, negated))
     return True
+
+
+def _last_noun(parser: Parser) -> bool:
+    """Whether one more word ends the clause, and could be a noun that the thesaurus lacks."""
+    word = parser.peek()
+    plain = word.isalpha() and word not in lex.CLOSED | lex.FRAMES and not word.endswith(("ing", "ed", "ly"))
+    return plain and parser.peek(1) in ("", *lex.PUNCTUATION)
 
 
 def _ordinal_ahead(parser: Parser, then: str | None = None) -> bool:

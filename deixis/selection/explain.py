@@ -142,7 +142,7 @@ def probes(scene: Scene, extent: Floats, cells: int = CELLS) -> Scene:
         filled=None,
         outlined=None,
         shapes=None,
-        settled=None,
+        fixed_chances=None,
     )
 
 

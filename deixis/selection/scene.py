@@ -33,7 +33,7 @@ class Scene:
         filled: 1 for each candidate whose outline is final; else NaN. Unless it has a score, it is surely real.
         outlined: Each candidate's area, length and width in pixels, where it has been outlined; else NaN.
         chances: The chance that each candidate is real, where its detector says so; else NaN.
-        settled: The chance that each is real, where a person has fixed it; else NaN.
+        fixed_chances: The chance that each is real, where a person has fixed it; else NaN.
         view: "above" or "ground", if the user or a georeference says how the picture is seen.
         shapes: The candidates' shapes, if any of them has one that is known for sure.
     """
@@ -51,7 +51,7 @@ class Scene:
     filled: Floats | None = None
     outlined: Floats | None = None
     chances: Floats | None = None
-    settled: Floats | None = None
+    fixed_chances: Floats | None = None
     view: str | None = None
     shapes: "Shapes | None" = None
 
@@ -103,7 +103,9 @@ class Scene:
         if self.filled is not None:
             modelled = False if self.chances is None else ~np.isnan(self.chances)  # The doubt is in the confidence.
             chance = np.where(~np.isnan(self.filled) & ((self.scores >= 1) | modelled), 1.0, chance)
-        return chance if self.settled is None else np.where(np.isnan(self.settled), chance, self.settled)
+        return (
+            chance if self.fixed_chances is None else np.where(np.isnan(self.fixed_chances), chance, self.fixed_chances)
+        )
 
     @cached_property
     def extents(self) -> Floats:
@@ -130,8 +132,8 @@ class Scene:
         return replace(
             self, xyxy=some(self.xyxy), scores=some(self.scores), source=some(self.source), filled=some(self.filled),
             labels=tuple(self.labels[index] for index in indices.tolist()), outlined=some(self.outlined),
-            named={noun: some(fits) for noun, fits in self.named.items()}, chances=None, settled=some(self.presence),
-            measured={node: some(holds) for node, holds in self.measured.items()},
+            named={noun: some(fits) for noun, fits in self.named.items()}, chances=None,
+            measured={node: some(holds) for node, holds in self.measured.items()}, fixed_chances=some(self.presence),
             shapes=self.shapes and self.shapes.only(indices),
         )  # fmt: skip
 

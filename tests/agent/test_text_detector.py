@@ -1,5 +1,7 @@
 """The `text` and examples detectors, on models that read flat colours."""
 
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
@@ -110,3 +112,14 @@ def test_objects_that_were_not_marked_are_not_taken_for_ground():
 
 def test_the_former_name_of_the_detector_still_works():
     assert boxes_of(deixis.segment(harbour(), "the leftmost ship", detector="proposals")) == FLEET[:1]
+
+
+@pytest.mark.parametrize(("verify", "found"), [("each", FLEET[0]), ("crop", FLEET[1])])
+def test_a_winner_whose_crop_shows_something_else_is_replaced(by_text, verify, found):
+    def score(crops, names):
+        shown = next(verdicts)
+        return np.array([[20.0 * (name == shown) for name in names]])
+
+    verdicts, by_text["scorer"] = iter(["road", "ship"]), SimpleNamespace(name="scorer", score=score)
+    result = deixis.segment(harbour(), "the leftmost ship", config={"agent": {"verify": verify, "accept": 1.0}})
+    assert boxes_of(result) == [found]

@@ -96,6 +96,7 @@ def test_a_number_is_read_however_it_is_written(distance):
         ("how many trees per hectare?", 'density(select("tree"), ha)'),
         ("what is the area of forest in each parcel?", 'each(area(select("forest"), m2), select("parcel"))'),
         ("which is bigger, the lake or the forest?", 'greater(share(select("lake")), share(select("forest")))'),
+        ("count the wells in the left parcel", 'count(relate(select("well"), inside, at(select("parcel"), left)))'),
         ("how many trails are there?", 'count(select("trail"))'),
         (
             "what fraction of houses have a pool?",
