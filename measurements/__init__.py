@@ -1,1 +1,1 @@
-"""Speed, memory and accuracy measurements. Run one with `python -m bench.NAME --help`."""
+"""Speed, memory and accuracy measurements. Run one with `python -m measurements.NAME --help`."""

@@ -128,15 +128,14 @@ def _bar(merits: Floats, settings: Objects) -> float:
     """The merit at which a region is as likely false as real.
 
     It starts a little under the best, and sinks as far as the regions above it vary. Airplanes on an apron score
-    alike and stand clear of all else, so it stays high. Trees come in every size and shade, so it goes lower. The more
-    objects there are, the further the worst of them strays: about the root of 2 ln n standard deviations.
+    alike and stand clear of all else, so it stays high. Trees come in every size and shade, so it goes lower.
     """
     if not len(merits):
         return 0.0
     bar = merits.max() - settings.merit_gap
     for _ in range(10):
         above = merits[merits > bar]
-        reach = max(settings.merit_deviations, np.sqrt(2 * np.log(len(above)))) * max(above.std(), 1)
+        reach = settings.merit_deviations * max(above.std(), 1)
         bar = min(bar, max(above.mean() - reach, merits.max() - _WIDEST_GAP))
     return float(bar)
 

@@ -30,7 +30,8 @@ class SiglipImages:
             _check_family(folder)
             self._model = weights(SiglipVisionModel, folder, device, half=True)
         self.side: int = self._model.config.image_size
-        self._head = getattr(self._model, "vision_model", self._model).head
+        tower = getattr(self._model, "vision_model", self._model)
+        self._head, tower.use_head = tower.head, False  # On a batch it copies its weights for every patch.
 
     @torch.inference_mode()
     def embed(self, images: Sequence[Pixels]) -> tuple[Floats, Floats]:
@@ -39,7 +40,7 @@ class SiglipImages:
         for start in range(0, len(images), self._batch):
             batch = torch.from_numpy(np.stack(images[start : start + self._batch])).to(self._device)
             output = self._model(pixel_values=(batch.permute(0, 3, 1, 2) / 127.5 - 1).to(self._model.dtype))
-            wholes.append(_unit(output.pooler_output))
+            wholes += [_unit(self._head(tokens[None])) for tokens in output.last_hidden_state]
             patches.append(_unit(self._pooled_alone(output.last_hidden_state)))
         return np.concatenate(wholes), np.concatenate(patches).reshape(len(images), across, across, -1)
 
