@@ -24,7 +24,7 @@ def main(outcomes: Path = Path("runs/accuracy"), out: Path = Path("docs/images/c
     for confidence, share, count in points:
         axes.annotate(f"{count}", (confidence, share), (6, -12), textcoords="offset points")
         print(f"{count} answers with a mean confidence of {confidence:.2f}: {share:.0%} are right")
-    axes.set(xlabel="Confidence", ylabel="Share of the answers that are right", xlim=(0, 1), ylim=(0, 1.03))
+    axes.set(xlabel="Confidence", ylabel="Share of the answers that are right", xlim=(0, 1), ylim=(-0.08, 1.03))
     figure.savefig(out, dpi=100)
 
 
