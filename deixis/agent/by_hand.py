@@ -35,7 +35,7 @@ class Doubts:
 
 def numbered(session: Session, ids: Iterable[int]) -> list[int]:
     """Some candidates from left to right. Those that have no mark yet get one, in that order."""
-    ordered = sorted(ids, key=lambda id: session.pool[id].xyxy.tolist())
+    ordered = session.pool.left_to_right(ids)
     for id in ordered:
         session.pool.number(id)
     return ordered

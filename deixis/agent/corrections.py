@@ -14,12 +14,12 @@ from deixis.agent.session import Session
 from deixis.arrays import Floats
 from deixis.errors import InputError
 from deixis.geometry import areas, intersection, iou
+from deixis.imagery.boxes import Four
 from deixis.imagery.patch import Patch
 from deixis.notices import warn
 from deixis.tools import steer
 from deixis.tools.steer import Click
 
-Four = tuple[float, float, float, float]
 _HELD = 0.7  # A candidate is the one that a box means if it holds this much of that box.
 _SLACK = np.array([-0.5, -0.5, 0.5, 0.5])  # So that a point and a level line have boxes too.
 _SAME = 0.5  # An added object takes the place of a candidate that it overlaps by this much.

@@ -9,7 +9,6 @@ from deixis.agent.findings import Findings
 from deixis.agent.plan import Outcome
 from deixis.agent.session import Session
 from deixis.config import Config
-from deixis.program import tree
 from deixis.program.load import load_program
 from deixis.program.tree import Program
 from deixis.trace import steps
@@ -33,8 +32,7 @@ def decide_again(
         compile_text(session)
     pool, current = session.pool, session.plan.question or session.plan.program
     if current and (corrections or findings.rejected or findings.preferred):
-        for noun in tree.nouns(current):
-            session.detect(noun) or session.detect(noun, "thorough")
+        session.find_nouns(current)
         if rejected := [id for each in findings.rejected if (id := each.among(session)) in pool.active]:
             pool.reject(rejected)
             session.recorder.add(

@@ -12,13 +12,14 @@ import numpy as np
 import supervision as sv
 from pydantic import BaseModel
 
-from deixis.agent.corrections import Four, Named
+from deixis.agent.corrections import Named
 from deixis.agent.plan import Outcome
 from deixis.agent.pool import Candidate
 from deixis.agent.session import Session
 from deixis.arrays import Floats
 from deixis.detectors import candidates
 from deixis.detectors.protocol import Detector, Effort, Route, Router, Traits
+from deixis.imagery.boxes import Four
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.notices import warn

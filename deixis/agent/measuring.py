@@ -39,11 +39,6 @@ class Value:
         return float(f"{self.value:.8g}") if isinstance(self.value, float) else self.value
 
 
-def left_to_right(session: Session, ids: list[int]) -> list[int]:
-    """Candidates in the order in which a list of values names them."""
-    return sorted(ids, key=lambda id: session.pool[id].xyxy.tolist())
-
-
 def _report_lines(node: Question, patches: list[Patch]) -> None:
     """Warn where a question assumes more than a line or a point can say."""
     thin = sum(patch.geometry is not None and not patch.geometry.area for patch in patches)
@@ -150,7 +145,7 @@ class Measuring:
         return measure.known_area(picture, ground, region, next((m for m in masks if m is not None), None), exact=exact)
 
     def _statistic(self, node: tree.Statistic, patches: dict[int, Patch], scale: str) -> Value:
-        ids, ground = left_to_right(self._session, list(patches)), self._session.ground()
+        ids, ground = self._session.pool.left_to_right(patches), self._session.ground()
         size = (units.SQUARE_METRES | units.METRES)[node.unit]
         values = [measure.DIMENSIONS[node.dimension](patches[id], ground) / size for id in ids]
         if node.summary == "each":

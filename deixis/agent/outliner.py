@@ -32,7 +32,7 @@ class _Family:
 
     def __init__(self, ids: Sequence[int], pool: Pool, picture: Picture, encoders: Encoders) -> None:
         config, boxes, scores = encoders.models.config, pool.boxes(ids), np.array([pool[id].score for id in ids])
-        final, likely = np.array([_is_final(pool[id]) for id in ids]), scores >= scores.max() / 2
+        final, likely = np.array([pool[id].is_final for id in ids]), scores >= scores.max() / 2
         self._crowd, self._settings = (likely & ~final).sum() > config.segmentation.most_zoomed, config.segmentation
         self._picture, self._open = picture, (np.array(ids)[~final].tolist(), boxes[~final])
         self.keeps_outlines = self._crowd or not config.agent.refinements
@@ -55,10 +55,6 @@ class _Family:
             self._picture, boxes, settings.zoom, settings.crowd_zoom if self._crowd else settings.shared_zoom
         )
         return {ids[index]: tuple(window.tolist()) for window, members in plan for index in members}
-
-
-def _is_final(candidate: Candidate) -> bool:
-    return candidate.outline is not None and candidate.traits.final_outlines
 
 
 def _bounded(patch: Patch, candidate: Candidate) -> Patch:
@@ -89,7 +85,7 @@ class Outliner:
     def outlines(self, ids: Sequence[int]) -> list[Patch]:
         """The candidates' masks. Those of siblings never overlap, unless the user gave both."""
         for id in ids:
-            if (patch := self._pool[id].outline) and self._pool[id].traits.final_outlines:
+            if (patch := self._pool[id].outline) and self._pool[id].is_final:
                 self._final[id] = patch
         new = [id for id in dict.fromkeys(ids) if id not in self._final]
         self._draw({*new, *(other for id in new for other in self._family(id).before[id])})
@@ -104,9 +100,7 @@ class Outliner:
         Where those of different labels overlap, the smaller has the pixels. A shape that the user gave loses none.
         """
         patches, labels = self.outlines(ids), [self._pool[id].label for id in ids]
-        given = [
-            patch.geometry is not None and _is_final(self._pool[id]) for id, patch in zip(ids, patches, strict=True)
-        ]
+        given = [patch.geometry is not None and self._pool[id].is_final for id, patch in zip(ids, patches, strict=True)]
         if len(set(labels)) < 2 or all(given):
             return patches
         shapes, sizes = shapely.box(*np.array([patch.xyxy for patch in patches]).T), Ground(np.eye(2)).areas(patches)
@@ -132,7 +126,7 @@ class Outliner:
         boxed = []
         for id in sorted(ids - self._drawn.keys()):
             patch = self._pool[id].outline
-            if patch and (_is_final(self._pool[id]) or not self._draws):
+            if patch and (self._pool[id].is_final or not self._draws):
                 self._drawn[id] = patch
             elif patch and patch.geometry is None and self._family(id).keeps_outlines:
                 self._drawn[id] = segment.on_data(patch, self._picture)
@@ -176,5 +170,5 @@ class Outliner:
     def is_cheap(self, ids: Sequence[int]) -> bool:
         """Whether these can all be outlined just to be measured."""
         outlines = ((self._pool[id], self._pool[id].outline) for id in ids if id not in self._drawn)
-        undrawn = sum(patch is None or not (patch.geometry is None or _is_final(each)) for each, patch in outlines)
+        undrawn = sum(patch is None or not (patch.geometry is None or each.is_final) for each, patch in outlines)
         return undrawn <= self._settings.most_measured or not self._draws

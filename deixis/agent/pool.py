@@ -40,6 +40,11 @@ class Candidate:
     unprompted: bool = False
     columns: Mapping[str, Any] | None = None
 
+    @property
+    def is_final(self) -> bool:
+        """Whether it has an outline that SAM does not draw again."""
+        return self.outline is not None and self.traits.final_outlines
+
 
 def listed(found: "sv.Detections", traits: Traits) -> list[Candidate]:
     """A detector's output, one candidate at a time."""
@@ -103,6 +108,10 @@ class Pool:
             again = iou(self.boxes(ids)[:, None], refused).max(axis=1, initial=0) > _SAME_BOX
             self._active.update(id for id, seen in zip(ids, again, strict=True) if not seen)
         return ids
+
+    def left_to_right(self, ids: Iterable[int]) -> list[int]:
+        """Some candidates in the order in which they are marked, and in which a list of values names them."""
+        return sorted(ids, key=lambda id: self._all[id].xyxy.tolist())
 
     def siblings(self, id: int) -> list[int]:
         """The candidates that were found together with this one and have its label, itself included."""

@@ -5,7 +5,7 @@ import shapely
 from scipy.special import ndtr
 
 from deixis.agent import zones
-from deixis.agent.measuring import Measuring, Value, left_to_right
+from deixis.agent.measuring import Measuring, Value
 from deixis.agent.plan import Outcome
 from deixis.agent.scopes import Whole
 from deixis.agent.session import Session
@@ -107,7 +107,7 @@ class _Work(Measuring):
         else:
             counts = self._counts_by_fit(node, anchors)
             self.answers = [ZoneAnswer(zone, count, "count") for zone, count in zip(places, counts, strict=True)]
-        by_id, order = dict(zip(anchors, self.answers, strict=True)), left_to_right(session, anchors)
+        by_id, order = dict(zip(anchors, self.answers, strict=True)), session.pool.left_to_right(anchors)
         values = (by_id[id].answer for id in order)
         listed = ", ".join(
             f"{value:.6g}" if isinstance(value, float) else "none" if value is None else str(value) for value in values

@@ -77,7 +77,7 @@ class SceneBuilder:
         scene = Scene.build(pool.boxes(ids), scores, labels, picture.size_wh, named, self._settings)
         source = ids[scene.source]
         found = [pool[id] for id in source.tolist()]
-        final = np.array([each.outline is not None and each.traits.final_outlines for each in found], bool)
+        final = np.array([each.is_final for each in found], bool)
 
         def look(attribute: str, id: int) -> float | None:
             return looks.truth(attribute, picture, pool[id].xyxy, self._outliner.sketched(id))
@@ -194,16 +194,19 @@ class SceneBuilder:
                 measured[node] = self._known[key]
         return measured
 
-    def _members(self, node: Node) -> list[int]:
+    def members(self, node: Node) -> list[int]:
+        """What a set holds, as a question would measure it. Its choice leaves no step in the trace."""
         return list(choose(asked := tree.as_measured(node), self.scene(asked)).chosen)
+
+    def members_anywhere(self, node: Node) -> list[int]:
+        """The same on the whole picture, whatever `--aoi` is."""
+        with self.everywhere():
+            return self.members(node)
 
     def _anchors(self, node: tree.Within | tree.Beyond | tree.Clip) -> tuple[list[int], list[Any]]:
         """The anchors, and the shapes of those of a layer that lie off the picture but within reach of it."""
-        with self.everywhere():
-            anchors, plain = (
-                self._members(node.anchor),
-                node.anchor.of if isinstance(node.anchor, tree.All) else node.anchor,
-            )
+        anchors = self.members_anywhere(node.anchor)
+        plain = node.anchor.of if isinstance(node.anchor, tree.All) else node.anchor
         if not isinstance(plain, tree.Select) or plain.noun in tree.targets(node):
             return anchors, []
         route, margin = self._finder.routes[plain.noun], node.metres / self._ground().least_step
@@ -233,7 +236,7 @@ class SceneBuilder:
         return kept, f"of {len(ids):,}, against {counted(len(anchors), 'anchor')}"
 
     def _cut(self, node: tree.Clip | tree.Part) -> tuple[list[int], str]:
-        ids = self._members(node.of)
+        ids = self.members(node.of)
         patches, picture, left = self._outliner.outlines(ids), self._picture, list[Patch | None]()
         if isinstance(node, tree.Part):
             left = measure.in_place(patches, node.place, picture)

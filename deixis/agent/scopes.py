@@ -4,7 +4,6 @@ An object belongs where its centroid lies, but an area or a length is cut at the
 """
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
@@ -80,10 +79,7 @@ class Whole:
             return self._run(node)
 
     def _run(self, node: Node) -> list[int]:
-        """What was not found is looked for once more, harder, as the ladder does."""
-        for noun in tree.nouns(node):
-            if not self.session.detect(noun):
-                self.session.detect(noun, "thorough")
+        self.session.find_nouns(node)
         self.runs.append((node, choice := self.session.execute(tree.as_measured(node))))
         return list(choice.chosen)
 
@@ -131,9 +127,8 @@ class Zoning:
 
     def _dealt(self, node: Node, cut: bool) -> "_Dealt":
         if (node, cut) not in self._sets:
-            session, program = self._session, tree.as_measured(node)
-            with session.scenes.everywhere() if cut else nullcontext():
-                ids = list(choose(program, session.scene(program)).chosen)
+            session = self._session
+            ids = session.scenes.members_anywhere(node) if cut else session.scenes.members(node)
             self._sets[node, cut] = _Dealt(self, ids, session.segment(ids))
         return self._sets[node, cut]
 

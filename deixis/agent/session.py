@@ -146,6 +146,12 @@ class Session:
         """Find the candidates for a noun, and return their ids."""
         return self.finder.detect(noun, effort)
 
+    def find_nouns(self, program: Program) -> None:
+        """Detect each of a program's nouns. One that is not found is looked for once more, harder."""
+        for noun in tree.nouns(program):
+            if not self.detect(noun):
+                self.detect(noun, "thorough")
+
     def scene(self, program: Node) -> Scene:
         """The candidates as the executor would see them for a program."""
         return self.scenes.scene(program)
@@ -180,7 +186,7 @@ class Session:
             if not (ids := [id for id in (*ranked, *sorted(active)) if id in active]):
                 raise Refused("There are no candidates to mark; call detect.")
         shown = list(dict.fromkeys(ids))[: self.config.agent.most_marks]
-        for id in sorted(shown, key=lambda id: pool[id].xyxy.tolist()):
+        for id in pool.left_to_right(shown):
             pool.number(id)
         numbered = {pool.number(id): id for id in shown}
         image = cache(partial(mark.draw_marks, self.picture, {n: pool[id].xyxy for n, id in numbered.items()}))

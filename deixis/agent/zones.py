@@ -19,7 +19,6 @@ from deixis.notices import warn
 from deixis.program import tree
 from deixis.program.tree import Node, Question
 from deixis.progress import track
-from deixis.selection.search import choose
 
 _EACH = re.compile(r"\b(in|inside|within|on|for|of) (each|every)\b|\bper\b", re.IGNORECASE)
 
@@ -40,15 +39,9 @@ def zones_of(session: Session, ids: Sequence[int]) -> list[Zone]:
     return zones
 
 
-def members_anywhere(session: Session, node: Node) -> list[int]:
-    """What a set holds on the whole picture. This leaves no step in the trace."""
-    with session.scenes.everywhere():
-        return list(choose(program := tree.as_measured(node), session.scene(program)).chosen)
-
-
 def answer_in_each(session: Session, question: Question, zones: Sequence[Zone]) -> list[ZoneAnswer]:
     """A question's answer in each zone."""
-    anchors = cache(lambda node: members_anywhere(session, node))
+    anchors = cache(session.scenes.members_anywhere)
     scopes = Zoning(session, [zone.shape for zone in zones]).scopes()
     values = [
         None if scope.region.is_empty else Measuring(session, scope, anchors).value(question)
@@ -68,7 +61,7 @@ def with_zones(session: Session, outcome: Outcome) -> Outcome:
             warn("The question has zones of its own, so those of --zones were not used.")
         return outcome
     if zones is None and program and outcome.chosen and (anchor := _each_anchor(session, program)):
-        zones = zones_of(session, sorted(members_anywhere(session, anchor)))
+        zones = zones_of(session, sorted(session.scenes.members_anywhere(anchor)))
     if zones is None:
         return outcome
     if question:

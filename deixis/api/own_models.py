@@ -71,7 +71,7 @@ class OwnDetector(_Own, Detector):
         for noun in labels:
             if noun not in self._seen:
                 with notices.unlogged(), notices.collecting([]) as warnings:
-                    self._seen[noun] = self._sweep(picture, noun), warnings
+                    self._seen[noun] = self._search(picture, noun), warnings
             for sentence in self._seen[noun][1]:
                 warn(sentence)
         found = candidates.merge([self._seen[noun][0] for noun in labels])
@@ -79,7 +79,7 @@ class OwnDetector(_Own, Detector):
         scores, kept = candidates.scores_of(found), [patch is not None for patch in patches]
         return candidates.make(found.xyxy, scores, candidates.labels_of(found), patches, kept=kept)
 
-    def _sweep(self, picture: Picture, noun: str) -> sv.Detections:
+    def _search(self, picture: Picture, noun: str) -> sv.Detections:
         if max(picture.size_wh) <= _LARGEST_SIDE:
             return self._ask(picture, noun)
         find, overlap = partial(self._ask, noun=noun), self._config.detection.tile_overlap / 2

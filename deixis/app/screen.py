@@ -6,8 +6,9 @@ from typing import Any
 from pydantic import BaseModel
 from shapely.affinity import translate
 
-from deixis.agent.corrections import Four, Named
+from deixis.agent.corrections import Named
 from deixis.agent.session import Session
+from deixis.imagery.boxes import Four
 from deixis.outputs.query_files import Finished
 from deixis.program import tree
 from deixis.program.text import parse

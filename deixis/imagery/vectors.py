@@ -12,7 +12,7 @@ import numpy as np
 import shapely
 
 from deixis.arrays import Floats
-from deixis.errors import InputError, one_line
+from deixis.errors import InputError, encodable, one_line
 from deixis.geometry import length
 from deixis.imagery.gdal import gdal
 from deixis.imagery.ground import TRUE_SCALE, flattened
@@ -130,8 +130,7 @@ def plain(value: Any) -> Any:
 
 def as_text(value: Any) -> str:
     """A value as a text cell holds it."""
-    text = simple if isinstance(simple := plain(value), str) else json.dumps(simple)
-    return text.encode(errors="replace").decode()
+    return encodable(simple if isinstance(simple := plain(value), str) else json.dumps(simple))
 
 
 def in_degrees(shapes: Any, crs: Any) -> Any:
