@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias, cast, get_args
 
@@ -48,6 +49,7 @@ DIRECTIONS: tuple[str, ...] = get_args(Direction)
 COLOURS: tuple[str, ...] = get_args(Colour)
 SHAPES: tuple[str, ...] = get_args(Shape)
 SIZES: tuple[str, ...] = get_args(Size)
+BOUND_TESTS = {"over": operator.gt, "under": operator.lt, "at_least": operator.ge, "at_most": operator.le}
 SIZE_ORDERS = ("largest", "smallest", "longest", "shortest", "widest", "narrowest", "tallest", "medium")
 POSTURES: tuple[str, ...] = get_args(Posture)
 POSES: tuple[str, ...] = get_args(Pose)

@@ -21,12 +21,13 @@ from deixis.selection.scene import Scene
 from deixis.selection.shape_relations import between_by_shape, offsets, parted_by, relation_by_shape
 from deixis.selection.tally import tally_field
 
-_ANCHORS = 24  # Past this many, a candidate meets only its nearest anchors and the largest.
+ANCHORS = 24  # Past this many, a candidate meets only its nearest anchors and the largest.
 _BETWEEN_ANCHORS = 8
 _TALLIED, _TALLIED_PAIRS = 400, 4_000_000  # A tally meets at least this many anchors, or this many pairs in all.
 _SHAPE_PAIRS = 20_000  # Past this many pairs of shapes, a spatial index says which to compare.
 _SAME_OBJECT_IOU = 0.8
 _TIE_BREAK = 0.1
+_POSSIBLE = 0.25  # A candidate with less chance of being real owns nothing.
 SATISFIED = 0.05  # A single answer needs this much membership.
 
 
@@ -253,12 +254,12 @@ class Executor:
     def _relation(self, node: tree.Relate | tree.Between | tree.Across, value: Value, real: Floats) -> Degree:
         xyxy, among, each = self.scene.xyxy, np.flatnonzero(value.score.any(axis=0)), False
         if isinstance(node, tree.Relate):
-            met, weight = self.anchors_met(node.anchor, real, among, _ANCHORS, node.relation)
+            met, weight = self.anchors_met(node.anchor, real, among, ANCHORS, node.relation)
             pairs = self.related(node, among, met)
             # "left of all courts" must hold for each; "inside all harbors" can only mean any.
             each = node.relation == "far" or (isinstance(node.anchor, tree.All) and node.relation in tree.DIRECTIONS)
         elif isinstance(node, tree.Across):
-            met, weight = self.anchors_met(node.anchor, real, among, _ANCHORS)
+            met, weight = self.anchors_met(node.anchor, real, among, ANCHORS)
             pairs = self._across(node, among, met, real)
         else:
             one, one_weight = self.anchors_met(node.anchor, real, among, _BETWEEN_ANCHORS)
@@ -302,10 +303,13 @@ class Executor:
         kind = np.max(
             [scene.named[noun] for noun in tree.targets(node.of if relation == "has" else node.anchor)], axis=0
         )
-        if not len(owners := np.flatnonzero(kind * scene.presence >= 0.25)):
+        if not (kind * scene.presence >= _POSSIBLE).any():
             return pairs
-        owner = owners[owners_of(scene.xyxy, scene.xyxy[owners])]
-        owned = owner[met] == among[:, None] if relation == "has" else owner[among, None] == met
+        owned = np.zeros(met.shape, bool)
+        for bar in (_POSSIBLE, 0.5):  # A doubtful owner has its claim, but takes nothing from a likely one.
+            if len(owners := np.flatnonzero(kind * scene.presence >= bar)):
+                owner = owners[owners_of(scene.xyxy, scene.xyxy[owners])]
+                owned |= owner[met] == among[:, None] if relation == "has" else owner[among, None] == met
         return Degree(pairs.truth * owned, pairs.fit * np.where(owned, 1, 0.5))
 
     def _across(self, node: tree.Across, among: Ints, met: Ints, real: Floats) -> Degree:
@@ -349,7 +353,7 @@ class Executor:
             return np.broadcast_to(np.abs(sizes - middle), member.shape), member
         if node.anchor is None:
             return np.broadcast_to(order_key(scene, node.order)[among], member.shape), member
-        met, weight = self.anchors_met(node.anchor, real, among, _ANCHORS, node.order)
+        met, weight = self.anchors_met(node.anchor, real, among, ANCHORS, node.order)
         ours, theirs, meant, shapes = (
             scene.xyxy[among, None],
             scene.xyxy[met],

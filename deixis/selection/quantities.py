@@ -10,7 +10,7 @@ from deixis.arrays import Floats, Ints, Mask
 from deixis.geometry import TINY, areas, centres, intersection, length, sides
 from deixis.program import tree
 from deixis.program.tree import Node
-from deixis.selection.executor import Executor
+from deixis.selection.executor import ANCHORS, Executor
 from deixis.selection.fields import heading, order_key
 from deixis.selection.relations import between_field
 from deixis.selection.ruler import Ruler
@@ -18,7 +18,6 @@ from deixis.selection.search import choose
 from deixis.selection.shape_relations import offsets, share_inside
 
 SCORE = "score"
-_MET = 24  # Each candidate is compared with this many anchors.
 _EXTENTS = {"longest": "length", "shortest": "length", "widest": "width", "narrowest": "width", "tallest": "height"}
 _SIDES = {"top": "above", "bottom": "below", "left": "left of", "right": "right of"}
 
@@ -174,7 +173,7 @@ class Quantities:
         return Quantity(name, self._ruler.unit, self._ruler.lengths(lines), lines, rough, anchors, guide)
 
     def _met(self, anchor: Node, direction: str | None = None) -> tuple[Ints, Floats]:
-        met, weight = self._executor.anchors_met(anchor, self._real, self._among, _MET, direction)
+        met, weight = self._executor.anchors_met(anchor, self._real, self._among, ANCHORS, direction)
         return met, weight[0]
 
     def _best(self, met: Ints, merit: Floats) -> tuple[Ints, Mask]:
@@ -244,8 +243,11 @@ class Quantities:
         scene, relation, noun = self._scene, node.relation, noun_of(node.anchor)
         met, weight = self._met(node.anchor, relation)
         judged = node.model_copy(update={"relation": "near"}) if relation == "far" else node
-        fit = self._executor.related(judged, self._among, met).fit if met.size else 0.0
-        anchors, has = self._best(met, weight * (fit + TINY))
+        owning = relation in ("has", "belongs")  # It may lie near one that is another's, which explains nothing.
+        if met.size:
+            truth, fit = self._executor.related(judged, self._among, met)
+            weight = weight * (fit + TINY) * (truth > 0.5 if owning else 1)
+        anchors, has = self._best(met, weight)
         theirs = scene.xyxy[anchors]
         if relation in tree.DIRECTIONS:  # Past 90 degrees, it is on the wrong side.
             along, apart = (each[:, 0] for each in self._steps(relation, anchors[:, None]))
@@ -263,8 +265,8 @@ class Quantities:
             lower = (self._boxes[:, 3] - theirs[:, 3]) * self._ruler.steps[1]
             found = Quantity(f"foot's distance below the {noun}'s", self._ruler.unit, lower)
         else:
-            lines = self._between_edges(anchors)
-            found = Quantity(f"distance from the {noun}", self._ruler.unit, self._ruler.lengths(lines), lines)
+            lines, name = self._between_edges(anchors), f"distance from {'its own' if owning else 'the'} {noun}"
+            found = Quantity(name, self._ruler.unit, self._ruler.lengths(lines), lines)
         return self._anchored(found, anchors, has)
 
     def _overlap(self, relation: str, anchors: Ints, noun: str) -> Quantity:

@@ -21,6 +21,5 @@ def tally_field(node: tree.Tally, counts: Floats, member: Floats) -> Degree:
         best = np.where(member >= 0.5, signed, -np.inf).max(axis=1, keepdims=True, initial=-np.inf)
         holds = (signed >= best) & (signed > 0 if node.bound == "most" else True)
     else:
-        tests = {"over": np.greater, "under": np.less, "at_least": np.greater_equal, "at_most": np.less_equal}
-        holds = tests.get(node.bound, np.equal)(counts, n)
+        holds = tree.BOUND_TESTS.get(node.bound, np.equal)(counts, n)
     return Degree(holds * 1.0, np.maximum(holds, TINY))

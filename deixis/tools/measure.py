@@ -3,7 +3,6 @@
 Masks are measured on their pixels. As soon as one of the objects has an exact shape, all are measured as polygons.
 """
 
-import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
@@ -24,11 +23,11 @@ from deixis.imagery.picture import Picture
 from deixis.imagery.shape import as_patches, cut_patches, geometries_of
 from deixis.imagery.tiles import blocks
 from deixis.imagery.tracing import straightened
+from deixis.program.tree import BOUND_TESTS
 from deixis.selection.fields import heading
 from deixis.tools.segment import MARGIN
 
 _EXACT = 1 + 1e-9  # So that exactly 100 m is within 100 m, whatever the rounding.
-_BOUNDS = {"over": operator.gt, "under": operator.lt, "at_least": operator.ge, "at_most": operator.le}
 _BLOCK = 2048
 _FEW_ANCHORS = 1000
 _NUDGE = 1e-7
@@ -249,4 +248,4 @@ def steadied(value: float) -> float:
 
 def passes(value: float, bound: str, number: float) -> bool:
     """Whether a measure passes a bound, such as "at_least"."""
-    return bool(_BOUNDS[bound](steadied(value), number))
+    return bool(BOUND_TESTS[bound](steadied(value), number))

@@ -139,3 +139,22 @@ def test_numbers_read_as_people_write_them(deixis_cli, models, port):
     ]
     said = deixis_cli("--image", port, "--text", "how many bridges are there?", "--device", "cpu").out
     assert "answer: 1 (1 object in the mask" in said
+
+
+def test_what_is_anothers_does_not_explain_a_choice(models):
+    """The second ship lies nearly as near the harbor as its owner does."""
+    scene = draw((320, 200), {"ship": [[20, 40, 86, 60], [136, 40, 200, 60]], "harbor": [[90, 40, 130, 60]]})
+    program = f"all(relate({S}, has, {H}))"
+    trace = deixis.segment(scene, "a phrase", program=program, gsd=0.5, device="cpu", no_cache=True).trace
+    step = next(step for step in trace if step["kind"] == "execute")
+    assert [row["value"] for row in step["nodes"][step["decider"]]["standings"]["rows"]] == [2, None]
+    assert step["why"] == "Of 2 ships, chose 1."
+
+
+def test_a_doubtful_owner_takes_nothing_from_a_likely_one():
+    boxes = [
+        {"label": "house", "xyxy": [10, 10, 60, 60], "score": 0.9},
+        {"label": "house", "xyxy": [76, 10, 120, 60], "score": 0.4},
+        {"label": "pool", "xyxy": [63, 20, 75, 40], "score": 0.9},
+    ]
+    assert deixis.select("all houses with a pool", boxes, (200, 200), view="above") == [0]
