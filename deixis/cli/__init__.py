@@ -1,5 +1,6 @@
 """The `deixis` command."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -10,6 +11,8 @@ from deixis.cli import check, commands, mcp, runs, serve  # noqa: F401  Importin
 from deixis.cli.shared import errors
 from deixis.cli.terminal import say, showing_warnings
 from deixis.errors import DeixisError, InputError, one_line
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -34,4 +37,9 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> None:
     """The entry point of `deixis` and `main.py`."""
-    sys.exit(run(sys.argv[1:]))
+    # torch and transformers make a million objects that live to the end. Python would spend seconds searching them for
+    # garbage, again and again while they load and once more as it exits.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
