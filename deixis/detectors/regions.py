@@ -5,7 +5,6 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
 from deixis.arrays import Floats, Ints, Mask
 from deixis.geometry import iou
@@ -32,7 +31,7 @@ class Region:
 
     def filled(self) -> "Region":
         """The same region without its holes. SAM often leaves the field out of a track."""
-        return replace(self, patch=Patch(self.patch.x, self.patch.y, ndimage.binary_fill_holes(self.patch.mask)))
+        return replace(self, patch=Patch(self.patch.x, self.patch.y, without_holes(self.patch.mask)))
 
     @cached_property
     def stretch(self) -> float:
@@ -45,6 +44,13 @@ class Region:
         edges = cv2.findContours(self.patch.mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
         edge = max(edges, key=cv2.contourArea)
         return (cv2.contourArea(edge) + 1) / (cv2.contourArea(cv2.convexHull(edge)) + 1)
+
+
+def without_holes(mask: Mask) -> Mask:
+    """A mask with all that it encloses."""
+    outside = np.pad(mask, 1).astype(np.uint8)
+    cv2.floodFill(outside, None, (0, 0), (2,))
+    return np.asarray(outside[1:-1, 1:-1] != 2)
 
 
 def stability(logits: Floats) -> Floats:

@@ -114,8 +114,14 @@ class Patch:
 
     def shared(self, other: "Patch") -> int:
         """The number of pixels in both."""
-        overlaps = ((band, other.cut(band.xyxy)) for band in self.bands())
-        return sum(int(np.count_nonzero(band.within(cut.xyxy) & cut.mask)) for band, cut in overlaps if cut)
+        count = 0
+        for band in self.bands(other.y, other.y + other.height):
+            left, right = max(band.x, other.x), min(band.x + band.width, other.x + other.width)
+            top, bottom = max(band.y, other.y), min(band.y + band.height, other.y + other.height)
+            if left < right and top < bottom:
+                edges = left, top, right, bottom
+                count += int(np.count_nonzero(band._pixels(*edges) & other._pixels(*edges)))
+        return count
 
     def without(self, others: Sequence["Patch"]) -> "Patch":
         """What is left of it outside some other masks. It is kept whole if nothing would be."""

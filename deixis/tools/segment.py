@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from scipy import ndimage
 from scipy.spatial import KDTree
 from scipy.special import softmax
 
 from deixis.arrays import Floats, Ints
 from deixis.config import Segmentation
-from deixis.detectors.regions import enlarged, stability
+from deixis.detectors.regions import enlarged, stability, without_holes
 from deixis.geometry import iou, sides
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
@@ -99,5 +98,5 @@ def _best_mask(logits: Floats, quality: Floats, box: Floats, size_wh: Ints, sett
     count, parts, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
     if count > 2:
         mask &= (stats[:, cv2.CC_STAT_AREA] >= settings.speck_share * stats[1:, cv2.CC_STAT_AREA].max())[parts]
-    mask = ndimage.binary_fill_holes(mask) if settings.fill_holes else mask
+    mask = without_holes(mask) if settings.fill_holes else mask
     return Patch.tight(mask, int(place[0]), int(place[1]))
