@@ -69,23 +69,25 @@ class Text(Section):
     """The heat map that says where a noun is, from the noun alone."""
 
     windows: tuple[Number, ...] = (1, 4, 9)  # The picture is seen once in about each of these numbers of windows.
-    feature_side: Number = 630  # It is compared with itself as if it were a square of this many pixels.
+    feature_side: Number = 560  # It is compared with itself as if it were a square of this many pixels.
     sharpness: Positive = 60  # The cosines of the names are multiplied by this before they compete.
     smoothing: Positive = 8  # The higher this is, the more alike two cells must look to share their heat.
+    levelling: Positive = 0.6  # Heat is raised to this power, so that the clearest object does not outshine the rest.
     own_names: Number = 5  # A noun is also looked for under its synonyms and kinds, up to this many names.
     other_names: tuple[str, ...] = (
         "building", "house", "tree", "forest", "grass", "farmland", "bare ground", "desert", "water", "road",
         "parking lot", "shadow", "pavement", "car", "boat", "airplane", "bridge", "swimming pool", "tennis court",
         "basketball court", "baseball field", "soccer field", "storage tank", "dock", "railway", "person", "animal",
-        "furniture", "food", "wall", "sky", "highway", "river", "sea", "lake", "runway",
+        "furniture", "food", "wall", "sky", "highway", "river", "sea", "lake", "runway", "truck", "driveway",
     )  # fmt: skip
-    even_peak: Share = 0.25  # Where the hottest cell has this heat, the noun is as likely absent as present.
+    scene_names: tuple[str, ...] = ("aerial view", "satellite image")  # They take the ground's heat from an object.
+    even_peak: Share = 0.28  # Where the hottest cell has this heat, the noun is as likely absent as present.
     least_belief: Share = 0.2  # A noun with less chance than this of being present is absent,
     faint_belief: Share = 0.005  # unless it has this much,
     clear_crop: Share = 0.8  # and a close crop of its best candidate has this chance of showing it.
     wrong_crop: Share = 0.02  # A doubtful winner is rejected if its crop has less chance than this.
     crop_margin: Positive = 1.3  # A crop that is judged is this many times as wide as its object.
-    even_region_peak: Share = 0.15  # The same as `even_peak`, for a region such as water.
+    even_region_peak: Share = 0.13  # The same as `even_peak`, for a region such as water.
     region_heat: Share = 0.2  # Ground that is this hot always belongs to the region.
 
     side: Annotated[int, Field(ge=256)] = 1280  # The largest tile, in pixels,
@@ -116,22 +118,28 @@ class Objects(Section):
     most_views: Number = 9  # in up to this many closer views.
     crowd: Number = 16  # With this many objects, heat is measured against the usual one and not the hottest.
 
-    heat_weight: Weight = 7.0
-    surround_weight: Weight = 3.0
-    quality_weight: Weight = 3.0
-    solidity_weight: Weight = 4.0
-    evenness_weight: Weight = 3.0
-    border_weight: Weight = 3.0
+    heat_weight: Weight = 8.0
+    surround_weight: Weight = 2.7
+    quality_weight: Weight = 2.5
+    solidity_weight: Weight = 5.0
+    evenness_weight: Weight = 4.0
+    edge_weight: Weight = 0.75
+    shade_weight: Weight = 2.5
+    border_weight: Weight = 2.0  # Ground runs off a picture, and objects seldom do.
     agreement_weight: Weight = 0.3
-    area_weight: Weight = 0.5
+    area_weight: Weight = 0.25
+    whole_weight: Weight = 0.4  # Area weighs this much more between regions that overlap, so a whole beats its parts.
     twin_weight: Weight = 1.5
     other_size_weight: Weight = 0.5
+    larger_weight: Weight = 0.5  # To be larger than the best regions costs this much more, as it may be their ground.
     other_look_weight: Weight = 3.0
     example_size_weight: Weight = 1.7  # With examples, this takes the place of `other_size_weight`,
     example_form_weight: Weight = 0.6  # and a region also loses by having a form that no example has.
-    merit_gap: Positive = 3.0  # A region is taken as real if it is within this much merit of the best,
-    merit_deviations: Positive = 2.0  # or within this many standard deviations of the mean of those taken.
+    merit_gap: Positive = 2.2  # A region is taken as real if it is within this much merit of the best.
+    leader_gap: Weight = 1.2  # That gap grows by this times the logarithm of the number of regions near the best,
+    cover_gap: Weight = 4.0  # and by this times the share of the picture that is hot.
     merit_softness: Positive = 0.7
+    sound_merit: float = 18.5  # From text alone, an outline with this merit is as likely wrong as right.
 
 
 class LandCover(Section):

@@ -10,6 +10,7 @@ import supervision as sv
 
 from deixis.arrays import Floats
 from deixis.detectors import candidates, example_bank
+from deixis.detectors.clumps import parted
 from deixis.detectors.example_sources import Sources
 from deixis.detectors.hot_objects import belief_in, objects_in, warn_if_faint
 from deixis.detectors.merit import Known
@@ -55,6 +56,7 @@ class Examples(Detector):
             else:
                 task = f"Looking for {label}"
                 found.append(detect_in_tiles(picture, find, side, settings.window_overlap, task, overview=False))
+            found[-1] = parted(found[-1], label, self._config.objects.crowd)
             warn_if_faint(found[-1], label)
         return candidates.merge(found)
 

@@ -12,7 +12,8 @@ from scipy import ndimage
 from deixis.arrays import Floats, Ints, Mask
 from deixis.config import Objects
 from deixis.detectors import candidates, regions
-from deixis.detectors.merit import Judged, Known, judge
+from deixis.detectors.merit import Judged, Known, ground_heat, judge
+from deixis.detectors.region_table import Surveyor
 from deixis.detectors.regions import Region
 from deixis.geometry import centres, iou, ramp
 from deixis.imagery.picture import Picture
@@ -24,7 +25,6 @@ from deixis.progress import track
 _LEAST_SPACING = 1.2  # The cells between two prompts.
 _BLOB_LEVELS, _BLOBS_EACH = (0.5, 0.75), 6
 _VIEW_OBJECTS = 16  # A closer view is this many objects wide.
-_COLD = 0.25  # This share of a crowded picture is taken to be ground.
 _UNEXPLAINED = 0.25  # The share of the hot cells that must be left over for a closer look.
 
 
@@ -40,28 +40,37 @@ def warn_if_faint(found: sv.Detections, noun: str) -> None:
 
 
 def objects_in(
-    encoders: Encoders, picture: Picture, heat: Floats, grid: Grid, settings: Objects, known: Known | None = None
-) -> Judged:
-    """The objects that a heat map shows, given for each cell of the grid."""
+    encoders: Encoders, picture: Picture, heat: Floats, grid: Grid, settings: Objects, known: Known | None = None,
+    levelling: float = 1.0,
+) -> Judged:  # fmt: skip
+    """The objects that a heat map shows, given for each cell of the grid.
+
+    Args:
+        levelling: Regions are judged by the heat raised to this power. SAM is still prompted only where it is highest.
+    """
     heat = np.clip(heat / max(heat.max(), 1e-9), 0, 1)
-    hot = heat > settings.hot
-    if not hot.any():
-        return judge([], heat, grid, settings, known)
-    view, spacing = _view_of(hot, grid, picture), np.sqrt(hot.sum() / settings.first_prompts)
-    points = _spaced(heat, hot, spacing, settings.first_prompts, grid)
-    found = _prompted(encoders, picture, view, points, _blobs(heat, grid))
-    judged = judge(found, heat, grid, settings, known)
-    if (judged.chances > 0.5).sum() >= settings.crowd:
-        # A crowd's hottest member is no measure of the rest, and a crowd warms even the ground between its members.
-        cold = np.quantile(heat, _COLD)
-        heat = ramp(heat, cold, max(_usual_heat(judged, heat, grid), cold + 0.1))
-    if closer := _look_closer(encoders, picture, heat, grid, judged, settings):
-        return judge(found + closer, heat, grid, settings, known)
-    return judged
+    surveyor, seeds = Surveyor(picture.pixels, grid), known.seeds if known else ()
+    found = _first_look(encoders, picture, heat, grid, settings)
+    if not found and not seeds:
+        return Judged([], np.empty(0), np.empty(0))
+    table, level = surveyor.table(found, seeds), heat**levelling
+    judged = judge(table, level, settings, known)
+    if len(judged.likely) >= settings.crowd:  # A crowd's hottest member is no measure of the rest.
+        cold = ground_heat(level)
+        heat = level = ramp(level, cold, max(_usual_heat(judged.likely, level, grid), cold + 0.1))
+    if closer := _look_closer(encoders, picture, heat, grid, judged.likely, settings):
+        table = surveyor.table(found + closer, seeds)
+    return judge(table, level, settings, known)
 
 
-def _usual_heat(judged: Judged, heat: Floats, grid: Grid) -> float:
-    likely = (region for region, chance in zip(judged.regions, judged.chances, strict=True) if chance > 0.5)
+def _first_look(encoders: Encoders, picture: Picture, heat: Floats, grid: Grid, settings: Objects) -> list[Region]:
+    if not (hot := heat > settings.hot).any():
+        return []
+    points = _spaced(heat, hot, np.sqrt(hot.sum() / settings.first_prompts), settings.first_prompts, grid)
+    return _prompted(encoders, picture, _view_of(hot, grid, picture), points, _blobs(heat, grid))
+
+
+def _usual_heat(likely: list[Region], heat: Floats, grid: Grid) -> float:
     covers = (grid.cover_near(region.patch) for region in likely)
     return float(np.median([(heat[place] * cover).sum() / (cover.sum() + 1e-9) for place, cover in covers]))
 
@@ -108,10 +117,10 @@ def _blobs(heat: Floats, grid: Grid) -> Floats:
 
 
 def _look_closer(
-    encoders: Encoders, picture: Picture, heat: Floats, grid: Grid, judged: Judged, settings: Objects
+    encoders: Encoders, picture: Picture, heat: Floats, grid: Grid, likely: list[Region], settings: Objects
 ) -> list[Region]:
     """More regions, where enough heat for several more objects is left over."""
-    if not (likely := [region for region, chance in zip(judged.regions, judged.chances, strict=True) if chance > 0.5]):
+    if not likely:
         return []
     hot, cell = heat > settings.hot, float(grid.cell.mean())
     width = float(np.median([np.sqrt(region.patch.area / region.stretch) for region in likely]))

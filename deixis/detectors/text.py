@@ -8,9 +8,10 @@ import supervision as sv
 
 from deixis.arrays import Floats
 from deixis.detectors import candidates
+from deixis.detectors.clumps import parted
 from deixis.detectors.hot_objects import belief_in, objects_in, warn_if_faint
 from deixis.detectors.protocol import Detector, Effort, Traits
-from deixis.detectors.text_heat import crop_chance, looks_of, text_heat, tile_side
+from deixis.detectors.text_heat import crop_chance, looks_of, peak_of, text_heat, tile_side
 from deixis.detectors.text_regions import TextRegions
 from deixis.detectors.tiling import detect_in_tiles, heat_in_tiles, reduced
 from deixis.imagery.picture import Picture
@@ -47,6 +48,7 @@ class TextDetector(Detector):
                 found.append(reduced(picture, find, config.text.side))
             else:
                 found.append(find(picture))
+            found[-1] = parted(found[-1], label, config.objects.crowd)
             warn_if_faint(found[-1], label)
         return candidates.merge(found)
 
@@ -65,13 +67,13 @@ class TextDetector(Detector):
         identity = (encoders.identities, settings, tile.digest, noun)
 
         def objects() -> Arrays:
-            judged = objects_in(encoders, tile, chances, looks_of(encoders, tile, settings), config.objects)
+            heat, grid = text_heat(encoders, tile, noun, settings), looks_of(encoders, tile, settings)
+            judged = objects_in(encoders, tile, heat, grid, config.objects, levelling=settings.levelling)
             return candidates.pack(
                 candidates.from_patches([r.patch for r in judged.regions], judged.chances, noun, judged.soundness)
             )
 
-        chances = text_heat(encoders, tile, noun, settings)
-        belief = belief_in(float(chances.max()), settings.even_peak)
+        belief = belief_in(peak_of(encoders, tile, noun, settings), settings.even_peak)
         if belief < {"normal": settings.least_belief, "thorough": settings.faint_belief, "desperate": 0}[effort]:
             return candidates.make([], [], [])
         found = candidates.unpack(encoders.cache.get(("text objects", config.objects, *identity), objects))

@@ -14,8 +14,9 @@ from deixis.imagery.crops import square
 from deixis.imagery.ground import NoScale, ground_of
 from deixis.imagery.picture import Picture
 from deixis.imagery.tiles import fits
+from deixis.models.cache import Arrays
 from deixis.models.encoders import Encoders, Grid
-from deixis.vocabulary.nouns import akin, names_for
+from deixis.vocabulary.nouns import akin, is_region, names_for
 
 _PHOTOGRAPH = 6500  # Up to this side, a picture with no scale may be a camera's, whose objects are large.
 _CROP_SIDE = 256
@@ -44,14 +45,18 @@ def looks_of(encoders: Encoders, picture: Picture, settings: Text) -> Grid:
 
 
 def rivals_of(noun: str, settings: Text) -> list[str]:
-    """The other names that a noun competes with. A house is no rival of a building, nor a forest of a tree."""
-    return [name for name in settings.other_names if not akin(noun, name)]
+    """The other names that a noun competes with.
+
+    A house is no rival of a building, nor a forest of a tree. A name for the whole scene is no rival of a region.
+    """
+    names = settings.other_names if is_region(noun) else (*settings.other_names, *settings.scene_names)
+    return [name for name in names if not akin(noun, name)]
 
 
 def _vectors(encoders: Encoders, noun: str, settings: Text) -> tuple[Floats, int]:
     """The vectors of the noun's own names and then of its rivals, and how many are its own."""
     with encoders.models.meter.loading():  # They are the same for every query, and are computed once.
-        encoders.names(settings.other_names)
+        encoders.names([*settings.other_names, *settings.scene_names])
     own = names_for(noun, settings.own_names)
     return encoders.names([*own, *rivals_of(noun, settings)]), len(own)
 
@@ -64,20 +69,34 @@ def _chance(logits: Floats, own: int) -> Floats:
 
 def text_heat(encoders: Encoders, picture: Picture, noun: str, settings: Text) -> Floats:
     """For each cell of `looks_of`, the chance that the noun names it better than any other name does."""
+    return _maps(encoders, picture, noun, settings)["heat"]
+
+
+def peak_of(encoders: Encoders, picture: Picture, noun: str, settings: Text) -> float:
+    """How strong the best sign of the noun is.
+
+    Smoothing thins the heat of small objects, but without it one stray patch could pass for an object. So this is the
+    geometric mean of the peaks before and after.
+    """
+    maps = _maps(encoders, picture, noun, settings)
+    return float(np.sqrt(maps["heat"].max() * maps["rough"].max()))
+
+
+def _maps(encoders: Encoders, picture: Picture, noun: str, settings: Text) -> Arrays:
     identity = ("text heat", encoders.identities, settings, picture.digest, noun)
-    return encoders.cache.get(identity, lambda: {"heat": _heat(encoders, picture, noun, settings)})["heat"]
+    return encoders.cache.get(identity, lambda: _matched(encoders, picture, noun, settings))
 
 
-def _heat(encoders: Encoders, picture: Picture, noun: str, settings: Text) -> Floats:
+def _matched(encoders: Encoders, picture: Picture, noun: str, settings: Text) -> Arrays:
     grid = looks_of(encoders, picture, settings)
     vectors, own = _vectors(encoders, noun, settings)
-    rows, columns, width = grid.features.shape
+    size = grid.features.shape[1::-1]
     scales = (encoders.matched(picture, windows).astype(np.float32) @ vectors.T for windows in settings.windows)
-    cosines = np.mean([cv2.resize(each, (columns, rows)).reshape(rows, columns, -1) for each in scales], axis=0)
-    looks = grid.features.reshape(-1, width)
+    cosines = np.mean([np.dstack([cv2.resize(name, size) for name in each.transpose(2, 0, 1)]) for each in scales], 0)
+    looks = grid.features.reshape(-1, grid.features.shape[2])
     weights = np.exp(settings.smoothing * (looks @ looks.T - 1))
-    smoothed = weights @ _chance(settings.sharpness * cosines, own).ravel() / weights.sum(axis=1)
-    return np.asarray(smoothed.reshape(rows, columns))
+    rough = _chance(settings.sharpness * cosines, own)
+    return {"rough": rough, "heat": (weights @ rough.ravel() / weights.sum(axis=1)).reshape(rough.shape)}
 
 
 def crop_chance(encoders: Encoders, picture: Picture, xyxy: Floats, noun: str, settings: Text) -> float:

@@ -19,7 +19,8 @@ from deixis.models.loader import Models
 from deixis.models.protocols import Encoding
 from deixis.progress import track
 
-_TILE_PATCHES = 38  # Attention is quadratic, so a large picture is embedded tile by tile.
+# Attention is quadratic, so a picture of more patches than this is embedded in tiles of that side. Seams show.
+_WHOLE_PATCHES, _TILE_PATCHES = 1700, 38
 _CAPTION = "a photo of a {}."
 
 
@@ -112,7 +113,7 @@ class Encoders:
     def _dense(self, pixels: Pixels, scale: float) -> Floats:
         model = self._features()
         patches = np.maximum(np.round(np.array(pixels.shape[:2]) * scale / model.patch), 1).astype(int)
-        counts = -(-patches // _TILE_PATCHES)
+        counts = -(-patches // _TILE_PATCHES) if patches.prod() > _WHOLE_PATCHES else np.ones(2, int)
         height, width = -(-patches // counts) * model.patch
         resized = np.asarray(
             Image.fromarray(pixels).resize((width * counts[1], height * counts[0]), Image.Resampling.BICUBIC)

@@ -110,6 +110,37 @@ def test_objects_that_were_not_marked_are_not_taken_for_ground():
     assert deixis.segment(pixels, "how many hulls are there?", examples=[example]).answer == len(crowd)
 
 
+def test_a_long_list_of_other_names_gives_the_same_objects():
+    names = ["grass", *(f"thing {number}" for number in range(600))]
+    assert sorted(boxes_of(deixis.segment(harbour(), "all ships", config={"text": {"other_names": names}}))) == FLEET
+
+
+def moorings(shape):
+    """Eighteen single ships, and then three that overlap in a row."""
+    pixels = draw((420, 280), {})
+    middles = [(40 + 66 * x, 35 + 66 * y) for x in range(6) for y in range(3)] + [(150, 236), (180, 236), (210, 236)]
+    for x, y in middles:
+        if shape == "round":
+            cv2.circle(pixels, (x, y), 17, COLOURS["ship"], -1)
+        else:
+            cv2.rectangle(pixels, (x - 17, y - 17), (x + 17, y + 17), COLOURS["ship"], -1)
+    return pixels
+
+
+@pytest.mark.parametrize(("shape", "count", "warned"), [("round", 21, True), ("square", 19, False)])
+def test_only_a_clump_of_round_things_is_parted_and_it_says_so(shape, count, warned):
+    pixels = moorings(shape)
+    result = deixis.segment(pixels, "how many ships are there?")
+    assert result.answer == count
+    assert any("clumps" in warning for warning in result.warnings) == warned
+    assert np.array_equal(result.mask, (pixels == COLOURS["ship"]).all(axis=2))
+
+
+def test_a_clump_that_the_user_drew_as_one_example_stays_whole():
+    examples = [{"label": "hull", "xyxy": box} for box in ([133, 219, 228, 254], [23, 18, 58, 53])]
+    assert [133, 219, 228, 254] in boxes_of(deixis.segment(moorings("round"), "all hulls", examples=examples))
+
+
 def test_the_former_name_of_the_detector_still_works():
     assert boxes_of(deixis.segment(harbour(), "the leftmost ship", detector="proposals")) == FLEET[:1]
 

@@ -1,0 +1,67 @@
+"""Parts the clumps in a crowd of round things, such as tree crowns that touch. SAM outlines a clump as one."""
+
+import cv2
+import numpy as np
+import supervision as sv
+
+from deixis.detectors import candidates
+from deixis.detectors.regions import stretch
+from deixis.imagery.patch import Patch
+from deixis.notices import warn
+
+_MOST_STRETCH, _MOST_FILL = 1.6, 0.8  # A disc fills 0.79 of the rectangle around it, and a roof nearly all.
+_LEAST_RADIUS = 0.7  # A disc that is smaller than this share of the usual object is a bump on another.
+_APART = 0.8  # The middles of two discs are at least this share of their two radii apart.
+
+
+def parted(found: sv.Detections, noun: str, crowd: int) -> sv.Detections:
+    """The same finds, with each clump replaced by its discs, if there are `crowd` or more and most are round.
+
+    A find that is certain is the user's own example, and is left as it is.
+    """
+    scores, soundness = candidates.scores_of(found), candidates.soundness_of(found)
+    outlined = [patch for patch in candidates.patches_of(found) if patch]
+    if not outlined or len(outlined) < len(found):
+        return found
+    likely = [patch for patch, score in zip(outlined, scores, strict=True) if score > scores.max() / 2]
+    if len(likely) < crowd or not _are_round(likely):
+        return found
+    least = max(2.0, _LEAST_RADIUS * np.sqrt(np.median([patch.area for patch in likely]) / np.pi))
+    pieces = [_discs(patch, least) if score < 1 else [patch] for patch, score in zip(outlined, scores, strict=True)]
+    counts = np.array([len(each) for each in pieces])
+    if (counts > 1).any():
+        warn(f'Some finds of "{noun}" were clumps, and were parted by their shape alone, so the count is an estimate.')
+    return candidates.from_patches(
+        [piece for each in pieces for piece in each],
+        scores.repeat(counts),
+        noun,
+        np.where(counts > 1, soundness / 2, soundness).repeat(counts),
+    )
+
+
+def _are_round(patches: list[Patch]) -> bool:
+    def fill(patch: Patch) -> float:
+        width, height = cv2.minAreaRect(cv2.findNonZero(patch.mask.astype(np.uint8)))[1]
+        return float(patch.area / ((width + 1) * (height + 1)))
+
+    usual_stretch, usual_fill = np.median([(stretch(patch), fill(patch)) for patch in patches], axis=0)
+    return bool(usual_stretch < _MOST_STRETCH and usual_fill < _MOST_FILL)
+
+
+def _discs(patch: Patch, least: float) -> list[Patch]:
+    """Fit the largest disc that there is room for, again and again. Each pixel goes to the nearest disc."""
+    depth = cv2.distanceTransform(np.pad(patch.mask, 1).astype(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
+    places, radii, discs = np.argwhere(depth >= least), depth[depth >= least], []
+    while len(radii):
+        discs.append((middle := places[radii.argmax()], radius := radii.max()))
+        free = np.hypot(*(places - middle).T) > _APART * (radius + radii)
+        places, radii = places[free], radii[free]
+    if len(discs) < 2:
+        return [patch]
+    rows, columns = np.ogrid[: patch.height, : patch.width]
+    nearest, owner = np.full(depth.shape, np.inf), np.zeros(depth.shape, int)
+    for index, ((row, column), radius) in enumerate(discs):
+        gap = np.hypot(rows - row, columns - column) - radius
+        owner[gap < nearest], nearest = index, np.minimum(gap, nearest)
+    pieces = (Patch.tight(patch.mask & (owner == index), patch.x, patch.y) for index in range(len(discs)))
+    return [piece for piece in pieces if piece]
