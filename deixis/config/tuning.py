@@ -116,6 +116,7 @@ class Objects(Section):
     first_prompts: Number = 40  # at this many points at first,
     most_prompts: Number = 600  # and at up to this many more where heat is left over,
     most_views: Number = 9  # in up to this many closer views.
+    glance_prompts: Number = 10  # A faint noun gets only this many, until a crop has shown that it is there.
     crowd: Number = 16  # With this many objects, heat is measured against the usual one and not the hottest.
 
     heat_weight: Weight = 8.0
@@ -140,6 +141,10 @@ class Objects(Section):
     cover_gap: Weight = 4.0  # and by this times the share of the picture that is hot.
     merit_softness: Positive = 0.7
     sound_merit: float = 18.5  # From text alone, an outline with this merit is as likely wrong as right.
+
+    def at_a_glance(self) -> "Objects":
+        """The settings of a quick search for the one best object, with few prompts and no closer views."""
+        return self.model_copy(update={"first_prompts": self.glance_prompts, "most_prompts": 0})
 
 
 class LandCover(Section):

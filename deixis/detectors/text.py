@@ -7,6 +7,7 @@ import numpy as np
 import supervision as sv
 
 from deixis.arrays import Floats
+from deixis.config import Objects
 from deixis.detectors import candidates
 from deixis.detectors.clumps import parted
 from deixis.detectors.hot_objects import belief_in, objects_in, warn_if_faint
@@ -64,22 +65,28 @@ class TextDetector(Detector):
         """Looking harder does not lower the bar. A faint noun passes it only if a close crop clearly shows it."""
         encoders, config = self._encoders, self._encoders.models.config
         settings = config.text
-        identity = (encoders.identities, settings, tile.digest, noun)
+        belief = belief_in(peak_of(encoders, tile, noun, settings), settings.even_peak)
+        if belief < {"normal": settings.least_belief, "thorough": settings.faint_belief, "desperate": 0}[effort]:
+            return candidates.make([], [], [])
+        if belief < settings.least_belief and effort == "thorough":
+            best = self._objects(noun, tile, config.objects.at_a_glance()).xyxy[:1]
+            if not len(best) or crop_chance(encoders, tile, best[0], noun, settings) < settings.clear_crop:
+                return candidates.make([], [], [])
+            belief = 0.5
+        found = self._objects(noun, tile, config.objects)
+        found.confidence = candidates.scores_of(found) * np.maximum(belief, 1e-3)
+        return found
 
-        def objects() -> Arrays:
+    def _objects(self, noun: str, tile: Picture, search: Objects) -> sv.Detections:
+        """What the heat shows, likeliest first, if the noun is there at all."""
+        encoders, settings = self._encoders, self._encoders.models.config.text
+
+        def compute() -> Arrays:
             heat, grid = text_heat(encoders, tile, noun, settings), looks_of(encoders, tile, settings)
-            judged = objects_in(encoders, tile, heat, grid, config.objects, levelling=settings.levelling)
+            judged = objects_in(encoders, tile, heat, grid, search, levelling=settings.levelling)
             return candidates.pack(
                 candidates.from_patches([r.patch for r in judged.regions], judged.chances, noun, judged.soundness)
             )
 
-        belief = belief_in(peak_of(encoders, tile, noun, settings), settings.even_peak)
-        if belief < {"normal": settings.least_belief, "thorough": settings.faint_belief, "desperate": 0}[effort]:
-            return candidates.make([], [], [])
-        found = candidates.unpack(encoders.cache.get(("text objects", config.objects, *identity), objects))
-        if belief < settings.least_belief and effort == "thorough" and len(found):
-            if crop_chance(encoders, tile, found.xyxy[0], noun, settings) < settings.clear_crop:
-                return candidates.make([], [], [])
-            belief = 0.5
-        found.confidence = candidates.scores_of(found) * np.maximum(belief, 1e-3)
-        return found
+        identity = ("text objects", search, encoders.identities, settings, tile.digest, noun)
+        return candidates.unpack(encoders.cache.get(identity, compute))
