@@ -136,7 +136,8 @@ class Objects(Section):
     other_look_weight: Weight = 3.0
     example_size_weight: Weight = 1.7  # With examples, this takes the place of `other_size_weight`,
     example_form_weight: Weight = 0.6  # and a region also loses by having a form that no example has.
-    merit_gap: Positive = 2.2  # A region is taken as real if it is within this much merit of the best.
+    merit_gap: Positive = 2.2  # A region is taken as real if it is within this much merit of the best,
+    crowd_gap: Positive = 3.2  # or within this much in a crowd, whose members vary more.
     leader_gap: Weight = 1.2  # That gap grows by this times the logarithm of the number of regions near the best,
     cover_gap: Weight = 4.0  # and by this times the share of the picture that is hot.
     merit_softness: Positive = 0.7

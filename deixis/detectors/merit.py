@@ -92,6 +92,9 @@ def judge(table: Table, heat: Floats, settings: Objects, known: Known | None = N
 
 def _merit(table: Table, heat: Floats, settings: Objects, known: Known | None, drawn: Mask) -> Floats:
     """Each region's merit by itself, then beside its twins, and then beside the examples or the best regions."""
+    if known:  # The examples show how dark and how large the class is.
+        changes = {"shade_weight": 0, "larger_weight": 0, "other_size_weight": settings.example_size_weight}
+        settings = settings.model_copy(update=changes)
     inside, around = table.heat(heat)
     merit = (
         settings.heat_weight * inside - settings.surround_weight * around
@@ -108,9 +111,8 @@ def _merit(table: Table, heat: Floats, settings: Objects, known: Known | None, d
     merit = merit + settings.twin_weight * (twins * np.exp(np.minimum(merit - merit[:, None], 0) / 2)).max(axis=1)
     merit = _parts_before_blocks(table, merit, inside, twins)
     references = np.flatnonzero(drawn) if drawn.any() else np.array(_one_each(table, merit)[:_REFERENCES])
-    size_weight = settings.example_size_weight if known else settings.other_size_weight
     larger = np.log(table.areas[:, None] / table.areas[references])
-    unlike = size_weight * np.abs(larger) + settings.larger_weight * np.maximum(larger, 0)
+    unlike = settings.other_size_weight * np.abs(larger) + settings.larger_weight * np.maximum(larger, 0)
     unlike += settings.other_look_weight * (1 - table.looks @ table.looks[references].T)
     return np.asarray(merit + np.log(np.exp(-unlike) @ softmax(merit[references] * (not drawn.any()))))
 
