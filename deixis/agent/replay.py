@@ -13,6 +13,7 @@ from deixis.imagery.annotations import Annotations, Box
 from deixis.imagery.boxes import Feature
 from deixis.imagery.polygons import Polygons
 from deixis.models.encoders import Encoders
+from deixis.outputs.folder import ZONES_NOTE
 from deixis.trace import steps
 from deixis.trace.stored import Trace
 
@@ -74,5 +75,7 @@ def replay_engine(trace: Trace, loaded: Encoders | None = None) -> Engine:
     }
     lost = any(isinstance(step, steps.Correction) and cover.intersection(step.replaces) for step in trace.steps)
     warnings = ["Land cover is read again, so the corrections to it were left out."] * lost
+    if any(isinstance(step, steps.Note) and step.text == ZONES_NOTE for step in trace.steps):
+        warnings.append("A trace keeps no file of --zones, so a replay answers only for zones that the phrase names.")
     encoders = loaded.under(config) if loaded else Encoders.of(config)
     return Engine(encoders, saved_candidates(trace), warnings=warnings, aoi=aoi)
