@@ -94,6 +94,8 @@ def _merit(table: Table, heat: Floats, settings: Objects, known: Known | None, d
     """Each region's merit by itself, then beside its twins, and then beside the examples or the best regions."""
     if known:  # The examples show how dark and how large the class is.
         changes = {"shade_weight": 0, "larger_weight": 0, "other_size_weight": settings.example_size_weight}
+        if not drawn.any():  # The heat already says how like them a region looks, which the best regions only guess.
+            changes["other_look_weight"] = 0
         settings = settings.model_copy(update=changes)
     inside, around = table.heat(heat)
     merit = (

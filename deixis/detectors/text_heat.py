@@ -92,10 +92,11 @@ def _matched(encoders: Encoders, picture: Picture, noun: str, settings: Text) ->
     vectors, own = _vectors(encoders, noun, settings)
     size = grid.features.shape[1::-1]
     scales = (encoders.matched(picture, windows).astype(np.float32) @ vectors.T for windows in settings.windows)
-    cosines = np.mean([np.dstack([cv2.resize(name, size) for name in each.transpose(2, 0, 1)]) for each in scales], 0)
+    cosines = (np.dstack([cv2.resize(name, size) for name in each.transpose(2, 0, 1)]) for each in scales)
+    # The names compete at each scale apart. A thing that is clear at one scale then keeps its heat.
+    rough = np.mean([_chance(settings.sharpness * each, own) for each in cosines], axis=0)
     looks = grid.features.reshape(-1, grid.features.shape[2])
     weights = np.exp(settings.smoothing * (looks @ looks.T - 1))
-    rough = _chance(settings.sharpness * cosines, own)
     return {"rough": rough, "heat": (weights @ rough.ravel() / weights.sum(axis=1)).reshape(rough.shape)}
 
 

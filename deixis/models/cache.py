@@ -15,7 +15,7 @@ import numpy as np
 from deixis.files import write_whole
 
 Arrays = dict[str, np.ndarray[Any, Any]]
-_LAYOUT = 3  # Raise it when the code behind a cached value changes.
+_LAYOUT = 4  # Raise it when the code behind a cached value changes.
 _MEMORY_BYTES = 256 << 20
 _MEMORY_ENTRIES = 256
 _SMALL_BYTES = 1 << 20  # Detections are smaller than this, and outlive the encodings that they came from.

@@ -154,3 +154,30 @@ def test_a_winner_whose_crop_shows_something_else_is_replaced(by_text, verify, f
     verdicts, by_text["scorer"] = iter(["road", "ship"]), SimpleNamespace(name="scorer", score=score)
     result = deixis.segment(harbour(), "the leftmost ship", config={"agent": {"verify": verify, "accept": 1.0}})
     assert boxes_of(result) == [found]
+
+
+def test_a_thing_that_is_clear_at_one_scale_is_found_although_another_scale_denies_it(by_text):
+    def embed(images):
+        wholes, cells = colour_cells(images, 8)
+        if len(images) > 1:  # Closer up, everything is a bridge.
+            cells[:] = np.eye(cells.shape[-1])[list(MEANINGS).index("bridge")]
+        return wholes, cells
+
+    by_text["matcher"].embed = embed
+    assert sorted(boxes_of(deixis.segment(harbour(), "all ships"))) == FLEET
+
+
+@pytest.mark.parametrize(("crop_shows", "found"), [("ship", FLEET), ("road", [])])
+def test_a_faint_noun_passes_only_if_a_crop_shows_it(by_text, crop_shows, found):
+    def score(crops, names):
+        return np.array([[20.0 * (name == crop_shows) for name in names]])
+
+    def decode(encoding, prompts, decode=by_text["segmenter"].decode):
+        asked.append(len(prompts))
+        return decode(encoding, prompts)
+
+    asked, by_text["scorer"], by_text["segmenter"].decode = [], SimpleNamespace(name="scorer", score=score), decode
+    faint = {"text": {"sharpness": 1.5}, "objects": {"glance_prompts": 2}}  # No name wins the contest clearly.
+    assert sorted(boxes_of(deixis.segment(harbour(), "all ships", config=faint))) == found
+    assert asked[0] == 2
+    assert (max(asked) > len(FLEET)) == bool(found)  # The full search is only for a noun that has passed.
