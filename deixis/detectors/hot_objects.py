@@ -55,13 +55,12 @@ def objects_in(
         return Judged([], np.empty(0), np.empty(0))
     table, level = surveyor.table(found, seeds), heat**levelling
     judged = judge(table, level, settings, known)
-    if len(judged.likely) >= settings.crowd:  # A crowd's hottest member is no measure of the rest.
+    if crowded := len(judged.likely) >= settings.crowd:  # A crowd's hottest member is no measure of the rest.
         cold = ground_heat(level)
         heat = level = ramp(level, cold, max(_usual_heat(judged.likely, level, grid), cold + 0.1))
-        settings = settings.model_copy(update={"merit_gap": settings.crowd_gap})
     if closer := _look_closer(encoders, picture, heat, grid, judged.likely, settings):
         table = surveyor.table(found + closer, seeds)
-    return judge(table, level, settings, known)
+    return judge(table, level, settings, known, crowded=crowded)
 
 
 def _first_look(encoders: Encoders, picture: Picture, heat: Floats, grid: Grid, settings: Objects) -> list[Region]:

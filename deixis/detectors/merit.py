@@ -70,13 +70,20 @@ def ground_heat(heat: Floats) -> float:
     return float(np.quantile(heat, _COLD))
 
 
-def judge(table: Table, heat: Floats, settings: Objects, known: Known | None = None) -> Judged:
+def judge(
+    table: Table, heat: Floats, settings: Objects, known: Known | None = None, *, crowded: bool = False
+) -> Judged:
     """Choose the objects among some regions, of which the first are the seeds.
 
     Args:
         heat: For each cell of the grid, its heat as a share of the peak.
+        crowded: Whether an earlier judging has found a crowd.
     """
     drawn = np.arange(len(table.regions)) < len(known.seeds if known else ())
+    if crowded:
+        settings = settings.model_copy(update={"merit_gap": settings.crowd_gap})
+    elif known and not known.seeds:  # A few unproven regions say less of the class's look than the examples' heat does.
+        settings = settings.model_copy(update={"other_look_weight": 0})
     merit = _merit(table, heat, settings, known, drawn)
     kept = np.array(_one_each(table, np.where(drawn, np.inf, merit)))
     reality = merit[kept] - settings.whole_weight * np.log(table.areas[kept])  # Those that are kept lie apart.
@@ -94,8 +101,6 @@ def _merit(table: Table, heat: Floats, settings: Objects, known: Known | None, d
     """Each region's merit by itself, then beside its twins, and then beside the examples or the best regions."""
     if known:  # The examples show how dark and how large the class is.
         changes = {"shade_weight": 0, "larger_weight": 0, "other_size_weight": settings.example_size_weight}
-        if not drawn.any():  # The heat already says how like them a region looks, which the best regions only guess.
-            changes["other_look_weight"] = 0
         settings = settings.model_copy(update=changes)
     inside, around = table.heat(heat)
     merit = (

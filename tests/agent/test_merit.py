@@ -14,7 +14,7 @@ CELL, GROUND, LIGHT, DARK = 10, 150, 240, 20
 REGIONS = [Region(Patch(x, 40, np.ones((20, 20), bool)), 0.9, 0.9) for x in (20, 80, 140)]
 
 
-def chances(*, last_grey=LIGHT, last_look=0, known=None):
+def chances(*, last_grey=LIGHT, last_look=0, known=None, crowded=False):
     """The chance of each of three squares, of which the last may differ."""
     pixels, heat, looks = np.full((100, 200, 3), GROUND, np.uint8), np.zeros((10, 20)), np.full((10, 20), 2)
     for region, grey, look in zip(REGIONS, (LIGHT, LIGHT, last_grey), (0, 0, last_look), strict=True):
@@ -22,7 +22,7 @@ def chances(*, last_grey=LIGHT, last_look=0, known=None):
         pixels[region.patch.slices], heat[cells], looks[cells] = grey, 1, look
     surveyor = Surveyor(pixels, Grid(np.eye(3, dtype=np.float32)[looks], np.array([0, 0, 200, 100])))
     seeds = known.seeds if known else ()
-    judged = judge(surveyor.table(REGIONS[len(seeds) :], seeds), heat, Objects(), known)
+    judged = judge(surveyor.table(REGIONS[len(seeds) :], seeds), heat, Objects(), known, crowded=crowded)
     by_place = {region.patch.x: chance for region, chance in zip(judged.regions, judged.chances, strict=True)}
     return [by_place.get(region.patch.x, 0) for region in REGIONS]
 
@@ -42,3 +42,8 @@ def test_an_odd_look_counts_against_a_region_unless_the_examples_are_elsewhere(k
     first, second, odd = chances(last_look=1, known=known)
     assert min(first, second) > 0.9
     assert (odd < 0.7) == doubted
+
+
+def test_a_crowd_shows_how_its_class_looks_although_the_examples_are_elsewhere():
+    usual, _, odd = chances(last_look=1, known=Known((), forms_of(REGIONS)), crowded=True)
+    assert odd < usual - 0.1
