@@ -1,13 +1,14 @@
 """The one formula for the chance that an answer is right."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from deixis.agent.plan import Plan
-from deixis.agent.pool import Candidate
+from deixis.agent.pool import Candidate, Pool
 from deixis.config import Agent
 
 _MOST_UNUSED, _MOST_DESCRIPTIVE = 4, 10  # More words than these lower it no further.
+DOUBTFUL = 0.3  # A candidate whose chance is within this of one half could go either way.
 
 
 def confidence(stability: float, plan: Plan, unused: Sequence[str], settings: Agent) -> float:
@@ -15,6 +16,13 @@ def confidence(stability: float, plan: Plan, unused: Sequence[str], settings: Ag
     understood = settings.unused_word ** min(len(unused), _MOST_UNUSED)
     understood *= settings.descriptive_word ** min(len(plan.descriptive), _MOST_DESCRIPTIVE)
     return stability * understood * settings.weaker_rung**plan.weakened
+
+
+def in_doubt(chances: Mapping[int, float], pool: Pool) -> list[int]:
+    """The candidates that could as well be in a group as not, unless the user gave them all."""
+    if all(pool[id].traits.complete for id in chances):
+        return []
+    return [id for id, chance in chances.items() if abs(chance - 0.5) < DOUBTFUL]
 
 
 def detection_chance(by_noun: Sequence[Sequence[Candidate]], chosen: Sequence[Candidate]) -> float:

@@ -5,6 +5,7 @@ import shapely
 from scipy.special import ndtr
 
 from deixis.agent import zones
+from deixis.agent.confidence import DOUBTFUL, in_doubt
 from deixis.agent.measuring import Measuring, Value
 from deixis.agent.plan import Outcome
 from deixis.agent.scopes import Whole
@@ -18,7 +19,6 @@ from deixis.program.tree import Node, Question
 from deixis.selection.relations import relation_field
 from deixis.trace import steps
 
-_DOUBTFUL = 0.3  # A candidate whose chance is within this of one half could go either way.
 _COUNT_SLACK = 0.1  # A large count is taken as right if it is within this share.
 
 
@@ -75,9 +75,8 @@ class _Work(Measuring):
         """A count is right only if few of the doubtful candidates go the other way."""
         ranking = dict(self._whole.runs[-1][1].ranking)
         chances = np.array(list(ranking.values()))
-        doubtful = int(np.sum(np.abs(chances - 0.5) < _DOUBTFUL))
-        if doubtful and not all(self._session.pool[id].traits.complete for id in ranking):
-            low, high = np.sum(chances >= 0.5 + _DOUBTFUL), np.sum(chances > 0.5 - _DOUBTFUL)
+        if doubtful := len(in_doubt(ranking, self._session.pool)):
+            low, high = np.sum(chances >= 0.5 + DOUBTFUL), np.sum(chances > 0.5 - DOUBTFUL)
             warn(f"The detector is unsure of {doubtful} of its finds, so the count could be from {low} to {high}.")
             slack, deviation = max(0.5, _COUNT_SLACK * len(ids)), np.sqrt(np.sum(chances * (1 - chances)))
             edges = (len(ids) + np.array([-slack, slack]) - chances.sum()) / deviation

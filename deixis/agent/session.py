@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from deixis import grammar
-from deixis.agent.confidence import confidence, detection_chance
+from deixis.agent.confidence import confidence, detection_chance, in_doubt
 from deixis.agent.explaining import Explainer
 from deixis.agent.finder import Finder
 from deixis.agent.outliner import Outliner
@@ -312,4 +312,7 @@ class Session:
         chosen, sure = self.verifier.review(chosen, chances, marks, self.confidence(stability, chosen), group=group)
         if chosen and overruled and executed:
             warn("The model chose other objects than its program does.")
+        elif chosen and group and not overruled and (doubtful := set(in_doubt(chances, pool))):
+            taken = len(doubtful.intersection(chosen))
+            warn(f"Some finds are doubtful. The answer takes {taken} of those and leaves out {len(doubtful) - taken}.")
         return Outcome(rung, chosen, sure, "" if chosen else "what the program chose failed verification")

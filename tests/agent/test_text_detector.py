@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import deixis
+from deixis.detectors import candidates
+from deixis.detectors.protocol import Detector, Traits
 from measurements.scripted import COLOURS, GROUND, ColourSegmenter, draw
 from tests.helpers import boxes_of, save_tiff
 
@@ -181,3 +183,17 @@ def test_a_faint_noun_passes_only_if_a_crop_shows_it(by_text, crop_shows, found)
     assert sorted(boxes_of(deixis.segment(harbour(), "all ships", config=faint))) == found
     assert asked[0] == 2
     assert (max(asked) > len(FLEET)) == bool(found)  # The full search is only for a noun that has passed.
+
+
+@pytest.mark.parametrize(("chances", "count", "told"), [([0.95, 0.65, 0.35], 2, True), ([0.95, 0.9, 0.9], 3, False)])
+def test_a_group_says_how_many_doubtful_finds_it_takes_and_leaves_out(by_text, chances, count, told):
+    class Unsure(Detector):
+        name, labels, traits = "unsure", ("ship",), Traits(gives_chances=True)
+
+        def detect(self, picture, labels, effort):
+            return candidates.make(FLEET, chances, ["ship"] * 3)
+
+    by_text["detector"] = Unsure()
+    result = deixis.segment(harbour(), "all ships")
+    assert sorted(boxes_of(result)) == FLEET[:count]
+    assert result.warnings == ["Some finds are doubtful. The answer takes 1 of those and leaves out 1."] * told
