@@ -80,10 +80,7 @@ def judge(
         crowded: Whether an earlier judging has found a crowd.
     """
     drawn = np.arange(len(table.regions)) < len(known.seeds if known else ())
-    if crowded:
-        settings = settings.model_copy(update={"merit_gap": settings.crowd_gap})
-    elif known and not known.seeds:  # A few unproven regions say less of the class's look than the examples' heat does.
-        settings = settings.model_copy(update={"other_look_weight": 0})
+    settings = _suited(settings, known, crowded)
     merit = _merit(table, heat, settings, known, drawn)
     kept = np.array(_one_each(table, np.where(drawn, np.inf, merit)))
     reality = merit[kept] - settings.whole_weight * np.log(table.areas[kept])  # Those that are kept lie apart.
@@ -97,11 +94,20 @@ def judge(
     return Judged([table.regions[index] for index in chosen], chances[order], soundness)
 
 
+def _suited(settings: Objects, known: Known | None, crowded: bool) -> Objects:
+    """The settings as they apply with examples, and in a crowd."""
+    changes: dict[str, float] = {}
+    if known:  # The examples show how dark and how large the class is.
+        changes |= {"shade_weight": 0, "larger_weight": 0, "other_size_weight": settings.example_size_weight}
+    if crowded:
+        changes["merit_gap"] = settings.crowd_gap
+    elif known and not known.seeds:  # A few unproven regions say less of the class's look than the examples' heat does.
+        changes["other_look_weight"] = 0
+    return settings.model_copy(update=changes)
+
+
 def _merit(table: Table, heat: Floats, settings: Objects, known: Known | None, drawn: Mask) -> Floats:
     """Each region's merit by itself, then beside its twins, and then beside the examples or the best regions."""
-    if known:  # The examples show how dark and how large the class is.
-        changes = {"shade_weight": 0, "larger_weight": 0, "other_size_weight": settings.example_size_weight}
-        settings = settings.model_copy(update=changes)
     inside, around = table.heat(heat)
     merit = (
         settings.heat_weight * inside - settings.surround_weight * around
