@@ -19,7 +19,6 @@ from deixis.outputs.result import Result
 
 _TREE_REACH = 10  # Six metres, in NAIP's pixels.
 _EXAMPLES = 3
-_ALL, _TUNED, _UNTUNED = slice(None), slice(200), slice(200, 400)
 
 
 @dataclass(frozen=True)
@@ -34,16 +33,16 @@ class Trial:
         """A function that answers one query."""
         return Setup.of(config=self.config, **options).engine().run
 
-    def lines(self, name: str, part: slice = _ALL) -> list[dict[str, Any]]:
-        """Some rows of a JSON Lines file."""
-        return [json.loads(line) for line in (self.data / name).read_text().splitlines()][part][: self.limit]
+    def lines(self, name: str, most: int | None = None, skip: int = 0) -> list[dict[str, Any]]:
+        """The first rows of a JSON Lines file, after skipping some."""
+        return [json.loads(line) for line in (self.data / name).read_text().splitlines()[skip:]][: self.limit or most]
 
 
-def masks(trial: Trial, folder: str, part: slice = _ALL, **files: str) -> Iterator[dict[str, Any]]:
+def masks(trial: Trial, folder: str, most: int | None = None, skip: int = 0, **files: str) -> Iterator[dict[str, Any]]:
     """Each query's IoU, which is None where the target is absent."""
     root = trial.data / folder
     ask = trial.ask(**{option: root / name for option, name in files.items()})
-    for query in trial.lines(f"{folder}/queries.jsonl", part):
+    for query in trial.lines(f"{folder}/queries.jsonl", most, skip):
         result, truth = ask(root / query["image"], query["text"]), np.array(Image.open(root / query["mask"])) > 0
         iou = float((result.mask & truth).sum() / (result.mask | truth).sum()) if truth.any() else None
         yield {"id": query["id"], "iou": iou, "found": result.status == "found", "confidence": result.confidence}
@@ -107,15 +106,15 @@ def moored_ships(trial: Trial) -> Iterator[dict[str, Any]]:
 
 
 ROWS: dict[str, Callable[[Trial], Iterator[dict[str, Any]]]] = {
-    "vhr10": partial(masks, folder="vhr10", part=_TUNED),
-    "vhr10-next": partial(masks, folder="vhr10", part=_UNTUNED),
+    "vhr10": partial(masks, folder="vhr10", most=200),
+    "vhr10-next": partial(masks, folder="vhr10", most=200, skip=200),
     "showcase": partial(masks, folder="showcase"),
     "buildings": partial(masks, folder="buildings"),
     "dubai": partial(masks, folder="dubai"),
     "pools": pools,
     "trees": trees,
-    "vhr10-examples": partial(masks, folder="vhr10", part=_TUNED, examples="examples.json"),
-    "vhr10-boxes": partial(masks, folder="vhr10", part=_TUNED, boxes="instances.json"),
+    "vhr10-examples": partial(masks, folder="vhr10", most=200, examples="examples.json"),
+    "vhr10-boxes": partial(masks, folder="vhr10", most=200, boxes="instances.json"),
     "trees-examples": partial(trees, by_points=True),
     "dota": moored_ships,
 }
