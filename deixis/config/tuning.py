@@ -118,6 +118,7 @@ class Objects(Section):
     most_views: Number = 9  # in up to this many closer views.
     glance_prompts: Number = 10  # A faint noun gets only this many, until a crop has shown that it is there.
     crowd: Number = 16  # With this many objects, heat is measured against the usual one and not the hottest.
+    crowd_islands: Number = 30  # This many separate hot places are a crowd too, however few objects are found at first.
 
     heat_weight: Weight = 8.0
     surround_weight: Weight = 2.7
@@ -140,6 +141,8 @@ class Objects(Section):
     crowd_gap: Positive = 3.2  # or within this much in a crowd, whose members vary more.
     leader_gap: Weight = 1.2  # That gap grows by this times the logarithm of the number of regions near the best,
     cover_gap: Weight = 4.0  # and by this times the share of the picture that is hot.
+    island_weight: Weight = 8.0  # A region is likelier real the better it fits a separate hot place,
+    even_fit: Share = 0.35  # and less likely if their IoU is under this.
     merit_softness: Positive = 0.7
     sound_merit: float = 18.5  # From text alone, an outline with this merit is as likely wrong as right.
 

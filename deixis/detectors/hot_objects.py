@@ -12,7 +12,8 @@ from scipy import ndimage
 from deixis.arrays import Floats, Ints, Mask
 from deixis.config import Objects
 from deixis.detectors import candidates, regions
-from deixis.detectors.merit import Judged, Known, ground_heat, judge
+from deixis.detectors.islands import ground_heat, summits
+from deixis.detectors.merit import Judged, Known, judge
 from deixis.detectors.region_table import Surveyor
 from deixis.detectors.regions import Region
 from deixis.geometry import centres, iou, ramp
@@ -55,10 +56,12 @@ def objects_in(
         return Judged([], np.empty(0), np.empty(0))
     table, level = surveyor.table(found, seeds), heat**levelling
     judged = judge(table, level, settings, known)
-    if crowded := len(judged.likely) >= settings.crowd:  # A crowd's hottest member is no measure of the rest.
+    usual = _heat_of_crowd(judged.likely, level, grid, settings)
+    if usual is not None:  # A crowd's hottest member is no measure of the rest.
         cold = ground_heat(level)
-        heat = level = ramp(level, cold, max(_usual_heat(judged.likely, level, grid), cold + 0.1))
-    if closer := _look_closer(encoders, picture, heat, grid, judged.likely, settings):
+        heat = level = ramp(level, cold, max(usual, cold + 0.1))
+    crowded = usual is not None
+    if closer := _look_closer(encoders, picture, heat, grid, judged.likely, settings, crowded=crowded):
         table = surveyor.table(found + closer, seeds)
     return judge(table, level, settings, known, crowded=crowded)
 
@@ -70,9 +73,16 @@ def _first_look(encoders: Encoders, picture: Picture, heat: Floats, grid: Grid, 
     return _prompted(encoders, picture, _view_of(hot, grid, picture), points, _blobs(heat, grid))
 
 
-def _usual_heat(likely: list[Region], heat: Floats, grid: Grid) -> float:
-    covers = (grid.cover_near(region.patch) for region in likely)
-    return float(np.median([(heat[place] * cover).sum() / (cover.sum() + 1e-9) for place, cover in covers]))
+def _heat_of_crowd(likely: list[Region], heat: Floats, grid: Grid, settings: Objects) -> float | None:
+    """The heat of a crowd's usual member, or None if there is no crowd.
+
+    A few clear objects can keep many faint ones from being found at first. Those still show as islands of heat.
+    """
+    if len(likely) >= settings.crowd:
+        covers = (grid.cover_near(region.patch) for region in likely)
+        return float(np.median([(heat[place] * cover).sum() / (cover.sum() + 1e-9) for place, cover in covers]))
+    peaks = summits(heat, settings.hot)
+    return float(np.median(peaks)) if len(peaks) >= settings.crowd_islands else None
 
 
 def _prompted(encoders: Encoders, picture: Picture, view: Ints, *prompts: Floats) -> list[Region]:
@@ -117,8 +127,9 @@ def _blobs(heat: Floats, grid: Grid) -> Floats:
 
 
 def _look_closer(
-    encoders: Encoders, picture: Picture, heat: Floats, grid: Grid, likely: list[Region], settings: Objects
-) -> list[Region]:
+    encoders: Encoders, picture: Picture, heat: Floats, grid: Grid, likely: list[Region], settings: Objects, *,
+    crowded: bool,
+) -> list[Region]:  # fmt: skip
     """More regions, where enough heat for several more objects is left over."""
     if not likely:
         return []
@@ -127,7 +138,7 @@ def _look_closer(
     size = float(np.median([region.size for region in likely]))
     explained = np.asarray(sum(grid.cover(region.patch) for region in likely)) > 0.2
     halo = cv2.dilate(np.asarray(explained, np.uint8), np.ones((3, 3), np.uint8)) > 0
-    enough = 1 if len(likely) >= settings.crowd else max(_UNEXPLAINED * hot.sum(), 2 * (size / cell) ** 2)
+    enough = 1 if crowded else max(_UNEXPLAINED * hot.sum(), 2 * (size / cell) ** 2)
     if (hot & ~halo).sum() < enough:
         return []
     points = _spaced(heat, hot & ~explained, 0.7 * width / cell, settings.most_prompts, grid)

@@ -12,8 +12,9 @@ import cv2
 import numpy as np
 from scipy.special import softmax
 
-from deixis.arrays import Floats, Mask
+from deixis.arrays import Floats, Ints, Mask
 from deixis.config import Objects
+from deixis.detectors.islands import islands
 from deixis.detectors.region_table import Table
 from deixis.detectors.regions import Region
 from deixis.geometry import ramp, sigmoid
@@ -25,7 +26,8 @@ _TWIN_WIDTH = 0.3  # Twins differ by about this much in the logarithms of their 
 _REFERENCES = 5
 _LEAST_CHANCE = 0.1
 _NEAR_BEST = 3.0  # A region with no less merit than this under the best is one of the leaders.
-_COLD = 0.25  # This share of a picture is taken to be ground, however crowded it is.
+_HEIGHTS = np.linspace(0.2, 0.8, 6)  # A faint object and a clear one have their shores at different heats.
+_WELL_FITTING = 0.9
 
 
 @dataclass(frozen=True)
@@ -65,11 +67,6 @@ def forms_of(found: Sequence[Region]) -> Floats:
     return np.array([(np.log(r.patch.area), 2 * np.log(r.stretch), 5 * r.solidity) for r in found]).reshape(-1, 3)
 
 
-def ground_heat(heat: Floats) -> float:
-    """The heat of the ground between the objects. A crowd warms it."""
-    return float(np.quantile(heat, _COLD))
-
-
 def judge(
     table: Table, heat: Floats, settings: Objects, known: Known | None = None, *, crowded: bool = False
 ) -> Judged:
@@ -84,8 +81,9 @@ def judge(
     merit = _merit(table, heat, settings, known, drawn)
     kept = np.array(_one_each(table, np.where(drawn, np.inf, merit)))
     reality = merit[kept] - settings.whole_weight * np.log(table.areas[kept])  # Those that are kept lie apart.
-    bar = _bar(reality[~drawn[kept]], heat, settings)
-    chances = np.where(drawn[kept], 1.0, sigmoid((reality - bar) / settings.merit_softness))
+    lead = reality - _bar(reality[~drawn[kept]], heat, settings)
+    lead += settings.island_weight * _island_fit(table, heat, kept, lead > 0, settings.even_fit)
+    chances = np.where(drawn[kept], 1.0, sigmoid(lead / settings.merit_softness))
     order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances > _LEAST_CHANCE)]
     chosen = kept[order].tolist()
     soundness = _agreement(table, merit, chosen)
@@ -97,8 +95,9 @@ def judge(
 def _suited(settings: Objects, known: Known | None, crowded: bool) -> Objects:
     """The settings as they apply with examples, and in a crowd."""
     changes: dict[str, float] = {}
-    if known:  # The examples show how dark and how large the class is.
-        changes |= {"shade_weight": 0, "larger_weight": 0, "other_size_weight": settings.example_size_weight}
+    if known:  # The examples show how dark and how large the class is, and what shape it has.
+        changes |= {"shade_weight": 0, "larger_weight": 0, "island_weight": 0}
+        changes["other_size_weight"] = settings.example_size_weight
     if crowded:
         changes["merit_gap"] = settings.crowd_gap
     elif known and not known.seeds:  # A few unproven regions say less of the class's look than the examples' heat does.
@@ -159,9 +158,18 @@ def _bar(merits: Floats, heat: Floats, settings: Objects) -> float:
     if not len(merits):
         return 0.0
     leaders = sigmoid((merits - merits.max() + _NEAR_BEST) / settings.merit_softness).sum()
-    cold = ground_heat(heat)
-    hot = np.mean(heat > cold + settings.hot * (1 - cold))
+    hot = np.mean(islands(heat, settings.hot) > 0)
     return float(merits.max() - settings.merit_gap - settings.leader_gap * np.log(leaders) - settings.cover_gap * hot)
+
+
+def _island_fit(table: Table, heat: Floats, kept: Ints, leading: Mask, even: float) -> Floats:
+    """How much better than `even` each kept region fits an island of heat, as an IoU.
+
+    Objects that touch share an island, and tiny ones cannot fill theirs. So if the leading regions fit less well than
+    `even`, the better of them set the standard.
+    """
+    fits = np.max([table.fit(islands(heat, height), kept) for height in _HEIGHTS], axis=0)
+    return np.asarray(fits - min(even, np.quantile(fits[leading], _WELL_FITTING) if leading.any() else 0))
 
 
 def _twins(table: Table) -> Floats:

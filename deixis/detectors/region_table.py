@@ -7,7 +7,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from deixis.arrays import Floats, Pixels
+from deixis.arrays import Floats, Ints, Pixels
 from deixis.detectors import regions
 from deixis.detectors.regions import Region
 from deixis.geometry import iou, ramp
@@ -53,6 +53,14 @@ class Table:
         inside, around = np.array(means, float).T
         return inside, around
 
+    def fit(self, islands: Ints, among: Ints) -> Floats:
+        """For some of the regions, the best IoU with any island. The islands' cells are numbered from 1."""
+        sizes, fits = np.bincount(islands.ravel()), []
+        for each in (self.footprints[index] for index in among):
+            shared = each.cells * np.bincount(islands[each.place].ravel(), each.cover.ravel(), len(sizes))[1:]
+            fits.append((shared / (each.cells + sizes[1:] - shared)).max(initial=0))
+        return np.array(fits)
+
 
 @dataclass(frozen=True)
 class _Footprint:
@@ -61,6 +69,7 @@ class _Footprint:
     place: tuple[slice, slice]
     cover: Floats
     ring: Floats
+    cells: float  # The region's area.
 
 
 class Surveyor:
@@ -99,7 +108,7 @@ class Surveyor:
         reach = max(1, round(patch.area**0.5 / 4 / self._grid.cell.mean()))
         place, cover = self._grid.cover_near(patch, reach)
         ring = np.maximum(cv2.dilate(cover, np.ones((2 * reach + 1,) * 2, np.uint8)) - 1.5 * cover, 0)
-        return _Footprint(place, cover / (cover.sum() + 1e-9), ring / (ring.sum() + 1e-9))
+        return _Footprint(place, cover / (cover.sum() + 1e-9), ring / (ring.sum() + 1e-9), float(cover.sum()))
 
     def _on_border(self, patch: Patch) -> float:
         touches = np.abs(patch.xyxy - self._grid.window) < 3
