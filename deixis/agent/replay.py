@@ -78,4 +78,7 @@ def replay_engine(trace: Trace, loaded: Encoders | None = None) -> Engine:
     if any(isinstance(step, steps.Note) and step.text == ZONES_NOTE for step in trace.steps):
         warnings.append("A trace keeps no file of --zones, so a replay answers only for zones that the phrase names.")
     encoders = loaded.under(config) if loaded else Encoders.of(config)
+    used = trace.result and trace.result.models.get("segmenter")
+    if used and used != (ours := encoders.models.name("segmenter")):
+        warnings.append(f"That query's outlines came from {used}, but a replay uses {ours}, so they may differ.")
     return Engine(encoders, saved_candidates(trace), warnings=warnings, aoi=aoi)

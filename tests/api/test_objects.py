@@ -65,6 +65,13 @@ def test_two_objects_with_one_name_share_no_outputs(models, port):
     assert isinstance(segmenter, deixis.Segmenter) and result.models["segmenter"] == "inset"
 
 
+@pytest.mark.parametrize("own", [True, False])
+def test_a_replay_says_if_it_cannot_use_the_same_segmenter(models, port, deixis_cli, own):
+    deixis.segment(port, "the left ship", segmenter=Inset(2) if own else None, out="out")
+    warnings = deixis_cli("replay", "out", "--json").json["warnings"]
+    assert ["outlines came from inset" in warning for warning in warnings] == [True] * own
+
+
 @pytest.mark.parametrize("bbox", [None, (100, 100, 320, 200)])
 def test_a_detectors_masks_are_kept(models, port, bbox):
     wedge = mask_of([SHIPS[1]]) & np.tri(200, 320, dtype=bool)
