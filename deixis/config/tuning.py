@@ -136,13 +136,13 @@ class Objects(Section):
     larger_weight: Weight = 0.5  # To be larger than the best regions costs this much more, as it may be their ground.
     other_look_weight: Weight = 3.0
     example_size_weight: Weight = 1.7  # With examples, this takes the place of `other_size_weight`,
-    example_form_weight: Weight = 0.6  # and a region also loses by having a form that no example has.
+    example_form_weight: Weight = 0.9  # and a region also loses by having a form that no example has.
     merit_gap: Positive = 2.2  # A region is taken as real if it is within this much merit of the best,
     crowd_gap: Positive = 3.2  # or within this much in a crowd, whose members vary more.
     leader_gap: Weight = 1.2  # That gap grows by this times the logarithm of the number of regions near the best,
     cover_gap: Weight = 4.0  # and by this times the share of the picture that is hot.
-    island_weight: Weight = 8.0  # A region is likelier real the better it fits a separate hot place,
-    even_fit: Share = 0.35  # and less likely if their IoU is under this.
+    least_fit: Share = 0.35  # A region is doubted if its IoU with every island of heat is under this,
+    misfit_weight: Weight = 8.0  # and loses this much merit for each unit that it falls short.
     merit_softness: Positive = 0.7
     sound_merit: float = 18.5  # From text alone, an outline with this merit is as likely wrong as right.
 

@@ -27,7 +27,7 @@ _REFERENCES = 5
 _LEAST_CHANCE = 0.1
 _NEAR_BEST = 3.0  # A region with no less merit than this under the best is one of the leaders.
 _HEIGHTS = np.linspace(0.2, 0.8, 6)  # A faint object and a clear one have their shores at different heats.
-_WELL_FITTING = 0.9
+_WELL_FITTING = 0.9  # The quantile of the fits that may stand in for a good one.
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,8 @@ def judge(
     kept = np.array(_one_each(table, np.where(drawn, np.inf, merit)))
     reality = merit[kept] - settings.whole_weight * np.log(table.areas[kept])  # Those that are kept lie apart.
     lead = reality - _bar(reality[~drawn[kept]], heat, settings)
-    lead += settings.island_weight * _island_fit(table, heat, kept, lead > 0, settings.even_fit)
+    if not known:  # Examples say more of an object's extent than their heat does.
+        lead -= settings.misfit_weight * _misfit(table, heat, kept, lead, settings.least_fit)
     chances = np.where(drawn[kept], 1.0, sigmoid(lead / settings.merit_softness))
     order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances > _LEAST_CHANCE)]
     chosen = kept[order].tolist()
@@ -96,7 +97,7 @@ def _suited(settings: Objects, known: Known | None, crowded: bool) -> Objects:
     """The settings as they apply with examples, and in a crowd."""
     changes: dict[str, float] = {}
     if known:  # The examples show how dark and how large the class is, and what shape it has.
-        changes |= {"shade_weight": 0, "larger_weight": 0, "island_weight": 0}
+        changes |= {"shade_weight": 0, "larger_weight": 0, "solidity_weight": 0}
         changes["other_size_weight"] = settings.example_size_weight
     if crowded:
         changes["merit_gap"] = settings.crowd_gap
@@ -162,14 +163,15 @@ def _bar(merits: Floats, heat: Floats, settings: Objects) -> float:
     return float(merits.max() - settings.merit_gap - settings.leader_gap * np.log(leaders) - settings.cover_gap * hot)
 
 
-def _island_fit(table: Table, heat: Floats, kept: Ints, leading: Mask, even: float) -> Floats:
-    """How much better than `even` each kept region fits an island of heat, as an IoU.
+def _misfit(table: Table, heat: Floats, kept: Ints, lead: Floats, least: float) -> Floats:
+    """How far each kept region's best IoU with an island of heat falls short of `least`.
 
-    Objects that touch share an island, and tiny ones cannot fill theirs. So if the leading regions fit less well than
-    `even`, the better of them set the standard.
+    Objects that touch share an island, and tiny ones cannot fill theirs. So if the regions over the bar all fit poorly,
+    the better of them set the standard. A good fit earns nothing, as a mere lookalike has an island too.
     """
     fits = np.max([table.fit(islands(heat, height), kept) for height in _HEIGHTS], axis=0)
-    return np.asarray(fits - min(even, np.quantile(fits[leading], _WELL_FITTING) if leading.any() else 0))
+    standard = min(least, np.quantile(fits[lead >= min(0, lead.max())], _WELL_FITTING))
+    return np.asarray(np.maximum(standard - fits, 0))
 
 
 def _twins(table: Table) -> Floats:

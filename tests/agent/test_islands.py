@@ -1,4 +1,4 @@
-"""A clear object must not hide fainter ones that have hot places of their own."""
+"""What the separate hot places of a heat map say of the regions on them, and of a crowd."""
 
 from types import SimpleNamespace
 
@@ -34,9 +34,9 @@ def likely(boxes, heat):
     return sorted(region.patch.xyxy.tolist() for region in judge(table, heat, Objects()).likely)
 
 
-@pytest.mark.parametrize(("hot_place", "found"), [(FAINT, [CLEAR, FAINT]), ([200, 40, 400, 120], [CLEAR])])
-def test_a_faint_region_is_real_if_it_fills_a_hot_place_and_not_if_it_is_a_corner_of_one(hot_place, found):
-    assert likely([CLEAR, FAINT], heat_of((CLEAR, 1), (hot_place, 0.4))) == found
+@pytest.mark.parametrize(("hot_place", "found"), [(FAINT, [CLEAR, FAINT]), ([200, 40, 400, 200], [CLEAR])])
+def test_a_faint_region_is_doubted_if_it_is_only_a_corner_of_a_hot_place(hot_place, found):
+    assert likely([CLEAR, FAINT], heat_of((CLEAR, 1), (hot_place, 0.7))) == found
 
 
 def test_objects_that_share_one_hot_place_are_all_kept():

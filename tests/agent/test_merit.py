@@ -11,7 +11,6 @@ from deixis.imagery.patch import Patch
 from deixis.models.encoders import Grid
 
 CELL, GROUND, LIGHT, DARK = 10, 150, 240, 20
-SETTINGS = Objects(island_weight=0)  # Each square fits its heat exactly, which would outweigh all else.
 REGIONS = [Region(Patch(x, 40, np.ones((20, 20), bool)), 0.9, 0.9) for x in (20, 80, 140)]
 
 
@@ -23,7 +22,7 @@ def chances(*, last_grey=LIGHT, last_look=0, known=None, crowded=False):
         pixels[region.patch.slices], heat[cells], looks[cells] = grey, 1, look
     surveyor = Surveyor(pixels, Grid(np.eye(3, dtype=np.float32)[looks], np.array([0, 0, 200, 100])))
     seeds = known.seeds if known else ()
-    judged = judge(surveyor.table(REGIONS[len(seeds) :], seeds), heat, SETTINGS, known, crowded=crowded)
+    judged = judge(surveyor.table(REGIONS[len(seeds) :], seeds), heat, Objects(), known, crowded=crowded)
     by_place = {region.patch.x: chance for region, chance in zip(judged.regions, judged.chances, strict=True)}
     return [by_place.get(region.patch.x, 0) for region in REGIONS]
 
