@@ -97,12 +97,13 @@ def trees(trial: Trial, *, by_points: bool = False) -> Iterator[dict[str, Any]]:
         yield _matched(ask(image, "all trees"), partial(_near, true), len(true))
 
 
-def moored_ships(trial: Trial) -> Iterator[dict[str, Any]]:
-    """The first three labelled ships are the examples. A find is right if its centre is in a true outline."""
-    rows = [line.split() for line in (trial.data / "dota/P0706.txt").read_text().splitlines()]
-    ships = shapely.polygons(np.array([row[:8] for row in rows if row[8:9] == ["ship"]], float).reshape(-1, 4, 2))
-    ask = trial.ask(examples=[{"label": "ship", "xyxy": ship.bounds} for ship in ships[:_EXAMPLES]])
-    yield _matched(ask(trial.data / "dota/P0706.png", "all ships"), partial(_inside, ships), len(ships))
+def dense_scene(trial: Trial, scene: str, label: str, text: str, examples: int = 0) -> Iterator[dict[str, Any]]:
+    """In a scene of DOTA, a find is right if its centre is in a true outline. The first few may be examples."""
+    rows = [line.split() for line in (trial.data / f"dota/{scene}.txt").read_text().splitlines()]
+    true = shapely.polygons(np.array([row[:8] for row in rows if row[8:9] == [label]], float).reshape(-1, 4, 2))
+    ask = trial.ask(examples=[{"label": label, "xyxy": each.bounds} for each in true[:examples]] or None)
+    (image,) = (path for path in trial.data.glob(f"dota/{scene}.*") if path.suffix != ".txt")
+    yield _matched(ask(image, text), partial(_inside, true), len(true))
 
 
 ROWS: dict[str, Callable[[Trial], Iterator[dict[str, Any]]]] = {
@@ -116,7 +117,9 @@ ROWS: dict[str, Callable[[Trial], Iterator[dict[str, Any]]]] = {
     "vhr10-examples": partial(masks, folder="vhr10", most=200, examples="examples.json"),
     "vhr10-boxes": partial(masks, folder="vhr10", most=200, boxes="instances.json"),
     "trees-examples": partial(trees, by_points=True),
-    "dota": moored_ships,
+    "dota": partial(dense_scene, scene="P0706", label="ship", text="all ships", examples=_EXAMPLES),
+    "dota-text": partial(dense_scene, scene="P0706", label="ship", text="all ships"),
+    "buses": partial(dense_scene, scene="P1888", label="large-vehicle", text="all buses"),
 }
 
 

@@ -17,6 +17,7 @@ from deixis.config import Objects
 from deixis.detectors.islands import islands
 from deixis.detectors.region_table import Table
 from deixis.detectors.regions import Region
+from deixis.detectors.rows import rows_among
 from deixis.geometry import ramp, sigmoid
 from deixis.imagery.patch import Patch
 
@@ -25,6 +26,7 @@ _TAKEN = 0.25  # A region is no object if better ones have this much of it.
 _TWIN_WIDTH = 0.3  # Twins differ by about this much in the logarithms of their areas and of their stretches.
 _REFERENCES = 5
 _LEAST_CHANCE = 0.1
+_RULED_OUT = 50.0  # No region can make up for the loss of this much merit.
 _NEAR_BEST = 3.0  # A region with no less merit than this under the best is one of the leaders.
 _HEIGHTS = np.linspace(0.2, 0.8, 6)  # A faint object and a clear one have their shores at different heats.
 _WELL_FITTING = 0.9  # The quantile of the fits that may stand in for a good one.
@@ -37,11 +39,13 @@ class Judged:
     Attributes:
         chances: That there is such an object there.
         soundness: That the region is the whole of it and no more, and not one of the others that SAM offered for it.
+        in_rows: Whether larger regions were taken for rows, and gave way to their members.
     """
 
     regions: list[Region]
     chances: Floats
     soundness: Floats
+    in_rows: bool = False
 
     @property
     def likely(self) -> list[Region]:
@@ -77,20 +81,29 @@ def judge(
         crowded: Whether an earlier judging has found a crowd.
     """
     drawn = np.arange(len(table.regions)) < len(known.seeds if known else ())
-    settings = _suited(settings, known, crowded)
-    merit = _merit(table, heat, settings, known, drawn)
-    kept = np.array(_one_each(table, np.where(drawn, np.inf, merit)))
-    reality = merit[kept] - settings.whole_weight * np.log(table.areas[kept])  # Those that are kept lie apart.
-    lead = reality - _bar(reality[~drawn[kept]], heat, settings)
-    if not known:  # Examples say more of an object's extent than their heat does.
-        lead -= settings.misfit_weight * _misfit(table, heat, kept, lead, settings.least_fit)
+    twins = _twins(table)
+
+    def contest(suited: Objects, rows: Mask) -> tuple[Floats, Ints, Floats]:
+        """Every region's merit, the best region of each object, and how far each of those is over the bar."""
+        merit = _merit(table, heat, twins, suited, known, drawn, rows)
+        kept = np.array(_one_each(table, np.where(drawn, np.inf, merit)))
+        reality = merit[kept] - suited.whole_weight * np.log(table.areas[kept])  # Those that are kept lie apart.
+        return merit, kept, reality - _bar(reality[~drawn[kept]], heat, suited)
+
+    rows = np.zeros_like(drawn)
+    merit, kept, lead = contest(_suited(settings, known, crowded), rows)
+    if not known:  # Examples show how far one object extends. Without them, the picture must.
+        if (rows := rows_among(table, twins, kept[lead > 0])).any():
+            merit, kept, lead = contest(_suited(settings, known, crowded=True), rows)
+        else:
+            lead -= settings.misfit_weight * _misfit(table, heat, kept, lead, settings.least_fit)
     chances = np.where(drawn[kept], 1.0, sigmoid(lead / settings.merit_softness))
     order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances > _LEAST_CHANCE)]
     chosen = kept[order].tolist()
     soundness = _agreement(table, merit, chosen)
     if not known:  # The best of a poor lot may have no rival, so its own merit counts too.
         soundness = np.sqrt(soundness) * sigmoid((merit[chosen] - settings.sound_merit) / (2 * settings.merit_softness))
-    return Judged([table.regions[index] for index in chosen], chances[order], soundness)
+    return Judged([table.regions[index] for index in chosen], chances[order], soundness, bool(rows.any()))
 
 
 def _suited(settings: Objects, known: Known | None, crowded: bool) -> Objects:
@@ -106,7 +119,9 @@ def _suited(settings: Objects, known: Known | None, crowded: bool) -> Objects:
     return settings.model_copy(update=changes)
 
 
-def _merit(table: Table, heat: Floats, settings: Objects, known: Known | None, drawn: Mask) -> Floats:
+def _merit(
+    table: Table, heat: Floats, twins: Floats, settings: Objects, known: Known | None, drawn: Mask, rows: Mask
+) -> Floats:
     """Each region's merit by itself, then beside its twins, and then beside the examples or the best regions."""
     inside, around = table.heat(heat)
     merit = (
@@ -115,12 +130,11 @@ def _merit(table: Table, heat: Floats, settings: Objects, known: Known | None, d
         + settings.evenness_weight * table.evenness + settings.edge_weight * table.edge
         - settings.border_weight * table.border - settings.shade_weight * table.shade
         + settings.agreement_weight * np.log(table.agreeing)
-        + (settings.area_weight + settings.whole_weight) * np.log(table.areas)
+        + (settings.area_weight + settings.whole_weight) * np.log(table.areas) - _RULED_OUT * rows
     )  # fmt: skip
     if known:
         unusual = np.abs(forms_of(table.regions)[:, None] - known.forms).sum(axis=2).min(axis=1)
         merit -= settings.example_form_weight * unusual
-    twins = _twins(table)
     merit = merit + settings.twin_weight * (twins * np.exp(np.minimum(merit - merit[:, None], 0) / 2)).max(axis=1)
     merit = _parts_before_blocks(table, merit, inside, twins)
     references = np.flatnonzero(drawn) if drawn.any() else np.array(_one_each(table, merit)[:_REFERENCES])

@@ -18,6 +18,7 @@ from deixis.detectors.tiling import detect_in_tiles, heat_in_tiles, reduced
 from deixis.imagery.picture import Picture
 from deixis.models.cache import Arrays
 from deixis.models.encoders import Encoders
+from deixis.notices import warn
 from deixis.vocabulary.nouns import is_region
 
 NAMES = ("text", "proposals")  # The second is its former name.
@@ -84,9 +85,14 @@ class TextDetector(Detector):
         def compute() -> Arrays:
             heat, grid = text_heat(encoders, tile, noun, settings), looks_of(encoders, tile, settings)
             judged = objects_in(encoders, tile, heat, grid, search, levelling=settings.levelling)
-            return candidates.pack(
-                candidates.from_patches([r.patch for r in judged.regions], judged.chances, noun, judged.soundness)
-            )
+            found = candidates.from_patches([r.patch for r in judged.regions], judged.chances, noun, judged.soundness)
+            return candidates.pack(found) | {"in_rows": np.array(judged.in_rows)}
 
         identity = ("text objects", search, encoders.identities, settings, tile.digest, noun)
-        return candidates.unpack(encoders.cache.get(identity, compute))
+        stored = encoders.cache.get(identity, compute)
+        if stored["in_rows"]:
+            warn(
+                f'Some finds of "{noun}" seemed to be rows, and were taken apart. Many in a row may still be missing; '
+                "a few --examples help to find them."
+            )
+        return candidates.unpack(stored)

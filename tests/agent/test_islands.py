@@ -28,8 +28,9 @@ def heat_of(*places):
     return heat
 
 
-def likely(boxes, heat):
-    regions = [Region(Patch.box(np.array(box)), 0.9, 0.9) for box in boxes]
+def likely(boxes, heat, quality=0.9):
+    qualities = np.broadcast_to(quality, len(boxes))
+    regions = [Region(Patch.box(np.array(box)), each, 0.9) for box, each in zip(boxes, qualities, strict=True)]
     table = Surveyor(draw(SIZE, {"ship": boxes}), GRID).table(regions, ())
     return sorted(region.patch.xyxy.tolist() for region in judge(table, heat, Objects()).likely)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import deixis
-from deixis.detectors import candidates
+from deixis.detectors import candidates, merit
 from deixis.detectors.protocol import Detector, Traits
 from measurements.scripted import COLOURS, GROUND, ColourSegmenter, draw
 from tests.helpers import boxes_of, save_tiff
@@ -197,3 +197,10 @@ def test_a_group_says_how_many_doubtful_finds_it_takes_and_leaves_out(by_text, c
     result = deixis.segment(harbour(), "all ships")
     assert sorted(boxes_of(result)) == FLEET[:count]
     assert result.warnings == ["Some finds are doubtful. The answer takes 1 of those and leaves out 1."] * told
+
+
+@pytest.mark.parametrize("in_rows", [True, False])
+def test_taking_rows_apart_is_a_warning_also_from_the_cache(monkeypatch, in_rows):
+    monkeypatch.setattr(merit, "rows_among", lambda table, *_: (np.arange(len(table.areas)) == 0) & in_rows)
+    for _ in range(2):
+        assert any("rows" in warning for warning in deixis.segment(harbour(), "all ships").warnings) == in_rows
