@@ -1,6 +1,7 @@
 """How often the real models are right on the development data. Each row is one data set and one kind of input."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -80,6 +81,20 @@ def pools(trial: Trial) -> Iterator[dict[str, Any]]:
         yield _matched(ask(trial.data / "pools" / query["image"], query["text"]), partial(_inside, boxes), len(boxes))
 
 
+def every_object(trial: Trial) -> Iterator[dict[str, Any]]:
+    """All the objects of each class that VHR-10's first 200 queries ask about in each image, scored like the pools."""
+    ask, truth = trial.ask(), json.loads((trial.data / "vhr10/instances.json").read_text())
+    images = {each["id"]: Path(each["file_name"]).name for each in truth["images"]}
+    nouns, boxes = {each["id"]: each["name"].replace("_", " ") for each in truth["categories"]}, defaultdict(list)
+    for each in truth["annotations"]:
+        x, y, width, height = each["bbox"]
+        boxes[images[each["image_id"]], nouns[each["category_id"]]].append(shapely.box(x, y, x + width, y + height))
+    asked = ((Path(query["image"]).name, query["category"]) for query in trial.lines("vhr10/queries.jsonl", 200))
+    for image, noun in dict.fromkeys(asked):
+        true = np.array(boxes[image, noun], object)
+        yield _matched(ask(trial.data / "vhr10/images" / image, f"every {noun}"), partial(_inside, true), len(true))
+
+
 def _tree_points(image: Path) -> Floats:
     return np.loadtxt(image.parent.parent / f"csv/{image.stem}.csv", delimiter=",", skiprows=1, ndmin=2)
 
@@ -112,6 +127,7 @@ ROWS: dict[str, Callable[[Trial], Iterator[dict[str, Any]]]] = {
     "showcase": partial(masks, folder="showcase"),
     "buildings": partial(masks, folder="buildings"),
     "dubai": partial(masks, folder="dubai"),
+    "vhr10-objects": every_object,
     "pools": pools,
     "trees": trees,
     "vhr10-examples": partial(masks, folder="vhr10", most=200, examples="examples.json"),

@@ -94,6 +94,7 @@ class Text(Section):
     least_side: Annotated[int, Field(ge=128)] = 448  # the smallest,
     ground_side: Positive = 300  # and the metres that one should span, where the scale is known.
     tile_overlap: Overlap = 0.15
+    least_cells: Weight = 2.0  # A crowd whose usual member covers fewer cells of heat is searched in smaller tiles.
 
 
 class Lookalikes(Section):
@@ -117,7 +118,7 @@ class Objects(Section):
     most_prompts: Number = 600  # and at up to this many more where heat is left over,
     most_views: Number = 9  # in up to this many closer views.
     glance_prompts: Number = 10  # A faint noun gets only this many, until a crop has shown that it is there.
-    crowd: Number = 16  # With this many objects, heat is measured against the usual one and not the hottest.
+    crowd: Number = 12  # With this many objects, heat is measured against the usual one and not the hottest.
     crowd_islands: Number = 30  # This many separate hot places are a crowd too, however few objects are found at first.
 
     heat_weight: Weight = 8.0
@@ -138,11 +139,21 @@ class Objects(Section):
     example_size_weight: Weight = 1.7  # With examples, this takes the place of `other_size_weight`,
     example_form_weight: Weight = 0.9  # and a region also loses by having a form that no example has.
     merit_gap: Positive = 2.2  # A region is taken as real if it is within this much merit of the best,
-    crowd_gap: Positive = 3.2  # or within this much in a crowd, whose members vary more.
+    crowd_gap: Positive = 4.5  # or within this much in a crowd, whose members vary more.
     leader_gap: Weight = 1.2  # That gap grows by this times the logarithm of the number of regions near the best,
     cover_gap: Weight = 4.0  # and by this times the share of the picture that is hot.
     least_fit: Share = 0.35  # A region is doubted if its IoU with every island of heat is under this,
     misfit_weight: Weight = 8.0  # and loses this much merit for each unit that it falls short.
+    unclear: Share = 0.5  # It gains from a better fit if the noun has more chance than this against its best rival,
+    clear: Share = 0.7  # and gains in full from this chance on.
+    hot_rest: Share = 0.8  # If the rest of a region has this share of the heat of its best part,
+    hot_whole_gain: Weight = 1.0  # the region gains up to this much merit against that part.
+    scrap_share: Positive = 0.25  # A region that lies between the limbs of better ones with this share of its area
+    scrap_weight: Weight = 5.0  # loses this much merit.
+    row_twins: Number = 3  # A find is a row if it holds this many twins of an object that stands alone,
+    row_likeness: Share = 0.5  # and they are this nearly twins of each other.
+    disc_radius: Positive = 0.8  # In a clump, a disc that is smaller than this share of the usual object is a bump,
+    disc_shade: Share = 0.7  # and one with less than this share of its lightness is a shadow.
     merit_softness: Positive = 0.7
     sound_merit: float = 18.5  # From text alone, an outline with this merit is as likely wrong as right.
 
@@ -183,6 +194,7 @@ class Segmentation(Section):
     zoom: Annotated[float, Field(ge=1)] = 3.0  # The view is this many times an object's size,
     shared_zoom: Annotated[float, Field(ge=1)] = 4.5  # or up to this many where neighbours share it,
     crowd_zoom: Annotated[float, Field(ge=1)] = 8.0  # or this many in a crowd.
+    inset: Share = 0.04  # SAM tends to reach past a box, so each side of its prompt is moved in by this share.
     fit_weight: Weight = 2.0  # A mask's fit to the box, beside SAM's own opinion and its stability.
     hint_weight: Weight = 1.0
     fill_weight: Weight = 0.3

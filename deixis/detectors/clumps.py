@@ -4,18 +4,20 @@ import cv2
 import numpy as np
 import supervision as sv
 
+from deixis.config import Objects
 from deixis.detectors import candidates
 from deixis.detectors.regions import stretch
 from deixis.imagery.patch import Patch
+from deixis.imagery.picture import Picture
 from deixis.notices import warn
 
 _MOST_STRETCH, _MOST_FILL = 1.6, 0.8  # A disc fills 0.79 of the rectangle around it, and a roof nearly all.
-_LEAST_RADIUS = 0.7  # A disc that is smaller than this share of the usual object is a bump on another.
+_SAMPLE = 200  # This many finds show how light a crowd is.
 _APART = 0.8  # The middles of two discs are at least this share of their two radii apart.
 
 
-def parted(found: sv.Detections, noun: str, crowd: int) -> sv.Detections:
-    """The same finds, with each clump replaced by its discs, if there are `crowd` or more and most are round.
+def parted(found: sv.Detections, picture: Picture, noun: str, settings: Objects) -> sv.Detections:
+    """The same finds, with each clump replaced by its discs, if they are a crowd and most are round.
 
     A find that is certain is the user's own example, and is left as it is.
     """
@@ -24,19 +26,29 @@ def parted(found: sv.Detections, noun: str, crowd: int) -> sv.Detections:
     if not outlined or len(outlined) < len(found):
         return found
     likely = [patch for patch, score in zip(outlined, scores, strict=True) if score > scores.max() / 2]
-    if len(likely) < crowd or not _are_round(likely):
+    if len(likely) < settings.crowd or not _are_round(likely):
         return found
-    least = max(2.0, _LEAST_RADIUS * np.sqrt(np.median([patch.area for patch in likely]) / np.pi))
+    least = max(2.0, settings.disc_radius * np.sqrt(np.median([patch.area for patch in likely]) / np.pi))
     pieces = [_discs(patch, least) if score < 1 else [patch] for patch, score in zip(outlined, scores, strict=True)]
     counts = np.array([len(each) for each in pieces])
     if (counts > 1).any():
+        dark = settings.disc_shade * np.median([_lightness(patch, picture) for patch in likely[:_SAMPLE]])
+        pieces = [_lit(each, picture, dark) if len(each) > 1 else each for each in pieces]
+        soundness, counts = np.where(counts > 1, soundness / 2, soundness), np.array([len(each) for each in pieces])
         warn(f'Some finds of "{noun}" were clumps, and were parted by their shape alone, so the count is an estimate.')
-    return candidates.from_patches(
-        [piece for each in pieces for piece in each],
-        scores.repeat(counts),
-        noun,
-        np.where(counts > 1, soundness / 2, soundness).repeat(counts),
-    )
+    discs = [piece for each in pieces for piece in each]
+    return candidates.from_patches(discs, scores.repeat(counts), noun, soundness.repeat(counts))
+
+
+def _lightness(patch: Patch, picture: Picture) -> float:
+    grey = cv2.cvtColor(picture.crop(patch.xyxy.astype(int)), cv2.COLOR_RGB2GRAY)
+    return float(np.median(cv2.resize(grey, patch.mask.shape[::-1])[patch.mask]))  # A very large crop comes reduced.
+
+
+def _lit(discs: list[Patch], picture: Picture, dark: float) -> list[Patch]:
+    """A clump's discs without those that are only the shadows of the others."""
+    lights = [_lightness(disc, picture) for disc in discs]
+    return [disc for disc, light in zip(discs, lights, strict=True) if light >= min(dark, max(lights))]
 
 
 def _are_round(patches: list[Patch]) -> bool:

@@ -56,7 +56,7 @@ class Examples(Detector):
             else:
                 task = f"Looking for {label}"
                 found.append(detect_in_tiles(picture, find, side, settings.window_overlap, task, overview=False))
-            found[-1] = parted(found[-1], label, self._config.objects.crowd)
+            found[-1] = parted(found[-1], picture, label, self._config.objects)
             warn_if_faint(found[-1], label)
         return candidates.merge(found)
 

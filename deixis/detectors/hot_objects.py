@@ -14,7 +14,7 @@ from deixis.config import Objects
 from deixis.detectors import candidates, regions
 from deixis.detectors.islands import ground_heat, summits
 from deixis.detectors.merit import Judged, Known, judge
-from deixis.detectors.region_table import Surveyor
+from deixis.detectors.region_table import Surveyor, Table
 from deixis.detectors.regions import Region
 from deixis.geometry import centres, iou, ramp
 from deixis.imagery.picture import Picture
@@ -42,12 +42,13 @@ def warn_if_faint(found: sv.Detections, noun: str) -> None:
 
 def objects_in(
     encoders: Encoders, picture: Picture, heat: Floats, grid: Grid, settings: Objects, known: Known | None = None,
-    levelling: float = 1.0,
+    levelling: float = 1.0, clarity: Floats | None = None,
 ) -> Judged:  # fmt: skip
     """The objects that a heat map shows, given for each cell of the grid.
 
     Args:
         levelling: Regions are judged by the heat raised to this power. SAM is still prompted only where it is highest.
+        clarity: For each cell, the chance of the noun against its best rival alone.
     """
     heat = np.clip(heat / max(heat.max(), 1e-9), 0, 1)
     surveyor, seeds = Surveyor(picture.pixels, grid), known.seeds if known else ()
@@ -55,15 +56,14 @@ def objects_in(
     if not found and not seeds:
         return Judged([], np.empty(0), np.empty(0))
     table, level = surveyor.table(found, seeds), heat**levelling
-    judged = judge(table, level, settings, known)
-    usual = _heat_of_crowd(judged.likely, level, grid, settings)
+    judged = judge(table, level, settings, known, clarity=clarity)
+    usual, crowded = _heat_of_crowd(judged.likely, table, level, settings), False
     if usual is not None:  # A crowd's hottest member is no measure of the rest.
-        cold = ground_heat(level)
+        cold, crowded = ground_heat(level), True
         heat = level = ramp(level, cold, max(usual, cold + 0.1))
-    crowded = usual is not None
     if closer := _look_closer(encoders, picture, heat, grid, judged.likely, settings, crowded=crowded):
         table = surveyor.table(found + closer, seeds)
-    return judge(table, level, settings, known, crowded=crowded)
+    return judge(table, level, settings, known, crowded=crowded, clarity=clarity)
 
 
 def _first_look(encoders: Encoders, picture: Picture, heat: Floats, grid: Grid, settings: Objects) -> list[Region]:
@@ -73,14 +73,13 @@ def _first_look(encoders: Encoders, picture: Picture, heat: Floats, grid: Grid, 
     return _prompted(encoders, picture, _view_of(hot, grid, picture), points, _blobs(heat, grid))
 
 
-def _heat_of_crowd(likely: list[Region], heat: Floats, grid: Grid, settings: Objects) -> float | None:
+def _heat_of_crowd(likely: list[Region], table: Table, heat: Floats, settings: Objects) -> float | None:
     """The heat of a crowd's usual member, or None if there is no crowd.
 
     A few clear objects can keep many faint ones from being found at first. Those still show as islands of heat.
     """
     if len(likely) >= settings.crowd:
-        covers = (grid.cover_near(region.patch) for region in likely)
-        return float(np.median([(heat[place] * cover).sum() / (cover.sum() + 1e-9) for place, cover in covers]))
+        return float(np.median(table.heat(heat)[0][[table.regions.index(region) for region in likely]]))
     peaks = summits(heat, settings.hot)
     return float(np.median(peaks)) if len(peaks) >= settings.crowd_islands else None
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from deixis.arrays import Floats, Ints
+from deixis.arrays import Floats, Ints, Mask
 
 _COLD = 0.25  # This share of a picture is taken to be ground, however crowded it is.
 
@@ -20,8 +20,13 @@ def islands(heat: Floats, height: float) -> Ints:
         heat: Each cell's heat as a share of the peak.
         height: Where cold ends, from 0 at the heat of the ground to 1 at the peak.
     """
+    return np.asarray(ndimage.label(land(heat, height))[0])
+
+
+def land(heat: Floats, height: float) -> Mask:
+    """The cells that are on any island."""
     cold = ground_heat(heat)
-    return np.asarray(ndimage.label(heat > cold + height * (1 - cold))[0])
+    return heat > cold + height * (1 - cold)
 
 
 def summits(heat: Floats, height: float) -> Floats:

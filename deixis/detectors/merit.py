@@ -8,21 +8,18 @@ in one picture resemble each other, so a region also gains from having a twin, a
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from scipy.special import softmax
 
 from deixis.arrays import Floats, Ints, Mask
 from deixis.config import Objects
-from deixis.detectors.islands import islands
+from deixis.detectors.islands import islands, land
+from deixis.detectors.parts import parts_before_blocks, wholes_before_parts, without_scraps
 from deixis.detectors.region_table import Table
 from deixis.detectors.regions import Region
 from deixis.detectors.rows import rows_among
 from deixis.geometry import ramp, sigmoid
-from deixis.imagery.patch import Patch
 
-_SAME_OBJECT = 0.5  # Two that share this much of the smaller one are an object and its part.
-_TAKEN = 0.25  # A region is no object if better ones have this much of it.
 _TWIN_WIDTH = 0.3  # Twins differ by about this much in the logarithms of their areas and of their stretches.
 _REFERENCES = 5
 _LEAST_CHANCE = 0.1
@@ -72,13 +69,15 @@ def forms_of(found: Sequence[Region]) -> Floats:
 
 
 def judge(
-    table: Table, heat: Floats, settings: Objects, known: Known | None = None, *, crowded: bool = False
-) -> Judged:
+    table: Table, heat: Floats, settings: Objects, known: Known | None = None, *, crowded: bool = False,
+    clarity: Floats | None = None,
+) -> Judged:  # fmt: skip
     """Choose the objects among some regions, of which the first are the seeds.
 
     Args:
         heat: For each cell of the grid, its heat as a share of the peak.
         crowded: Whether an earlier judging has found a crowd.
+        clarity: For each cell, the chance of the noun against its best rival alone.
     """
     drawn = np.arange(len(table.regions)) < len(known.seeds if known else ())
     twins = _twins(table)
@@ -86,32 +85,35 @@ def judge(
     def contest(suited: Objects, rows: Mask) -> tuple[Floats, Ints, Floats]:
         """Every region's merit, the best region of each object, and how far each of those is over the bar."""
         merit = _merit(table, heat, twins, suited, known, drawn, rows)
-        kept = np.array(_one_each(table, np.where(drawn, np.inf, merit)))
+        kept = table.one_each(np.where(drawn, np.inf, merit))
         reality = merit[kept] - suited.whole_weight * np.log(table.areas[kept])  # Those that are kept lie apart.
         return merit, kept, reality - _bar(reality[~drawn[kept]], heat, suited)
 
     rows = np.zeros_like(drawn)
     merit, kept, lead = contest(_suited(settings, known, crowded), rows)
     if not known:  # Examples show how far one object extends. Without them, the picture must.
-        if (rows := rows_among(table, twins, kept[lead > 0])).any():
-            merit, kept, lead = contest(_suited(settings, known, crowded=True), rows)
+        if (rows := rows_among(table, twins, kept[lead > 0], settings)).any():
+            merit, kept, lead = contest(_suited(settings, known, crowded=True, in_rows=True), rows)
         else:
-            lead -= settings.misfit_weight * _misfit(table, heat, kept, lead, settings.least_fit)
-    chances = np.where(drawn[kept], 1.0, sigmoid(lead / settings.merit_softness))
+            lead += settings.misfit_weight * _fit(table, heat, clarity, kept, lead, settings)
+    lead = without_scraps(table, kept, np.where(drawn[kept], np.inf, lead), twins, settings)
+    chances = sigmoid(lead / settings.merit_softness)
     order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances > _LEAST_CHANCE)]
-    chosen = kept[order].tolist()
+    chosen = kept[order]
     soundness = _agreement(table, merit, chosen)
     if not known:  # The best of a poor lot may have no rival, so its own merit counts too.
         soundness = np.sqrt(soundness) * sigmoid((merit[chosen] - settings.sound_merit) / (2 * settings.merit_softness))
     return Judged([table.regions[index] for index in chosen], chances[order], soundness, bool(rows.any()))
 
 
-def _suited(settings: Objects, known: Known | None, crowded: bool) -> Objects:
-    """The settings as they apply with examples, and in a crowd."""
+def _suited(settings: Objects, known: Known | None, crowded: bool, in_rows: bool = False) -> Objects:
+    """The settings as they apply with examples, in a crowd, and in rows."""
     changes: dict[str, float] = {}
     if known:  # The examples show how dark and how large the class is, and what shape it has.
         changes |= {"shade_weight": 0, "larger_weight": 0, "solidity_weight": 0}
         changes["other_size_weight"] = settings.example_size_weight
+    if in_rows or (known and known.seeds):  # One object of this picture shows how far another extends.
+        changes["hot_whole_gain"] = 0
     if crowded:
         changes["merit_gap"] = settings.crowd_gap
     elif known and not known.seeds:  # A few unproven regions say less of the class's look than the examples' heat does.
@@ -136,31 +138,18 @@ def _merit(
         unusual = np.abs(forms_of(table.regions)[:, None] - known.forms).sum(axis=2).min(axis=1)
         merit -= settings.example_form_weight * unusual
     merit = merit + settings.twin_weight * (twins * np.exp(np.minimum(merit - merit[:, None], 0) / 2)).max(axis=1)
-    merit = _parts_before_blocks(table, merit, inside, twins)
-    references = np.flatnonzero(drawn) if drawn.any() else np.array(_one_each(table, merit)[:_REFERENCES])
+    merit = parts_before_blocks(table, wholes_before_parts(table, merit, inside, settings), inside, twins)
+    references = np.flatnonzero(drawn) if drawn.any() else table.one_each(merit)[:_REFERENCES]
     larger = np.log(table.areas[:, None] / table.areas[references])
     unlike = settings.other_size_weight * np.abs(larger) + settings.larger_weight * np.maximum(larger, 0)
     unlike += settings.other_look_weight * (1 - table.looks @ table.looks[references].T)
     return np.asarray(merit + np.log(np.exp(-unlike) @ softmax(merit[references] * (not drawn.any()))))
 
 
-def _one_each(table: Table, merit: Floats) -> list[int]:
-    """The best region of each object, best first."""
-    free, covered, kept = np.ones(len(merit), bool), np.zeros(len(merit)), []
-    for index in np.argsort(-merit, kind="stable").tolist():
-        if free[index]:
-            kept.append(index)
-            covered += table.shared[index]
-            free &= (table.shared[index] < _SAME_OBJECT * table.areas[index]) & (covered < _TAKEN * table.areas)
-    return kept
-
-
-def _agreement(table: Table, merit: Floats, kept: list[int]) -> Floats:
+def _agreement(table: Table, merit: Floats, kept: Ints) -> Floats:
     """Of the regions that SAM offered for each object, weighted by merit, the share that agree with the kept one."""
     shared, ours = table.shared[kept], table.areas[kept, None]
-    offered = np.exp(np.minimum(merit - merit[kept, None], 0)) * (
-        shared >= _SAME_OBJECT * np.minimum(ours, table.areas)
-    )
+    offered = np.exp(np.minimum(merit - merit[kept, None], 0)) * table.of_one_object(kept)
     return np.asarray((offered * (shared > 0.5 * (ours + table.areas - shared))).sum(axis=1) / offered.sum(axis=1))
 
 
@@ -173,52 +162,25 @@ def _bar(merits: Floats, heat: Floats, settings: Objects) -> float:
     if not len(merits):
         return 0.0
     leaders = sigmoid((merits - merits.max() + _NEAR_BEST) / settings.merit_softness).sum()
-    hot = np.mean(islands(heat, settings.hot) > 0)
+    hot = land(heat, settings.hot).mean()
     return float(merits.max() - settings.merit_gap - settings.leader_gap * np.log(leaders) - settings.cover_gap * hot)
 
 
-def _misfit(table: Table, heat: Floats, kept: Ints, lead: Floats, least: float) -> Floats:
-    """How far each kept region's best IoU with an island of heat falls short of `least`.
+def _fit(table: Table, heat: Floats, clarity: Floats | None, kept: Ints, lead: Floats, settings: Objects) -> Floats:
+    """How far each kept region's best IoU with an island of heat is over the standard, or under it.
 
     Objects that touch share an island, and tiny ones cannot fill theirs. So if the regions over the bar all fit poorly,
-    the better of them set the standard. A good fit earns nothing, as a mere lookalike has an island too.
+    the better of them set the standard. A mere lookalike has an island too, so a good fit counts only as far as the
+    noun clearly beats its rivals there.
     """
     fits = np.max([table.fit(islands(heat, height), kept) for height in _HEIGHTS], axis=0)
-    standard = min(least, np.quantile(fits[lead >= min(0, lead.max())], _WELL_FITTING))
-    return np.asarray(np.maximum(standard - fits, 0))
+    over = fits - min(settings.least_fit, np.quantile(fits[lead >= min(0, lead.max())], _WELL_FITTING))
+    clear = 0 if clarity is None else ramp(table.heat(clarity)[0][kept], settings.unclear, settings.clear)
+    return np.asarray(np.where(over < 0, over, over * clear))
 
 
 def _twins(table: Table) -> Floats:
     """From 0 to 1 for each pair: how nearly they are two separate objects of one size, shape and look."""
     differences = sum(np.log(each[:, None] / each) ** 2 for each in (table.areas, table.stretches))
-    apart = table.shared < 0.15 * np.minimum(table.areas[:, None], table.areas)
-    return np.asarray(np.exp(-differences / _TWIN_WIDTH**2) * ramp(table.looks @ table.looks.T, 0.5, 0.9) * apart)
-
-
-def _parts_before_blocks(table: Table, merit: Floats, heat: Floats, twins: Floats) -> Floats:
-    """Let crisp twins outrank a region that holds them both, such as the block that holds several courts.
-
-    There must be a gap between them, because the two halves of one court are twins too.
-    """
-    crisp = ramp(table.quality, 0.7, 0.9) * ramp(table.solidity, 0.85, 0.95)
-    raised = merit.copy()
-    for whole in _one_each(table, merit):
-        share = table.areas / table.areas[whole]
-        inside = (table.shared[whole] > 0.85 * table.areas) & (share > 0.04) & (share < 0.55)
-        parts = np.flatnonzero(inside & (heat > 0.9 * heat[whole]) & (crisp > 0))
-        pairs = twins[np.ix_(parts, parts)] * crisp[parts] * crisp[parts, None]
-        for part, row in zip(parts, pairs, strict=True):
-            halo = _widened(table.regions[part].patch)
-            separate = (
-                row[n]
-                for n in np.argsort(-row)[:4]
-                if halo.shared(table.regions[parts[n]].patch) < 0.01 * table.areas[part]
-            )
-            raised[part] = max(raised[part], min(merit[part] + 4 * next(separate, 0.0), merit[whole] + 0.3))
-    return raised
-
-
-def _widened(patch: Patch) -> Patch:
-    reach = max(2, int(0.06 * patch.area**0.5))
-    mask = cv2.dilate(np.pad(patch.mask, reach).astype(np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8))
-    return Patch(patch.x - reach, patch.y - reach, mask > 0)
+    alike = ramp(table.looks @ table.looks.T, 0.5, 0.9)
+    return np.asarray(np.exp(-differences / _TWIN_WIDTH**2) * alike * table.apart)

@@ -7,7 +7,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from deixis.arrays import Floats, Ints, Pixels
+from deixis.arrays import Floats, Ints, Mask, Pixels
 from deixis.detectors import regions
 from deixis.detectors.regions import Region
 from deixis.geometry import iou, ramp
@@ -16,6 +16,9 @@ from deixis.models.encoders import Grid, unit
 
 _SAME_REGION = 0.85  # Two regions whose boxes have this IoU are one.
 _AGREEING = 0.8  # Two prompts agree if the boxes of their regions have this IoU.
+_INSIDE, _APART = 0.85, 0.15  # Shares of the smaller of two regions that they have in common.
+_SAME_OBJECT = 0.5  # Two that share this much of the smaller one are an object and its part.
+_TAKEN = 0.25  # A region is no object if better ones have this much of it.
 _LIT, _SHADED = 0.8, 0.4  # Shares of the picture's median lightness.
 _NOISE = 5  # A gradient of this strength is no edge.
 
@@ -46,6 +49,30 @@ class Table:
     looks: Floats
     shared: Floats
     footprints: list["_Footprint"]
+
+    @cached_property
+    def inside(self) -> Mask:
+        """For each pair, whether the second lies within the first."""
+        return self.shared > _INSIDE * self.areas
+
+    @cached_property
+    def apart(self) -> Mask:
+        """For each pair, whether they hardly overlap."""
+        return self.shared < _APART * np.minimum(self.areas[:, None], self.areas)
+
+    def of_one_object(self, among: Ints) -> Mask:
+        """For some of the regions, which of all the regions outline the same object or a part of it."""
+        return self.shared[among] >= _SAME_OBJECT * np.minimum(self.areas[among, None], self.areas)
+
+    def one_each(self, merit: Floats) -> Ints:
+        """The best region of each object, best first."""
+        free, covered, kept = np.ones(len(merit), bool), np.zeros(len(merit)), []
+        for index in np.argsort(-merit, kind="stable").tolist():
+            if free[index]:
+                kept.append(index)
+                covered += self.shared[index]
+                free &= (self.shared[index] < _SAME_OBJECT * self.areas[index]) & (covered < _TAKEN * self.areas)
+        return np.array(kept)
 
     def heat(self, heat: Floats) -> tuple[Floats, Floats]:
         """The mean heat under each region, and in a ring around it."""

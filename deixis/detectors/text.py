@@ -1,5 +1,6 @@
 """Finds objects from their name alone, with no detection model: a text heat map, and then SAM where it is hot."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -12,7 +13,7 @@ from deixis.detectors import candidates
 from deixis.detectors.clumps import parted
 from deixis.detectors.hot_objects import belief_in, objects_in, warn_if_faint
 from deixis.detectors.protocol import Detector, Effort, Traits
-from deixis.detectors.text_heat import crop_chance, looks_of, peak_of, text_heat, tile_side
+from deixis.detectors.text_heat import clarity_of, crop_chance, looks_of, peak_of, text_heat, tile_side
 from deixis.detectors.text_regions import TextRegions
 from deixis.detectors.tiling import detect_in_tiles, heat_in_tiles, reduced
 from deixis.imagery.picture import Picture
@@ -50,7 +51,7 @@ class TextDetector(Detector):
                 found.append(reduced(picture, find, config.text.side))
             else:
                 found.append(find(picture))
-            found[-1] = parted(found[-1], label, config.objects.crowd)
+            found[-1] = parted(found[-1], picture, label, config.objects)
             warn_if_faint(found[-1], label)
         return candidates.merge(found)
 
@@ -70,29 +71,44 @@ class TextDetector(Detector):
         if belief < {"normal": settings.least_belief, "thorough": settings.faint_belief, "desperate": 0}[effort]:
             return candidates.make([], [], [])
         if belief < settings.least_belief and effort == "thorough":
-            best = self._objects(noun, tile, config.objects.at_a_glance()).xyxy[:1]
+            best = self._objects(noun, tile, config.objects.at_a_glance())["xyxy"][:1]
             if not len(best) or crop_chance(encoders, tile, best[0], noun, settings) < settings.clear_crop:
                 return candidates.make([], [], [])
             belief = 0.5
-        found = self._objects(noun, tile, config.objects)
-        found.confidence = candidates.scores_of(found) * np.maximum(belief, 1e-3)
-        return found
-
-    def _objects(self, noun: str, tile: Picture, search: Objects) -> sv.Detections:
-        """What the heat shows, likeliest first, if the noun is there at all."""
-        encoders, settings = self._encoders, self._encoders.models.config.text
-
-        def compute() -> Arrays:
-            heat, grid = text_heat(encoders, tile, noun, settings), looks_of(encoders, tile, settings)
-            judged = objects_in(encoders, tile, heat, grid, search, levelling=settings.levelling)
-            found = candidates.from_patches([r.patch for r in judged.regions], judged.chances, noun, judged.soundness)
-            return candidates.pack(found) | {"in_rows": np.array(judged.in_rows)}
-
-        identity = ("text objects", search, encoders.identities, settings, tile.digest, noun)
-        stored = encoders.cache.get(identity, compute)
+        stored = self._objects(noun, tile, config.objects)
+        found = candidates.unpack(stored)
+        if belief >= settings.least_belief and (side := self._closer_side(found, tile)):
+            find, task = partial(self._in_tile, noun, effort), f"Looking closer for {noun}"
+            return detect_in_tiles(tile, find, side, settings.tile_overlap, task, overview=False)
         if stored["in_rows"]:
             warn(
                 f'Some finds of "{noun}" seemed to be rows, and were taken apart. Many in a row may still be missing; '
                 "a few --examples help to find them."
             )
-        return candidates.unpack(stored)
+        found.confidence = candidates.scores_of(found) * np.maximum(belief, 1e-3)
+        return found
+
+    def _closer_side(self, found: sv.Detections, tile: Picture) -> int | None:
+        """The side of smaller tiles, if these finds are a crowd of things too small for the heat to tell apart."""
+        config = self._encoders.models.config
+        patches = zip(candidates.patches_of(found), candidates.scores_of(found), strict=True)
+        areas = [patch.area for patch, score in patches if patch and score > 0.5]
+        side = math.ceil(max(tile.size_wh) / (2 - config.text.tile_overlap)) + 1
+        if len(areas) < config.objects.crowd or side < config.text.least_side:
+            return None
+        cell = looks_of(self._encoders, tile, config.text).cell.prod()
+        return side if np.median(areas) < config.text.least_cells * cell else None
+
+    def _objects(self, noun: str, tile: Picture, search: Objects) -> Arrays:
+        """What the heat shows if the noun is there at all, likeliest first, and packed as it is in the cache."""
+        encoders, settings = self._encoders, self._encoders.models.config.text
+
+        def compute() -> Arrays:
+            heat, grid = text_heat(encoders, tile, noun, settings), looks_of(encoders, tile, settings)
+            clarity = clarity_of(encoders, tile, noun, settings)
+            judged = objects_in(encoders, tile, heat, grid, search, levelling=settings.levelling, clarity=clarity)
+            found = candidates.from_patches([r.patch for r in judged.regions], judged.chances, noun, judged.soundness)
+            return candidates.pack(found) | {"in_rows": np.array(judged.in_rows)}
+
+        identity = ("text objects", search, encoders.identities, settings, tile.digest, noun)
+        return encoders.cache.get(identity, compute)

@@ -61,15 +61,20 @@ def _vectors(encoders: Encoders, noun: str, settings: Text) -> tuple[Floats, int
     return encoders.names([*own, *rivals_of(noun, settings)]), len(own)
 
 
-def _chance(logits: Floats, own: int) -> Floats:
-    """The chance of the best of the first names, against all the later ones."""
+def _chances(logits: Floats, own: int) -> Floats:
+    """The chance of the best of the first names, and then that of each later one."""
     contest = np.concatenate([logits[..., :own].max(axis=-1, keepdims=True), logits[..., own:]], axis=-1)
-    return np.asarray(softmax(contest, axis=-1)[..., 0])
+    return np.asarray(softmax(contest, axis=-1))
 
 
 def text_heat(encoders: Encoders, picture: Picture, noun: str, settings: Text) -> Floats:
     """For each cell of `looks_of`, the chance that the noun names it better than any other name does."""
     return _maps(encoders, picture, noun, settings)["heat"]
+
+
+def clarity_of(encoders: Encoders, picture: Picture, noun: str, settings: Text) -> Floats:
+    """For each cell, the chance of the noun against its best rival alone. A name for the scene is none of those."""
+    return _maps(encoders, picture, noun, settings)["clarity"]
 
 
 def peak_of(encoders: Encoders, picture: Picture, noun: str, settings: Text) -> float:
@@ -83,7 +88,7 @@ def peak_of(encoders: Encoders, picture: Picture, noun: str, settings: Text) -> 
 
 
 def _maps(encoders: Encoders, picture: Picture, noun: str, settings: Text) -> Arrays:
-    identity = ("text heat", encoders.identities, settings, picture.digest, noun)
+    identity = ("text heat and clarity", encoders.identities, settings, picture.digest, noun)
     return encoders.cache.get(identity, lambda: _matched(encoders, picture, noun, settings))
 
 
@@ -94,10 +99,13 @@ def _matched(encoders: Encoders, picture: Picture, noun: str, settings: Text) ->
     scales = (encoders.matched(picture, windows).astype(np.float32) @ vectors.T for windows in settings.windows)
     cosines = (np.dstack([cv2.resize(name, size) for name in each.transpose(2, 0, 1)]) for each in scales)
     # The names compete at each scale apart. A thing that is clear at one scale then keeps its heat.
-    rough = np.mean([_chance(settings.sharpness * each, own) for each in cosines], axis=0)
+    chances = np.mean([_chances(settings.sharpness * each, own) for each in cosines], axis=0)
+    things = np.array([name not in settings.scene_names for name in rivals_of(noun, settings)], bool)
+    rough, rival = chances[..., 0], chances[..., 1:][..., things].max(axis=-1, initial=1e-9)
     looks = grid.features.reshape(-1, grid.features.shape[2])
     weights = np.exp(settings.smoothing * (looks @ looks.T - 1))
-    return {"rough": rough, "heat": (weights @ rough.ravel() / weights.sum(axis=1)).reshape(rough.shape)}
+    heat = (weights @ rough.ravel() / weights.sum(axis=1)).reshape(rough.shape)
+    return {"rough": rough, "heat": heat, "clarity": rough / (rough + rival)}
 
 
 def crop_chance(encoders: Encoders, picture: Picture, xyxy: Floats, noun: str, settings: Text) -> float:
@@ -105,6 +113,7 @@ def crop_chance(encoders: Encoders, picture: Picture, xyxy: Floats, noun: str, s
     if scorer := encoders.models.scorer():
         own = names_for(noun, settings.own_names)
         crop = square(picture, xyxy, settings.crop_margin, _CROP_SIDE)
-        return float(_chance(scorer.score([crop], [*own, *rivals_of(noun, settings)])[0], len(own)))
+        return float(_chances(scorer.score([crop], [*own, *rivals_of(noun, settings)])[0], len(own))[0])
     vectors, count = _vectors(encoders, noun, settings)
-    return float(_chance(_CROP_SHARPNESS * vectors @ encoders.matched_crop(picture, xyxy, settings.crop_margin), count))
+    cosines = vectors @ encoders.matched_crop(picture, xyxy, settings.crop_margin)
+    return float(_chances(_CROP_SHARPNESS * cosines, count)[0])

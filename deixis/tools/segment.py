@@ -61,7 +61,9 @@ def outline(
         hints: The detector's rough outlines. A slanting pier's box is mostly water, and only they tell which is meant.
     """
     local, patches = boxes - np.tile(window[:2], 2), []
-    logits, quality = encoders.segmenter().decode(encoders.encoding(picture, window), local)
+    inset = 0 if encoders.models.holds("segmenter") else settings.inset  # A user's own segmenter gets the box itself.
+    prompts = local + np.tile(sides(local) * inset, 2) * [1, 1, -1, -1]
+    logits, quality = encoders.segmenter().decode(encoders.encoding(picture, window), prompts)
     for whole, box, hint, three, good in zip(boxes, local, hints, logits, quality, strict=True):
         good = good + settings.hint_weight * _agreement(three, hint, window) if hint else good
         patch = _best_mask(three, good, box, window[2:] - window[:2], settings)

@@ -28,16 +28,22 @@ def heat_of(*places):
     return heat
 
 
-def likely(boxes, heat, quality=0.9):
+def likely(boxes, heat, quality=0.9, clarity=None):
     qualities = np.broadcast_to(quality, len(boxes))
     regions = [Region(Patch.box(np.array(box)), each, 0.9) for box, each in zip(boxes, qualities, strict=True)]
     table = Surveyor(draw(SIZE, {"ship": boxes}), GRID).table(regions, ())
-    return sorted(region.patch.xyxy.tolist() for region in judge(table, heat, Objects()).likely)
+    return sorted(region.patch.xyxy.tolist() for region in judge(table, heat, Objects(), clarity=clarity).likely)
 
 
 @pytest.mark.parametrize(("hot_place", "found"), [(FAINT, [CLEAR, FAINT]), ([200, 40, 400, 200], [CLEAR])])
 def test_a_faint_region_is_doubted_if_it_is_only_a_corner_of_a_hot_place(hot_place, found):
     assert likely([CLEAR, FAINT], heat_of((CLEAR, 1), (hot_place, 0.7))) == found
+
+
+@pytest.mark.parametrize(("clarity", "found"), [(0.9, [CLEAR, FAINT]), (0.4, [CLEAR])])
+def test_a_faint_region_that_fills_its_hot_place_is_real_only_if_no_other_name_fits_as_well(clarity, found):
+    heat = heat_of((CLEAR, 1), (FAINT, 0.45))
+    assert likely([CLEAR, FAINT], heat, clarity=np.full_like(heat, clarity)) == found
 
 
 def test_objects_that_share_one_hot_place_are_all_kept():

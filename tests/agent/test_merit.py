@@ -46,4 +46,4 @@ def test_an_odd_look_counts_against_a_region_unless_the_examples_are_elsewhere(k
 
 def test_a_crowd_shows_how_its_class_looks_although_the_examples_are_elsewhere():
     usual, _, odd = chances(last_look=1, known=Known((), forms_of(REGIONS)), crowded=True)
-    assert odd < usual - 0.1
+    assert 1 - odd > 5 * (1 - usual)

@@ -7,8 +7,12 @@ import numpy as np
 import pytest
 
 import deixis
+from deixis.config import Objects
 from deixis.detectors import candidates, merit
+from deixis.detectors.clumps import parted
 from deixis.detectors.protocol import Detector, Traits
+from deixis.imagery.patch import Patch
+from deixis.imagery.picture import Picture
 from measurements.scripted import COLOURS, GROUND, ColourSegmenter, draw
 from tests.helpers import boxes_of, save_tiff
 
@@ -138,6 +142,28 @@ def test_only_a_clump_of_round_things_is_parted_and_it_says_so(shape, count, war
     assert np.array_equal(result.mask, (pixels == COLOURS["ship"]).all(axis=2))
 
 
+def test_the_shadow_in_a_clump_is_not_counted():
+    pixels = moorings("round")
+    crowns = Patch(0, 0, (pixels == COLOURS["ship"]).all(axis=2)).parts()
+    pixels[219:255, 196:230] //= 3
+    found = parted(candidates.from_patches(crowns, np.full(19, 0.9), "ship"), Picture(pixels), "ship", Objects())
+    assert len(found) == 20
+    assert found.xyxy[found.xyxy[:, 1] > 200, 2].max() < 200
+
+
+@pytest.mark.parametrize(("side", "count", "closer"), [(30, 49, True), (60, 49, False), (30, 5, False)])
+def test_only_a_crowd_of_tiny_things_is_searched_again_in_smaller_tiles(by_text, side, count, closer):
+    def embed(images, embed=by_text["features"].embed):
+        looks.append(len(images))
+        return embed(images)
+
+    looks, by_text["features"].embed = [], embed
+    boxes = [[x, y, x + side, y + side] for x in range(40, 900, 125) for y in range(40, 900, 125)][:count]
+    result = deixis.segment(draw((920, 920), {"ship": boxes}), "how many ships are there?")
+    assert len(looks) == (5 if closer else 1)
+    assert result.answer == count
+
+
 def test_a_clump_that_the_user_drew_as_one_example_stays_whole():
     examples = [{"label": "hull", "xyxy": box} for box in ([133, 219, 228, 254], [23, 18, 58, 53])]
     assert [133, 219, 228, 254] in boxes_of(deixis.segment(moorings("round"), "all hulls", examples=examples))
@@ -197,6 +223,14 @@ def test_a_group_says_how_many_doubtful_finds_it_takes_and_leaves_out(by_text, c
     result = deixis.segment(harbour(), "all ships")
     assert sorted(boxes_of(result)) == FLEET[:count]
     assert result.warnings == ["Some finds are doubtful. The answer takes 1 of those and leaves out 1."] * told
+
+
+def test_a_refused_noun_gives_no_warning_about_rows(by_text, monkeypatch):
+    monkeypatch.setattr(merit, "rows_among", lambda table, *_: np.arange(len(table.areas)) == 0)
+    by_text["scorer"] = SimpleNamespace(name="scorer", score=lambda _, names: 20.0 * (np.array([names]) == "road"))
+    result = deixis.segment(harbour(), "all ships", config={"text": {"sharpness": 1.5}})
+    assert result.status == "not_found"
+    assert not any("rows" in warning for warning in result.warnings)
 
 
 @pytest.mark.parametrize("in_rows", [True, False])
