@@ -137,8 +137,10 @@ class Objects(Section):
     larger_weight: Weight = 0.5  # To be larger than the best regions costs this much more, as it may be their ground.
     other_look_weight: Weight = 3.0
     example_size_weight: Weight = 1.7  # With examples, this takes the place of `other_size_weight`,
-    example_form_weight: Weight = 0.9  # and a region also loses by having a form that no example has.
+    example_form_weight: Weight = 0.9  # and a region also loses by having a form that no example has,
+    example_look_weight: Weight = 4.0  # and gains by looking like them as a whole.
     merit_gap: Positive = 2.2  # A region is taken as real if it is within this much merit of the best,
+    example_gap: Positive = 3.5  # or within this much if there are examples on other pictures,
     crowd_gap: Positive = 4.5  # or within this much in a crowd, whose members vary more.
     leader_gap: Weight = 1.2  # That gap grows by this times the logarithm of the number of regions near the best,
     cover_gap: Weight = 4.0  # and by this times the share of the picture that is hot.
@@ -152,7 +154,7 @@ class Objects(Section):
     scrap_weight: Weight = 5.0  # loses this much merit.
     row_twins: Number = 3  # A find is a row if it holds this many twins of an object that stands alone,
     row_likeness: Share = 0.5  # and they are this nearly twins of each other.
-    disc_radius: Positive = 0.8  # In a clump, a disc that is smaller than this share of the usual object is a bump,
+    disc_radius: Positive = 0.7  # In a clump, a disc that is smaller than this share of the usual object is a bump,
     disc_shade: Share = 0.7  # and one with less than this share of its lightness is a shadow.
     merit_softness: Positive = 0.7
     sound_merit: float = 18.5  # From text alone, an outline with this merit is as likely wrong as right.

@@ -62,11 +62,19 @@ class Bank:
         known = self.own[label].tobytes() + self.rivals[label][::16].tobytes() + str(self.scale).encode()
         return hashlib.sha256(known).hexdigest()
 
+    def whitened(self, grid: Grid) -> Floats:
+        """A grid's features as unit vectors in this metric."""
+        return unit((grid.features - self.mean) @ self.basis)
+
+    def typical(self, label: str) -> Floats:
+        """The direction of the mean of a class's cells."""
+        return unit(self.own[label].mean(axis=0))
+
     def heat(self, grid: Grid, label: str) -> Floats:
         """How much more each cell is like the class than like anything else."""
-        cells = unit((grid.features.reshape(-1, len(self.mean)) - self.mean) @ self.basis)
+        cells = self.whitened(grid).reshape(-1, len(self.mean))
         nearer = nearest_mean(cells, self.own[label]) - nearest_mean(cells, self.rivals[label])
-        return np.asarray(nearer + cells @ unit(self.own[label].mean(axis=0))).reshape(grid.features.shape[:2])
+        return np.asarray(nearer + cells @ self.typical(label)).reshape(grid.features.shape[:2])
 
 
 def build(

@@ -93,9 +93,9 @@ class Examples(Detector):
             peak = float(heat[cv2.dilate(on_seeds.astype(np.uint8), np.ones((3, 3), np.uint8)) == 0].max(initial=0))
             belief = belief_in(peak, settings.even_peak)
             heat = np.clip(heat, 0, peak) * (belief >= least)
-            judged = objects_in(
-                encoders, tile, heat, grid.centred(), self._config.objects, Known(seeds, bank.forms[label])
-            )
+            cells, typical = bank.whitened(grid), bank.typical(label)
+            shown = Known(seeds, bank.forms[label], lambda table: table.direction(cells) @ typical)
+            judged = objects_in(encoders, tile, heat, grid.centred(), self._config.objects, shown)
             chances = np.where(np.arange(len(judged.regions)) < len(seeds), 1, judged.chances * max(belief, 1e-3))
             return candidates.pack(
                 candidates.from_patches([r.patch for r in judged.regions], chances, label, judged.soundness)

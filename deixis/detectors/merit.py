@@ -5,7 +5,7 @@ not, if SAM is sure of it, and if it looks like one solid thing with an edge, an
 in one picture resemble each other, so a region also gains from having a twin, and loses by being unlike the best ones.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,10 +57,12 @@ class Known:
     Attributes:
         seeds: The examples that lie on this picture, which are known to be objects.
         forms: For every example, what `forms_of` gives.
+        likeness: Gives the cosine between each region's mean look and the class's. A part lacks some of that look.
     """
 
     seeds: Sequence[Region]
     forms: Floats
+    likeness: Callable[[Table], Floats | float] = lambda _: 0.0
 
 
 def forms_of(found: Sequence[Region]) -> Floats:
@@ -109,15 +111,17 @@ def judge(
 def _suited(settings: Objects, known: Known | None, crowded: bool, in_rows: bool = False) -> Objects:
     """The settings as they apply with examples, in a crowd, and in rows."""
     changes: dict[str, float] = {}
+    if crowded:
+        changes["merit_gap"] = settings.crowd_gap
     if known:  # The examples show how dark and how large the class is, and what shape it has.
         changes |= {"shade_weight": 0, "larger_weight": 0, "solidity_weight": 0}
         changes["other_size_weight"] = settings.example_size_weight
-    if in_rows or (known and known.seeds):  # One object of this picture shows how far another extends.
-        changes["hot_whole_gain"] = 0
-    if crowded:
-        changes["merit_gap"] = settings.crowd_gap
-    elif known and not known.seeds:  # A few unproven regions say less of the class's look than the examples' heat does.
-        changes["other_look_weight"] = 0
+    if in_rows or (known and known.seeds):  # One object of this picture shows the extent and the look of the others.
+        changes |= {"hot_whole_gain": 0, "example_look_weight": 0}
+    elif known:
+        changes["merit_gap"] = settings.example_gap
+        if not crowded:  # A few unproven regions say less of the class's look than the examples' heat does.
+            changes["other_look_weight"] = 0
     return settings.model_copy(update=changes)
 
 
@@ -136,7 +140,7 @@ def _merit(
     )  # fmt: skip
     if known:
         unusual = np.abs(forms_of(table.regions)[:, None] - known.forms).sum(axis=2).min(axis=1)
-        merit -= settings.example_form_weight * unusual
+        merit += settings.example_look_weight * known.likeness(table) - settings.example_form_weight * unusual
     merit = merit + settings.twin_weight * (twins * np.exp(np.minimum(merit - merit[:, None], 0) / 2)).max(axis=1)
     merit = parts_before_blocks(table, wholes_before_parts(table, merit, inside, settings), inside, twins)
     references = np.flatnonzero(drawn) if drawn.any() else table.one_each(merit)[:_REFERENCES]

@@ -80,6 +80,10 @@ class Table:
         inside, around = np.array(means, float).T
         return inside, around
 
+    def direction(self, features: Floats) -> Floats:
+        """The direction of the mean of the cells' features under each region."""
+        return unit(np.array([np.tensordot(each.cover, features[each.place], 2) for each in self.footprints]))
+
     def fit(self, islands: Ints, among: Ints) -> Floats:
         """For some of the regions, the best IoU with any island. The islands' cells are numbered from 1."""
         sizes, fits = np.bincount(islands.ravel()), []

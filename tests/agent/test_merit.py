@@ -47,3 +47,9 @@ def test_an_odd_look_counts_against_a_region_unless_the_examples_are_elsewhere(k
 def test_a_crowd_shows_how_its_class_looks_although_the_examples_are_elsewhere():
     usual, _, odd = chances(last_look=1, known=Known((), forms_of(REGIONS)), crowded=True)
     assert 1 - odd > 5 * (1 - usual)
+
+
+@pytest.mark.parametrize(("seeds", "doubted"), [((), True), (REGIONS[:1], False)], ids=["elsewhere", "on this picture"])
+def test_a_region_must_look_like_the_examples_as_a_whole_if_they_are_elsewhere(seeds, doubted):
+    known = Known(seeds, forms_of(REGIONS), lambda table: np.array([1, 1, -0.5]))
+    assert (chances(known=known)[-1] < 0.5) == doubted
