@@ -131,6 +131,7 @@ ROWS: dict[str, Callable[[Trial], Iterator[dict[str, Any]]]] = {
     "pools": pools,
     "trees": trees,
     "vhr10-examples": partial(masks, folder="vhr10", most=200, examples="examples.json"),
+    "vhr10-next-examples": partial(masks, folder="vhr10", most=200, skip=200, examples="examples.json"),
     "vhr10-boxes": partial(masks, folder="vhr10", most=200, boxes="instances.json"),
     "trees-examples": partial(trees, by_points=True),
     "dota": partial(dense_scene, scene="P0706", label="ship", text="all ships", examples=_EXAMPLES),

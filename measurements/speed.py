@@ -1,6 +1,7 @@
 """Time and memory with the real models.
 
-Times are in U, which is one stock SAM 2.1 tiny call at 1024 px in float32, timed in the same run.
+Times are in U, which is one stock SAM 2.1 tiny call at 1024 px in float32. It is timed before and after each row,
+and the shorter time counts, because a busy moment would otherwise flatter the row.
 """
 
 import json
@@ -48,15 +49,19 @@ def stock_seconds(image: Path) -> tuple[float, int]:
     return time.perf_counter() - start, len(masks)
 
 
-def warm_seconds(folder: Path, queries: list[dict[str, Any]], given: str) -> tuple[float, float]:
-    """With the models loaded, the median time of an image's first query, and of a second one about another noun."""
+def warm_seconds(folder: Path, queries: list[dict[str, Any]], given: str, other_first: bool) -> tuple[float, float]:
+    """With the models loaded, the median time of an image's first query, and of a second one about another noun.
+
+    The other noun is seldom there. So if it comes first, the second query is the one that has something to find.
+    """
     files: dict[str, Any] = {option: folder / name for option, name in GIVEN[given].items()}
-    engine, first, second = Setup.of(**files).engine(), [], []
+    engine, times = Setup.of(**files).engine(), []
     for query in queries:
-        other = "vehicle" if query["category"] != "vehicle" else "bridge"
-        first.append(engine.run(folder / query["image"], query["text"]).seconds["total"])
-        second.append(engine.run(folder / query["image"], f"the {other} on the left").seconds["total"])
-    return float(np.median(first)), float(np.median(second))
+        texts = [query["text"], f"the {'vehicle' if query['category'] != 'vehicle' else 'bridge'} on the left"]
+        ordered = reversed(texts) if other_first else texts
+        times.append([engine.run(folder / query["image"], text).seconds["total"] for text in ordered])
+    first, second = np.median(times, axis=0).tolist()
+    return first, second
 
 
 def cold_seconds(folder: Path, query: dict[str, Any], out: Path) -> float:
@@ -65,6 +70,22 @@ def cold_seconds(folder: Path, query: dict[str, Any], out: Path) -> float:
     start = time.perf_counter()
     subprocess.run(command, check=True, capture_output=True)
     return time.perf_counter() - start
+
+
+def _row(folder: Path, queries: list[dict[str, Any]], images: int, given: str) -> tuple[dict[str, float], float]:
+    """The seconds that each kind of query takes, and the peak memory."""
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["DEIXIS_CACHE"] = str(Path(scratch, "other"))
+        (_, found), _ = apart(warm_seconds, folder, queries[:images], given, True)
+        os.environ["DEIXIS_CACHE"] = scratch
+        (first, second), peak = apart(warm_seconds, folder, queries[:images], given, False)
+        seconds = {"first query": first, "new noun that is there": found, "that is not": second}
+        if given == "text":  # The cache knows these nouns by now, but not these images.
+            nouns = {query["category"] for query in queries[:images]}
+            later = [query for query in queries[images:] if query["category"] in nouns][:_COLD_RUNS]
+            cold = [cold_seconds(folder, query, Path(scratch, "out")) for query in later]
+            seconds["cold process"] = float(np.median(cold))
+    return seconds, peak
 
 
 def main(
@@ -77,21 +98,16 @@ def main(
     folder = data / "vhr10"
     listed = [json.loads(line) for line in (folder / "queries.jsonl").read_text().splitlines()]
     queries = list({query["image"]: query for query in listed if query["kind"] != "absent"}.values())
-    unit = apart(unit_seconds, folder / queries[0]["image"])[0]
-    print(f"1 U = {unit:.2f} s", flush=True)
+    units = [apart(unit_seconds, folder / queries[0]["image"])[0]]
     for row in filter(None, rows.split(",")):
-        with tempfile.TemporaryDirectory() as scratch:
-            os.environ["DEIXIS_CACHE"] = scratch
-            (first, second), peak = apart(warm_seconds, folder, queries[:images], row)
-            print(f"{row}: first query {first / unit:.2f} U; new noun {second / unit:.2f} U; peak {peak / 1000:.1f} GB")
-            if row == "text":  # The cache knows these nouns by now, but not these images.
-                nouns = {query["category"] for query in queries[:images]}
-                later = [query for query in queries[images:] if query["category"] in nouns][:_COLD_RUNS]
-                cold = np.median([cold_seconds(folder, query, Path(scratch, "out")) for query in later])
-                print(f"text, from a cold process: {cold / unit:.1f} U", flush=True)
+        seconds, peak = _row(folder, queries, images, row)
+        units.append(apart(unit_seconds, folder / queries[0]["image"])[0])
+        unit = min(units[-2:])
+        times = "; ".join(f"{name} {took / unit:.2f} U" for name, took in seconds.items())
+        print(f"{row}: {times}; peak {peak / 1000:.1f} GB; 1 U = {unit:.2f} s", flush=True)
     if stock:
         (took, masks), peak = apart(stock_seconds, folder / queries[0]["image"])
-        print(f"stock mask-generation: {took / unit:.0f} U for {masks} unnamed masks; peak {peak / 1000:.1f} GB")
+        print(f"stock mask-generation: {took / units[-1]:.0f} U for {masks} unnamed masks; peak {peak / 1000:.1f} GB")
 
 
 if __name__ == "__main__":
