@@ -45,7 +45,7 @@ def detector(folder, device, edit):
 def test_owlv2_is_padded_with_grey_and_its_boxes_undo_that(tmp_path, device):
     def edit(named, output):
         mean, deviation = transformers.utils.constants.OPENAI_CLIP_MEAN, transformers.utils.constants.OPENAI_CLIP_STD
-        assert named["pixel_values"][0, :, -2, 5].numpy() * deviation + mean == pytest.approx([0.5] * 3, abs=0.01)
+        assert named["pixel_values"][0, :, -2, 5].cpu().numpy() * deviation + mean == pytest.approx([0.5] * 3, abs=0.01)
         output.logits[:] = -9
         output.logits[0, :2, 1] = 3
         output.pred_boxes[0, :2] = torch.tensor([[0.5, 0.25, 0.25, 0.125], [0.5, 0.9, 0.1, 0.1]])

@@ -111,3 +111,9 @@ def test_the_first_siglip_serves_as_matcher_and_as_scorer():
     assert (models.matcher().embed(squares)[0] @ words.embed(texts).T).argmax(axis=1).tolist() == [0, 1, 2]
     official = AutoTokenizer.from_pretrained(name)(texts[0], padding="max_length", max_length=64)["input_ids"]
     assert words._tokenizer.encode(texts[0]).ids == official
+
+
+def test_airplanes_are_not_counted_wing_by_wing(shared):
+    image = shared / "vhr10/images/052.jpg"
+    planes = deixis.segment(image, "all airplanes", boxes=shared / "vhr10/instances.json").objects
+    assert deixis.segment(image, "how many airplanes?").answer == pytest.approx(len(planes), abs=3)

@@ -121,3 +121,25 @@ def qwen(folder, generation):
         kind, images = hf.Qwen3VLForConditionalGeneration, hf.Qwen2VLImageProcessor(patch_size=16)
         processor = hf.Qwen3VLProcessor(images, tokenizer, hf.Qwen3VLVideoProcessor(), chat_template=QWEN_TEMPLATE)
     return saved(folder, kind, config, processor)
+
+
+def siglip(folder):
+    text = LAYER | {"vocab_size": 55, "max_position_embeddings": 16, "bos_token_id": 53, "eos_token_id": 54}
+    clip_tokenizer().save_pretrained(folder)
+    config = hf.SiglipConfig(text_config=text, vision_config=LAYER | {"image_size": 64, "patch_size": 16})
+    return saved(folder, hf.SiglipModel, config)
+
+
+def dinov2(folder):
+    return saved(folder, hf.Dinov2Model, hf.Dinov2Config(hidden_size=32, num_hidden_layers=1, num_attention_heads=2))
+
+
+def sam2(folder):
+    """This one has the full size of SAM 2.1 tiny."""
+    return saved(folder, hf.Sam2Model, hf.Sam2Config())
+
+
+def bert(folder):
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "ship", "storage", "tank"]
+    tokenizer = hf.BertTokenizer(vocab={word: n for n, word in enumerate(words)})
+    return saved(folder, hf.BertModel, hf.BertConfig(**LAYER, vocab_size=len(words)), tokenizer)
