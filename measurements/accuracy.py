@@ -81,18 +81,24 @@ def pools(trial: Trial) -> Iterator[dict[str, Any]]:
         yield _matched(ask(trial.data / "pools" / query["image"], query["text"]), partial(_inside, boxes), len(boxes))
 
 
-def every_object(trial: Trial) -> Iterator[dict[str, Any]]:
-    """All the objects of each class that VHR-10's first 200 queries ask about in each image, scored like the pools."""
-    ask, truth = trial.ask(), json.loads((trial.data / "vhr10/instances.json").read_text())
+def _classes_asked(trial: Trial, skip: int = 0) -> Iterator[tuple[Path, str, Any]]:
+    """Each image and noun that 200 of VHR-10's queries ask about, with the true boxes of that noun."""
+    truth = json.loads((trial.data / "vhr10/instances.json").read_text())
     images = {each["id"]: Path(each["file_name"]).name for each in truth["images"]}
     nouns, boxes = {each["id"]: each["name"].replace("_", " ") for each in truth["categories"]}, defaultdict(list)
     for each in truth["annotations"]:
         x, y, width, height = each["bbox"]
         boxes[images[each["image_id"]], nouns[each["category_id"]]].append(shapely.box(x, y, x + width, y + height))
-    asked = ((Path(query["image"]).name, query["category"]) for query in trial.lines("vhr10/queries.jsonl", 200))
+    asked = ((Path(query["image"]).name, query["category"]) for query in trial.lines("vhr10/queries.jsonl", 200, skip))
     for image, noun in dict.fromkeys(asked):
-        true = np.array(boxes[image, noun], object)
-        yield _matched(ask(trial.data / "vhr10/images" / image, f"every {noun}"), partial(_inside, true), len(true))
+        yield trial.data / "vhr10/images" / image, noun, np.array(boxes[image, noun], object)
+
+
+def every_object(trial: Trial) -> Iterator[dict[str, Any]]:
+    """All the objects of each class that VHR-10's first 200 queries ask about in each image, scored like the pools."""
+    ask = trial.ask()
+    for image, noun, true in _classes_asked(trial):
+        yield _matched(ask(image, f"every {noun}"), partial(_inside, true), len(true))
 
 
 def _tree_points(image: Path) -> Floats:
@@ -110,6 +116,29 @@ def trees(trial: Trial, *, by_points: bool = False) -> Iterator[dict[str, Any]]:
     for image in images[: trial.limit]:
         true = _tree_points(image)
         yield _matched(ask(image, "all trees"), partial(_near, true), len(true))
+
+
+def counts(trial: Trial, folder: str, skip: int = 0) -> Iterator[dict[str, Any]]:
+    """Each answer to "how many". VHR-10's vehicles are left out, as not all of them are labelled."""
+    if folder == "pools":
+        listed = trial.lines("pools/objects.jsonl")
+        asked = [(trial.data / "pools" / query["image"], "swimming pool", len(query["boxes"])) for query in listed]
+    elif folder == "naip_trees":
+        images = sorted(trial.data.glob("naip_trees/images/*.tif"))[: trial.limit]
+        asked = [(image, "tree", len(_tree_points(image))) for image in images]
+    else:
+        asked = [(image, noun, len(true)) for image, noun, true in _classes_asked(trial, skip) if noun != "vehicle"]
+    ask = trial.ask()
+    for image, noun, true in asked:
+        result = ask(image, f"how many {noun}s are there?")
+        yield {"id": f"{image.stem} {noun}", "count": result.answer, "true": true, "confidence": result.confidence}
+
+
+def is_right(outcome: dict[str, Any]) -> bool:
+    """A count is right if it is within a tenth of the true one, and a mask if its IoU is 0.5 or more."""
+    if "count" in outcome:
+        return bool(abs(outcome["count"] - outcome["true"]) <= outcome["true"] / 10)
+    return bool((outcome["iou"] or 0) >= 0.5)
 
 
 def dense_scene(trial: Trial, scene: str, label: str, text: str, examples: int = 0) -> Iterator[dict[str, Any]]:
@@ -130,6 +159,10 @@ ROWS: dict[str, Callable[[Trial], Iterator[dict[str, Any]]]] = {
     "vhr10-objects": every_object,
     "pools": pools,
     "trees": trees,
+    "vhr10-counts": partial(counts, folder="vhr10"),
+    "vhr10-next-counts": partial(counts, folder="vhr10", skip=200),
+    "pools-counts": partial(counts, folder="pools"),
+    "trees-counts": partial(counts, folder="naip_trees"),
     "vhr10-examples": partial(masks, folder="vhr10", most=200, examples="examples.json"),
     "vhr10-next-examples": partial(masks, folder="vhr10", most=200, skip=200, examples="examples.json"),
     "vhr10-boxes": partial(masks, folder="vhr10", most=200, boxes="instances.json"),
@@ -140,20 +173,26 @@ ROWS: dict[str, Callable[[Trial], Iterator[dict[str, Any]]]] = {
 }
 
 
+def _sure_of(answers: list[dict[str, Any]]) -> str:
+    sure = [is_right(each) for each in answers if each["confidence"] >= 0.8]
+    return f"{len(sure)} of {len(answers)} answers have a confidence of 0.8, and {sum(sure)} of those are right"
+
+
 def summary(outcomes: list[dict[str, Any]]) -> str:
     """One row's figures. The interval is a 95% bootstrap interval over the queries."""
+    if "count" in outcomes[0]:
+        error = np.mean([abs(each["count"] - each["true"]) for each in outcomes])
+        return f"{sum(map(is_right, outcomes))} are right, and the mean error is {error:.1f}; {_sure_of(outcomes)}"
     if "true" in outcomes[0]:
         right, finds, true = (sum(each[name] for each in outcomes) for name in ("right", "finds", "true"))
         return f"F1 {200 * right / (finds + true):.1f}; {right} of {finds} finds are right, of {true} true objects"
     present, absent = ([each for each in outcomes if (each["iou"] is None) == lacks] for lacks in (False, True))
     ious = 100 * np.array([each["iou"] for each in present])
     low, high = np.percentile(np.random.default_rng(0).choice(ious, (2000, len(ious))).mean(axis=1), [2.5, 97.5])
-    answers = [each for each in outcomes if each["found"]]
-    sure = [(each["iou"] or 0) >= 0.5 for each in answers if each["confidence"] >= 0.8]
     return (
         f"mIoU {ious.mean():.1f} ({low:.1f} to {high:.1f}); not_found for {sum(not e['found'] for e in absent)} of "
         f"{len(absent)} absent and {sum(not e['found'] for e in present)} of {len(present)} present; "
-        f"{len(sure)} of {len(answers)} answers have a confidence of 0.8, and {sum(sure)} of those are right"
+        f"{_sure_of([each for each in outcomes if each['found']])}"
     )
 
 
