@@ -156,6 +156,8 @@ class Objects(Section):
     row_likeness: Share = 0.5  # and they are this nearly twins of each other.
     disc_radius: Positive = 0.7  # In a clump, a disc that is smaller than this share of the usual object is a bump,
     disc_shade: Share = 0.7  # and one with less than this share of its lightness is a shadow.
+    least_support: Share = 0.15  # In a round crowd, a find with less than this share of the usual support is doubted,
+    member_support: Positive = 0.6  # and a place with this share of it and no find is taken for a missed member.
     merit_softness: Positive = 0.7
     sound_merit: float = 18.5  # From text alone, an outline with this merit is as likely wrong as right.
 

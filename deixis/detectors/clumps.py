@@ -21,14 +21,11 @@ def parted(found: sv.Detections, picture: Picture, noun: str, settings: Objects)
 
     A find that is certain is the user's own example, and is left as it is.
     """
+    if not (likely := round_crowd(found, settings)):
+        return found
     scores, soundness = candidates.scores_of(found), candidates.soundness_of(found)
     outlined = [patch for patch in candidates.patches_of(found) if patch]
-    if not outlined or len(outlined) < len(found):
-        return found
-    likely = [patch for patch, score in zip(outlined, scores, strict=True) if score > scores.max() / 2]
-    if len(likely) < settings.crowd or not _are_round(likely):
-        return found
-    least = max(2.0, settings.disc_radius * np.sqrt(np.median([patch.area for patch in likely]) / np.pi))
+    least = max(2.0, settings.disc_radius * usual_radius(likely))
     pieces = [_discs(patch, least) if score < 1 else [patch] for patch, score in zip(outlined, scores, strict=True)]
     counts = np.array([len(each) for each in pieces])
     if (counts > 1).any():
@@ -38,6 +35,20 @@ def parted(found: sv.Detections, picture: Picture, noun: str, settings: Objects)
         warn(f'Some finds of "{noun}" were clumps, and were parted by their shape alone, so the count is an estimate.')
     discs = [piece for each in pieces for piece in each]
     return candidates.from_patches(discs, scores.repeat(counts), noun, soundness.repeat(counts))
+
+
+def round_crowd(found: sv.Detections, settings: Objects) -> list[Patch]:
+    """The outlines of the likely finds, if they are a crowd and most are round, and otherwise none."""
+    scores, outlined = candidates.scores_of(found), [patch for patch in candidates.patches_of(found) if patch]
+    if not outlined or len(outlined) < len(found):
+        return []
+    likely = [patch for patch, score in zip(outlined, scores, strict=True) if score > scores.max() / 2]
+    return likely if len(likely) >= settings.crowd and _are_round(likely) else []
+
+
+def usual_radius(patches: list[Patch]) -> float:
+    """The radius of a disc as large as the median outline."""
+    return float(np.sqrt(np.median([patch.area for patch in patches]) / np.pi))
 
 
 def _lightness(patch: Patch, picture: Picture) -> float:

@@ -11,6 +11,7 @@ from deixis.arrays import Floats
 from deixis.config import Objects
 from deixis.detectors import candidates
 from deixis.detectors.clumps import parted
+from deixis.detectors.crowd_colour import checked_by_colour
 from deixis.detectors.hot_objects import belief_in, objects_in, warn_if_faint
 from deixis.detectors.protocol import Detector, Effort, Traits
 from deixis.detectors.text_heat import clarity_of, crop_chance, looks_of, peak_of, text_heat, tile_side
@@ -51,7 +52,6 @@ class TextDetector(Detector):
                 found.append(reduced(picture, find, config.text.side))
             else:
                 found.append(find(picture))
-            found[-1] = parted(found[-1], picture, label, config.objects)
             warn_if_faint(found[-1], label)
         return candidates.merge(found)
 
@@ -86,7 +86,8 @@ class TextDetector(Detector):
                 "a few --examples help to find them."
             )
         found.confidence = candidates.scores_of(found) * np.maximum(belief, 1e-3)
-        return found
+        found, heat = parted(found, tile, noun, config.objects), text_heat(encoders, tile, noun, settings)
+        return checked_by_colour(found, tile.pixels, heat, noun, config.objects)
 
     def _closer_side(self, found: sv.Detections, tile: Picture) -> int | None:
         """The side of smaller tiles, if these finds are a crowd of things too small for the heat to tell apart."""
