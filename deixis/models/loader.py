@@ -89,7 +89,7 @@ class Models:
         """The model that has a role. The first call builds it from its name."""
         if not self.holds(role) and role not in self._loaded:
             with self.meter.loading():
-                for name in track([self.name(role)], f"Loading {self.name(role)}"):
+                for name in track([self.name(role)], f"Loading the {role.replace('_', ' ')}: {self.name(role)}"):
                     self._loaded[role] = build(name)
         model = (self._ready if self.holds(role) else self._loaded)[role]
         self.meter.models[role] = model.name
