@@ -153,6 +153,7 @@ def dense_scene(trial: Trial, scene: str, label: str, text: str, examples: int =
 ROWS: dict[str, Callable[[Trial], Iterator[dict[str, Any]]]] = {
     "vhr10": partial(masks, folder="vhr10", most=200),
     "vhr10-next": partial(masks, folder="vhr10", most=200, skip=200),
+    "vhr10-last": partial(masks, folder="vhr10", skip=400),
     "showcase": partial(masks, folder="showcase"),
     "buildings": partial(masks, folder="buildings"),
     "dubai": partial(masks, folder="dubai"),
