@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from measurements.accuracy import is_right
 
 _EDGES = (0, 0.2, 0.4, 0.6, 0.8, 1.001)
-_LINES = {"Masks": ("vhr10", "showcase"), "Counts": ("vhr10-counts", "pools-counts", "trees-counts")}
+_PANELS = {"Masks": ("vhr10", "showcase"), "Counts": ("vhr10-counts", "pools-counts", "trees-counts")}
 
 
 def _points(outcomes: Path, rows: tuple[str, ...]) -> list[tuple[float, float, int]]:
@@ -24,8 +24,8 @@ def _points(outcomes: Path, rows: tuple[str, ...]) -> list[tuple[float, float, i
 def main(outcomes: Path = Path("runs/accuracy"), out: Path = Path("docs/images/confidence.png")) -> None:
     """Draw masks and counts side by side. A mask of an absent target is wrong."""
     figure = Figure((8, 4.2), layout="constrained")
-    panels = figure.subplots(1, len(_LINES), sharey=True)
-    for axes, (name, rows) in zip(panels, _LINES.items(), strict=True):
+    plots = figure.subplots(1, len(_PANELS), sharey=True)
+    for axes, (name, rows) in zip(plots, _PANELS.items(), strict=True):
         points = _points(outcomes, rows)
         axes.plot([0, 1], [0, 1], "--", color="gray")
         axes.plot(*np.array(points).T[:2], "o-")
@@ -33,7 +33,7 @@ def main(outcomes: Path = Path("runs/accuracy"), out: Path = Path("docs/images/c
             axes.annotate(f"{count}", (confidence, share), (6, -12), textcoords="offset points")
             print(f"{name}: {count} answers with a mean confidence of {confidence:.2f}, and {share:.0%} are right")
         axes.set(title=name, xlabel="Confidence", xlim=(0, 1), ylim=(-0.08, 1.03))
-    panels[0].set(ylabel="Share of the answers that are right")
+    plots[0].set(ylabel="Share of the answers that are right")
     figure.savefig(out, dpi=100)
 
 

@@ -13,10 +13,11 @@ from deixis.arrays import Floats, Mask, Pixels
 from deixis.config import Objects
 from deixis.detectors import candidates
 from deixis.detectors.clumps import round_crowd, usual_radius
-from deixis.imagery.patch import Patch
+from deixis.imagery.patch import Patch, union
 from deixis.notices import warn
 
 _COLOUR_STEPS = 16
+_ODD = 0.4  # A find with little support keeps this share of its chance.
 _GUESS = 0.6  # A guessed member has this share of the best find's chance, so it is counted but is in doubt.
 _GUESSED_SOUNDNESS = 0.25
 
@@ -27,9 +28,7 @@ def checked_by_colour(
     """The finds with lower scores for the odd ones, and then the guessed members. Other sets are left as they are."""
     if not (crowd := round_crowd(found, settings)):
         return found
-    radius, covered = usual_radius(crowd), np.zeros(pixels.shape[:2], bool)
-    for patch in crowd:
-        covered[patch.slices] |= patch.mask
+    radius, covered = usual_radius(crowd), union(crowd, (pixels.shape[1], pixels.shape[0]))
     support = ndimage.gaussian_filter(_colour_share(pixels, covered), radius / 4)
     support *= cv2.resize(heat.astype(np.float32), covered.shape[::-1], interpolation=cv2.INTER_CUBIC).clip(0)
     support /= max(np.median([_mean(support, patch) for patch in crowd]), 1e-9)
@@ -38,7 +37,7 @@ def checked_by_colour(
     odd = np.array([_mean(support, patch) < settings.least_support for patch in patches])
     if missed := _missed(support, covered, radius, settings.member_support):
         warn(f'Some finds of "{noun}" were guessed from the colour of the others, so the count is an estimate.')
-    chances = np.r_[np.where(odd, scores * (1 - _GUESS), scores), np.full(len(missed), _GUESS * scores.max())]
+    chances = np.r_[np.where(odd, scores * _ODD, scores), np.full(len(missed), _GUESS * scores.max())]
     soundness = np.r_[candidates.soundness_of(found), np.full(len(missed), _GUESSED_SOUNDNESS)]
     return candidates.from_patches(patches + missed, chances, noun, soundness)
 
