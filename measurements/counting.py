@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from deixis.agent.engine import Engine
 from deixis.agent.options import Setup
-from deixis.imagery.labelled import read_annotations
+from deixis.imagery.labels.labelled import read_annotations
 from deixis.program.tree import All, Select
 
 LOVEDA = {1: "background", 2: "building", 3: "road", 4: "water", 5: "barren", 6: "forest", 7: "agriculture"}

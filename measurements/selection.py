@@ -10,7 +10,7 @@ import typer
 import deixis
 from deixis.benchmarks.samples import read_mask
 from deixis.geometry import iou
-from deixis.imagery.labelled import read_annotations
+from deixis.imagery.labels.labelled import read_annotations
 from deixis.imagery.patch import Patch
 
 PHRASES = (

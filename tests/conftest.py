@@ -1,6 +1,7 @@
 import contextlib
 import json
 import os
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -8,11 +9,14 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 from PIL import Image
+from playwright.sync_api import expect, sync_playwright
 
 from deixis import cli
 from deixis.models.loader import provided
 from measurements.scripted import ColourDetector, ColourSegmenter
 from tests.helpers import ROOT, ScriptedServer, port_picture
+
+CUT_OFF = "net::ERR_CONNECTION_"  # The browser logs this when a test stops the server, or cuts a request off.
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -74,3 +78,28 @@ def deixis_cli(capsys):
 def server():
     with ScriptedServer() as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    if not (path := next(filter(None, map(shutil.which, names)), None)):
+        pytest.skip("needs Chromium on PATH, or at CHROMIUM")
+    with sync_playwright() as playwright:
+        offline = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        expect.set_options(timeout=30_000)
+        yield playwright.chromium.launch(executable_path=path, args=offline)
+
+
+@pytest.fixture
+def page(browser):
+    """A page that fails its test on any console error, dialog or request to another host."""
+    problems, opened = [], browser.new_page(viewport={"width": 1280, "height": 800})
+    ours = ("file:", "data:", "http://127.0.0.1:")
+    opened.on("console", lambda said: said.type == "error" and CUT_OFF not in said.text and problems.append(said.text))
+    opened.on("pageerror", lambda error: problems.append(str(error)))
+    opened.on("dialog", lambda dialog: (problems.append("a dialog opened"), dialog.dismiss()))
+    opened.on("request", lambda request: request.url.startswith(ours) or problems.append(request.url))
+    yield opened
+    opened.close()
+    assert problems == []

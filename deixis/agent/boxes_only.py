@@ -14,7 +14,7 @@ from deixis.agent.pool import Candidate
 from deixis.agent.session import Session
 from deixis.detectors import candidates
 from deixis.detectors.protocol import Detector, Effort, Route, Traits
-from deixis.imagery.annotations import Box
+from deixis.imagery.labels.annotations import Box
 from deixis.imagery.picture import EmptyFrame, Picture
 from deixis.models.encoders import Encoders
 from deixis.program import tree

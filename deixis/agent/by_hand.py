@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from deixis import grammar
 from deixis.agent.compiling import compile_text
 from deixis.agent.plan import Outcome
-from deixis.agent.question import answer_question
+from deixis.agent.questions.answer import answer_question
 from deixis.agent.session import Refused, Session
 from deixis.program import tree
 from deixis.program.tree import Program

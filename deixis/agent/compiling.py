@@ -2,7 +2,7 @@
 
 from deixis import grammar
 from deixis.agent.session import Session
-from deixis.models.capability import compiler_role
+from deixis.models.chat.capability import compiler_role
 from deixis.notices import warn
 from deixis.program.text import ProgramError
 from deixis.tools.compile import compile_with_model

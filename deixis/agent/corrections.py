@@ -14,7 +14,7 @@ from deixis.agent.session import Session
 from deixis.arrays import Floats
 from deixis.errors import InputError
 from deixis.geometry import areas, intersection, iou
-from deixis.imagery.boxes import Four
+from deixis.imagery.labels.boxes import Four
 from deixis.imagery.patch import Patch
 from deixis.notices import warn
 from deixis.tools import steer

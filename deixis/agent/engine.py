@@ -15,17 +15,17 @@ from deixis.agent.finishing import finish
 from deixis.agent.plan import Outcome
 from deixis.agent.policies.model import follow_model
 from deixis.agent.policies.scripted import climb_down
-from deixis.agent.question import answer_question
+from deixis.agent.questions.answer import answer_question
 from deixis.agent.session import Session
 from deixis.config import Config
 from deixis.detectors.routing import DetectorRouter
 from deixis.errors import as_model_error, described, encodable
-from deixis.imagery import raster
-from deixis.imagery.annotations import Annotations
 from deixis.imagery.areas import Areas
+from deixis.imagery.labels.annotations import Annotations
 from deixis.imagery.picture import Picture
-from deixis.imagery.polygons import Polygons
-from deixis.imagery.read import ImageSource, frame_of, path_of, read_picture
+from deixis.imagery.rasters import raster
+from deixis.imagery.rasters.read import ImageSource, frame_of, path_of, read_picture
+from deixis.imagery.vectors.polygons import Polygons
 from deixis.models.encoders import Encoders
 from deixis.outputs import folder
 from deixis.outputs.result import Result

@@ -19,7 +19,7 @@ from deixis.agent.session import Session
 from deixis.arrays import Floats
 from deixis.detectors import candidates
 from deixis.detectors.protocol import Detector, Effort, Route, Router, Traits
-from deixis.imagery.boxes import Four
+from deixis.imagery.labels.boxes import Four
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.notices import warn

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from deixis.agent.plan import Outcome, Plan
 from deixis.agent.pool import Candidate
+from deixis.agent.questions.zones import ZonedOutcome, with_zones
 from deixis.agent.session import Session
-from deixis.agent.zones import ZonedOutcome, with_zones
-from deixis.imagery.annotations import some_of
 from deixis.imagery.ground import NoScale
+from deixis.imagery.labels.annotations import some_of
 from deixis.imagery.patch import by_blocks
 from deixis.imagery.shape import Shape
 from deixis.notices import warn

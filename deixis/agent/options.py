@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from deixis import notices
 from deixis.config import Config, load_config
 from deixis.errors import InputError
-from deixis.imagery.sources import Source, sources_of
+from deixis.imagery.labels.sources import Source, sources_of
 
 if TYPE_CHECKING:
     from deixis.agent.engine import Engine
@@ -68,8 +68,8 @@ class Setup:
     def engine(self, loaded: "Encoders | None" = None) -> "Engine":
         """Read the user's files. No model is loaded yet, and those that are `loaded` already are used again."""
         from deixis.agent.engine import Engine  # These take a second to import, which `--help` can do without.
-        from deixis.imagery.labelled import read_source
-        from deixis.imagery.polygons import Polygons
+        from deixis.imagery.labels.labelled import read_source
+        from deixis.imagery.vectors.polygons import Polygons
         from deixis.models.encoders import Encoders
 
         sources = self.sources()

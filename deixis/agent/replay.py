@@ -6,12 +6,12 @@ import numpy as np
 
 from deixis.agent.engine import Engine
 from deixis.config import Config, without_retired
-from deixis.detectors.text_regions import TextRegions
+from deixis.detectors.text.regions import TextRegions
 from deixis.errors import InputError
 from deixis.files import validated
-from deixis.imagery.annotations import Annotations, Box
-from deixis.imagery.boxes import Feature
-from deixis.imagery.polygons import Polygons
+from deixis.imagery.labels.annotations import Annotations, Box
+from deixis.imagery.labels.boxes import Feature
+from deixis.imagery.vectors.polygons import Polygons
 from deixis.models.encoders import Encoders
 from deixis.outputs.folder import ZONES_NOTE
 from deixis.trace import steps

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from deixis.agent.pool import Pool
 from deixis.arrays import Floats, Pixels
 from deixis.config import Agent
-from deixis.detectors.text_heat import crop_chance
+from deixis.detectors.text.heat import crop_chance
 from deixis.imagery.picture import Picture
-from deixis.models.capability import compiler_role, is_capable
+from deixis.models.chat.capability import compiler_role, is_capable
 from deixis.models.encoders import Encoders
 from deixis.models.protocols import Reply, Request
 from deixis.tools import locate

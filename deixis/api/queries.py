@@ -12,9 +12,9 @@ from deixis.api.protocols import Chat, Detector, Segmenter
 from deixis.config import Positive, load_config
 from deixis.errors import InputError
 from deixis.files import validated
-from deixis.imagery.annotations import Box
-from deixis.imagery.read import ImageSource
-from deixis.imagery.sources import is_detections
+from deixis.imagery.labels.annotations import Box
+from deixis.imagery.labels.sources import is_detections
+from deixis.imagery.rasters.read import ImageSource
 from deixis.outputs.result import Result
 from deixis.program.text import show
 

@@ -26,7 +26,7 @@ from deixis.api.queries import Selected
 from deixis.arrays import Floats
 from deixis.errors import InputError
 from deixis.grammar.reading import MAX_PHRASE
-from deixis.imagery.read import ImageSource
+from deixis.imagery.rasters.read import ImageSource
 from deixis.outputs.detections import as_detections
 from deixis.outputs.result import Result
 from deixis.program.text import show

@@ -14,8 +14,8 @@ from deixis.app.advice import in_page_terms
 from deixis.app.screen import Screen
 from deixis.app.uploads import Uploads
 from deixis.app.workspace import LAYERS, Layer, Query, Request, Workspace, file_name
-from deixis.imagery.annotations import Box
-from deixis.imagery.sources import Source, sources_of
+from deixis.imagery.labels.annotations import Box
+from deixis.imagery.labels.sources import Source, sources_of
 from deixis.notices import warn
 from deixis.outputs.folder import OUR_FILES, replace_files
 from deixis.outputs.result import finished

@@ -8,7 +8,7 @@ from shapely.affinity import translate
 
 from deixis.agent.corrections import Named
 from deixis.agent.session import Session
-from deixis.imagery.boxes import Four
+from deixis.imagery.labels.boxes import Four
 from deixis.outputs.query_files import Finished
 from deixis.program import tree
 from deixis.program.text import parse

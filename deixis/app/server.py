@@ -25,7 +25,7 @@ from deixis.app.uploads import PREVIEW_SIDE
 from deixis.app.workspace import ID, PREVIEW, Image, Layer, Query, Scale, Unknown, View, file_name, new_id
 from deixis.errors import InputError
 from deixis.files import slug
-from deixis.imagery.annotations import Box
+from deixis.imagery.labels.annotations import Box
 from deixis.outputs.folder import OUR_FILES, unwritable
 from deixis.trace.page import render
 

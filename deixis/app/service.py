@@ -19,7 +19,7 @@ from deixis.app.uploads import Uploads
 from deixis.app.workspace import LAYERS, Image, Layer, Query, Request, Unknown, Workspace, file_name, new_id
 from deixis.errors import DeixisError, InputError, described
 from deixis.grammar import check_phrase
-from deixis.imagery.confinement import confine
+from deixis.imagery.rasters.confinement import confine
 from deixis.outputs.folder import OUR_FILES
 from deixis.program.load import load_program
 from deixis.program.text import show

@@ -11,8 +11,8 @@ from deixis import notices
 from deixis.app.workspace import LAYERS, PREVIEW, UNNAMED, Image, Unknown, Workspace, file_name
 from deixis.errors import InputError
 from deixis.imagery.picture import Picture
-from deixis.imagery.read import read_picture
-from deixis.imagery.write import jpeg
+from deixis.imagery.rasters.read import read_picture
+from deixis.imagery.rasters.write import jpeg
 
 PREVIEW_SIDE = 2048
 _WORLD_FILE = r"\.(..w|(jpe?g|tiff?|png|bmp|gif|jp2)w|wld)$"

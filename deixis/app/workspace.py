@@ -17,7 +17,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from deixis.agent.corrections import Correction
 from deixis.errors import InputError
 from deixis.files import slug, write_whole
-from deixis.imagery.annotations import Box
+from deixis.imagery.labels.annotations import Box
 from deixis.notices import warn
 from deixis.outputs.folder import unwritable
 from deixis.trace.steps import Compile, Step

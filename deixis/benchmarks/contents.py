@@ -116,7 +116,7 @@ def _files_under(folder: Path) -> Iterator[Path]:
 def _vrt_sources(path: Path) -> list[Path]:
     if path.suffix.lower() != ".vrt":
         return []
-    from deixis.imagery.gdal import gdal
+    from deixis.imagery.rasters.gdal import gdal
 
     try:
         with gdal() as rasterio, rasterio.open(path.resolve()) as dataset:

@@ -13,9 +13,9 @@ from deixis.benchmarks.records import Record, RunFolder
 from deixis.benchmarks.samples import folder_name
 from deixis.benchmarks.seams import Tile, joined, objects_across
 from deixis.files import csv_table
-from deixis.imagery.annotations import some_of
-from deixis.imagery.qgis_style import answer_style
-from deixis.imagery.vectors import geopackage, layer_files, measured
+from deixis.imagery.labels.annotations import some_of
+from deixis.imagery.vectors.qgis_style import answer_style
+from deixis.imagery.vectors.write import geopackage, layer_files, measured
 from deixis.progress import track
 from deixis.trace.wording import counted
 

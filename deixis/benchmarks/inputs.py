@@ -12,9 +12,9 @@ from typing import Any
 from deixis.agent.options import Setup
 from deixis.benchmarks.contents import MISSING, Contents, model_files
 from deixis.benchmarks.samples import Sample
-from deixis.detectors.command import PREFIX
-from deixis.detectors.command_process import split_command
-from deixis.imagery.sources import Source
+from deixis.detectors.external.command import PREFIX
+from deixis.detectors.external.command_process import split_command
+from deixis.imagery.labels.sources import Source
 from deixis.models.cache import Cache, default_folder
 
 _LOCAL_ROLES = ("detector", "segmenter", "matcher", "scorer", "features", "embedder")

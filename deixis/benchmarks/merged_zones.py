@@ -9,7 +9,7 @@ import shapely
 
 from deixis.benchmarks.query_layers import Feature, QueryLayers, with_origin
 from deixis.benchmarks.seams import show_one_place
-from deixis.imagery.vectors import measured
+from deixis.imagery.vectors.write import measured
 from deixis.program.units import SQUARE_METRES
 
 _Answered = tuple[QueryLayers, Feature]

@@ -16,7 +16,7 @@ from deixis.config.models import Convention
 from deixis.errors import DeixisError, as_model_error
 from deixis.geometry import iou
 from deixis.imagery.picture import Picture
-from deixis.models.capability import seems_capable
+from deixis.models.chat.capability import seems_capable
 from deixis.models.loader import Models
 from deixis.models.protocols import Message, Reply, Request
 from deixis.program.text import ProgramError, parse, show

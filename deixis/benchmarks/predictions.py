@@ -21,8 +21,8 @@ from deixis.benchmarks.samples import Dataset, Sample, folder_name, mask_values
 from deixis.benchmarks.scoring import Job, blank_record, failed_record, rle
 from deixis.errors import InputError, encodable, one_line
 from deixis.files import parse_json, read_lines, read_rows, read_text, validated
-from deixis.imagery.annotations import some_of
-from deixis.imagery.levels import check_size
+from deixis.imagery.labels.annotations import some_of
+from deixis.imagery.rasters.levels import check_size
 
 _MOST_LEVELS = 2  # A mask with more values than black and one other may hold chances, or the noise of JPEG.
 

@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 
 from deixis.benchmarks.records import Record
-from deixis.imagery.gdal import gdal
+from deixis.imagery.rasters.gdal import gdal
 
 ORIGIN_COLUMNS = ("query", "image", "text")
 

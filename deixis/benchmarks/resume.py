@@ -11,7 +11,7 @@ from deixis.benchmarks.records import Record, RunFolder
 from deixis.benchmarks.run_settings import Run
 from deixis.benchmarks.samples import Sample, folder_name
 from deixis.errors import encodable
-from deixis.imagery.annotations import some_of
+from deixis.imagery.labels.annotations import some_of
 from deixis.notices import warn
 from deixis.progress import track
 from deixis.trace.wording import counted

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from deixis.benchmarks import first_release
 from deixis.benchmarks.metrics import Protocol
 from deixis.config import Config, without_retired
-from deixis.imagery.annotations import some_of
+from deixis.imagery.labels.annotations import some_of
 from deixis.trace.stored import FORMAT_VERSION
 
 # Settings that change how an answer is reached, but not the answer.

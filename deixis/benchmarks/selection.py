@@ -19,7 +19,7 @@ from deixis.config import Positive
 from deixis.errors import InputError
 from deixis.files import read_lines, write_whole
 from deixis.geometry import areas, intersection
-from deixis.imagery.annotations import Box
+from deixis.imagery.labels.annotations import Box
 from deixis.models.encoders import Encoders
 from deixis.outputs.folder import check_writable, unwritable
 from deixis.program.text import show

@@ -10,7 +10,7 @@ from deixis.benchmarks.selection import Case
 from deixis.errors import InputError
 from deixis.files import read_lines
 from deixis.grammar import check_phrase
-from deixis.imagery.read import read_picture
+from deixis.imagery.rasters.read import read_picture
 from deixis.progress import track
 
 _QUOTED = 3

@@ -73,7 +73,7 @@ def replay(
 ) -> None:
     """Run a saved query again on its saved candidates, without detecting."""
     from deixis.agent.replay import replay_engine
-    from deixis.imagery.read import read_picture
+    from deixis.imagery.rasters.read import read_picture
 
     saved = read_stored(folder if folder.is_file() else folder / "trace.json", Trace)
     if (program := program or (saved.result.program if saved.result else None)) is None:

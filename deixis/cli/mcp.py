@@ -27,7 +27,7 @@ def mcp(
     except ImportError:
         raise InputError('mcp needs the MCP SDK; in the Deixis folder, run pip install ".[mcp]".') from None
     from deixis.api.engines import engine_for
-    from deixis.imagery.confinement import confined
+    from deixis.imagery.rasters.confinement import confined
     from deixis.mcp.workspace import Workspace
 
     # A client may start its servers anywhere, and that is no sign that the user meant to share all their files.

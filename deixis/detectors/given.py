@@ -12,12 +12,12 @@ import supervision as sv
 from deixis.detectors import candidates
 from deixis.detectors.protocol import Detector, Effort, Traits
 from deixis.errors import InputError
-from deixis.imagery.annotations import Annotations
-from deixis.imagery.boxes import Box, Feature
-from deixis.imagery.layers import NOISE
+from deixis.imagery.labels.annotations import Annotations
+from deixis.imagery.labels.boxes import Box, Feature
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.imagery.shape import as_patches
+from deixis.imagery.vectors.layers import NOISE
 from deixis.notices import collecting, unlogged, warn
 from deixis.vocabulary.labels import Embed, Match, match
 from deixis.vocabulary.nouns import concepts_of, key

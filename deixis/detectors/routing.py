@@ -8,19 +8,21 @@ from pathlib import Path
 import numpy as np
 import supervision as sv
 
-from deixis.detectors import candidates, command, text
-from deixis.detectors.cover_examples import CoverFromExamples
-from deixis.detectors.example_sources import Sources
-from deixis.detectors.examples import Examples
+from deixis.detectors import candidates
+from deixis.detectors.examples.objects import Examples
+from deixis.detectors.examples.sources import Sources
+from deixis.detectors.external import command
 from deixis.detectors.given import GivenObjects
-from deixis.detectors.land_cover import RASTER_ENDINGS, ClassMap, ClassRaster, Cover, check_extent
+from deixis.detectors.land_cover.cover import RASTER_ENDINGS, ClassMap, ClassRaster, Cover, check_extent
+from deixis.detectors.land_cover.from_examples import CoverFromExamples
 from deixis.detectors.protocol import Detector, Effort, Route
+from deixis.detectors.text import objects as text
 from deixis.errors import InputError
-from deixis.imagery.annotations import Annotations
-from deixis.imagery.classes import coloured
+from deixis.imagery.labels.annotations import Annotations
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
-from deixis.imagery.read import read_picture
+from deixis.imagery.rasters.classes import coloured
+from deixis.imagery.rasters.read import read_picture
 from deixis.models.encoders import Encoders
 from deixis.notices import warn
 from deixis.vocabulary.labels import Match, match, respelt
@@ -76,7 +78,7 @@ class DetectorRouter:
         return self._sources.images() if self._sources else []
 
     def _cover_checkpoint(self, name: str) -> ClassMap:
-        from deixis.detectors.cover_checkpoint import CoverCheckpoint
+        from deixis.detectors.land_cover.checkpoint import CoverCheckpoint
 
         config, models = self._config, self._models
         return CoverCheckpoint(
@@ -90,7 +92,7 @@ class DetectorRouter:
             return command.Command(name, config.detection, cache)
         if name in text.NAMES:
             return text.TextDetector(self._encoders)
-        from deixis.detectors import checkpoint
+        from deixis.detectors.external import checkpoint
 
         return checkpoint.load(name, self._models.device, config.detection, cache)
 

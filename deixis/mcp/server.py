@@ -18,8 +18,8 @@ from pydantic import ValidationError
 
 from deixis import progress, prompts
 from deixis.errors import InputError, described, one_line
-from deixis.imagery.confinement import confined
-from deixis.imagery.write import jpeg
+from deixis.imagery.rasters.confinement import confined
+from deixis.imagery.rasters.write import jpeg
 from deixis.mcp.tools import TOOLS, Execute, Outcome, Tool
 from deixis.mcp.workspace import Workspace
 from deixis.tools.compile import VOCABULARY

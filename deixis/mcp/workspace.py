@@ -10,7 +10,7 @@ from typing import Any
 from deixis.api.session import Session
 from deixis.errors import InputError
 from deixis.files import new_folder
-from deixis.imagery.sources import Source
+from deixis.imagery.labels.sources import Source
 from deixis.outputs.folder import check_writable
 from deixis.outputs.result import Result
 

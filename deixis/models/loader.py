@@ -99,7 +99,7 @@ class Models:
         """SAM."""
 
         def build(name: str) -> Segmenter:
-            from deixis.models.sam import Sam
+            from deixis.models.vision.sam import Sam
 
             return Sam(name, self.device, self.config.segmentation.side)
 
@@ -109,7 +109,7 @@ class Models:
         """DINOv2."""
 
         def build(name: str) -> Features:
-            from deixis.models.dino import Dino
+            from deixis.models.vision.dino import Dino
 
             return Dino(name, self.device)
 
@@ -130,10 +130,10 @@ class Models:
 
         def build(name: str) -> Chat:
             if self.config.chat.base_url and getattr(self.config, role):
-                from deixis.models.server import ServerChat
+                from deixis.models.chat.server import ServerChat
 
                 return ServerChat(name, self.config.chat)
-            from deixis.models.local import LocalChat
+            from deixis.models.chat.local import LocalChat
 
             return LocalChat(name, self.device, self.config.chat.thinking_tokens)
 
@@ -158,7 +158,7 @@ class Models:
         """SigLIP's image tower."""
 
         def build(name: str) -> ImageMatcher:
-            from deixis.models.siglip import SiglipImages
+            from deixis.models.vision.siglip import SiglipImages
 
             return SiglipImages(name, self.device)
 
@@ -168,7 +168,7 @@ class Models:
         """SigLIP's text tower."""
 
         def build(name: str) -> TextEmbedder:
-            from deixis.models.siglip import SiglipTexts
+            from deixis.models.vision.siglip import SiglipTexts
 
             return SiglipTexts(name, self.device)
 
@@ -178,7 +178,7 @@ class Models:
         """The CLIP-style checkpoint that judges crops, if the user has named one."""
 
         def build(name: str) -> RegionText:
-            from deixis.models.clip import Clip
+            from deixis.models.vision.clip import Clip
 
             return Clip(name, self.device)
 

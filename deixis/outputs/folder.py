@@ -9,7 +9,7 @@ from pathlib import Path
 
 from deixis.arrays import Pixels
 from deixis.errors import InputError, one_line
-from deixis.imagery.write import jpeg
+from deixis.imagery.rasters.write import jpeg
 from deixis.trace.drawn import Drawn
 from deixis.trace.recorder import Recorder
 from deixis.trace.stored import Trace

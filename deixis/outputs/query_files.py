@@ -12,17 +12,16 @@ import shapely
 
 from deixis.arrays import Pixels
 from deixis.config import Config, as_toml
-from deixis.files import csv_table
-from deixis.imagery import vectors, write
 from deixis.imagery.areas import ZoneAnswer
 from deixis.imagery.ground import squaring
-from deixis.imagery.levels import MAX_PIXELS
 from deixis.imagery.outlines import polygons_of
 from deixis.imagery.overlay import overlay
 from deixis.imagery.patch import Patch, union
 from deixis.imagery.picture import Georeference, Picture
-from deixis.imagery.qgis_style import answer_style
-from deixis.outputs import folder
+from deixis.imagery.rasters import write
+from deixis.imagery.rasters.levels import MAX_PIXELS
+from deixis.imagery.vectors import write as vectors
+from deixis.outputs import folder, zone_table
 from deixis.trace.drawn import Drawn, Scored
 from deixis.trace.stored import Answer, Found, Trace
 
@@ -122,32 +121,18 @@ class Finished:
             shapes = shapely.transform(self._shapes, lambda points: points + self.picture.origin)
         return vectors.feature_collection(shapes, self._columns)
 
-    @cached_property
-    def _zone_columns(self) -> dict[str, list[Any]]:
-        answers = self.zone_answers or ()
-        own = vectors.own_columns([each.zone.columns for each in answers], ("answer", "unit"))
-        numbered = own or {"zone": list(range(1, len(answers) + 1))}
-        return numbered | {"answer": [each.answer for each in answers], "unit": [each.unit for each in answers]}
-
     @property
     def zones(self) -> list[dict[str, Any]] | None:
         """A row for each zone, with its own columns, `answer` and `unit`. None if the query has no zones."""
-        if self.zone_answers is None:
-            return None
-        rows = zip(*self._zone_columns.values(), strict=True)
-        return [dict(zip(self._zone_columns, map(vectors.plain, row), strict=True)) for row in rows]
+        return None if self.zone_answers is None else zone_table.rows(self.zone_answers)
 
     def _layers(self) -> dict[str, bytes]:
         files, place = {}, self._on_earth
         if place:
             files = vectors.layer_files(shapely.transform(self._shapes, place.on_map), self._columns, place.crs)
             files["objects.geojson"] = json.dumps(self.features()).encode()
-        if (rows := self.zones) is not None:
-            files["answers.csv"] = csv_table([list(self._zone_columns), *(list(row.values()) for row in rows)])
-        if place and self.zone_answers is not None:
-            shapes = shapely.transform(np.array([each.zone.shape for each in self.zone_answers], object), place.on_map)
-            files["zones.gpkg"] = vectors.geopackage("zones", shapes, self._zone_columns, place.crs)
-            files["zones.qml"] = answer_style(self._zone_columns["answer"])
+        if self.zone_answers is not None:
+            files |= zone_table.files(self.zone_answers, place)
         return files
 
 

@@ -17,9 +17,9 @@ from deixis.arrays import Floats, Ints, Mask
 from deixis.errors import InputError
 from deixis.geometry import sides
 from deixis.imagery.ground import Ground
-from deixis.imagery.levels import MAX_PIXELS
 from deixis.imagery.patch import Patch, by_blocks
 from deixis.imagery.picture import Picture
+from deixis.imagery.rasters.levels import MAX_PIXELS
 from deixis.imagery.shape import as_patches, cut_patches, geometries_of
 from deixis.imagery.tiles import blocks
 from deixis.imagery.tracing import straightened

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from deixis.arrays import Floats, Ints, Mask
-from deixis.detectors.regions import enlarged
+from deixis.detectors.heatmap.regions import enlarged
 from deixis.errors import InputError
 from deixis.geometry import sides
 from deixis.imagery.patch import Patch

@@ -7,7 +7,7 @@ import numpy as np
 
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
-from deixis.imagery.write import jpeg
+from deixis.imagery.rasters.write import jpeg
 from deixis.trace import steps
 from deixis.trace.stored import Trace
 

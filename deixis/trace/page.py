@@ -13,7 +13,7 @@ import jinja2
 from markupsafe import Markup
 
 from deixis.arrays import Pixels
-from deixis.imagery.write import jpeg
+from deixis.imagery.rasters.write import jpeg
 from deixis.trace.drawn import Drawn, close_ups
 from deixis.trace.page_data import page_data
 from deixis.trace.paths import outlines_of

@@ -238,6 +238,31 @@ class Verify(Record):
         return f"{self.verdict}: {self.reason}"
 
 
+class Review(Record):
+    """One sheet that was put to a judge, and what came of it. The sheet's picture is the step's `image`.
+
+    Attributes:
+        window: The part of the picture that the sheet is about.
+        shown: The ids of the candidates on it.
+        outcome: What the judge's reply changed, as a phrase such as "kept 9 and dropped 2".
+        sampled: It was drawn at random for an estimate, and not chosen for its doubt.
+    """
+
+    kind: Literal["review"] = "review"
+    sheet: Literal["objects", "outlines", "gaps", "points"]
+    noun: str
+    judge: str
+    prompt: str
+    window: tuple[float, float, float, float]
+    shown: list[int] = []
+    outcome: str
+    sampled: bool = False
+
+    def summary(self) -> str:
+        """One line for a person."""
+        return f'{self.judge} looked at a sheet of {self.sheet} for "{self.noun}": {self.outcome}'
+
+
 class Revise(Record):
     """A change of course, and the program from here on."""
 
@@ -303,7 +328,7 @@ class Note(Record):
 
 
 Step: TypeAlias = Annotated[
-    Compile | Detect | Correction | Execute | Measurement | Mark | Ask | Verify | Revise | ToolCall | Ladder | Segment
-    | Note,
+    Compile | Detect | Correction | Execute | Measurement | Mark | Ask | Verify | Review | Revise | ToolCall | Ladder
+    | Segment | Note,
     Field(discriminator="kind"),
 ]  # fmt: skip

@@ -23,6 +23,15 @@ class Found(BaseModel):
     xyxy: tuple[float, float, float, float]
     score: float
     area_m2: float | None = None
+    checked_by: str | None = None  # Who has confirmed, added or redrawn it.
+
+
+class Estimate(BaseModel):
+    """A count or an area as a random sample corrects it, with its 95% interval. It is in the answer's unit."""
+
+    value: float
+    low: float
+    high: float
 
 
 class Answer(BaseModel):
@@ -32,11 +41,13 @@ class Answer(BaseModel):
     status: Literal["found", "not_found"]
     text: str
     program: str | None
+    reading: str | None = None  # The program as a plain sentence.
     rung: Rung
     confidence: float
     objects: list[Found]
     answer: int | float | str | None = None
     unit: str | None = None
+    estimate: Estimate | None = None
     reason: str | None = None
     unused_words: list[str] = []
     warnings: list[str] = []

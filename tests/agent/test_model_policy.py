@@ -5,7 +5,7 @@ import json
 import pytest
 
 import deixis
-from deixis.models import server as client
+from deixis.models.chat import server as client
 from tests.helpers import SHIPS, boxes_of, called, free_port, load, said, steps_of
 
 pytestmark = pytest.mark.usefixtures("models")

@@ -10,9 +10,9 @@ import supervision as sv
 
 import deixis
 from deixis.agent.options import Setup
-from deixis.detectors.example_sources import Sources
-from deixis.imagery.labelled import read_source
-from deixis.imagery.read import read_picture
+from deixis.detectors.examples.sources import Sources
+from deixis.imagery.labels.labelled import read_source
+from deixis.imagery.rasters.read import read_picture
 from tests.helpers import SHIPS, UTM, boxes_of, mask_of, port_picture, save_tiff
 from tests.imagery.layers import save_layer
 

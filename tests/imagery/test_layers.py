@@ -12,8 +12,8 @@ import rasterio
 import shapely
 
 import deixis
-from deixis.imagery import layer_files
-from deixis.imagery.read import read_picture
+from deixis.imagery.rasters.read import read_picture
+from deixis.imagery.vectors import layer_files
 from deixis.outputs.result import finished
 from deixis.selection import executor
 from tests.helpers import SHIPS, boxes_of, load, port_picture, save_tiff

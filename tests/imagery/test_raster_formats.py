@@ -16,8 +16,8 @@ from rasterio.control import GroundControlPoint
 
 import deixis
 from deixis import notices
-from deixis.imagery.confinement import confine, confined
-from deixis.imagery.read import read_picture
+from deixis.imagery.rasters.confinement import confine, confined
+from deixis.imagery.rasters.read import read_picture
 from tests.helpers import ROOT, SHIPS, UTM, boxes_of, port_picture, save_tiff
 from tests.imagery.layers import blank, save_layer
 
@@ -107,7 +107,7 @@ def test_north_and_east_are_true(models, crs, place, flip):
 
 
 def test_another_programs_proj_database_is_named_and_set_aside(tmp_path):
-    code = "from deixis.imagery.read import read_picture as r; print(r('town.tif').georeference.crs.to_epsg())"
+    code = "from deixis.imagery.rasters.read import read_picture as r; print(r('town.tif').georeference.crs.to_epsg())"
     (tmp_path / "proj.db").write_text("not a database")
     blank()
     variables = {name: value for name, value in os.environ.items() if name != "PROJ_DATA"}

@@ -4,8 +4,8 @@ import rasterio
 from PIL import Image
 
 import deixis
-from deixis.imagery import raster
-from deixis.imagery.read import read_picture
+from deixis.imagery.rasters import raster
+from deixis.imagery.rasters.read import read_picture
 from tests.helpers import SHIPS, UTM, boxes_of, mask_of, port_picture, save_tiff
 
 BOXES = [{"label": "ship", "xyxy": box} for box in SHIPS]

@@ -7,8 +7,8 @@ from rasterio.vrt import WarpedVRT
 import deixis
 from deixis.detectors import candidates
 from deixis.detectors.tiling import detect_in_tiles
-from deixis.imagery import raster
 from deixis.imagery.picture import Picture
+from deixis.imagery.rasters import raster
 from measurements.scripted import ColourDetector, draw
 from tests.helpers import SHIPS, boxes_of, load, mask_of, port_picture, save_tiff
 

@@ -14,15 +14,16 @@ from safetensors.torch import load_file, save_file
 
 import deixis
 from deixis.config import Detection
-from deixis.detectors import candidates, checkpoint
-from deixis.detectors.cover_checkpoint import CoverCheckpoint
+from deixis.detectors import candidates
+from deixis.detectors.external import checkpoint
+from deixis.detectors.land_cover.checkpoint import CoverCheckpoint
 from deixis.imagery.picture import Picture
 from deixis.models.cache import Cache
-from deixis.models.clip import Clip
+from deixis.models.chat.local import LocalChat
 from deixis.models.devices import pick_device
-from deixis.models.local import LocalChat
 from deixis.models.protocols import Message, Request
-from deixis.models.sam import Sam
+from deixis.models.vision.clip import Clip
+from deixis.models.vision.sam import Sam
 from deixis.tools.locate import View
 from tests.helpers import port_picture
 from tests.models import tiny

@@ -12,7 +12,7 @@ import deixis
 from deixis import progress
 from deixis.config import Config
 from deixis.models import hub
-from deixis.models.capability import seems_capable
+from deixis.models.chat.capability import seems_capable
 from deixis.models.devices import Device, pick_device
 from deixis.models.loader import Models
 

@@ -6,14 +6,14 @@ import torch
 
 import deixis
 from deixis.config import Detection
-from deixis.detectors import checkpoint
+from deixis.detectors.external import checkpoint
 from deixis.imagery.picture import Picture
 from deixis.models.cache import Cache
 from deixis.models.devices import pick_device
-from deixis.models.dino import Dino
-from deixis.models.sam import Sam
 from deixis.models.sentences import Sentences
-from deixis.models.siglip import SiglipImages, SiglipTexts
+from deixis.models.vision.dino import Dino
+from deixis.models.vision.sam import Sam
+from deixis.models.vision.siglip import SiglipImages, SiglipTexts
 from tests.helpers import SHIPS, port_picture
 from tests.models import tiny
 

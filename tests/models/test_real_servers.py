@@ -16,8 +16,8 @@ import pytest
 import deixis
 from deixis import notices
 from deixis.config import PROFILES, Vlm
+from deixis.models.chat.server import ServerChat
 from deixis.models.hub import opened
-from deixis.models.server import ServerChat
 from deixis.program.text import ProgramError
 from deixis.tools.compile import compile_with_model
 from tests.helpers import SHIPS, boxes_of, free_port, steps_of, wait_for

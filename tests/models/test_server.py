@@ -10,8 +10,8 @@ import deixis
 from deixis import notices
 from deixis.agent.policies.model_calls import schemas
 from deixis.config import Vlm
+from deixis.models.chat.server import ServerChat
 from deixis.models.protocols import Message, Request
-from deixis.models.server import ServerChat
 from tests.helpers import SHIPS, boxes_of, said
 
 HELLO = [Message("user", "hello")]

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from deixis.agent.plan import Outcome
-from deixis.agent.question import answer_question
+from deixis.agent.questions.answer import answer_question
 from deixis.agent.session import Refused, Session
 from deixis.arrays import Pixels
 from deixis.imagery.overlay import overlay

@@ -10,7 +10,7 @@ from deixis.agent.plan import Outcome
 from deixis.agent.policies.direct import select_directly
 from deixis.agent.session import Session
 from deixis.imagery.ground import NoScale
-from deixis.models.capability import compiler_role, is_capable
+from deixis.models.chat.capability import compiler_role, is_capable
 from deixis.notices import warn
 from deixis.program import tree
 from deixis.program.text import ProgramError

@@ -8,8 +8,8 @@ from deixis.benchmarks.contents import is_sidecar
 from deixis.benchmarks.records import RUN_FILES
 from deixis.benchmarks.samples import Dataset, Sample
 from deixis.errors import InputError, encodable, one_line
-from deixis.imagery.annotations import some_of
-from deixis.imagery.gdal import gdal
+from deixis.imagery.labels.annotations import some_of
+from deixis.imagery.rasters.gdal import gdal
 
 
 def _is_image(path: Path) -> bool:

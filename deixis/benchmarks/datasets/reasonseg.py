@@ -11,7 +11,7 @@ from deixis.benchmarks.metrics import LISA, Truth
 from deixis.benchmarks.samples import Dataset, Sample, find
 from deixis.errors import InputError, one_line
 from deixis.files import parse_json, validated
-from deixis.imagery.read import read_picture
+from deixis.imagery.rasters.read import read_picture
 
 _IGNORE = 255
 

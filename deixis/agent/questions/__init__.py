@@ -1,0 +1,1 @@
+"""Answers the questions that count and measure, on the whole picture and for each zone."""

@@ -1,0 +1,1 @@
+"""Detection from a few labelled objects."""

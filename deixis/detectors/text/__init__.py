@@ -1,0 +1,1 @@
+"""Detection from a noun alone."""

@@ -1,0 +1,1 @@
+"""The user's labelled objects, in the formats of detectors and labelling tools."""

@@ -1,0 +1,1 @@
+"""The models that encode and segment pictures."""
