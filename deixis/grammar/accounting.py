@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection
 
-from deixis.grammar import lexicon as lex
+from deixis.grammar.words import lexicon as lex
 from deixis.program import tree, units
 from deixis.program.text import show
 from deixis.program.tree import Program

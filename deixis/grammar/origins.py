@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from deixis.grammar import lexicon as lex
-from deixis.grammar.tokens import tokenize
+from deixis.grammar.words import lexicon as lex
+from deixis.grammar.words.tokens import tokenize
 from deixis.program import tree, units
 from deixis.program.tree import Program
 from deixis.vocabulary.labels import match

@@ -7,14 +7,14 @@ from pydantic import ValidationError
 
 from deixis.errors import InputError
 from deixis.grammar.accounting import unaccounted
-from deixis.grammar.discourse import Parts, joined_requests, split
-from deixis.grammar.parser import Context, Parser
-from deixis.grammar.phrases import new_parser, read_query, read_step
-from deixis.grammar.question_parts import QuestionParser
-from deixis.grammar.questions import read_question
+from deixis.grammar.phrases.lists import new_parser, read_query, read_step
+from deixis.grammar.phrases.parser import Context, Parser
+from deixis.grammar.questions.forms import read_question
+from deixis.grammar.questions.parts import QuestionParser
 from deixis.grammar.refusals import Declined, refuse_misread, refuse_other_languages
-from deixis.grammar.rewording import reworded
-from deixis.grammar.tokens import tokenize
+from deixis.grammar.words.discourse import Parts, joined_requests, split
+from deixis.grammar.words.rewording import reworded
+from deixis.grammar.words.tokens import tokenize
 from deixis.program import tree, units
 from deixis.program.check import check
 from deixis.program.tree import Node, Program

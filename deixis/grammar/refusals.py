@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from deixis.errors import InputError
-from deixis.grammar import lexicon as lex
+from deixis.grammar.words import lexicon as lex
 from deixis.program import tree, units
 from deixis.program.tree import Program
 from deixis.vocabulary.nouns import MEANINGS, key

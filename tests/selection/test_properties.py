@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import deixis
 from deixis import grammar
-from deixis.grammar import lexicon
 from deixis.grammar.origins import origins
+from deixis.grammar.words import lexicon
 from deixis.program import tree, units
 from deixis.program.check import check
 from deixis.program.load import load_program

@@ -3,10 +3,10 @@
 A rule that fails may leave the cursor anywhere, and its caller puts it back.
 """
 
-from deixis.grammar import lexicon as lex
-from deixis.grammar.anchors import read_anchor
-from deixis.grammar.description import Clause, Description
-from deixis.grammar.parser import Parser
+from deixis.grammar.phrases.anchors import read_anchor
+from deixis.grammar.phrases.description import Clause, Description
+from deixis.grammar.phrases.parser import Parser
+from deixis.grammar.words import lexicon as lex
 from deixis.program import tree
 from deixis.vocabulary.nouns import is_region, singular
 

@@ -1,7 +1,7 @@
 """The questions that sum up a dimension of several objects, or ask for a number for each, or for a density."""
 
-from deixis.grammar import lexicon as lex
-from deixis.grammar.question_parts import LINKS, QuestionParser
+from deixis.grammar.questions.parts import LINKS, QuestionParser
+from deixis.grammar.words import lexicon as lex
 from deixis.program import tree, units
 from deixis.program.tree import Question
 

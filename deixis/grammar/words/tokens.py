@@ -5,8 +5,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from deixis.grammar import lexicon
-from deixis.grammar.numbers import NUMBER_WORDS, plain_digits, with_digits
+from deixis.grammar.words import lexicon
+from deixis.grammar.words.numbers import NUMBER_WORDS, plain_digits, with_digits
 from deixis.program.units import SPELLINGS
 from deixis.vocabulary.nouns import FOUND_IN, KNOWN_NOUNS, VAGUE, WORN, is_person, singular
 from deixis.vocabulary.spelling import is_english, one_slip

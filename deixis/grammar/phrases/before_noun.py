@@ -2,10 +2,10 @@
 
 import copy
 
-from deixis.grammar import lexicon as lex
-from deixis.grammar.cursor import Spot
-from deixis.grammar.description import Clause, Description
-from deixis.grammar.parser import Parser
+from deixis.grammar.phrases.description import Clause, Description
+from deixis.grammar.phrases.parser import Parser
+from deixis.grammar.words import lexicon as lex
+from deixis.grammar.words.cursor import Spot
 from deixis.program import tree
 from deixis.vocabulary.nouns import GARMENTS, MEANINGS, WORN, is_animate, key, singular
 

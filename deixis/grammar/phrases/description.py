@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
-from deixis.grammar.lexicon import OPPOSITES, POSES, POSTURES
 from deixis.grammar.refusals import Declined
+from deixis.grammar.words.lexicon import OPPOSITES, POSES, POSTURES
 from deixis.program import tree
 from deixis.program.tree import Node
 from deixis.vocabulary.nouns import MEANINGS, PARTICULAR, WORN, is_animate, is_cover, key

@@ -3,11 +3,11 @@
 A rule that fails may leave the cursor anywhere, and its caller puts it back.
 """
 
-from deixis.grammar import lexicon as lex
-from deixis.grammar.anchors import read_anchor
-from deixis.grammar.before_noun import apply_spot
-from deixis.grammar.description import Clause, Description
-from deixis.grammar.parser import Parser
+from deixis.grammar.phrases.anchors import read_anchor
+from deixis.grammar.phrases.before_noun import apply_spot
+from deixis.grammar.phrases.description import Clause, Description
+from deixis.grammar.phrases.parser import Parser
+from deixis.grammar.words import lexicon as lex
 from deixis.program import tree
 from deixis.vocabulary.nouns import MEANINGS, WORN, is_person, key, singular
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from deixis.grammar.cursor import Cursor
-from deixis.grammar.description import Description
+from deixis.grammar.phrases.description import Description
+from deixis.grammar.words.cursor import Cursor
 from deixis.program import tree
 
 

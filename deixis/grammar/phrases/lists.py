@@ -8,12 +8,12 @@ A modifier belongs to the nearest noun; a comma, "and" or a main verb returns to
 the subject is located, its main clause only describes. Words that fit nowhere are reported.
 """
 
-from deixis.grammar import lexicon as lex
-from deixis.grammar.after_noun import read_modifiers
-from deixis.grammar.before_noun import read_to_noun
-from deixis.grammar.description import Description
-from deixis.grammar.parser import Context, Parser
+from deixis.grammar.phrases.after_noun import read_modifiers
+from deixis.grammar.phrases.before_noun import read_to_noun
+from deixis.grammar.phrases.description import Description
+from deixis.grammar.phrases.parser import Context, Parser
 from deixis.grammar.refusals import Declined
+from deixis.grammar.words import lexicon as lex
 from deixis.program import tree
 from deixis.program.tree import Node
 

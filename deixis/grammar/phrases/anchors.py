@@ -6,10 +6,10 @@ A rule that fails may leave the cursor anywhere, and its caller puts it back.
 from dataclasses import replace
 
 from deixis.errors import InputError
-from deixis.grammar import lexicon as lex
-from deixis.grammar.before_noun import ends_in_preposition
-from deixis.grammar.description import Clause, Description
-from deixis.grammar.parser import Parser
+from deixis.grammar.phrases.before_noun import ends_in_preposition
+from deixis.grammar.phrases.description import Clause, Description
+from deixis.grammar.phrases.parser import Parser
+from deixis.grammar.words import lexicon as lex
 from deixis.program import tree
 from deixis.program.tree import Node
 from deixis.program.units import Quantity

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from deixis.grammar import lexicon as lex
-from deixis.grammar.cursor import Cursor
-from deixis.grammar.description import Clause, Description
-from deixis.grammar.parser import Context
-from deixis.grammar.phrases import new_parser, read_list
+from deixis.grammar.phrases.description import Clause, Description
+from deixis.grammar.phrases.lists import new_parser, read_list
+from deixis.grammar.phrases.parser import Context
+from deixis.grammar.words import lexicon as lex
+from deixis.grammar.words.cursor import Cursor
 from deixis.program import tree, units
 from deixis.program.tree import Node, Question
 from deixis.vocabulary.nouns import is_region

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from deixis.grammar import lexicon as lex
+from deixis.grammar.words import lexicon as lex
 from deixis.vocabulary.nouns import MEANINGS, key
 
 _BREAK = r" (?:[.?!;]|, then|, and then|and then|then|, and now|and(?= (?:find|show|give|tell|select|segment|count) )) "

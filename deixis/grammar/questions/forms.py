@@ -9,11 +9,11 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from deixis.grammar import lexicon as lex
-from deixis.grammar.description import Clause, Description
-from deixis.grammar.question_parts import IDLE, LINKS, QuestionParser
-from deixis.grammar.question_sizes import read_count_each, read_density, read_statistic
+from deixis.grammar.phrases.description import Clause, Description
+from deixis.grammar.questions.parts import IDLE, LINKS, QuestionParser
+from deixis.grammar.questions.sizes import read_count_each, read_density, read_statistic
 from deixis.grammar.refusals import Declined
+from deixis.grammar.words import lexicon as lex
 from deixis.program import tree, units
 from deixis.program.tree import Question
 

@@ -2,8 +2,7 @@
 
 import re
 
-from deixis.grammar import lexicon as lex
-from deixis.grammar.anchors import (
+from deixis.grammar.phrases.anchors import (
     MAX_NESTING,
     read_acted_on,
     read_between,
@@ -12,11 +11,18 @@ from deixis.grammar.anchors import (
     read_owner,
     read_relation,
 )
-from deixis.grammar.arrangements import read_across, read_band, read_either_side, read_group_corners, read_offset
-from deixis.grammar.before_noun import read_attribute, read_posture, read_to_noun, skip_pose
-from deixis.grammar.description import Description
-from deixis.grammar.parser import Parser
-from deixis.grammar.places import read_counted_from, read_nearest, read_position
+from deixis.grammar.phrases.arrangements import (
+    read_across,
+    read_band,
+    read_either_side,
+    read_group_corners,
+    read_offset,
+)
+from deixis.grammar.phrases.before_noun import read_attribute, read_posture, read_to_noun, skip_pose
+from deixis.grammar.phrases.description import Description
+from deixis.grammar.phrases.parser import Parser
+from deixis.grammar.phrases.places import read_counted_from, read_nearest, read_position
+from deixis.grammar.words import lexicon as lex
 from deixis.vocabulary.nouns import MEANINGS, WORN, is_person, key, singular
 
 _SILENT = frozenset().union(

@@ -2,7 +2,7 @@
 
 import re
 
-from deixis.grammar import lexicon as lex
+from deixis.grammar.words import lexicon as lex
 from deixis.program.units import SPELLINGS
 
 _UNIT = "|".join(

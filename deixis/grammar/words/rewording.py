@@ -6,7 +6,7 @@ Each rule takes the tokens, joined by single spaces, and gives them back changed
 import re
 from collections.abc import Iterable
 
-from deixis.grammar import lexicon as lex
+from deixis.grammar.words import lexicon as lex
 from deixis.vocabulary.nouns import MEANINGS, is_person, key, singular
 
 

@@ -1,0 +1,1 @@
+"""The grammar of questions, which count or measure what a phrase names."""

@@ -1,0 +1,1 @@
+"""A text as plain words: the closed word classes, numbers, repairs, and a cursor over them."""
