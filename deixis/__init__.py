@@ -9,6 +9,9 @@ from deixis.api.queries import open, segment, select
 from deixis.errors import DeixisError, InputError, ModelError
 from deixis.models.protocols import Encoding, Reply, Request
 from deixis.outputs.result import Result
+from deixis.version import VERSION
+
+__version__ = VERSION
 
 __all__ = [
     "Chat", "DeixisError", "Detector", "Encoding", "InputError", "ModelError", "Reply", "Request", "Result",

@@ -2,14 +2,23 @@
 
 from pydantic import ValidationError
 
-OUT_OF_MEMORY_ADVICE = (
-    "Close other programs that use the device, or choose smaller models with --profile cpu or --vlm, "
-    "or run with --device cpu."
-)
+from deixis.notices import Notice, Option, Part, Quoted
+
+OUT_OF_MEMORY_ADVICE = Notice(
+    "Close other programs that use the device, or choose smaller models with ", Option("profile", "cpu"), " or ",
+    Option("vlm"), ", or run with ", Option("device", "cpu"), ".",
+)  # fmt: skip
 
 
 class DeixisError(Exception):
-    """Base class of every error that Deixis raises on purpose."""
+    """Base class of every error that Deixis raises on purpose.
+
+    It takes the parts of a notice. Its message gives whole paths, and its `notice` is fit for a page.
+    """
+
+    def __init__(self, *parts: Part) -> None:
+        self.notice = Notice(*parts)
+        super().__init__(self.notice.with_folders())
 
 
 class InputError(DeixisError):
@@ -33,14 +42,19 @@ def one_line(error: BaseException) -> str:
     return lines[0][:240].rstrip(". ") if lines else type(error).__name__
 
 
+def quoted(error: BaseException) -> Part:
+    """An error as a part of a notice: one of ours whole, and the gist of any other."""
+    return error.notice if isinstance(error, DeixisError) else Quoted(one_line(error))
+
+
 def encodable(text: str) -> str:
     """Text that can be stored, even if it quotes a file name that is not UTF-8."""
     return text.encode(errors="replace").decode()
 
 
 def described(error: BaseException) -> str:
-    """Any failure as one line for a trace or a record."""
-    return encodable(str(error) if isinstance(error, DeixisError) else f"{type(error).__name__}: {one_line(error)}")
+    """Any failure as one line for a trace, a record or a page."""
+    return encodable(Notice("" if isinstance(error, DeixisError) else f"{type(error).__name__}: ", quoted(error)))
 
 
 def is_out_of_memory(error: BaseException) -> bool:
@@ -53,4 +67,4 @@ def as_model_error(error: BaseException) -> BaseException:
     """A full device as a `ModelError` that says what to do, and any other error as it is."""
     if not is_out_of_memory(error):
         return error
-    return ModelError(f"A model ran out of memory ({one_line(error)}). {OUT_OF_MEMORY_ADVICE}")
+    return ModelError("A model ran out of memory (", quoted(error), "). ", OUT_OF_MEMORY_ADVICE)

@@ -11,6 +11,7 @@ from deixis.errors import InputError
 from deixis.files import parse_json, read_text, validated
 from deixis.trace.steps import Candidate, Correction, Detect, Rung, Step
 from deixis.trace.wording import amount, counted
+from deixis.version import VERSION
 
 FORMAT_VERSION = 1
 Document = TypeVar("Document", bound=BaseModel)
@@ -102,8 +103,8 @@ class Trace(BaseModel):
 @cache
 def versions() -> dict[str, str]:
     """The releases of the packages that decide an answer."""
-    found = {}
-    for package in ("deixis", "torch", "transformers", "numpy"):
+    found = {"deixis": VERSION}
+    for package in ("torch", "transformers", "numpy"):
         try:
             found[package] = metadata.version(package)
         except metadata.PackageNotFoundError:
