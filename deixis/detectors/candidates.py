@@ -16,7 +16,7 @@ def make(
     scores: Floats | Sequence[float],
     labels: Sequence[str],
     patches: Sequence[Patch | None] | None = None,
-    soundness: Floats | Sequence[float] | None = None,
+    mask_quality: Floats | Sequence[float] | None = None,
     *,
     kept: bool | Sequence[bool] = False,
     columns: Sequence[Mapping[str, Any] | None] | None = None,
@@ -24,7 +24,7 @@ def make(
     """Build a set, which may be empty.
 
     Args:
-        soundness: The chance that each outline is that of one whole object, if the detector can say.
+        mask_quality: The chance that each outline is that of one whole object, if the detector can say.
         kept: Whether each outline is the user's own, and so is never redrawn.
         columns: The user's own attributes of each, which the objects' layer repeats.
     """
@@ -39,7 +39,7 @@ def make(
         data={
             "class_name": np.array(labels, object),
             "patch": outlines,
-            "soundness": np.ones(len(labels)) if soundness is None else np.asarray(soundness, float),
+            "mask_quality": np.ones(len(labels)) if mask_quality is None else np.asarray(mask_quality, float),
             "kept": np.zeros(len(labels), bool) | np.asarray(kept, bool),
             "columns": attributes,
         },
@@ -67,9 +67,12 @@ def patches_of(found: sv.Detections) -> list[Patch | None]:
     return list(found.data["patch"])
 
 
-def soundness_of(found: sv.Detections) -> Floats:
+def mask_quality_of(found: sv.Detections) -> Floats:
     """The chance that each candidate's outline is that of one whole object."""
-    return np.asarray(found.data["soundness"], float)
+    return np.asarray(found.data["mask_quality"], float)
+
+
+soundness_of = mask_quality_of  # Its former name, until its last user has moved.
 
 
 def subset(found: sv.Detections, keep: Sequence[int] | np.ndarray) -> sv.Detections:
@@ -81,7 +84,7 @@ def subset(found: sv.Detections, keep: Sequence[int] | np.ndarray) -> sv.Detecti
         scores_of(found)[keep],
         [labels[i] for i in keep],
         [patches[i] for i in keep],
-        soundness_of(found)[keep],
+        mask_quality_of(found)[keep],
         kept=np.asarray(found.data["kept"])[keep].tolist(),
         columns=np.asarray(found.data["columns"])[keep].tolist(),
     )
@@ -97,11 +100,15 @@ def suppressed(found: sv.Detections, overlap: float) -> sv.Detections:
 
 
 def from_patches(
-    patches: Sequence[Patch], scores: Floats, label: str, soundness: Floats | None = None
+    patches: Sequence[Patch], scores: Floats, label: str, mask_quality: Floats | None = None
 ) -> sv.Detections:
     """Outlined candidates of one class."""
     return make(
-        [patch.xyxy.tolist() for patch in patches], np.clip(scores, 0, None), [label] * len(patches), patches, soundness
+        [patch.xyxy.tolist() for patch in patches],
+        np.clip(scores, 0, None),
+        [label] * len(patches),
+        patches,
+        mask_quality,
     )
 
 
@@ -109,7 +116,13 @@ def pack(found: sv.Detections) -> Arrays:
     """Candidates as plain arrays, for the cache."""
     masks = {f"mask{index}": patch.mask for index, patch in enumerate(patches_of(found)) if patch}
     labels = np.array(labels_of(found), str)
-    return {"xyxy": found.xyxy, "scores": scores_of(found), "soundness": soundness_of(found), "labels": labels, **masks}
+    return {
+        "xyxy": found.xyxy,
+        "scores": scores_of(found),
+        "mask_quality": mask_quality_of(found),
+        "labels": labels,
+        **masks,
+    }
 
 
 def unpack(arrays: Arrays, label: str | None = None) -> sv.Detections:
@@ -122,5 +135,5 @@ def unpack(arrays: Arrays, label: str | None = None) -> sv.Detections:
         arrays["scores"],
         [label or name for name in arrays["labels"].tolist()],
         patches,
-        arrays["soundness"],
+        arrays["mask_quality"],
     )

@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from deixis.arrays import Floats, Ints
 from deixis.config import Segmentation
-from deixis.detectors.heatmap.regions import enlarged, stability, without_holes
+from deixis.detectors.instances.proposals import enlarged, stability, without_holes
 from deixis.geometry import iou, sides
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture

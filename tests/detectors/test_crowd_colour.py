@@ -6,7 +6,7 @@ import pytest
 
 from deixis.config import Objects
 from deixis.detectors import candidates
-from deixis.detectors.heatmap.crowd_colour import checked_by_colour
+from deixis.detectors.instances.crowd_colour import checked_by_colour
 from deixis.geometry import centres
 from deixis.imagery.patch import Patch
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from deixis.config import Objects
-from deixis.detectors.heatmap.parts import wholes_before_parts, without_scraps
-from deixis.detectors.heatmap.region_table import Surveyor
-from deixis.detectors.heatmap.regions import Region
+from deixis.detectors.instances.parts import wholes_before_parts, without_scraps
+from deixis.detectors.instances.proposals import Proposal
+from deixis.detectors.instances.table import Surveyor
 from deixis.imagery.patch import Patch, joined
 from measurements.scripted import draw
-from tests.detectors.test_islands import GRID, SIZE
+from tests.detectors.test_blobs import GRID, SIZE
 
 BODY, WINGS = Patch.box(np.array([90, 40, 110, 160])), Patch.box(np.array([40, 90, 160, 110]))
 AIRPLANE = joined([BODY, WINGS])
@@ -17,7 +17,7 @@ BETWEEN_LIMBS, ELSEWHERE = Patch.box(np.array([112, 112, 132, 132])), Patch.box(
 
 
 def table_of(*patches):
-    return Surveyor(draw(SIZE, {}), GRID).table([], [Region(patch, 1, 1) for patch in patches])
+    return Surveyor(draw(SIZE, {}), GRID).table([], [Proposal(patch, 1, 1) for patch in patches])
 
 
 @pytest.mark.parametrize(

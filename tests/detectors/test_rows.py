@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.detectors.test_islands import heat_of, likely
+from tests.detectors.test_blobs import heat_of, likely
 
 ROW = [20, 40, 260, 100]
 MEMBERS = [[20 + 20 * number, 40, 40 + 20 * number, 100] for number in range(12)]

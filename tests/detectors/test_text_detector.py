@@ -9,8 +9,8 @@ import pytest
 import deixis
 from deixis.config import Objects
 from deixis.detectors import candidates
-from deixis.detectors.heatmap import merit
-from deixis.detectors.heatmap.clumps import parted
+from deixis.detectors.instances import objectness
+from deixis.detectors.instances.clumps import parted
 from deixis.detectors.protocol import Detector, Traits
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
@@ -227,7 +227,7 @@ def test_a_group_says_how_many_doubtful_finds_it_takes_and_leaves_out(by_text, c
 
 
 def test_a_refused_noun_gives_no_warning_about_rows(by_text, monkeypatch):
-    monkeypatch.setattr(merit, "rows_among", lambda table, *_: np.arange(len(table.areas)) == 0)
+    monkeypatch.setattr(objectness, "rows_among", lambda table, *_: np.arange(len(table.areas)) == 0)
     by_text["scorer"] = SimpleNamespace(name="scorer", score=lambda _, names: 20.0 * (np.array([names]) == "road"))
     result = deixis.segment(harbour(), "all ships", config={"text": {"sharpness": 1.5}})
     assert result.status == "not_found"
@@ -236,6 +236,6 @@ def test_a_refused_noun_gives_no_warning_about_rows(by_text, monkeypatch):
 
 @pytest.mark.parametrize("in_rows", [True, False])
 def test_taking_rows_apart_is_a_warning_also_from_the_cache(monkeypatch, in_rows):
-    monkeypatch.setattr(merit, "rows_among", lambda table, *_: (np.arange(len(table.areas)) == 0) & in_rows)
+    monkeypatch.setattr(objectness, "rows_among", lambda table, *_: (np.arange(len(table.areas)) == 0) & in_rows)
     for _ in range(2):
         assert any("rows" in warning for warning in deixis.segment(harbour(), "all ships").warnings) == in_rows

@@ -12,8 +12,8 @@ from deixis.arrays import Floats, Ints
 from deixis.config import Lookalikes
 from deixis.detectors import candidates
 from deixis.detectors.examples.sources import MOST_EACH
-from deixis.detectors.heatmap import regions
-from deixis.detectors.heatmap.merit import forms_of
+from deixis.detectors.instances import proposals
+from deixis.detectors.instances.objectness import forms_of
 from deixis.errors import InputError
 from deixis.geometry import iou
 from deixis.imagery.labels.annotations import Box
@@ -92,7 +92,7 @@ def build(
     drawn = [outlined(encoders, opened(source), boxes) for source, boxes in track(sources, "Outlining the examples")]
     by_label = defaultdict(list)
     for label, patch in (example for examples in drawn for example in examples):
-        by_label[label].append(regions.Region(patch, 1, 1))
+        by_label[label].append(proposals.Proposal(patch, 1, 1))
     if lost := sorted({box.label for _, boxes in sources for box in boxes} - by_label.keys()):
         raise InputError(f'Every example of "{lost[0]}" lies outside its image; check the boxes.')
     smallest = min(float(np.median([region.size for region in each])) for each in by_label.values())
@@ -171,7 +171,7 @@ def outlined(encoders: Encoders, picture: Picture, boxes: list[Box]) -> Outlined
         return candidates.pack(candidates.make(corners, np.ones(len(kept)), labels, patches))
 
     found = candidates.unpack(
-        encoders.cache.get(("outlined", encoders.identities, picture.digest, _shapes(boxes)), draw)
+        encoders.cache.get(("outlined examples", encoders.identities, picture.digest, _shapes(boxes)), draw)
     )
     return [
         (label, patch)
@@ -190,9 +190,9 @@ def _outline(encoders: Encoders, picture: Picture, box: Box) -> Patch:
     middle = np.round((xyxy[:2] + xyxy[2:]) / side) * side / 2
     window = picture.window(np.tile(middle, 2), 1, side)
     prompt = xyxy[None, :2] if box.is_point else xyxy[None]
-    found = regions.prompt(encoders.segmenter(), encoders.encoding(picture, window), window, prompt)
+    found = proposals.prompt(encoders.segmenter(), encoders.encoding(picture, window), window, prompt)
 
-    def merit(region: regions.Region) -> float:
+    def merit(region: proposals.Proposal) -> float:
         if not box.is_point:
             return region.quality + 2 * float(iou(region.patch.xyxy, xyxy))
         return region.quality + region.solidity - float((np.abs(region.patch.xyxy - window) < 2).sum())

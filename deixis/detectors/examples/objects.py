@@ -12,10 +12,10 @@ from deixis.arrays import Floats
 from deixis.detectors import candidates
 from deixis.detectors.examples import bank as example_bank
 from deixis.detectors.examples.sources import Sources
-from deixis.detectors.heatmap.clumps import parted
-from deixis.detectors.heatmap.hot_objects import belief_in, objects_in, warn_if_faint
-from deixis.detectors.heatmap.merit import Known
-from deixis.detectors.heatmap.regions import Region
+from deixis.detectors.instances.clumps import parted
+from deixis.detectors.instances.objectness import Known
+from deixis.detectors.instances.proposals import Proposal
+from deixis.detectors.instances.search import belief_in, objects_in, warn_if_faint
 from deixis.detectors.protocol import Detector, Effort, Traits
 from deixis.detectors.tiling import detect_in_tiles, heat_in_tiles
 from deixis.imagery.labels.annotations import Box
@@ -61,7 +61,7 @@ class Examples(Detector):
             warn_if_faint(found[-1], label)
         return candidates.merge(found)
 
-    def heat(self, picture: Picture, label: str) -> Floats | None:
+    def relevance(self, picture: Picture, label: str) -> Floats | None:
         """How much each place looks like the examples of a class."""
         settings, bank = self._config.lookalikes, self._bank(picture)
         if label not in bank.own:
@@ -86,7 +86,7 @@ class Examples(Detector):
         least = 0.0 if effort == "desperate" else settings.least_belief
 
         def search() -> Arrays:
-            seeds = [Region(patch, 1, 1) for _, patch in example_bank.outlined(encoders, tile, here)]
+            seeds = [Proposal(patch, 1, 1) for _, patch in example_bank.outlined(encoders, tile, here)]
             grid = encoders.grid(tile, tile.frame, bank.scale)
             heat = self._heat(bank, label, tile)
             # An example is hotter on itself than any other object can be, so the peak is taken elsewhere.
@@ -99,9 +99,18 @@ class Examples(Detector):
             judged = objects_in(encoders, tile, heat, grid.centred(), self._config.objects, shown)
             chances = np.where(np.arange(len(judged.regions)) < len(seeds), 1, judged.chances * max(belief, 1e-3))
             return candidates.pack(
-                candidates.from_patches([r.patch for r in judged.regions], chances, label, judged.soundness)
+                candidates.from_patches([r.patch for r in judged.regions], chances, label, judged.mask_quality)
             )
 
         known = bank.digest(label)
-        identity = ("lookalikes", encoders.identities, settings, self._config.objects, tile.digest, known, here, least)
+        identity = (
+            "lookalike instances",
+            encoders.identities,
+            settings,
+            self._config.objects,
+            tile.digest,
+            known,
+            here,
+            least,
+        )
         return candidates.unpack(encoders.cache.get(identity, search), label)

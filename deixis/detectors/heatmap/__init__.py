@@ -1,1 +1,1 @@
-"""From a heatmap, of a noun or of examples, to separate objects."""
+"""Former place of `instances`, until its last importer has moved."""

@@ -128,13 +128,13 @@ class Cover(Detector):
     """A detector over a class map. Its outlines are final, and it misses nothing.
 
     Args:
-        soundness: The chance that the map of a class is about right.
+        mask_quality: The chance that the map of a class is about right.
     """
 
     traits = Traits(complete=True, final_outlines=True)
 
-    def __init__(self, source: ClassMap, soundness: float = 1.0) -> None:
-        self.source, self.name, self._soundness = source, source.name, soundness
+    def __init__(self, source: ClassMap, mask_quality: float = 1.0) -> None:
+        self.source, self.name, self._mask_quality = source, source.name, mask_quality
         self.labels = set(source.names) - {""}
         self._unions: dict[str, list[str]] = {}
         self._last: tuple[Picture, Classes] | None = None
@@ -166,5 +166,5 @@ class Cover(Detector):
             if isinstance(self.source, ClassRaster):
                 self.source.report(picture, names)
             sure = np.ones(len(patches))
-            found.append(candidates.from_patches(patches, sure, label, sure * self._soundness))
+            found.append(candidates.from_patches(patches, sure, label, sure * self._mask_quality))
         return candidates.merge(found)

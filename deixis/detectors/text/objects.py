@@ -10,12 +10,20 @@ import supervision as sv
 from deixis.arrays import Floats
 from deixis.config import Objects
 from deixis.detectors import candidates
-from deixis.detectors.heatmap.clumps import parted
-from deixis.detectors.heatmap.crowd_colour import checked_by_colour
-from deixis.detectors.heatmap.hot_objects import belief_in, objects_in, warn_if_faint
+from deixis.detectors.instances.clumps import parted
+from deixis.detectors.instances.crowd_colour import checked_by_colour
+from deixis.detectors.instances.search import belief_in, objects_in, warn_if_faint
 from deixis.detectors.protocol import Detector, Effort, Traits
-from deixis.detectors.text.heat import clarity_of, crop_chance, looks_of, peak_of, text_heat, tile_side
 from deixis.detectors.text.regions import TextRegions
+from deixis.detectors.text.relevance import (
+    centred,
+    clarity_of,
+    crop_chance,
+    patch_grid,
+    peak_of,
+    relevance_of,
+    tile_side,
+)
 from deixis.detectors.tiling import detect_in_tiles, heat_in_tiles, reduced
 from deixis.imagery.picture import Picture
 from deixis.models.cache import Arrays
@@ -55,13 +63,18 @@ class TextDetector(Detector):
             warn_if_faint(found[-1], label)
         return candidates.merge(found)
 
-    def heat(self, picture: Picture, label: str) -> Floats:
+    def relevance(self, picture: Picture, label: str) -> Floats:
         """The text heat of the views that `detect` has looked at, which is cached."""
         config = self._encoders.models.config
-        heat_of = partial(text_heat, self._encoders, noun=label, settings=config.text)
+        heat_of = partial(relevance_of, self._encoders, noun=label, settings=config.text)
         if side := tile_side(picture, config):
             return heat_in_tiles(picture, heat_of, side, config.text.tile_overlap)
         return heat_of(picture.reduced(config.text.side) if max(picture.size_wh) > 2 * config.text.side else picture)
+
+    def margin(self, picture: Picture, label: str) -> Floats:
+        """Zero is the relevance at which SAM is prompted."""
+        config, relevance = self._encoders.models.config, self.relevance(picture, label)
+        return centred(relevance, config.objects.hot * max(float(relevance.max()), config.text.even_peak))
 
     def _in_tile(self, noun: str, effort: Effort, tile: Picture) -> sv.Detections:
         """Looking harder does not lower the bar. A faint noun passes it only if a close crop clearly shows it."""
@@ -86,7 +99,7 @@ class TextDetector(Detector):
                 "a few --examples help to find them."
             )
         found.confidence = candidates.scores_of(found) * np.maximum(belief, 1e-3)
-        found, heat = parted(found, tile, noun, config.objects), text_heat(encoders, tile, noun, settings)
+        found, heat = parted(found, tile, noun, config.objects), relevance_of(encoders, tile, noun, settings)
         return checked_by_colour(found, tile.pixels, heat, noun, config.objects)
 
     def _closer_side(self, found: sv.Detections, tile: Picture) -> int | None:
@@ -97,7 +110,7 @@ class TextDetector(Detector):
         side = math.ceil(max(tile.size_wh) / (2 - config.text.tile_overlap)) + 1
         if len(areas) < config.objects.crowd or side < config.text.least_side:
             return None
-        cell = looks_of(self._encoders, tile, config.text).cell.prod()
+        cell = patch_grid(self._encoders, tile, config.text).cell.prod()
         return side if np.median(areas) < config.text.least_cells * cell else None
 
     def _objects(self, noun: str, tile: Picture, search: Objects) -> Arrays:
@@ -105,11 +118,13 @@ class TextDetector(Detector):
         encoders, settings = self._encoders, self._encoders.models.config.text
 
         def compute() -> Arrays:
-            heat, grid = text_heat(encoders, tile, noun, settings), looks_of(encoders, tile, settings)
+            heat, grid = relevance_of(encoders, tile, noun, settings), patch_grid(encoders, tile, settings)
             clarity = clarity_of(encoders, tile, noun, settings)
             judged = objects_in(encoders, tile, heat, grid, search, levelling=settings.levelling, clarity=clarity)
-            found = candidates.from_patches([r.patch for r in judged.regions], judged.chances, noun, judged.soundness)
+            found = candidates.from_patches(
+                [r.patch for r in judged.regions], judged.chances, noun, judged.mask_quality
+            )
             return candidates.pack(found) | {"in_rows": np.array(judged.in_rows)}
 
-        identity = ("text objects", search, encoders.identities, settings, tile.digest, noun)
+        identity = ("text instances", search, encoders.identities, settings, tile.digest, noun)
         return encoders.cache.get(identity, compute)

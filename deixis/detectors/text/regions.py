@@ -9,10 +9,10 @@ import supervision as sv
 
 from deixis.arrays import Floats, Ints
 from deixis.detectors import candidates
-from deixis.detectors.heatmap.hot_objects import belief_in, warn_if_faint
+from deixis.detectors.instances.search import belief_in, warn_if_faint
 from deixis.detectors.land_cover.cover import by_tiles, check_extent, patches_of
 from deixis.detectors.protocol import Detector, Effort, Traits
-from deixis.detectors.text.heat import text_heat, tile_side
+from deixis.detectors.text.relevance import centred, relevance_of, tile_side
 from deixis.imagery.picture import Picture
 from deixis.models.encoders import Encoders
 
@@ -38,20 +38,27 @@ class TextRegions(Detector):
             belief = belief_in(peak, settings.even_region_peak)
             if belief < settings.least_belief and effort != "desperate":
                 continue
-            # Heat runs lower for ground than for objects, and differs by noun, so Otsu's method parts hot from cold.
-            sample = levels[:: max(1, len(levels) // 512)]
-            bar: float = min(float(cv2.threshold(sample, 0, 1, cv2.THRESH_OTSU)[0]), settings.region_heat * _LEVELS)
+            sample, bar = levels[:: max(1, len(levels) // 512)], self._threshold(levels)
             patches = patches_of(levels > bar, label)
             sure, possible = (int(np.count_nonzero(sample > bar * factor)) for factor in (1.3, 1 / 1.3))
-            chances, soundness = (np.full(len(patches), each) for each in (belief, sure / max(possible, 1)))
-            found.append(candidates.from_patches(patches, chances, label, soundness))
+            chances, mask_quality = (np.full(len(patches), each) for each in (belief, sure / max(possible, 1)))
+            found.append(candidates.from_patches(patches, chances, label, mask_quality))
             warn_if_faint(found[-1], label)
         return candidates.merge(found)
 
-    def heat(self, picture: Picture, label: str) -> Floats:
+    def relevance(self, picture: Picture, label: str) -> Floats:
         """The map that `detect` made, which is cached."""
         step = max(1, max(picture.size_wh) // 256)
         return np.asarray(self._map(picture, label)[::step, ::step] / _LEVELS)
+
+    def margin(self, picture: Picture, label: str) -> Floats:
+        """Zero is the edge of the region."""
+        return centred(self.relevance(picture, label), self._threshold(self._map(picture, label)) / _LEVELS)
+
+    def _threshold(self, levels: Ints) -> float:
+        """Relevance runs lower for ground than for objects, and differs by noun, so Otsu's method sets this."""
+        otsu = cv2.threshold(levels[:: max(1, len(levels) // 512)], 0, 1, cv2.THRESH_OTSU)[0]
+        return min(float(otsu), self._encoders.models.config.text.region_heat * _LEVELS)
 
     def _map(self, picture: Picture, noun: str) -> Ints:
         encoders, config = self._encoders, self._encoders.models.config
@@ -62,6 +69,6 @@ class TextRegions(Detector):
 
     def _levels(self, noun: str, tile: Picture) -> Ints:
         settings = self._encoders.models.config.text
-        heat = text_heat(self._encoders, tile, noun, settings)
+        heat = relevance_of(self._encoders, tile, noun, settings)
         fine = cv2.resize(heat.astype(np.float32), tile.size_wh, interpolation=cv2.INTER_CUBIC)
         return np.asarray(fine.clip(0, 1) * _LEVELS).astype(np.uint8)

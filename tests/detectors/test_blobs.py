@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from deixis.config import Objects
-from deixis.detectors.heatmap.hot_objects import objects_in
-from deixis.detectors.heatmap.merit import judge
-from deixis.detectors.heatmap.region_table import Surveyor
-from deixis.detectors.heatmap.regions import Region
+from deixis.detectors.instances.objectness import judge
+from deixis.detectors.instances.proposals import Proposal
+from deixis.detectors.instances.search import objects_in
+from deixis.detectors.instances.table import Surveyor
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.models.encoders import Grid
@@ -30,7 +30,7 @@ def heat_of(*places):
 
 def likely(boxes, heat, quality=0.9, clarity=None):
     qualities = np.broadcast_to(quality, len(boxes))
-    regions = [Region(Patch.box(np.array(box)), each, 0.9) for box, each in zip(boxes, qualities, strict=True)]
+    regions = [Proposal(Patch.box(np.array(box)), each, 0.9) for box, each in zip(boxes, qualities, strict=True)]
     table = Surveyor(draw(SIZE, {"ship": boxes}), GRID).table(regions, ())
     return sorted(region.patch.xyxy.tolist() for region in judge(table, heat, Objects(), clarity=clarity).likely)
 

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from deixis.arrays import Floats, Ints, Mask, Pixels
-from deixis.detectors.heatmap import regions
-from deixis.detectors.heatmap.regions import Region
+from deixis.detectors.instances import proposals
+from deixis.detectors.instances.proposals import Proposal
 from deixis.geometry import iou, ramp
 from deixis.imagery.patch import Patch
 from deixis.models.encoders import Grid, unit
@@ -36,7 +36,7 @@ class Table:
         shared: For each pair, the pixels that are in both.
     """
 
-    regions: list[Region]
+    regions: list[Proposal]
     areas: Floats
     stretches: Floats
     quality: Floats
@@ -108,15 +108,15 @@ class Surveyor:
 
     def __init__(self, pixels: Pixels, grid: Grid) -> None:
         self._pixels, self._grid = pixels, grid
-        self._known: dict[Region, tuple[Region, _Footprint, Floats, tuple[float, ...]]] = {}
+        self._known: dict[Proposal, tuple[Proposal, _Footprint, Floats, tuple[float, ...]]] = {}
 
-    def table(self, found: Sequence[Region], seeds: Sequence[Region]) -> Table:
+    def table(self, found: Sequence[Proposal], seeds: Sequence[Proposal]) -> Table:
         """The seeds, and then the distinct regions among those found, without their holes."""
-        surest = regions.distinct(list(found), np.array([r.quality + r.stability for r in found]), _SAME_REGION)
+        surest = proposals.distinct(list(found), np.array([r.quality + r.stability for r in found]), _SAME_REGION)
         rows = [*(self._row(seed, fill=False) for seed in seeds), *(self._row(found[n], fill=True) for n in surest)]
         distinct, footprints, looks, numbers = (list(column) for column in zip(*rows, strict=True))
         areas, stretches, quality, solidity, border, edge, shade = np.array(numbers).T
-        boxes, every_box = regions.boxes_of(distinct), regions.boxes_of(list(found))
+        boxes, every_box = proposals.boxes_of(distinct), proposals.boxes_of(list(found))
         agreeing = np.array([max((iou(box, every_box) > _AGREEING).sum(), 1) for box in boxes])
         shared = np.diag(areas).astype(np.float32)
         for one, other in np.argwhere(np.triu(iou(boxes[:, None], boxes) > 0, 1)).tolist():
@@ -126,7 +126,7 @@ class Surveyor:
             np.linalg.norm(looks, axis=1), unit(np.array(looks)), shared, footprints,
         )  # fmt: skip
 
-    def _row(self, found: Region, *, fill: bool) -> tuple[Region, _Footprint, Floats, tuple[float, ...]]:
+    def _row(self, found: Proposal, *, fill: bool) -> tuple[Proposal, _Footprint, Floats, tuple[float, ...]]:
         if found not in self._known:
             region = found.filled() if fill else found
             patch, footprint = region.patch, self._footprint(region.patch)

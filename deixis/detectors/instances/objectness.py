@@ -13,11 +13,11 @@ from scipy.special import softmax
 
 from deixis.arrays import Floats, Ints, Mask
 from deixis.config import Objects
-from deixis.detectors.heatmap.islands import islands, land
-from deixis.detectors.heatmap.parts import parts_before_blocks, wholes_before_parts, without_scraps
-from deixis.detectors.heatmap.region_table import Table
-from deixis.detectors.heatmap.regions import Region
-from deixis.detectors.heatmap.rows import rows_among
+from deixis.detectors.instances.blobs import islands, land
+from deixis.detectors.instances.parts import parts_before_blocks, wholes_before_parts, without_scraps
+from deixis.detectors.instances.proposals import Proposal
+from deixis.detectors.instances.rows import rows_among
+from deixis.detectors.instances.table import Table
 from deixis.geometry import ramp, sigmoid
 
 _TWIN_WIDTH = 0.3  # Twins differ by about this much in the logarithms of their areas and of their stretches.
@@ -35,17 +35,17 @@ class Judged:
 
     Attributes:
         chances: That there is such an object there.
-        soundness: That the region is the whole of it and no more, and not one of the others that SAM offered for it.
+        mask_quality: That the region is the whole of it and no more, and not one of the others that SAM offered for it.
         in_rows: Whether larger regions were taken for rows, and gave way to their members.
     """
 
-    regions: list[Region]
+    regions: list[Proposal]
     chances: Floats
-    soundness: Floats
+    mask_quality: Floats
     in_rows: bool = False
 
     @property
-    def likely(self) -> list[Region]:
+    def likely(self) -> list[Proposal]:
         """The regions that are more likely real than false."""
         return [region for region, chance in zip(self.regions, self.chances, strict=True) if chance > 0.5]
 
@@ -60,12 +60,12 @@ class Known:
         likeness: Gives the cosine between each region's mean look and the class's. A part lacks some of that look.
     """
 
-    seeds: Sequence[Region]
+    seeds: Sequence[Proposal]
     forms: Floats
     likeness: Callable[[Table], Floats | float] = lambda _: 0.0
 
 
-def forms_of(found: Sequence[Region]) -> Floats:
+def forms_of(found: Sequence[Proposal]) -> Floats:
     """Each region's size, stretch and solidity, scaled so that a step of one is about as telling in each."""
     return np.array([(np.log(r.patch.area), 2 * np.log(r.stretch), 5 * r.solidity) for r in found]).reshape(-1, 3)
 
@@ -102,10 +102,12 @@ def judge(
     chances = sigmoid(lead / settings.merit_softness)
     order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances > _LEAST_CHANCE)]
     chosen = kept[order]
-    soundness = _agreement(table, merit, chosen)
+    mask_quality = _agreement(table, merit, chosen)
     if not known:  # The best of a poor lot may have no rival, so its own merit counts too.
-        soundness = np.sqrt(soundness) * sigmoid((merit[chosen] - settings.sound_merit) / (2 * settings.merit_softness))
-    return Judged([table.regions[index] for index in chosen], chances[order], soundness, bool(rows.any()))
+        mask_quality = np.sqrt(mask_quality) * sigmoid(
+            (merit[chosen] - settings.sound_merit) / (2 * settings.merit_softness)
+        )
+    return Judged([table.regions[index] for index in chosen], chances[order], mask_quality, bool(rows.any()))
 
 
 def _suited(settings: Objects, known: Known | None, crowded: bool, in_rows: bool = False) -> Objects:

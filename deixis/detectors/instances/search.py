@@ -12,11 +12,11 @@ from scipy import ndimage
 from deixis.arrays import Floats, Ints, Mask
 from deixis.config import Objects
 from deixis.detectors import candidates
-from deixis.detectors.heatmap import regions
-from deixis.detectors.heatmap.islands import ground_heat, summits
-from deixis.detectors.heatmap.merit import Judged, Known, judge
-from deixis.detectors.heatmap.region_table import Surveyor, Table
-from deixis.detectors.heatmap.regions import Region
+from deixis.detectors.instances import proposals
+from deixis.detectors.instances.blobs import ground_heat, summits
+from deixis.detectors.instances.objectness import Judged, Known, judge
+from deixis.detectors.instances.proposals import Proposal
+from deixis.detectors.instances.table import Surveyor, Table
 from deixis.geometry import centres, iou, ramp
 from deixis.imagery.picture import Picture
 from deixis.imagery.tiles import tiles
@@ -67,14 +67,14 @@ def objects_in(
     return judge(table, level, settings, known, crowded=crowded, clarity=clarity)
 
 
-def _first_look(encoders: Encoders, picture: Picture, heat: Floats, grid: Grid, settings: Objects) -> list[Region]:
+def _first_look(encoders: Encoders, picture: Picture, heat: Floats, grid: Grid, settings: Objects) -> list[Proposal]:
     if not (hot := heat > settings.hot).any():
         return []
     points = _spaced(heat, hot, np.sqrt(hot.sum() / settings.first_prompts), settings.first_prompts, grid)
     return _prompted(encoders, picture, _view_of(hot, grid, picture), points, _blobs(heat, grid))
 
 
-def _heat_of_crowd(likely: list[Region], table: Table, heat: Floats, settings: Objects) -> float | None:
+def _heat_of_crowd(likely: list[Proposal], table: Table, heat: Floats, settings: Objects) -> float | None:
     """The heat of a crowd's usual member, or None if there is no crowd.
 
     A few clear objects can keep many faint ones from being found at first. Those still show as islands of heat.
@@ -85,9 +85,9 @@ def _heat_of_crowd(likely: list[Region], table: Table, heat: Floats, settings: O
     return float(np.median(peaks)) if len(peaks) >= settings.crowd_islands else None
 
 
-def _prompted(encoders: Encoders, picture: Picture, view: Ints, *prompts: Floats) -> list[Region]:
+def _prompted(encoders: Encoders, picture: Picture, view: Ints, *prompts: Floats) -> list[Proposal]:
     encoding = encoders.encoding(picture, view)
-    return [region for each in prompts for region in regions.prompt(encoders.segmenter(), encoding, view, each)]
+    return [region for each in prompts for region in proposals.prompt(encoders.segmenter(), encoding, view, each)]
 
 
 def _view_of(hot: Mask, grid: Grid, picture: Picture) -> Ints:
@@ -127,9 +127,9 @@ def _blobs(heat: Floats, grid: Grid) -> Floats:
 
 
 def _look_closer(
-    encoders: Encoders, picture: Picture, heat: Floats, grid: Grid, likely: list[Region], settings: Objects, *,
+    encoders: Encoders, picture: Picture, heat: Floats, grid: Grid, likely: list[Proposal], settings: Objects, *,
     crowded: bool,
-) -> list[Region]:  # fmt: skip
+) -> list[Proposal]:  # fmt: skip
     """More regions, where enough heat for several more objects is left over."""
     if not likely:
         return []
@@ -157,6 +157,6 @@ def _views(points: Floats, side: float, picture: Picture, most: int) -> list[tup
     return [(windows[index], points[nearest == index]) for index in used]
 
 
-def _cut(region: Region, view: Ints, picture: Picture) -> bool:
+def _cut(region: Proposal, view: Ints, picture: Picture) -> bool:
     """Whether a region runs into an edge of the view that is not the picture's own."""
     return bool(((np.abs(region.patch.xyxy - view) < 2) & (view != picture.frame)).any())

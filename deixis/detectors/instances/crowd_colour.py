@@ -12,14 +12,14 @@ from scipy import ndimage
 from deixis.arrays import Floats, Mask, Pixels
 from deixis.config import Objects
 from deixis.detectors import candidates
-from deixis.detectors.heatmap.clumps import round_crowd, usual_radius
+from deixis.detectors.instances.clumps import round_crowd, usual_radius
 from deixis.imagery.patch import Patch, union
 from deixis.notices import warn
 
 _COLOUR_STEPS = 16
 _ODD = 0.4  # A find with little support keeps this share of its chance.
 _GUESS = 0.6  # A guessed member has this share of the best find's chance, so it is counted but is in doubt.
-_GUESSED_SOUNDNESS = 0.25
+_GUESSED_MASK_QUALITY = 0.25
 
 
 def checked_by_colour(
@@ -38,8 +38,8 @@ def checked_by_colour(
     if missed := _missed(support, covered, radius, settings.member_support):
         warn(f'Some finds of "{noun}" were guessed from the colour of the others, so the count is an estimate.')
     chances = np.r_[np.where(odd, scores * _ODD, scores), np.full(len(missed), _GUESS * scores.max())]
-    soundness = np.r_[candidates.soundness_of(found), np.full(len(missed), _GUESSED_SOUNDNESS)]
-    return candidates.from_patches(patches + missed, chances, noun, soundness)
+    mask_quality = np.r_[candidates.mask_quality_of(found), np.full(len(missed), _GUESSED_MASK_QUALITY)]
+    return candidates.from_patches(patches + missed, chances, noun, mask_quality)
 
 
 def _mean(values: Floats, patch: Patch) -> float:

@@ -6,7 +6,7 @@ import supervision as sv
 
 from deixis.config import Objects
 from deixis.detectors import candidates
-from deixis.detectors.heatmap.regions import stretch
+from deixis.detectors.instances.proposals import stretch
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.notices import warn
@@ -23,7 +23,7 @@ def parted(found: sv.Detections, picture: Picture, noun: str, settings: Objects)
     """
     if not (likely := round_crowd(found, settings)):
         return found
-    scores, soundness = candidates.scores_of(found), candidates.soundness_of(found)
+    scores, mask_quality = candidates.scores_of(found), candidates.mask_quality_of(found)
     outlined = [patch for patch in candidates.patches_of(found) if patch]
     least = max(2.0, settings.disc_radius * usual_radius(likely))
     pieces = [_discs(patch, least) if score < 1 else [patch] for patch, score in zip(outlined, scores, strict=True)]
@@ -31,10 +31,13 @@ def parted(found: sv.Detections, picture: Picture, noun: str, settings: Objects)
     if (counts > 1).any():
         dark = settings.disc_shade * np.median([_lightness(patch, picture) for patch in likely[:_SAMPLE]])
         pieces = [_lit(each, picture, dark) if len(each) > 1 else each for each in pieces]
-        soundness, counts = np.where(counts > 1, soundness / 2, soundness), np.array([len(each) for each in pieces])
+        mask_quality, counts = (
+            np.where(counts > 1, mask_quality / 2, mask_quality),
+            np.array([len(each) for each in pieces]),
+        )
         warn(f'Some finds of "{noun}" were clumps, and were parted by their shape alone, so the count is an estimate.')
     discs = [piece for each in pieces for piece in each]
-    return candidates.from_patches(discs, scores.repeat(counts), noun, soundness.repeat(counts))
+    return candidates.from_patches(discs, scores.repeat(counts), noun, mask_quality.repeat(counts))
 
 
 def round_crowd(found: sv.Detections, settings: Objects) -> list[Patch]:

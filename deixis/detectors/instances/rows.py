@@ -9,8 +9,8 @@ import numpy as np
 
 from deixis.arrays import Floats, Ints, Mask
 from deixis.config import Objects
-from deixis.detectors.heatmap.region_table import Table
-from deixis.detectors.heatmap.regions import boxes_of
+from deixis.detectors.instances.proposals import boxes_of
+from deixis.detectors.instances.table import Table
 from deixis.geometry import iou
 
 _TWIN = 0.1  # It is low because a thing looks a little different beside others.

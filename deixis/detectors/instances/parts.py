@@ -5,7 +5,7 @@ import numpy as np
 
 from deixis.arrays import Floats, Ints
 from deixis.config import Objects
-from deixis.detectors.heatmap.region_table import Table
+from deixis.detectors.instances.table import Table
 from deixis.geometry import ramp
 from deixis.imagery.patch import Patch
 

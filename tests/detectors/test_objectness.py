@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from deixis.config import Objects
-from deixis.detectors.heatmap.merit import Known, forms_of, judge
-from deixis.detectors.heatmap.region_table import Surveyor
-from deixis.detectors.heatmap.regions import Region
+from deixis.detectors.instances.objectness import Known, forms_of, judge
+from deixis.detectors.instances.proposals import Proposal
+from deixis.detectors.instances.table import Surveyor
 from deixis.imagery.patch import Patch
 from deixis.models.encoders import Grid
 
 CELL, GROUND, LIGHT, DARK = 10, 150, 240, 20
-REGIONS = [Region(Patch(x, 40, np.ones((20, 20), bool)), 0.9, 0.9) for x in (20, 80, 140)]
+REGIONS = [Proposal(Patch(x, 40, np.ones((20, 20), bool)), 0.9, 0.9) for x in (20, 80, 140)]
 
 
 def chances(*, last_grey=LIGHT, last_look=0, known=None, crowded=False):

@@ -1,0 +1,1 @@
+"""From a heatmap, of a noun or of examples, to separate objects."""
