@@ -9,11 +9,10 @@ import typer
 from PIL import Image
 
 from deixis.agent.options import Setup
-from deixis.benchmarks import runner
+from deixis.batch import runner
 from deixis.benchmarks.datasets import read_dataset
-from deixis.benchmarks.records import RunFolder
-from deixis.benchmarks.run_page import write_run_page
-from deixis.benchmarks.scoring import Job
+from deixis.benchmarks.metrics import SQUARE_480
+from deixis.benchmarks.scoring import ScoredJob
 from deixis.models.loader import provided
 from measurements.measuring import apart
 from measurements.scripted import COLOURS, ColourDetector, ColourSegmenter, draw
@@ -50,8 +49,8 @@ def run(count: int) -> tuple[float, float, float]:
         with provided({"detector": detector, "segmenter": segmenter}):
             engine, start = setup.engine(), time.perf_counter()
         dataset = read_dataset("risbench", root, "test")
-        job = Job(root / "out", dataset.protocol, traces="none")
-        write_run_page(RunFolder(job.out), summary := runner.run(dataset, setup, job, runner.in_process(engine)))
+        job = ScoredJob(out=root / "out", protocol=SQUARE_480, traces="none")
+        summary = runner.run(dataset, setup, job, runner.in_process(engine))
         return 1000 * (time.perf_counter() - start) / count, 1000 * inside[0] / count, summary["miou"]
 
 

@@ -51,6 +51,7 @@ def evaluate(
     Returns:
         The run's summary, with its folder as `out`.
     """
+    from deixis.batch.commands import RunOptions
     from deixis.benchmarks import commands
 
     given = validated(_Arguments, locals(), "evaluate")
@@ -69,7 +70,7 @@ def evaluate(
     encoders = encoders_for(setup.config, own)
     # The run's settings name the objects, so that a run with other models cannot add to its folder.
     named = setup.config.model_copy(update={role: f"python:{encoders.models.name(role)}" for role in own})
-    run = commands.Options(
+    run = RunOptions(
         folder, as_program(program), given.limit, shard, traces, ray, build=lambda each: each.engine(encoders)
     )
     with one_at_a_time:

@@ -1,1 +1,1 @@
-"""Many queries: data sets, metrics, the resumable runner and its reports."""
+"""Scoring: the readers of data sets, their metrics, and the reports of an eval."""

@@ -14,11 +14,12 @@ from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, PositiveInt
 
 from deixis import notices
 from deixis.arrays import Mask
-from deixis.benchmarks.metrics import Protocol
-from deixis.benchmarks.records import Record
-from deixis.benchmarks.resume import Group
-from deixis.benchmarks.samples import Dataset, Sample, folder_name, mask_values
-from deixis.benchmarks.scoring import Job, blank_record, failed_record, rle
+from deixis.batch.folder.records import SampleRecord
+from deixis.batch.folder.resume import Group
+from deixis.batch.job import Job, blank_record, rle
+from deixis.batch.samples import Dataset, Sample, folder_name
+from deixis.batch.truth import Protocol
+from deixis.benchmarks.samples import mask_values
 from deixis.errors import InputError, encodable, one_line
 from deixis.files import parse_json, read_lines, read_rows, read_text, validated
 from deixis.imagery.labels.annotations import some_of
@@ -100,7 +101,7 @@ class Predictions:
             return (self._source, Path(mask)) if mask else (self._source,)
         return (Path(mask), Path(mask).with_name("result.json")) if mask else ()
 
-    def execute(self, job: Job, groups: list[Group]) -> Iterator[Record]:
+    def execute(self, job: Job, groups: list[Group]) -> Iterator[SampleRecord]:
         """Score each sample's prediction. One that is missing or cannot be read scores zero."""
         for index, sample in (each for group in groups for each in group):
             try:
@@ -108,10 +109,10 @@ class Predictions:
                     record = self._scored(index, sample, job.protocol)
                 record.warnings = warnings
             except InputError as error:
-                record = failed_record(job, index, sample, error)
+                record = job.failed(index, sample, error)
             yield record
 
-    def _scored(self, index: int, sample: Sample, protocol: Protocol | None) -> Record:
+    def _scored(self, index: int, sample: Sample, protocol: Protocol | None) -> SampleRecord:
         if (prediction := self._by_id.get(sample.id)) is None:
             raise InputError(f"{self._source} has no prediction for it.")
         record = blank_record(index, sample)

@@ -2,13 +2,18 @@
 
 import io
 import json
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from deixis.benchmarks.metrics import THRESHOLDS, interval, percent
-from deixis.benchmarks.records import Record, RunFolder
-from deixis.benchmarks.summary import finish
+from deixis.batch import summary as counting
+from deixis.batch.folder.records import RunFolder, SampleRecord
+from deixis.batch.run_page import Bars, Scores, write_run_page
+from deixis.batch.summary import percent
+from deixis.benchmarks.metrics import THRESHOLDS, interval
+from deixis.benchmarks.strata import strata
+from deixis.benchmarks.summary import summarise
 from deixis.errors import InputError
 from deixis.files import csv_table
 from deixis.notices import warn
@@ -30,21 +35,26 @@ PUBLISHED = {
 }
 
 
-def recorded_ids(folder: RunFolder) -> list[str]:
-    """The samples that have a record, in their order."""
-    if not (folder.path / "records").is_dir():
-        for record in list(folder.records()):
-            folder.save(record)
-    claims = [(record.index, folder.file_of(record.id).stat().st_mtime_ns, record.id) for record in folder.records()]
-    if not claims:
-        raise InputError(f"{folder.path} holds no records yet; run its command first.")
-    # The first release left the record of a deleted row in its place. The record that took that place is the later one.
-    return list({index: id for index, _, id in sorted(claims)}.values())
+def conclude(folder: RunFolder, ids: Sequence[str]) -> dict[str, Any]:
+    """Write a run's summary and its page, with the scores if it has any."""
+    summary = counting.write_summary(folder, ids, summarise)
+    write_run_page(folder, summary, Scores(_scores(summary), table(summary), list(_bars(summary)), _strata))
+    return summary
 
 
-def refreshed(folder: RunFolder) -> dict[str, Any]:
-    """Write the summary again from whatever records the folder holds."""
-    return finish(folder, recorded_ids(folder))
+def _strata(record: SampleRecord) -> list[str]:
+    return (
+        ["absent target"] if record.absent else strata(record.text) if record.correct is None else [record.kind or ""]
+    )
+
+
+def _bars(summary: dict[str, Any]) -> Iterator[Bars]:
+    if parts := summary.get("by_stratum"):
+        yield "mIoU by stratum", 100, {f"{name} ({part['n']})": part["miou"] for name, part in parts.items()}
+    if stages := summary.get("failure_stages"):
+        yield "IoU under 0.5, by first failing stage", max(stages.values()), stages
+    if kinds := summary.get("by_type"):
+        yield "Accuracy by type, %", 100, {f"{name} ({part['n']})": part["accuracy"] for name, part in kinds.items()}
 
 
 def table(summary: dict[str, Any]) -> Table:
@@ -81,33 +91,26 @@ def table(summary: dict[str, Any]) -> Table:
 
 def remarks(summary: dict[str, Any], *, warnings: bool = True) -> list[str]:
     """What the table does not say, with the run's warnings unless they are shown elsewhere."""
+    return counting.remarks(summary, _scores(summary), warnings=warnings)
 
-    def listed(shares: dict[str, Any], unit: str = "") -> str:
-        return ", ".join(f"{name} {value}{unit}" for name, value in shares.items()) or "none"
 
-    lines = ["{n} queries: {found} found, {not_found} not found, {failed} failed.".format_map(summary)]
-    if not summary["complete"]:
-        lines.append("The run is not complete.")
-    if summary.get("warned"):
-        lines.append(f"There are warnings on {summary['warned']} of them, which samples.jsonl lists.")
-    if own := summary.get("subject", "Deixis") == "Deixis":
-        median = summary["median_seconds"].get("total", 0)
-        lines.append(f"Answered by rung: {listed(summary['rungs'], '%')}. Median time {median} s.")
+def _scores(summary: dict[str, Any]) -> list[str]:
+    lines, own = [], summary.get("subject", "Deixis") == "Deixis"
     for name, title in (("miou", "mIoU"), ("accuracy", "Accuracy")):
         if summary.get(name) is not None:
             bounds = "95% interval {} to {}, by image".format(*summary[f"{name}_interval"])
             lines.append(f"{title} {summary[name]} ({bounds}). Protocol: {summary['protocol']}.")
     if own and summary.get("miou") is not None:
-        lines.append(f"First stage to blame where IoU is under 0.5: {listed(summary['failure_stages'])}.")
+        lines.append(f"First stage to blame where IoU is under 0.5: {counting.listed(summary['failure_stages'])}.")
     if summary.get("abstentions", {}).get("absent", {}).get("n"):
         absent = "{not_found}% of {n} absent targets".format_map(summary["abstentions"]["absent"])
         lines.append(f"not_found for {absent} and {summary['abstentions']['present']['not_found']}% of present ones.")
-    return lines + [f"Warning: {sentence}" for sentence in summary.get("warnings", ()) if warnings]
+    return lines
 
 
 def write_report(folder: RunFolder) -> tuple[dict[str, Any], list[str]]:
     """Write the report's files into the run's folder. Returns the summary and their names."""
-    summary = refreshed(folder)
+    summary = conclude(folder, folder.recorded_ids())
     predictions = [
         {"id": r.id, "file_name": r.image, "text": r.text, "score": r.confidence, "segmentation": r.segmentation}
         for r in sorted((r for r in folder.records() if r.segmentation), key=lambda r: r.index)
@@ -151,11 +154,11 @@ def _plots(summary: dict[str, Any]) -> bytes:
     return drawn.getvalue()
 
 
-def _brief(record: Record) -> Record:
+def _brief(record: SampleRecord) -> SampleRecord:
     return record.model_copy(update={"segmentation": None})
 
 
-def _same_query(one: Record, other: Record) -> bool:
+def _same_query(one: SampleRecord, other: SampleRecord) -> bool:
     digests = one.image_digest, other.image_digest
     return one.text == other.text and (None in digests or digests[0] == digests[1])
 

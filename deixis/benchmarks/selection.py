@@ -12,8 +12,8 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from deixis import notices
 from deixis.agent.boxes_only import select_among
-from deixis.benchmarks.metrics import percent
-from deixis.benchmarks.overwriting import check_inputs_are_safe
+from deixis.batch.folder.overwriting import check_inputs_are_safe
+from deixis.batch.summary import percent
 from deixis.benchmarks.selectors import by_geometry
 from deixis.config import Positive
 from deixis.errors import InputError

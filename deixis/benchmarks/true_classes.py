@@ -5,7 +5,7 @@ from pathlib import Path
 
 from deixis.agent.engine import Engine
 from deixis.agent.options import Setup
-from deixis.benchmarks.samples import Dataset, Sample, TrueClasses
+from deixis.batch.samples import Dataset, Sample, TrueClasses
 from deixis.errors import InputError
 
 TRUE_MASKS = "the true masks"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from deixis.benchmarks.samples import Dataset
+from deixis.batch.samples import Dataset
 from deixis.benchmarks.selection import Case
 from deixis.errors import InputError
 from deixis.files import read_lines

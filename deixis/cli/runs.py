@@ -14,8 +14,8 @@ from deixis.errors import InputError
 from deixis.notices import warn
 
 if TYPE_CHECKING:
-    from deixis.benchmarks.commands import Options
-    from deixis.benchmarks.records import Record
+    from deixis.batch.commands import RunOptions
+    from deixis.batch.folder.records import SampleRecord
 
 Limit = Annotated[int | None, typer.Option(help="Only the first N queries.", metavar="N", min=1)]
 Shard = Annotated[str | None, typer.Option(help="Only the I-th of N shares of the images.", metavar="I/N")]
@@ -35,29 +35,25 @@ def _show(summary: dict[str, Any], out: Path, as_json: bool) -> None:
 
 
 def _show_stored(summary: dict[str, Any], out: Path, as_json: bool) -> None:
-    """Show a summary that was made from stored records, and write its page."""
-    from deixis.benchmarks.records import RunFolder
-    from deixis.benchmarks.run_page import write_run_page
-
-    write_run_page(RunFolder(out), summary)
+    """Show a summary that was made from stored records, with its warnings."""
     for sentence in summary["warnings"]:
         warn(sentence)
     _show(summary, out, as_json)
 
 
 def _run(
-    command: Callable[["Options"], tuple[dict[str, Any], Path]],
+    command: Callable[["RunOptions"], tuple[dict[str, Any], Path]],
     shared: Shared,
     limit: int | None,
     shard: str | None,
     traces: Any,
     ray: str | None,
 ) -> dict[str, Any]:
-    from deixis.benchmarks.commands import Options
+    from deixis.batch.commands import RunOptions
 
     console, folders = errors(), list[Path]()
 
-    def tell(record: "Record") -> None:
+    def tell(record: "SampleRecord") -> None:
         for sentence in record.warnings if ray else ():  # A worker's log does not reach us.
             terminal.show_warning(console, sentence)
         if record.error or not console.is_terminal:
@@ -65,7 +61,7 @@ def _run(
             line = f"{record.id}: {record.error or record.status + score}"
             terminal.say(console, line, "red" if record.error else "")
 
-    options = Options(
+    options = RunOptions(
         shared.out, shared.parsed_program(), limit, shard, traces, ray, on_start=folders.append, on_record=tell
     )
     try:
@@ -94,7 +90,7 @@ def batch(
     ray: Ray = None,
 ) -> None:
     """Answer many queries, into answers.csv, objects.gpkg and OUT/<id>/. The same command resumes."""
-    from deixis.benchmarks import commands
+    from deixis.batch import commands
 
     if text is None and queries.is_dir():
         text = shared.program
@@ -162,7 +158,7 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Write a run's tables, plots and COCO predictions, or compare two runs."""
-    from deixis.benchmarks.records import RunFolder
+    from deixis.batch.folder.records import RunFolder
     from deixis.benchmarks.report import compare, write_report
 
     if against is None:
@@ -188,7 +184,11 @@ def merge(
     as_json: AsJson = False,
 ) -> None:
     """Join the shards of one run."""
-    from deixis.benchmarks import merging
-    from deixis.benchmarks.records import RunFolder
+    from deixis.batch import job
+    from deixis.batch.folder.records import RunFolder
+    from deixis.batch.shards import merge
+    from deixis.benchmarks import report
 
-    _show_stored(merging.merge([RunFolder(shard) for shard in shards], RunFolder(out)), out, as_json)
+    merge([RunFolder(shard) for shard in shards], whole := RunFolder(out))
+    conclude = report.conclude if whole.run().protocol else job.conclude
+    _show_stored(conclude(whole, whole.recorded_ids()), out, as_json)

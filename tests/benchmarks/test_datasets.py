@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from deixis.batch.query_list import read_batch
 from deixis.benchmarks.datasets import READERS, read_dataset
-from deixis.benchmarks.datasets.queries import read_batch
 from tests.benchmarks import layouts
 from tests.helpers import ROOT, SHIPS, mask_of, port_picture, save_lines, save_mask
 

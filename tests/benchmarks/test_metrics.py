@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from deixis.benchmarks.metrics import LISA, NATIVE, SQUARE_480, Expected, Truth, interval
+from deixis.batch.truth import Expected
+from deixis.benchmarks.metrics import LISA, NATIVE, SQUARE_480, Truth, interval
 from deixis.benchmarks.strata import strata
 from tests.helpers import mask_of
 

@@ -10,7 +10,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from deixis.benchmarks.metrics import RANGES, Expected
+from deixis.batch.truth import Expected
+from deixis.benchmarks.metrics import RANGES
 from deixis.benchmarks.samples import Dataset, Sample, TrueClasses, find
 from deixis.errors import InputError
 from deixis.files import parse_json, read_lines, read_text, validated

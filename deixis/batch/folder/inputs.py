@@ -4,14 +4,13 @@ import contextlib
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import astuple
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from deixis.agent.options import Setup
-from deixis.benchmarks.contents import MISSING, Contents, model_files
-from deixis.benchmarks.samples import Sample
+from deixis.batch.folder.contents import MISSING, Contents, model_files
+from deixis.batch.samples import Sample
 from deixis.detectors.external.command import PREFIX
 from deixis.detectors.external.command_process import split_command
 from deixis.imagery.labels.sources import Source
@@ -98,7 +97,7 @@ class Inputs:
 
     def fingerprint(self, sample: Sample) -> str:
         """Changes if anything behind a sample's record does. Where the files lie does not matter."""
-        query = [sample.image.name, sample.text, sample.kind, sample.gsd, sample.expected and astuple(sample.expected)]
+        query = [sample.image.name, *sample.asked]
         return _digest([query, self._contents.digests(self.files_of(sample)), self._shared_digest])[:32]
 
     def image_digest(self, sample: Sample) -> str | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from deixis.benchmarks import run_settings
+from deixis.batch.folder import identity
 from deixis.config import Config, Selection
 from measurements.scripted import draw
 from tests.helpers import SHIPS, load, mask_of, save_lines, save_mask, save_tiff
@@ -74,8 +74,8 @@ def test_a_changed_class_raster_in_a_folder_redoes_only_its_image(deixis_cli, po
 
 def test_a_changed_source_of_a_vrt_is_an_input_too(tmp_path):
     from deixis.agent.options import Setup
-    from deixis.benchmarks.inputs import Inputs
-    from deixis.benchmarks.samples import Sample
+    from deixis.batch.folder.inputs import Inputs
+    from deixis.batch.samples import Sample
 
     source = '<SimpleSource><SourceFilename relativeToVRT="1">tiles/a.tif</SourceFilename></SimpleSource>'
     band = f'<VRTRasterBand dataType="Byte" band="1">{source}</VRTRasterBand>'
@@ -184,7 +184,7 @@ def next_release(monkeypatch):
 
     def release():
         changed = Config(selection=Selection(sharpness=2.5))
-        monkeypatch.setattr(run_settings, "Config", lambda: changed)
+        monkeypatch.setattr(identity, "Config", lambda: changed)
         Path("release.toml").write_text("[selection]\nsharpness = 2.5")
         return "--config", "release.toml"
 

@@ -4,9 +4,9 @@ import mimetypes
 from collections import Counter
 from pathlib import Path
 
-from deixis.benchmarks.contents import is_sidecar
-from deixis.benchmarks.records import RUN_FILES
-from deixis.benchmarks.samples import Dataset, Sample
+from deixis.batch.folder.contents import is_sidecar
+from deixis.batch.folder.records import RUN_FILES
+from deixis.batch.samples import Dataset, Sample
 from deixis.errors import InputError, encodable, one_line
 from deixis.imagery.labels.annotations import some_of
 from deixis.imagery.rasters.gdal import gdal

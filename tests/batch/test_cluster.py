@@ -1,4 +1,4 @@
-"""How work is placed on several nodes, against a stand-in for Ray. `test_runs.py` runs the real one on one node."""
+"""How work is placed on several nodes, against a stand-in for Ray. `test_runner.py` runs the real one on one node."""
 
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,8 +9,8 @@ from ray import exceptions
 import deixis
 from deixis import notices
 from deixis.agent.options import Setup
-from deixis.benchmarks import cluster
-from deixis.benchmarks.samples import Sample
+from deixis.batch import cluster
+from deixis.batch.samples import Sample
 
 GROUPS = [[(number, Sample(str(number), Path(f"{number}.png"), "the ship"))] for number in range(4)]
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from deixis.benchmarks.records import RUN_FILES
-from deixis.benchmarks.samples import folder_name
+from deixis.batch.folder.records import RUN_FILES
+from deixis.batch.samples import folder_name
 from deixis.errors import InputError
 from deixis.outputs.folder import OUR_FILES
 

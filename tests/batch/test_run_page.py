@@ -1,8 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from deixis.benchmarks.records import Record, RunFolder
-from deixis.benchmarks.run_page import write_run_page
+from deixis.batch.folder.records import RunFolder, SampleRecord
+from deixis.batch.run_page import write_run_page
 from tests.driving import TRAP
 from tests.helpers import SHIPS, load, mask_of, save_lines, save_mask
 
@@ -56,7 +56,9 @@ def test_a_run_of_16000_shows_one_page_of_rows_and_sorts_answers_as_numbers(page
         def records(self):
             shared = {"image": "a", "text": "the ship", "fingerprint": "", "status": "found", "unit": "m2"}
             return (
-                Record(id=str(n), index=n, iou=n % 100 / 100, answer=n / 4, warnings=["Guessed."] * (n == 2), **shared)
+                SampleRecord(
+                    id=str(n), index=n, iou=n % 100 / 100, answer=n / 4, warnings=["Guessed."] * (n == 2), **shared
+                )
                 for n in range(16_000)
             )
 

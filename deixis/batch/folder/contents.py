@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from deixis.benchmarks.records import RUN_FILES
+from deixis.batch.folder.records import RUN_FILES
 from deixis.models.cache import Cache
 
 MISSING = "missing"

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from deixis.benchmarks import first_release
-from deixis.benchmarks.inputs import Inputs
-from deixis.benchmarks.records import Record, RunFolder
-from deixis.benchmarks.run_settings import Run
-from deixis.benchmarks.samples import Sample, folder_name
+from deixis.batch.folder.identity import Run
+from deixis.batch.folder.inputs import Inputs
+from deixis.batch.folder.records import RunFolder, SampleRecord
+from deixis.batch.samples import Sample, folder_name
 from deixis.errors import encodable
 from deixis.imagery.labels.annotations import some_of
+from deixis.migrations import runs as first_release
 from deixis.notices import warn
 from deixis.progress import track
 from deixis.trace.wording import counted
@@ -21,14 +21,14 @@ Group = list[tuple[int, Sample]]
 
 
 @dataclass
-class Tally:
+class Progress:
     """How many samples are done, and their mean IoU."""
 
     done: int = 0
     _scored: int = 0
     _iou: float = 0.0
 
-    def add(self, record: Record) -> None:
+    def add(self, record: SampleRecord) -> None:
         """Count a finished sample."""
         self.done += 1
         if record.iou is not None and not record.absent:
@@ -48,7 +48,7 @@ class Work:
 
     groups: list[Group] = field(default_factory=list)
     fingerprints: dict[int, str] = field(default_factory=dict)
-    tally: Tally = field(default_factory=Tally)
+    tally: Progress = field(default_factory=Progress)
 
 
 def left_to_do(folder: RunFolder, run: Run, samples: Sequence[Sample], inputs: Inputs, shard: tuple[int, int]) -> Work:
@@ -103,14 +103,16 @@ def _follow_rows(folder: RunFolder, samples: Sequence[Sample]) -> None:
         warn(f"These queries are no longer listed, so their answers no longer count: {some_of(gone)}.")
 
 
-def _valid_record(folder: RunFolder, sample: Sample, fingerprint: str, inputs: Inputs) -> tuple[Record | None, bool]:
+def _valid_record(
+    folder: RunFolder, sample: Sample, fingerprint: str, inputs: Inputs
+) -> tuple[SampleRecord | None, bool]:
     """The record that holds for a sample now, if there is one, and whether an answer has just been outdated."""
 
-    def holds(record: Record, file: Path) -> bool:
+    def holds(record: SampleRecord, file: Path) -> bool:
         if len(record.fingerprint) != first_release.FINGERPRINT_LENGTH:
             return record.fingerprint == fingerprint
         files = [*inputs.files_of(sample), *inputs.shared_files]
-        return first_release.still_holds(record.fingerprint, record.image, sample, file, files)
+        return first_release.still_holds(record.fingerprint, record.image, file, sample.image, sample.asked, files)
 
     present = folder.record(sample.id)
     if present and holds(present, folder.file_of(sample.id)):

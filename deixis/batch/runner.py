@@ -1,34 +1,32 @@
 """Runs a data set's samples. The same call again does only those that are missing, failed or changed."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
 
 from deixis import progress
 from deixis.agent.engine import Engine
 from deixis.agent.options import Setup
-from deixis.benchmarks.export import export
-from deixis.benchmarks.inputs import Inputs
-from deixis.benchmarks.overwriting import check_inputs_are_safe
-from deixis.benchmarks.records import Record, RunFolder
-from deixis.benchmarks.resume import Group, left_to_do
-from deixis.benchmarks.run_settings import Run, chosen, deciding
-from deixis.benchmarks.samples import Dataset
-from deixis.benchmarks.scoring import Job, run_sample
-from deixis.benchmarks.summary import finish
+from deixis.batch.folder.identity import Run, chosen, deciding
+from deixis.batch.folder.inputs import Inputs
+from deixis.batch.folder.overwriting import check_inputs_are_safe
+from deixis.batch.folder.records import RunFolder, SampleRecord
+from deixis.batch.folder.resume import Group, left_to_do
+from deixis.batch.job import Job
+from deixis.batch.samples import Dataset
+from deixis.batch.summary import Summary
 from deixis.config import as_toml
 from deixis.errors import InputError, ModelError
 from deixis.program.text import show
 from deixis.trace.stored import versions
 
-Executor = Callable[[Job, list[Group]], Iterable[Record]]
+Executor = Callable[[Job, list[Group]], Iterable[SampleRecord]]
 _MODEL_FAULTS = 3  # So many in a row mean that the model is down, not that the samples are bad.
 
 
 def in_process(engine: Engine) -> Executor:
     """Answer the samples here, one after another."""
 
-    def execute(job: Job, groups: list[Group]) -> Iterator[Record]:
-        return (run_sample(engine, job, index, sample) for group in groups for index, sample in group)
+    def execute(job: Job, groups: list[Group]) -> Iterator[SampleRecord]:
+        return (job.run(engine, index, sample) for group in groups for index, sample in group)
 
     return execute
 
@@ -57,9 +55,9 @@ def run(
     execute: Executor,
     limit: int | None = None,
     shard: tuple[int, int] = (1, 1),
-    on_record: Callable[[Record], None] | None = None,
+    on_record: Callable[[SampleRecord], None] | None = None,
     inputs: Inputs | None = None,
-) -> dict[str, Any]:
+) -> Summary:
     """Run what is left to do, and return the summary of all that the folder holds."""
     folder, inputs = RunFolder(job.out), inputs or Inputs(setup)
     if setup.config.bbox and dataset.protocol:
@@ -83,13 +81,11 @@ def run(
             on_record(record)
         faults = faults + 1 if record.fault == "model" else 0 if record.fault is None else faults
         if faults == _MODEL_FAULTS:
-            export(folder, ids)
-            finish(folder, ids)
+            job.conclude(ids)
             raise ModelError(
                 f"Stopped after {faults} model failures in a row; the same command resumes. {record.error}"
             )
-    export(folder, ids)
-    return finish(folder, ids)
+    return job.conclude(ids)
 
 
 def _check_folder(folder: RunFolder, dataset: Dataset, inputs: Inputs) -> None:

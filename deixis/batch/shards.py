@@ -1,19 +1,15 @@
 """Joins the shards of one run."""
 
 import shutil
-from typing import Any
 
-from deixis.benchmarks import first_release
-from deixis.benchmarks.export import export
-from deixis.benchmarks.records import Record, RunFolder, query_files
-from deixis.benchmarks.report import recorded_ids
-from deixis.benchmarks.samples import folder_name
-from deixis.benchmarks.summary import finish
+from deixis.batch.folder.records import RunFolder, SampleRecord, query_files
+from deixis.batch.samples import folder_name
 from deixis.errors import InputError
+from deixis.migrations import runs as first_release
 from deixis.outputs.folder import unwritable
 
 
-def merge(shards: list[RunFolder], out: RunFolder) -> dict[str, Any]:
+def merge(shards: list[RunFolder], out: RunFolder) -> None:
     """Copy the shards' records and query folders into one run. A failure never replaces an answer."""
     runs = [shard.run() for shard in shards]
     for shard, run in zip(shards, runs, strict=True):
@@ -35,8 +31,6 @@ def merge(shards: list[RunFolder], out: RunFolder) -> dict[str, Any]:
     places = {record.index for record in out.records() if record.id in merged}
     for record in [record for record in out.records() if record.id not in merged and record.index in places]:
         out.set_aside(record)  # Its row has been deleted since an earlier merge.
-    export(out, ids := recorded_ids(out))
-    return finish(out, ids)
 
 
 def _different(one: RunFolder, other: RunFolder, difference: str) -> InputError:
@@ -61,7 +55,7 @@ def _check_records(shards: list[RunFolder], out: RunFolder) -> None:
                     raise InputError(f"The results would replace your file {target / path.name}; choose another --out.")
 
 
-def _copy(record: Record, shard: RunFolder, out: RunFolder) -> None:
+def _copy(record: SampleRecord, shard: RunFolder, out: RunFolder) -> None:
     earlier = out.record(record.id)
     if earlier and earlier.status != "error":
         if record.status == "error":

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from deixis.benchmarks.records import Record
+from deixis.batch.folder.records import SampleRecord
 from deixis.imagery.rasters.gdal import gdal
 
 ORIGIN_COLUMNS = ("query", "image", "text")
 
 
-class Feature(NamedTuple):
+class MapFeature(NamedTuple):
     """A shape in map coordinates, and its columns."""
 
     shape: Any
@@ -31,15 +31,15 @@ class QueryLayers:
         own_crs: The CRS that its files are in.
     """
 
-    record: Record
-    objects: list[Feature]
-    zones: list[Feature]
+    record: SampleRecord
+    objects: list[MapFeature]
+    zones: list[MapFeature]
     footprint: Any
     pixel: float
     own_crs: Any
 
     @classmethod
-    def read(cls, folder: Path, record: Record, crs: Any | None) -> "QueryLayers":
+    def read(cls, folder: Path, record: SampleRecord, crs: Any | None) -> "QueryLayers":
         """Read a query's folder into a CRS, or into its own. Raises `OSError` if a file is damaged."""
         with gdal() as rasterio, rasterio.open((folder / "mask.tif").resolve(), driver="GTiff") as mask:
             from rasterio import warp
@@ -56,7 +56,7 @@ class QueryLayers:
                 shapely.transform(outline, lambda points: np.column_stack(mask.transform @ tuple(points.T)))
             )
             objects, zones = (
-                list(map(Feature, placed(shapes), rows))
+                list(map(MapFeature, placed(shapes), rows))
                 for shapes, rows in (_read(folder / name) for name in ("objects.gpkg", "zones.gpkg"))
             )
         return cls(record, objects, zones, footprint, math.sqrt(footprint.area / frame.area), own)
@@ -83,7 +83,7 @@ def with_origin(row: dict[str, Any], sources: Sequence[QueryLayers]) -> dict[str
     return own | {name: ", ".join(dict.fromkeys(said)) for name, said in zip(ORIGIN_COLUMNS, origins, strict=True)}
 
 
-def as_columns(features: Sequence[Feature]) -> dict[str, list[Any]]:
+def as_columns(features: Sequence[MapFeature]) -> dict[str, list[Any]]:
     """The features' rows as columns, with a gap where a row lacks one."""
     names = dict.fromkeys(name for feature in features for name in feature.row)
     return {name: [feature.row.get(name) for feature in features] for name in names}

@@ -3,11 +3,8 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import astuple
 from pathlib import Path
 from typing import Any
-
-from deixis.benchmarks.samples import Sample
 
 FINGERPRINT_LENGTH = 16
 # The defaults of its user settings. A run that has another value chose it. Tuning constants are taken as not chosen.
@@ -32,14 +29,18 @@ def folder_digest(source: Path, settings: dict[str, Any], inputs: dict[str, str]
     return hashlib.sha256(repr((source.resolve(), settings, inputs, selectors)).encode()).hexdigest()[:8]
 
 
-def still_holds(fingerprint: str, image: str, sample: Sample, record: Path, inputs: Iterable[Path]) -> bool:
-    """Whether a record seems to be of this sample: the same query and file, and no input written after it."""
+def still_holds(
+    fingerprint: str, earlier_image: str, record: Path, image: Path, asked: Iterable[object], inputs: Iterable[Path]
+) -> bool:
+    """Whether a record seems to be of a sample: the same query and file, and no input written after it.
+
+    Args:
+        asked: The sample's text, kind, scale and expected answer.
+    """
     try:
-        expected = sample.expected and astuple(sample.expected)
-        query = [sample.image.name, sample.image.stat().st_size, sample.text, sample.kind, sample.gsd, expected]
-        then = Path(image)
-        moved_whole = sample.image.absolute().parts[-len(then.parts[-2:]) :] == then.parts[-2:]
-        same_file = then.samefile(sample.image) if then.exists() else moved_whole
+        query, then = [image.name, image.stat().st_size, *asked], Path(earlier_image)
+        moved_whole = image.absolute().parts[-len(then.parts[-2:]) :] == then.parts[-2:]
+        same_file = then.samefile(image) if then.exists() else moved_whole
         written = record.stat().st_mtime_ns
         untouched = all(path.stat().st_mtime_ns <= written for path in inputs if path.exists())
     except (OSError, ValueError):

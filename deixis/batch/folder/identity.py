@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from deixis.benchmarks import first_release
-from deixis.benchmarks.metrics import Protocol
+from deixis.batch.truth import Protocol
 from deixis.config import Config, without_retired
 from deixis.imagery.labels.annotations import some_of
+from deixis.migrations import runs as first_release
 from deixis.trace.stored import FORMAT_VERSION
 
 # Settings that change how an answer is reached, but not the answer.

@@ -13,10 +13,10 @@ from functools import cache
 from typing import Any
 
 from deixis.agent.options import Setup
-from deixis.benchmarks.records import Record
-from deixis.benchmarks.resume import Group
-from deixis.benchmarks.runner import Executor
-from deixis.benchmarks.scoring import Job, failed_record, run_sample
+from deixis.batch.folder.records import SampleRecord
+from deixis.batch.folder.resume import Group
+from deixis.batch.job import Job
+from deixis.batch.runner import Executor
 from deixis.config import Vlm
 from deixis.errors import DeixisError, InputError, ModelError, one_line
 from deixis.notices import warn
@@ -33,8 +33,8 @@ class _Worker:
     def has(self, variable: str) -> bool:
         return bool(os.environ.get(variable))
 
-    def run(self, job: Job, group: Group) -> list[Record]:
-        return [run_sample(self._engine(), job, index, sample) for index, sample in group]
+    def run(self, job: Job, group: Group) -> list[SampleRecord]:
+        return [job.run(self._engine(), index, sample) for index, sample in group]
 
 
 def _connect(address: str) -> Any:
@@ -61,7 +61,7 @@ def _connect(address: str) -> Any:
 def on_ray(address: str, setup: Setup) -> Executor:
     """An executor that gives each image's samples to the next free actor, and again to another if that one is lost."""
 
-    def execute(job: Job, groups: list[Group]) -> Iterator[Record]:
+    def execute(job: Job, groups: list[Group]) -> Iterator[SampleRecord]:
         ray = _connect(address)
         try:
             yield from _distribute(ray, setup, job, groups)
@@ -82,7 +82,7 @@ def _places(ray: Any, setup: Setup) -> list[tuple[str, dict[str, Any]]]:
     raise ModelError("The Ray cluster has no CPU or GPU to offer; add a node with `ray start --address`.")
 
 
-def _distribute(ray: Any, setup: Setup, job: Job, groups: list[Group]) -> Iterator[Record]:
+def _distribute(ray: Any, setup: Setup, job: Job, groups: list[Group]) -> Iterator[SampleRecord]:
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
     worker, waiting, losses = ray.remote(_Worker), deque(groups), Counter[int]()
@@ -114,7 +114,7 @@ def _distribute(ray: Any, setup: Setup, job: Job, groups: list[Group]) -> Iterat
                 waiting.append(group)
             else:
                 lost = ModelError(f"{_TRIES} workers died on this image.")
-                yield from (failed_record(job, index, sample, lost) for index, sample in group)
+                yield from (job.failed(index, sample, lost) for index, sample in group)
             actor = started(*place)
         except ray.exceptions.RayTaskError as error:
             raise error.cause if isinstance(error.cause, DeixisError) else error from None

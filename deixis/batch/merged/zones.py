@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import shapely
 
-from deixis.benchmarks.query_layers import Feature, QueryLayers, with_origin
-from deixis.benchmarks.seams import show_one_place
+from deixis.batch.merged.query_layers import MapFeature, QueryLayers, with_origin
+from deixis.batch.merged.seams import show_one_place
 from deixis.imagery.vectors.write import measured
 from deixis.program.units import SQUARE_METRES
 
-_Answered = tuple[QueryLayers, Feature]
+_Answered = tuple[QueryLayers, MapFeature]
 
 
-def merged_zones(queries: Sequence[QueryLayers], objects: Sequence[Feature], crs: Any) -> Iterator[Feature]:
+def merged_zones(queries: Sequence[QueryLayers], objects: Sequence[MapFeature], crs: Any) -> Iterator[MapFeature]:
     """Each zone of the queries that share a text, once.
 
     A zone on one image has that image's answer. On several, a count or an area is taken from the merged objects, so
@@ -31,7 +31,7 @@ def merged_zones(queries: Sequence[QueryLayers], objects: Sequence[Feature], crs
         )
         dates = any(show_one_place(one.footprint, other.footprint) for one, other in combinations(sources, 2))
         if len(answers) == 1 or dates or not (is_count or is_area):
-            yield from (Feature(each.shape, with_origin(each.row, [query])) for query, each in answers)
+            yield from (MapFeature(each.shape, with_origin(each.row, [query])) for query, each in answers)
             continue
         shapes = tree.geometries[tree.query(zone.shape)]
         if is_count:
@@ -42,7 +42,7 @@ def merged_zones(queries: Sequence[QueryLayers], objects: Sequence[Feature], crs
             inside = shapely.union_all(shapes).intersection(zone.shape)
             area = float(measured([inside], crs)["area_m2"][0]) if inside.area else 0.0
             answer = float(f"{area / SQUARE_METRES[unit]:.6g}")
-        yield Feature(zone.shape, with_origin(zone.row | {"answer": answer}, sources))
+        yield MapFeature(zone.shape, with_origin(zone.row | {"answer": answer}, sources))
 
 
 def _by_zone(queries: Sequence[QueryLayers]) -> list[list[_Answered]]:
@@ -59,7 +59,7 @@ def _by_zone(queries: Sequence[QueryLayers]) -> list[list[_Answered]]:
     return list(groups.values())
 
 
-def _same_zone(query: QueryLayers, zone: Feature, earlier: list[_Answered]) -> bool:
+def _same_zone(query: QueryLayers, zone: MapFeature, earlier: list[_Answered]) -> bool:
     def own(row: dict[str, Any]) -> dict[str, Any]:
         numbered = set(row) == {"zone", "answer", "unit"}  # Zones with no columns are numbered anew on each image.
         return {name: cell for name, cell in row.items() if not (numbered or name in ("answer", "unit"))}

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from deixis.benchmarks.merged_zones import merged_zones
-from deixis.benchmarks.query_layers import ORIGIN_COLUMNS, Feature, QueryLayers, as_columns, with_origin
-from deixis.benchmarks.records import Record, RunFolder
-from deixis.benchmarks.samples import folder_name
-from deixis.benchmarks.seams import Tile, joined, objects_across
+from deixis.batch.folder.records import RunFolder, SampleRecord
+from deixis.batch.merged.query_layers import ORIGIN_COLUMNS, MapFeature, QueryLayers, as_columns, with_origin
+from deixis.batch.merged.seams import Tile, joined, objects_across
+from deixis.batch.merged.zones import merged_zones
+from deixis.batch.samples import folder_name
 from deixis.files import csv_table
 from deixis.imagery.labels.annotations import some_of
 from deixis.imagery.vectors.qgis_style import answer_style
@@ -24,9 +24,8 @@ _ANSWER_COLUMNS = ("id", "image", "text", "status", "answer", "unit", "confidenc
 
 
 def export(folder: RunFolder, ids: Sequence[str]) -> None:
-    """Write a batch's `answers.csv` and its merged layers, and store any warnings with the run. An eval has none."""
-    if (run := folder.run()).protocol is not None:
-        return
+    """Write a batch's `answers.csv` and its merged layers, and store any warnings with the run."""
+    run = folder.run()
     records = [record.model_copy(update={"segmentation": None}) for record in filter(None, map(folder.record, ids))]
     folder.write("answers.csv", csv_table([_ANSWER_COLUMNS, *map(_answer_row, records)]))
     warnings: list[str] = []
@@ -40,13 +39,13 @@ def export(folder: RunFolder, ids: Sequence[str]) -> None:
         folder.claim(run.model_copy(update={"layer_warnings": warnings}))
 
 
-def _answer_row(record: Record) -> list[object]:
+def _answer_row(record: SampleRecord) -> list[object]:
     told = " ".join([record.error] if record.error else record.warnings)
     confidence = None if record.error else record.confidence
     return [record.id, record.image, record.text, record.status, record.answer, record.unit, confidence, told]
 
 
-def _read_layers(folder: RunFolder, records: list[Record], warnings: list[str]) -> list[QueryLayers]:
+def _read_layers(folder: RunFolder, records: list[SampleRecord], warnings: list[str]) -> list[QueryLayers]:
     """The layers of the queries that have any, in the CRS of the first."""
     queries, unplaced, damaged = list[QueryLayers](), [], []
     for record in track(records, "Merging the objects"):
@@ -72,7 +71,7 @@ def _merged(queries: list[QueryLayers], warnings: list[str]) -> dict[str, bytes]
     crs, by_text = queries[0].own_crs, defaultdict[str, list[QueryLayers]](list)
     for query in queries:
         by_text[query.record.text].append(query)
-    objects, zones, shared = list[Feature](), list[Feature](), 0
+    objects, zones, shared = list[MapFeature](), list[MapFeature](), 0
     for same_text in by_text.values():
         found = list(_objects(same_text, crs))
         objects += (features := [feature for feature, _ in found])
@@ -92,11 +91,11 @@ def _merged(queries: list[QueryLayers], warnings: list[str]) -> dict[str, bytes]
     return files
 
 
-def _shapes(features: Sequence[Feature]) -> Any:
+def _shapes(features: Sequence[MapFeature]) -> Any:
     return np.array([feature.shape for feature in features], object)
 
 
-def _objects(queries: list[QueryLayers], crs: Any) -> Iterator[tuple[Feature, int]]:
+def _objects(queries: list[QueryLayers], crs: Any) -> Iterator[tuple[MapFeature, int]]:
     """Each object of the queries that share a text, and how many images show it."""
     varying = {"id", "score", *measured([], crs)}
 
@@ -112,7 +111,7 @@ def _objects(queries: list[QueryLayers], crs: Any) -> Iterator[tuple[Feature, in
             shape = joined(shapes, max(source.pixel for source in sources))
             row |= {name: column[0].item() for name, column in measured([shape], crs).items()}
             row["score"] = max(each.get("score") or 0.0 for each in rows)
-        yield Feature(shape, with_origin(row, sources)), len(sources)
+        yield MapFeature(shape, with_origin(row, sources)), len(sources)
 
 
 def _remove_stale_layer(path: Path) -> None:

@@ -1,0 +1,1 @@
+"""Many queries: running them, resuming, Ray, and their merged tables and layers."""

@@ -1,0 +1,217 @@
+"""A run's folder: `run.json`, and one record for each sample, each written in one step."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from deixis.batch.folder.identity import Run
+from deixis.batch.samples import folder_name
+from deixis.batch.truth import Overlap
+from deixis.errors import InputError
+from deixis.files import read_lines, write_whole
+from deixis.outputs.folder import OUR_FILES, check_writable, unwritable
+from deixis.trace.stored import FORMAT_VERSION, read_stored
+
+Stage = Literal["error", "compile", "detect", "select", "outline"]
+Traces = Literal["all", "failures", "none"]
+RUN_FILES = frozenset(
+    """run.json run.html summary.json samples.jsonl settings.toml answers.csv objects.gpkg objects.qml predictions.json
+    report.csv report.md report.svg zones.gpkg zones.qml""".split()
+)
+"""What a run and its report write at the top of the folder."""
+_ASIDE = "records/superseded"
+
+
+class SampleRecord(BaseModel):
+    """How one sample went.
+
+    Attributes:
+        fingerprint: A digest of the query, and of the content of every file that its answer and score depend on.
+        image_digest: A digest of the image alone, which tells the queries that share one.
+        defaults: The id of the defaults that it was made under.
+        stage: The first stage to blame for an IoU under 0.5.
+    """
+
+    format_version: int = FORMAT_VERSION
+    id: str
+    index: int
+    image: str
+    text: str
+    kind: str | None = None
+    fingerprint: str = ""
+    image_digest: str | None = None
+    defaults: str | None = None
+    status: Literal["found", "not_found", "error"]
+    error: str | None = None
+    fault: Literal["input", "model", "other"] | None = None
+    program: str | None = None
+    rung: str | None = None
+    confidence: float = 0.0
+    warnings: list[str] = []
+    seconds: dict[str, float] = {}
+    models: dict[str, str] = {}
+    answer: int | float | str | None = None
+    unit: str | None = None
+    expected: str | None = None
+    tier: int | None = None
+    correct: bool | None = None
+    absent: bool = False
+    iou: float | None = None
+    intersection: int = 0
+    union: int = 0
+    stage: Stage | None = None
+    selectors: dict[str, Overlap] = {}
+    segmentation: dict[str, Any] | None = None
+
+    @property
+    def image_key(self) -> str:
+        """The same for all records about one image."""
+        return self.image_digest or self.image.replace("\\", "/").rpartition("/")[2]
+
+
+class RunFolder:
+    """Reads and writes one run's files."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def run(self) -> Run:
+        """The run that is here."""
+        if not (self.path / "run.json").is_file():
+            raise InputError(f"{self.path} holds no run.json; give the --out folder of a batch or an eval.")
+        return read_stored(self.path / "run.json", Run)
+
+    def claim(self, run: Run) -> Run:
+        """Start a run here or join the one that is; refuse if that is another."""
+        check_writable(self.path)
+        if (self.path / "run.json").exists():
+            earlier = self.run()
+            if difference := earlier.difference(run):
+                raise InputError(f"{self.path} holds a run with other settings ({difference}); choose another --out.")
+            run = earlier.continued_by(run)
+        self.write("run.json", run.model_dump_json(indent=2).encode())
+        return run
+
+    def write(self, name: str, content: bytes) -> None:
+        """Replace one file."""
+        try:
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            write_whole(self.path / name, content)
+        except OSError as error:
+            raise unwritable(self.path, error) from error
+
+    def file_of(self, id: str) -> Path:
+        """Where a sample's record is kept."""
+        return self.path / "records" / f"{folder_name(id)}.json"
+
+    def save(self, record: SampleRecord, *, keep_date: bool = False) -> None:
+        """Keep a sample's record. For a record of the first release, the file's date tells which inputs are newer."""
+        with self._changing():
+            was = self.file_of(record.id).stat() if keep_date else None
+            self.write(f"records/{folder_name(record.id)}.json", record.model_dump_json().encode())
+            if was:
+                os.utime(self.file_of(record.id), ns=(was.st_atime_ns, was.st_mtime_ns))
+
+    def record(self, id: str) -> SampleRecord | None:
+        """A sample's record, if there is a whole one."""
+        return self._read(self.file_of(id))
+
+    @staticmethod
+    def _read(path: Path) -> SampleRecord | None:
+        try:
+            return SampleRecord.model_validate_json(path.read_bytes())
+        except (OSError, ValidationError):
+            return None
+
+    def records(self) -> Iterator[SampleRecord]:
+        """Every sample's record, in no order: from `records`, or from `samples.jsonl` if only that was kept."""
+        if not (self.path / "records").is_dir():
+            if (self.path / "samples.jsonl").exists():
+                yield from read_lines(self.path / "samples.jsonl", SampleRecord)
+            return
+        expected = self.run().expected
+        yield from (record for record in self.all_records() if record.index < expected)
+
+    def all_records(self) -> Iterator[SampleRecord]:
+        """What `records` holds, with those that lie beyond the latest `--limit`."""
+        if (self.path / "records").is_dir():
+            with os.scandir(self.path / "records") as entries:
+                yield from filter(None, (self._read(Path(entry)) for entry in entries if entry.name.endswith(".json")))
+
+    def recorded_ids(self) -> list[str]:
+        """The samples that have a record, in their order."""
+        if not (self.path / "records").is_dir():
+            for record in list(self.records()):
+                self.save(record)
+        claims = [(record.index, self.file_of(record.id).stat().st_mtime_ns, record.id) for record in self.records()]
+        if not claims:
+            raise InputError(f"{self.path} holds no records yet; run its command first.")
+        # Of two records in one place, as the first release left them for a deleted row, the later one counts.
+        return list({index: id for index, _, id in sorted(claims)}.values())
+
+    def clear(self, id: str) -> None:
+        """Remove what an earlier try left in a query's folder, and nothing else."""
+        folder = self.path / folder_name(id)
+        with self._changing():
+            for place in (folder / "failed", folder):
+                if files := query_files(place):
+                    for path in files:
+                        path.unlink(missing_ok=True)
+                    with contextlib.suppress(OSError):
+                        place.rmdir()
+
+    def set_aside(self, record: SampleRecord) -> None:
+        """Take a record that no longer holds out of the run. A sample's latest answer is kept, with its files."""
+        with self._changing():
+            if record.status == "error":
+                self.file_of(record.id).unlink()
+            else:
+                aside = self.path / _ASIDE / folder_name(record.id)
+                shutil.rmtree(aside, ignore_errors=True)
+                aside.mkdir(parents=True, exist_ok=True)
+                os.replace(self.file_of(record.id), aside / "record.json")
+                for path in query_files(self.path / aside.name):
+                    shutil.move(path, aside / path.name)
+                with contextlib.suppress(OSError):
+                    (self.path / aside.name).rmdir()
+        self.clear(record.id)
+
+    def superseded(self, id: str) -> tuple[SampleRecord | None, Path]:
+        """The record that was last set aside for a sample, and its file."""
+        path = self.path / _ASIDE / folder_name(id) / "record.json"
+        return self._read(path), path
+
+    def restore(self, id: str) -> None:
+        """Bring that record back. The sample's present one, if there is any, takes its place."""
+        aside, folder = self.path / _ASIDE / folder_name(id), self.path / folder_name(id)
+        with self._changing():
+            shutil.rmtree(returning := aside.with_name(f".{aside.name}"), ignore_errors=True)
+            os.replace(aside, returning)
+            if present := self.record(id):
+                self.set_aside(present)
+            for path in query_files(returning):
+                folder.mkdir(exist_ok=True)
+                shutil.move(path, folder / path.name)
+            os.replace(returning / "record.json", self.file_of(id))
+            shutil.rmtree(returning)
+
+    @contextlib.contextmanager
+    def _changing(self) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError:
+            pass  # Another shard that shares this folder has just done the same.
+        except OSError as error:
+            raise unwritable(self.path, error) from error
+
+
+def query_files(folder: Path) -> list[Path]:
+    """The files that a query wrote in a folder. There are none unless its result or its trace is there."""
+    if not (os.path.exists(folder / "result.json") or os.path.exists(folder / "trace.json")):
+        return []
+    return [path for path in folder.iterdir() if OUR_FILES.fullmatch(path.name) and path.is_file()]

@@ -1,0 +1,125 @@
+"""What a run does with each sample, and with all their records at the end."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from deixis.agent.engine import Engine, decide
+from deixis.agent.finishing import QueryRecord, finish
+from deixis.agent.options import Setup
+from deixis.agent.session import Session
+from deixis.arrays import Mask
+from deixis.batch.folder.records import RunFolder, SampleRecord, Traces
+from deixis.batch.merged.export import export
+from deixis.batch.run_page import write_run_page
+from deixis.batch.samples import Sample, folder_name
+from deixis.batch.summary import Summary, write_summary
+from deixis.batch.truth import Protocol
+from deixis.errors import InputError, ModelError, as_model_error, described, encodable
+from deixis.outputs.folder import Unwritable
+from deixis.outputs.result import finished
+from deixis.program.tree import Program
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """What holds for every sample of a batch. An eval's job extends it.
+
+    Attributes:
+        options: Other options that make the run what it is, by name.
+    """
+
+    out: Path = Path()
+    protocol: Protocol | None = None
+    selectors: tuple[str, ...] = ()
+    traces: Traces = "all"
+    program: Program | None = None
+    options: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def uses_models(self) -> bool:
+        """Whether Deixis finds the answers, and does not only score someone else's."""
+        return "predictions" not in self.options
+
+    def folder_of(self, sample: Sample) -> Path:
+        """Where a sample's files go."""
+        return self.out / folder_name(sample.id)
+
+    def for_engine(self, setup: Setup) -> Setup:
+        """The part of a run's setup that all its samples share."""
+        return setup
+
+    def keeps_trace(self, *, failed: bool) -> bool:
+        """Whether a query's trace and overlay are saved."""
+        return self.traces == "all" or (self.traces == "failures" and failed)
+
+    def run(self, engine: Engine, index: int, sample: Sample) -> SampleRecord:
+        """A sample that fails is recorded as failed. Only a full or read-only disk is raised."""
+        record = blank_record(index, sample)
+        RunFolder(self.out).clear(sample.id)
+        try:
+            self.answer(engine, sample, record)
+        except Unwritable:
+            raise
+        except Exception as error:
+            return self.failed(index, sample, error)
+        return record
+
+    def answer(self, engine: Engine, sample: Sample, record: SampleRecord) -> None:
+        """Fill in a sample's record, and save its folder."""
+        result = self.ask(engine, sample, record)[1].result
+        traced = self.keeps_trace(failed=result.status != "found")
+        finished(result).save(self.folder_of(sample), traced=traced, in_run=True)
+
+    def ask(self, engine: Engine, sample: Sample, record: SampleRecord) -> tuple[Session, QueryRecord]:
+        """Run a sample's query, and note its result in the record."""
+        traced = self.traces != "none"
+        failed_in = self.folder_of(sample) if traced else None
+        with engine.open(sample.image, sample.text, failed_in=failed_in, pictured=traced, gsd=sample.gsd) as session:
+            done = finish(session, decide(session, self.program))
+        result = done.result
+        record.status, record.warnings = result.status, result.warnings
+        record.program, record.rung, record.confidence = result.program, result.rung, result.confidence
+        record.seconds, record.models = result.seconds, dict(result.models)
+        record.answer, record.unit = result.answer, result.unit
+        if finished(result).small:
+            record.segmentation = {"size": list(result.mask.shape), "counts": rle(result.mask)}
+        return session, done
+
+    def failed(self, index: int, sample: Sample, error: BaseException) -> SampleRecord:
+        """The record of a sample that could not be answered."""
+        record, error = blank_record(index, sample), as_model_error(error)
+        record.error = described(error)
+        record.fault = (
+            "input" if isinstance(error, InputError) else "model" if isinstance(error, ModelError) else "other"
+        )
+        return record
+
+    def conclude(self, ids: Sequence[str]) -> Summary:
+        """Write what is made from the records of these samples together."""
+        return conclude(RunFolder(self.out), ids)
+
+
+def conclude(folder: RunFolder, ids: Sequence[str]) -> Summary:
+    """Write a batch's merged tables and layers, its summary and its page."""
+    export(folder, ids)
+    write_run_page(folder, summary := write_summary(folder, ids))
+    return summary
+
+
+def blank_record(index: int, sample: Sample) -> SampleRecord:
+    """The record of a sample before it is answered."""
+    image, text = (encodable(str(each)) for each in (sample.image, sample.text))
+    record = SampleRecord(id=sample.id, index=index, image=image, text=text, kind=sample.kind, status="error")
+    if sample.expected:
+        record.expected, record.tier, record.correct = sample.expected.answer, sample.expected.tier, False
+    return record
+
+
+def rle(mask: Mask) -> str:
+    """COCO's compressed run lengths."""
+    from pycocotools import mask as coco
+
+    return str(coco.encode(np.asfortranarray(mask, np.uint8))["counts"].decode())

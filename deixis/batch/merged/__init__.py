@@ -1,0 +1,1 @@
+"""The tables and layers of all a batch's images together."""

@@ -1,0 +1,1 @@
+"""All the code that opens what an earlier release stored."""

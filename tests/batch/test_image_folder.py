@@ -1,0 +1,54 @@
+"""`batch FOLDER --text`: which files it takes, and how it resumes."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from deixis.agent.options import Setup
+from deixis.batch.folder.inputs import Inputs
+from deixis.batch.samples import Sample
+from measurements.scripted import draw
+from tests.batch.tiles import BATCH, SHIPS, answers, layer, save_shapes, save_tiles
+from tests.helpers import save_tiff
+
+pytestmark = pytest.mark.usefixtures("models")
+
+
+def test_a_folder_gives_a_row_for_each_image_and_resumes(deixis_cli, models):
+    save_tiles(west=(0, 160))
+    Path("tiles/notes.txt").write_text("flown in May")
+    Path("tiles/west.tif.aux.xml").write_text("<PAMDataset/>")
+    Path("tiles/broken.TIF").write_text("no image")
+    run = deixis_cli(*BATCH)
+    assert (run.status, "were skipped: notes.txt." in run.err) == (2, True)
+    broken, west = answers()
+    assert list(west) == ["id", "image", "text", "status", "answer", "unit", "confidence", "warnings"]
+    assert (west["id"], west["status"], west["answer"], broken["status"]) == ("west", "found", "3", "error")
+    assert "broken.TIF" in broken["warnings"]
+    Path("tiles/broken.TIF").unlink()
+    save_tiles(east=(160, 320))
+    looks = models["detector"].looks
+    assert deixis_cli(*BATCH).status == 0
+    assert ([row["id"] for row in answers()], len(layer()["id"])) == (["east", "west"], 5)
+    assert models["detector"].looks == looks + 1
+    assert "--text" in deixis_cli("batch", "tiles", "--text", "all bridges", "--out", "out").error
+
+
+def test_a_folder_needs_a_text_and_images(deixis_cli):
+    save_tiles(a=(0, 160))
+    assert "--text" in deixis_cli("batch", "tiles").error
+    assert "such as tiles" in deixis_cli("batch", ".", "--text", "all ships").error
+
+
+def test_the_tile_that_holds_the_examples_is_an_input_of_every_other():
+    save_tiles(west=(0, 160), east=(160, 320))
+    save_shapes("ships.gpkg", SHIPS[:1], label=["ship"])
+    setup = replace(Setup.of(examples="ships.gpkg"), images=(Path("tiles/east.tif"), Path("tiles/west.tif")))
+
+    def fingerprint():
+        return Inputs(setup, setup.engine().example_images()).fingerprint(Sample("east", setup.images[0], "all ships"))
+
+    before = fingerprint()
+    save_tiff("tiles/west.tif", draw((160, 200), {"bridge": SHIPS[:1]}))
+    assert fingerprint() != before
