@@ -135,5 +135,5 @@ def unpack(arrays: Arrays, label: str | None = None) -> sv.Detections:
         arrays["scores"],
         [label or name for name in arrays["labels"].tolist()],
         patches,
-        arrays["mask_quality"],
+        arrays.get("mask_quality"),
     )
