@@ -19,6 +19,7 @@ test: $(VENV)/installed-dev
 format: $(VENV)/installed-dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+	$(BIN)/python docs/tables.py
 
 # The plugin, as QGIS's "Install from ZIP" takes it.
 qgis:

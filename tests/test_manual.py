@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
-from deixis.config import user_settings
 from deixis.program.tree import OPERATORS
+from docs.tables import with_tables
 from tests.helpers import ROOT
 
 PAGES = {
@@ -46,6 +46,9 @@ def test_the_links_of_a_page_lead_somewhere(page):
         assert not anchor or anchor in anchors_of(path.relative_to(ROOT).as_posix()), f"{target}#{anchor}"
 
 
-def test_every_setting_and_operator_is_listed():
-    assert [name for name in user_settings() if f"| `{name}` |" not in PAGES["docs/usage.md"]] == []
+def test_the_tables_of_options_and_settings_are_current():
+    assert with_tables(PAGES["docs/usage.md"]) == PAGES["docs/usage.md"], "run python docs/tables.py"
+
+
+def test_every_operator_is_listed():
     assert [name for name in OPERATORS if f"`{name}(" not in PAGES["docs/language.md"]] == []

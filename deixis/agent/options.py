@@ -1,61 +1,51 @@
 """From the options that the command line and Python share, to an engine."""
 
-import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, fields
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from deixis import notices
 from deixis.config import Config, load_config
-from deixis.errors import InputError
+from deixis.config.forms import Boxes as Boxes
+from deixis.config.forms import File as File
+from deixis.config.forms import Shapes as Shapes
+from deixis.config.options import OPTIONS
+from deixis.config.user_data import UserData
 from deixis.imagery.labels.sources import Source, sources_of
 
 if TYPE_CHECKING:
     from deixis.agent.engine import Engine
     from deixis.models.encoders import Encoders
 
-File: TypeAlias = str | os.PathLike[str]
-Boxes: TypeAlias = Any
-"""A file, a list of boxes, a `supervision.Detections`, anything with `__geo_interface__`, or a list of files."""
-Shapes: TypeAlias = Any
-"""A vector file, or anything with `__geo_interface__`. Layers may also be a list of them, or a mapping by noun."""
-
 
 @dataclass(frozen=True)
-class Setup:
-    """Everything that holds for a whole run.
+class Setup(UserData):
+    """Everything that holds for a whole run: the settings, and the fields of `UserData`.
 
     Attributes:
+        warnings: Those that were raised while the settings were read.
         images: The run's images, if they are known in advance. Examples on any of them then serve them all.
     """
 
     config: Config
-    boxes: Boxes | None = None
-    examples: Boxes | None = None
+    _: KW_ONLY
     warnings: tuple[str, ...] = ()
-    layers: Shapes | None = None
-    aoi: Shapes | None = None
-    zones: Shapes | None = None
     images: tuple[Path, ...] = ()
 
     @classmethod
-    def of(
-        cls, *, boxes: Boxes | None = None, examples: Boxes | None = None, layers: Shapes | None = None,
-        aoi: Shapes | None = None, zones: Shapes | None = None, config: File | Mapping[str, Any] | None = None,
-        **options: Any,
-    ) -> "Setup":  # fmt: skip
-        """Options that are None leave the settings of `config`, and the defaults, as they are."""
-        if not isinstance(config, str | os.PathLike | Mapping | None):
-            raise InputError(f"config cannot be a {type(config).__name__}; give a TOML file's path, or a dict.")
+    def of(cls, **options: Any) -> "Setup":
+        """Check some options. Those that are None leave the settings of `config`, and the defaults, as they are."""
+        options = {name: value for name, value in options.items() if value is not None}
+        apart = ["config", *(field.name for field in fields(UserData))]
+        data = {name: OPTIONS[name].checked(options.pop(name)) for name in apart if name in options}
         with notices.collecting([]) as warnings:
-            settings = load_config(Path(config) if isinstance(config, str | os.PathLike) else config, **options)
-        return cls(settings, boxes, examples, tuple(warnings), layers, aoi, zones)
+            config = load_config(data.pop("config", None), **options)
+        return cls(config, warnings=tuple(warnings), **data)
 
     def sources(self) -> dict[str, tuple[Source, ...]]:
         """What each of the options that take objects or polygons was given, if it was given anything."""
-        names = ("boxes", "examples", "layers", "aoi", "zones")
+        names = [row.name for row in OPTIONS.values() if row.holds_objects]
         return {name: found for name in names if (found := sources_of(getattr(self, name), name))}
 
     def files(self) -> dict[str, list[Path]]:

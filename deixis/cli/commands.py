@@ -100,7 +100,7 @@ def trace(
         terminal.show_trace(console, saved)
         data = saved.model_dump(mode="json")
     elif (folder / "run.json").is_file():
-        from deixis.benchmarks.records import RunFolder
+        from deixis.batch.folder.records import RunFolder
         from deixis.benchmarks.summary import summarise
         from deixis.cli import tables
 

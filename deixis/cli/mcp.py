@@ -1,6 +1,5 @@
 """`deixis mcp`."""
 
-import dataclasses
 from pathlib import Path
 from typing import Annotated
 
@@ -26,7 +25,6 @@ def mcp(
         from deixis.mcp.server import serve
     except ImportError:
         raise InputError('mcp needs the MCP SDK; in the Deixis folder, run pip install ".[mcp]".') from None
-    from deixis.api.engines import engine_for
     from deixis.imagery.rasters.confinement import confined
     from deixis.mcp.workspace import Workspace
 
@@ -35,13 +33,7 @@ def mcp(
         raise InputError("Name the folders that the assistant may use, as in: deixis mcp ~/imagery")
     if shared.program:
         raise InputError("The assistant writes the programs; leave --program out.")
-    options = {
-        name: value for name, value in dataclasses.asdict(shared).items() if value is not None and value is not False
-    }
-    options = {"layers" if name == "layer" else name: value for name, value in options.items()}
-    for name in ("out", "as_json"):
-        options.pop(name, None)
-    workspace = Workspace([folder.expanduser() for folder in folders or [Path()]], shared.out, options, sessions)
+    workspace = Workspace([folder.expanduser() for folder in folders or [Path()]], shared.out, shared.options, sessions)
     with confined(workspace.folders):
-        engine_for(options)  # A bad option fails now, and not in the first call.
+        shared.setup().engine()  # A bad option fails now, and not in the first call.
     serve(workspace)

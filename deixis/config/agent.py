@@ -4,12 +4,18 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from deixis.config.section import Number, Positive, Section, Share, setting
+from deixis.config.section import Number, Offer, Positive, Section, Share, setting
 
 
 class Agent(Section):
     """The loop and its budgets."""
 
+    review: Annotated[int, Field(ge=0)] = setting(
+        8, "The most sheets that a query may put to its judge, or 0 for none.", Offer("N", "Review")
+    )
+    sample: Annotated[int, Field(ge=0)] = setting(
+        0, "The number of random cells that the judge checks in full, for an estimate.", Offer("N", "Review")
+    )
     verify: Literal["off", "each", "choice", "crop"] = setting("each", "How a doubtful answer is checked.")
     accept: Share = setting(0.5, "An answer with this confidence is not checked.")
     refinements: Annotated[int, Field(ge=0)] = setting(1, "With 0, a rough outline or a VLM's box is never redrawn.")

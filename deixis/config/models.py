@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator
 
-from deixis.config.section import Number, Positive, Section, Weight, setting
+from deixis.config.section import Number, Offer, Positive, Section, Weight, setting
 
 Precision = Literal["auto", "float32", "bfloat16", "float16"]
 Convention = Literal["pixels", "thousandths", "fractions", "y_first"]
@@ -27,7 +27,11 @@ GPU_RESERVE = 3.5  # The gigabytes that are left for the other models, and for t
 class Vlm(Section):
     """How the vision-language model (VLM) is reached, and how far it is believed."""
 
-    base_url: str | None = setting(None, "The address of an OpenAI-compatible server.")
+    base_url: str | None = setting(
+        None,
+        "The address of an OpenAI-compatible server. Its key is DEIXIS_API_KEY.",
+        Offer("URL", "Models", "models.md"),
+    )
     key_variable: str = setting("DEIXIS_API_KEY", "The environment variable that holds the server's key.")
     timeout: Positive = setting(120, "The seconds that one request may take, to the end of its reply.")
     retries: Annotated[int, Field(ge=0, le=20)] = setting(3, "How often a failed request is sent again.")

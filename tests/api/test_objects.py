@@ -1,6 +1,5 @@
 """Python's objects as models and inputs, and what a result gives back."""
 
-import dataclasses
 import inspect
 
 import geopandas
@@ -11,7 +10,6 @@ import shapely
 import supervision as sv
 
 import deixis
-from deixis.cli.shared import Shared
 from tests.helpers import BRIDGE, SHIPS, UTM, ScriptedChat, boxes_of, load, mask_of, port_picture, save_tiff
 
 
@@ -33,11 +31,6 @@ class Inset:
     def decode(self, encoding, prompts):
         boxes = prompts.round().astype(int) + encoding.features[0] * [1, 1, -1, -1]
         return np.array([mask_of([box], encoding.size_wh) for box in boxes]), np.ones(len(boxes))
-
-
-def test_every_option_of_the_command_is_a_keyword():
-    options = {field.name for field in dataclasses.fields(Shared)} - {"as_json", "layer"} | {"layers"}
-    assert options <= set(inspect.signature(deixis.segment).parameters)
 
 
 def test_a_function_detects(models, port):
@@ -132,7 +125,7 @@ def test_a_broken_object_is_a_model_error(models, port, options, said):
 def test_wrong_types_are_input_errors(models, port):
     for name in inspect.signature(deixis.segment).parameters:
         for value in (object(), b"x", 5, 5.5j, [object()], {"a": object()}):
-            if (name, value) not in [("gsd", 5)]:
+            if (name, value) not in [("gsd", 5), ("review", 5), ("sample", 5)]:
                 with pytest.raises(deixis.InputError):
                     deixis.segment(**{"image": port, "text": "the ship", name: value})
                     pytest.fail(f"{name}={value!r} was accepted")
