@@ -1,7 +1,8 @@
 """A checked program from what a person or a model wrote: the text form, our JSON or GeoSelect's."""
 
 import json
-from functools import cache
+from functools import cache, reduce
+from operator import or_
 from typing import Any, cast
 
 from pydantic import TypeAdapter, ValidationError
@@ -10,7 +11,7 @@ from deixis.errors import one_line
 from deixis.program import geoselect
 from deixis.program.check import check
 from deixis.program.text import MAX_CHARACTERS, ProgramError, parse
-from deixis.program.tree import OPERATORS, Amount, Node, Program, QuestionOperator
+from deixis.program.tree import OPERATORS, VALUES, Amount, Node, Program, QuestionOperator
 
 _PROGRAM: TypeAdapter[Program] = TypeAdapter(Program)
 
@@ -41,12 +42,14 @@ def _from_json(text: str) -> Program:
 @cache
 def json_schema() -> dict[str, Any]:
     """The schema of `{"program": ...}`, in the plain subset that constrained decoders take."""
-    described = _PROGRAM.json_schema()["$defs"]
-    kinds = {}
-    for op, kind in OPERATORS.items():
+    kinds, every = {}, {**OPERATORS, **VALUES}
+    described = TypeAdapter[Any](reduce(or_, every.values())).json_schema()["$defs"]
+    for op, kind in every.items():
         schema, properties = described[kind.__name__], {}
         for name, field in schema["properties"].items():
-            if name in ("of", "anchor", "other"):
+            if name in ("value", "by"):
+                properties[name] = {"$ref": "#/$defs/value"}
+            elif name in ("of", "anchor", "other", "amount"):
                 properties[name] = {"$ref": "#/$defs/" + ("amount" if "CountOf" in str(field) else "set")}
             else:
                 properties[name] = {key: value for key, value in field.items() if key not in ("title", "default")}
@@ -57,6 +60,7 @@ def json_schema() -> dict[str, Any]:
         }
         for name, union in (("set", Node), ("amount", Amount))
     }
+    definitions["value"] = {"anyOf": [kinds[op] for op in VALUES]}
     questions = [kinds[op] for op, kind in OPERATORS.items() if issubclass(kind, QuestionOperator)]
     return _object({"program": {"anyOf": [{"$ref": "#/$defs/set"}, *questions]}}, ["program"]) | {"$defs": definitions}
 

@@ -1,5 +1,6 @@
 """Units of length and area, and how a phrase spells them."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -22,6 +23,36 @@ SPELLINGS |= {
     for form in ("{} 2", "{}2", "square {}", "sq {}", "sq{}", "{} squared")
     if f"{unit}2" in SQUARE_METRES
 } | {"ha": "ha", "hectare": "ha", "hectares": "ha", "acre": "acre", "acres": "acre"}
+
+_PERCENT = ("pct", "percent", "%")
+
+
+def of_column(name: str) -> str | None:
+    """The unit that a column's name ends in, as `height_m` and "Area (ha)" do."""
+    words = re.findall(r"[^\W_]+|%", name.lower().replace("²", "2"))
+    for ending in (" ".join(words[-2:]), *words[-1:]):
+        if ending in SPELLINGS and (len(words) > 1 or len(ending) > 2):
+            return SPELLINGS[ending]
+    return "%" if words and words[-1] in _PERCENT else None
+
+
+def per(unit: str | None, other: str) -> str | None:
+    """The unit of a ratio, such as "per ha" or "m per m2"."""
+    if other == "count":
+        return unit
+    return f"per {other}" if unit in (None, "count") else f"{unit} per {other}"
+
+
+def factor(unit: str | None, wanted: str | None) -> float | None:
+    """What a number in one unit is multiplied by to be in another; None if they measure different things."""
+    if unit == wanted:
+        return 1.0
+    if unit and wanted and "per " in unit and "per " in wanted:
+        (top, bottom), (new_top, new_bottom) = (map(str.strip, each.split("per ", 1)) for each in (unit, wanted))
+        above, below = factor(top, new_top), factor(bottom, new_bottom)
+        return above / below if above and below else None
+    table = next((each for each in (METRES, SQUARE_METRES) if unit in each and wanted in each), None)
+    return table[str(unit)] / table[str(wanted)] if table else None
 
 
 @dataclass(frozen=True)
