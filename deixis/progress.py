@@ -1,5 +1,6 @@
-"""How a long stage says that it is alive. Silent unless a caller listens."""
+"""How a long stage says that it is alive, which is silent unless a caller listens, and how it is stopped."""
 
+import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
@@ -13,6 +14,7 @@ Listener = Callable[[str, int, int], None]
 _PULSE_SECONDS = 0.2
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_interrupted = ContextVar("interrupted", default=False)
 
 
 @contextmanager
@@ -25,6 +27,42 @@ def listening(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
+@contextmanager
+def heeding_ctrl_c() -> Iterator[None]:
+    """See to it that Ctrl-C stops the block.
+
+    Python raises `KeyboardInterrupt` wherever the program happens to be, and some places swallow it: pydantic's
+    compiled validators, a finaliser, a callback from GDAL. So the signal is also noted, and the exception is raised
+    again at the next report of progress, or at the end of the block.
+    """
+
+    def note(*_: object) -> None:
+        _interrupted.set(True)
+        raise KeyboardInterrupt
+
+    in_main = threading.current_thread() is threading.main_thread()
+    if not in_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield  # An outer block sees to it, or the program has its own plans for the signal.
+        return
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield
+    except Exception:  # A library may have turned it into an error of its own.
+        stop_if_interrupted()
+        raise
+    else:
+        stop_if_interrupted()
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        _interrupted.set(False)
+
+
+def stop_if_interrupted() -> None:
+    """Raise a Ctrl-C that `heeding_ctrl_c` has noted."""
+    if _interrupted.get():
+        raise KeyboardInterrupt
+
+
 def has_listener() -> bool:
     """Whether anyone is shown the progress."""
     return _listener.get() is not None
@@ -32,6 +70,8 @@ def has_listener() -> bool:
 
 def report(task: str, done: int, total: int) -> None:
     """Say how far a task is."""
+    if done < total:  # A task's end is also reported while an exception is on its way out.
+        stop_if_interrupted()
     if listener := _listener.get():
         listener(task, done, total)
 

@@ -12,7 +12,7 @@ from deixis.agent.options import Setup
 from deixis.batch import cluster, runner
 from deixis.batch.folder.identity import Run, chosen
 from deixis.batch.folder.inputs import Inputs
-from deixis.batch.folder.records import RunFolder, SampleRecord, Traces
+from deixis.batch.folder.records import SampleRecord, Traces
 from deixis.batch.image_folder import read_folder
 from deixis.batch.job import Job
 from deixis.batch.query_list import read_batch
@@ -20,7 +20,6 @@ from deixis.batch.samples import Dataset
 from deixis.batch.summary import Summary
 from deixis.errors import InputError
 from deixis.files import slug
-from deixis.migrations import runs as first_release
 from deixis.program.tree import Program
 
 
@@ -83,7 +82,7 @@ def carry_out(
 ) -> tuple[Summary, Path]:  # fmt: skip
     """Do what is left of a run, in the folder of `--out` or in one that is named after the command."""
     share = options.share
-    out = options.out or _default_folder(runner.describe(dataset, setup, job, inputs), sources, setup, job)
+    out = options.out or _default_folder(runner.describe(dataset, setup, job, inputs), sources, setup)
     if options.on_start:
         options.on_start(out)
     with notices.collecting([]):  # So that what was told at the start is not told again at the end.
@@ -96,17 +95,8 @@ def carry_out(
     return summary, out
 
 
-def _default_folder(run: Run, sources: tuple[Path, ...], setup: Setup, job: Job) -> Path:
-    """A folder that is named after the data and the user's choices, or the one that the first release named."""
+def _default_folder(run: Run, sources: tuple[Path, ...], setup: Setup) -> Path:
+    """A folder that is named after the data and the user's choices."""
     name, places = slug(f"{run.dataset} {run.split or ''}"), [str(source.resolve()) for source in sources]
-    for stored in sorted(Path("runs").glob(f"{name}-*/run.json")):
-        try:
-            earlier = RunFolder(stored.parent).run()
-        except InputError:
-            continue
-        first = (earlier.earlier or [earlier])[0]
-        digest = first_release.folder_digest(sources[0], first.settings, earlier.inputs, job.selectors)
-        if stored.parent.name == f"{name}-{digest}" and not earlier.difference(run):
-            return stored.parent
     choices = repr((places, sorted(chosen(setup.config).items()), sorted(run.inputs.items()), run.selectors))
     return Path("runs", f"{name}-{hashlib.sha256(choices.encode()).hexdigest()[:8]}")

@@ -2,12 +2,14 @@
 
 import mimetypes
 from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, count
 from pathlib import Path
 
 from deixis.batch.folder.contents import is_sidecar
 from deixis.batch.folder.records import RUN_FILES
-from deixis.batch.samples import Dataset, Sample
-from deixis.errors import InputError, encodable, one_line
+from deixis.batch.samples import Dataset, Sample, legible
+from deixis.errors import InputError, quoted
 from deixis.imagery.labels.annotations import some_of
 from deixis.imagery.rasters.gdal import gdal
 
@@ -31,21 +33,31 @@ def read_folder(folder: Path, text: str) -> Dataset:
     try:
         entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     except OSError as error:
-        raise InputError(f"Cannot read {folder}: {one_line(error)}. Check the path.") from error
+        raise InputError("Cannot read ", folder, ": ", quoted(error), ". Check the path.") from error
     files = [path for path in entries if not (path.is_dir() or is_sidecar(path) or path.name in RUN_FILES)]
     images = [path for path in files if _is_image(path)]
-    below = [encodable(path.name) for path in entries if path.is_dir() and _holds_images(path)]
+    below = [legible(path.name) for path in entries if path.is_dir() and _holds_images(path)]
     if not images:
         fix = f"give one of the folders in it, such as {below[0]}" if below else "check the path"
-        raise InputError(f"{folder} holds no images; {fix}.")
+        raise InputError(folder, f" holds no images; {fix}.")
     warnings = []
-    if skipped := sorted(encodable(path.name) for path in set(files) - set(images)):
+    if skipped := sorted(legible(path.name) for path in set(files) - set(images)):
         warnings.append(f"These files are not images, and were skipped: {some_of(skipped)}.")
     if below:
         warnings.append(f"The images in these folders were left out: {some_of(below)}.")
-    names = Counter(name.casefold() for path in images for name in {path.stem, path.name})
-    samples = [Sample(encodable(p.stem if names[p.stem.casefold()] == 1 else p.name), p, text) for p in images]
-    return Dataset(encodable(folder.resolve().name), None, samples, None, warnings=tuple(warnings))
+    samples = [Sample(id, path, text) for id, path in zip(_ids(images), images, strict=True)]
+    return Dataset(legible(folder.resolve().name), None, samples, None, warnings=tuple(warnings))
+
+
+def _ids(images: list[Path]) -> Iterator[str]:
+    """Each id names a folder, so no two may be alike even where letter case is ignored."""
+    uses = Counter(name.casefold() for path in images for name in {path.stem, path.name})
+    taken: set[str] = set()
+    for path in images:
+        name = legible(path.stem if uses[path.stem.casefold()] == 1 else path.name)
+        forms = chain([name], (f"{name}+{number}" for number in count(2)))
+        yield (id := next(form for form in forms if form.casefold() not in taken))
+        taken.add(id.casefold())
 
 
 def _holds_images(folder: Path) -> bool:

@@ -1,6 +1,7 @@
 """What a run does with each sample, and with all their records at the end."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,13 +12,14 @@ from deixis.agent.finishing import QueryRecord, finish
 from deixis.agent.options import Setup
 from deixis.agent.session import Session
 from deixis.arrays import Mask
-from deixis.batch.folder.records import RunFolder, SampleRecord, Traces
+from deixis.batch.folder.records import RunFolder, SampleRecord, Stage, Traces
 from deixis.batch.merged.export import export
 from deixis.batch.run_page import write_run_page
-from deixis.batch.samples import Sample, folder_name
+from deixis.batch.samples import Sample, folder_name, legible
 from deixis.batch.summary import Summary, write_summary
 from deixis.batch.truth import Protocol
 from deixis.errors import InputError, ModelError, as_model_error, described, encodable
+from deixis.grammar import check_phrase
 from deixis.outputs.folder import Unwritable
 from deixis.outputs.result import finished
 from deixis.program.tree import Program
@@ -64,7 +66,7 @@ class Job:
         except Unwritable:
             raise
         except Exception as error:
-            return self.failed(index, sample, error)
+            return self.failed(index, sample, error, "compile" if record.stage == "compile" else "error")
         return record
 
     def answer(self, engine: Engine, sample: Sample, record: SampleRecord) -> None:
@@ -77,8 +79,12 @@ class Job:
         """Run a sample's query, and note its result in the record."""
         traced = self.traces != "none"
         failed_in = self.folder_of(sample) if traced else None
+        with _compiling(record):
+            check_phrase(sample.text)
         with engine.open(sample.image, sample.text, failed_in=failed_in, pictured=traced, gsd=sample.gsd) as session:
-            done = finish(session, decide(session, self.program))
+            with _compiling(record, session):
+                outcome = decide(session, self.program)
+            done = finish(session, outcome)
         result = done.result
         record.status, record.warnings = result.status, result.warnings
         record.program, record.rung, record.confidence = result.program, result.rung, result.confidence
@@ -88,8 +94,8 @@ class Job:
             record.segmentation = {"size": list(result.mask.shape), "counts": rle(result.mask)}
         return session, done
 
-    def failed(self, index: int, sample: Sample, error: BaseException) -> SampleRecord:
-        """The record of a sample that could not be answered."""
+    def failed(self, index: int, sample: Sample, error: BaseException, stage: Stage = "error") -> SampleRecord:
+        """The record of a sample that could not be answered. Only an eval notes the stage."""
         record, error = blank_record(index, sample), as_model_error(error)
         record.error = described(error)
         record.fault = (
@@ -102,6 +108,17 @@ class Job:
         return conclude(RunFolder(self.out), ids)
 
 
+@contextmanager
+def _compiling(record: SampleRecord, session: Session | None = None) -> Iterator[None]:
+    """Blame a refusal on the phrase, if that has given no program yet."""
+    try:
+        yield
+    except InputError:
+        if session is None or not (session.plan.first or session.plan.question):
+            record.stage = "compile"
+        raise
+
+
 def conclude(folder: RunFolder, ids: Sequence[str]) -> Summary:
     """Write a batch's merged tables and layers, its summary and its page."""
     export(folder, ids)
@@ -111,7 +128,7 @@ def conclude(folder: RunFolder, ids: Sequence[str]) -> Summary:
 
 def blank_record(index: int, sample: Sample) -> SampleRecord:
     """The record of a sample before it is answered."""
-    image, text = (encodable(str(each)) for each in (sample.image, sample.text))
+    image, text = legible(sample.image), encodable(sample.text)
     record = SampleRecord(id=sample.id, index=index, image=image, text=text, kind=sample.kind, status="error")
     if sample.expected:
         record.expected, record.tier, record.correct = sample.expected.answer, sample.expected.tier, False

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
-from deixis.batch.samples import Dataset, Sample
+from deixis.batch.samples import Dataset, Sample, legible
 from deixis.files import read_lines, read_rows
 
 _Name = Annotated[str, StringConstraints(strip_whitespace=True)]
@@ -42,4 +42,4 @@ def listed_samples(path: Path) -> list[Sample]:
 
 def read_batch(path: Path) -> Dataset:
     """Queries to answer, not to score."""
-    return Dataset(path.name, None, listed_samples(path), None, (path,))
+    return Dataset(legible(path.name), None, listed_samples(path), None, (path,))

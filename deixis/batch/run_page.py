@@ -32,11 +32,13 @@ class Scores:
 def _row(folder: RunFolder, record: SampleRecord, scores: Scores) -> dict[str, Any]:
     """A filter must count what the summary counts, and that sets absent targets apart from its strata and stages."""
     name = folder_name(record.id)
-    row = record.model_dump(include={"id", "index", "text", "confidence", "stage", "error", "expected", "warnings"})
+    row = record.model_dump(include={"id", "index", "text", "error", "expected", "warnings"})
     row |= {
         "outcome": [_STATUSES[record.status]],
         "rung": record.rung or "error",
-        "iou": record.iou,
+        "iou": None if record.absent else record.iou,
+        "stage": record.failing_stage,
+        "confidence": None if record.error or (record.rung == "given" and not record.confidence) else record.confidence,
         "strata": scores.strata and scores.strata(record),
         "answer": None if record.answer is None else amount(record.answer, record.unit),
         "number": record.answer if isinstance(record.answer, int | float) else None,
@@ -44,7 +46,6 @@ def _row(folder: RunFolder, record: SampleRecord, scores: Scores) -> dict[str, A
         "folder": quote(name) if (folder.path / name / "trace.html").exists() else None,
     }
     if record.absent:
-        row |= {"iou": None, "stage": None}
         row["outcome"] += {"found": ["false find"], "not_found": ["rightly not found"]}.get(record.status, [])
     if record.correct is not None:
         row["outcome"].append("right answer" if record.correct else "wrong answer")
@@ -56,11 +57,13 @@ def write_run_page(folder: RunFolder, summary: Summary, scores: Scores | None = 
     """Write `run.html`. Its pictures and links point into the queries' folders."""
     scores = scores or Scores()
     values = {"summary": summary, "remarks": remarks(summary, scores.remarks), "table": scores.table}
-    charts = [*scores.charts, ("Answered by rung, %", 100, summary["rungs"])]
+    rungs = [("Answered by rung, %", 100, summary["rungs"])] * (summary.get("subject", "Deixis") == "Deixis")
     rows = (_row(folder, record, scores) for record in folder.records())
     try:
         with drafting(folder.path / PAGE) as file:
-            for piece in render(__package__, "run", "img-src data: file: 'self'", rows=rows, plots=charts, **values):
+            for piece in render(
+                __package__, "run", "img-src data: file: 'self'", rows=rows, plots=[*scores.charts, *rungs], **values
+            ):
                 file.write(piece.encode(errors="replace"))
     except OSError as error:
         raise unwritable(folder.path, error) from error

@@ -10,6 +10,7 @@ from deixis.batch.folder.inputs import Inputs
 from deixis.batch.folder.overwriting import check_inputs_are_safe
 from deixis.batch.folder.records import RunFolder, SampleRecord
 from deixis.batch.folder.resume import Group, left_to_do
+from deixis.batch.folder.versions import take_folder
 from deixis.batch.job import Job
 from deixis.batch.samples import Dataset
 from deixis.batch.summary import Summary
@@ -17,6 +18,7 @@ from deixis.config import as_toml
 from deixis.errors import InputError, ModelError
 from deixis.program.text import show
 from deixis.trace.stored import versions
+from deixis.version import build
 
 Executor = Callable[[Job, list[Group]], Iterable[SampleRecord]]
 _MODEL_FAULTS = 3  # So many in a row mean that the model is down, not that the samples are bad.
@@ -43,11 +45,12 @@ def describe(dataset: Dataset, setup: Setup, job: Job, inputs: Inputs, limit: in
         chosen=list(chosen(setup.config)),
         inputs=options,
         expected=len(dataset.samples[:limit]),
-        versions=versions(),
+        versions=versions() | {"deixis": build()},
         warnings=list(dataset.warnings),
     )
 
 
+@progress.heeding_ctrl_c()
 def run(
     dataset: Dataset,
     setup: Setup,
@@ -63,15 +66,16 @@ def run(
     if setup.config.bbox and dataset.protocol:
         raise InputError("An eval scores whole images; leave --bbox out.")
     _check_folder(folder, dataset, inputs)
-    described = folder.claim(describe(dataset, setup, job, inputs, limit))
+    described = take_folder(folder, describe(dataset, setup, job, inputs, limit))
     if job.uses_models and not (job.out / "settings.toml").exists():  # One that is there may be the user's --config.
         folder.write("settings.toml", as_toml(setup.config).encode())
     work, defaults, faults = left_to_do(folder, described, dataset.samples, inputs, shard), described.id, 0
     total, ids = work.tally.done + len(work.fingerprints), [sample.id for sample in dataset.samples[:limit]]
     progress.report("Queries", work.tally.done, total)
     for record in execute(job, work.groups) if work.groups else ():
+        progress.stop_if_interrupted()  # An answer that swallowed an exception is not to be trusted.
         if not record.models.items() <= described.models.items():  # A run never changes a model midway.
-            described = folder.claim(described.model_copy(update={"models": described.models | record.models}))
+            described = take_folder(folder, described.model_copy(update={"models": described.models | record.models}))
         record.fingerprint, record.defaults = work.fingerprints[record.index], defaults
         record.image_digest = inputs.image_digest(dataset.samples[record.index])
         folder.save(record)

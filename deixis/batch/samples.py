@@ -1,6 +1,7 @@
 """A data set as the runner sees it."""
 
 import hashlib
+import os
 from collections.abc import Callable
 from dataclasses import astuple, dataclass
 from pathlib import Path
@@ -80,6 +81,11 @@ class Dataset:
                     f'The id "{sample.id}" stands twice in {self.name}, letter case aside; make each one different.'
                 )
             seen.add(name)
+
+
+def legible(name: str | os.PathLike[str]) -> str:
+    """A file's name as text that can be stored. A byte that is not UTF-8 is spelt out, as in `caf\\xe9`."""
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def folder_name(id: str) -> str:

@@ -3,9 +3,10 @@
 import shutil
 
 from deixis.batch.folder.records import RunFolder, SampleRecord, query_files
+from deixis.batch.folder.versions import take_folder
 from deixis.batch.samples import folder_name
 from deixis.errors import InputError
-from deixis.migrations import runs as first_release
+from deixis.migrations.runs import has_weak_fingerprint
 from deixis.outputs.folder import unwritable
 
 
@@ -15,9 +16,11 @@ def merge(shards: list[RunFolder], out: RunFolder) -> None:
     for shard, run in zip(shards, runs, strict=True):
         if difference := runs[0].difference(run) or (run.expected != runs[0].expected and "--limit"):
             raise _different(shard, shards[0], difference)
+        if run.id != runs[0].id:
+            raise _different(shard, shards[0], "the version of Deixis")
     _check_records(shards, out)
     for shard, run in zip(shards, runs, strict=True):
-        out.claim(run)
+        take_folder(out, run)
         if shard.path.resolve() == out.path.resolve():
             continue
         try:
@@ -43,7 +46,7 @@ def _check_records(shards: list[RunFolder], out: RunFolder) -> None:
     for shard in shards:
         for record in shard.records():
             claims: dict[str | int, object] = {record.index: record.id}
-            if record.status != "error" and len(record.fingerprint) != first_release.FINGERPRINT_LENGTH:
+            if record.status != "error" and not has_weak_fingerprint(record.fingerprint):
                 claims[record.id] = record.fingerprint
             for key, claim in claims.items():
                 earlier, other = seen.setdefault(key, (claim, shard))

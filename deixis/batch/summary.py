@@ -11,6 +11,7 @@ import numpy as np
 from deixis.batch.folder.identity import Run
 from deixis.batch.folder.records import RunFolder, SampleRecord
 from deixis.files import drafting
+from deixis.migrations.runs import mixed_defaults
 from deixis.outputs.folder import unwritable
 from deixis.trace.stored import FORMAT_VERSION
 
@@ -54,7 +55,7 @@ def summarise(run: Run, records: Iterable[SampleRecord]) -> Summary:
         "subject": "predictions" if "predictions" in run.inputs else "Deixis",
         "defaults": dict(sorted(counts["defaults"].items())),
         "warned": counts["warned"]["all"],
-        "warnings": run.warnings + run.layer_warnings + run.mixed_defaults(counts["defaults"]),
+        "warnings": run.warnings + run.layer_warnings + mixed_defaults(counts["defaults"], run.id),
     }
 
 

@@ -10,6 +10,8 @@ from pydantic import BaseModel
 from deixis.arrays import Mask
 from deixis.errors import InputError
 
+GOOD_IOU = 0.5  # An answer with less has failed, and some stage is to blame.
+
 
 @dataclass(frozen=True)
 class Truth:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import supervision as sv
 from PIL import Image
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, PositiveInt
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, FiniteFloat, PositiveInt
 
 from deixis import notices
 from deixis.arrays import Mask
@@ -39,7 +39,7 @@ class _Prediction(BaseModel):
     mask: str | None = None
     segmentation: _RunLengths | list[_RunLengths] | list[list[FiniteFloat]] | None = None
     answer: str | bool | None = None
-    score: Any = Field(None, exclude=True)
+    score: Any = Field(None, validation_alias=AliasChoices("score", "confidence"))
 
 
 def _in_file(path: Path) -> Iterator[_Prediction]:
@@ -61,10 +61,8 @@ def _in_folder(folder: Path) -> Iterator[_Prediction]:
         if (path / "mask.png").is_file():
             result = path / "result.json"
             stored = parse_json(read_text(result), str(result)) if result.is_file() else None
-            answer = stored.get("answer") if isinstance(stored, dict) else None
-            yield validated(
-                _Prediction, {"id": path.name, "mask": str(path / "mask.png"), "answer": answer}, str(result)
-            )
+            said = {name: stored.get(name) for name in ("answer", "confidence")} if isinstance(stored, dict) else {}
+            yield validated(_Prediction, {"id": path.name, "mask": str(path / "mask.png"), **said}, str(result))
         elif path.suffix.lower() in endings and not path.name.startswith("."):
             yield _Prediction.model_construct(id=encodable(path.stem), mask=str(path))
 
@@ -147,7 +145,11 @@ def _names(dataset: Dataset, offered: set[str]) -> dict[str, str]:
 
 
 def _confidence(score: Any) -> float:
-    return float(score) if isinstance(score, int | float) and 0 <= score <= 1 else 0.0
+    """Zero stands for no score, and for one that is no chance."""
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        if 0 <= float(score) <= 1:
+            return float(score)
+    return 0.0
 
 
 def _answer(given: str | bool | None, exact: bool) -> float | str | None:

@@ -16,7 +16,7 @@ from deixis.batch.folder.records import RunFolder, SampleRecord, Stage
 from deixis.batch.job import Job
 from deixis.batch.samples import Sample
 from deixis.batch.summary import Summary
-from deixis.batch.truth import Overlap, Protocol, Truth, resized
+from deixis.batch.truth import GOOD_IOU, Overlap, Protocol, Truth, resized
 from deixis.benchmarks import report
 from deixis.benchmarks.selectors import among_targets, by_geometry
 from deixis.benchmarks.true_classes import TRUE_MASKS, engine_for, with_cover
@@ -27,7 +27,6 @@ from deixis.outputs.result import finished
 from deixis.program import tree
 from deixis.trace.drawn import Scored
 
-_GOOD = 0.5
 _FILLED = 0.2  # A box with this share of it on the truth holds one of a group's objects.
 
 
@@ -62,11 +61,11 @@ class ScoredJob(Job):
             scored = Scored(record.iou, record.absent, record.expected, record.correct)
             query.save(self.folder_of(sample), in_run=True, truth=outlined, scored=scored)
 
-    def failed(self, index: int, sample: Sample, error: BaseException) -> SampleRecord:
+    def failed(self, index: int, sample: Sample, error: BaseException, stage: Stage = "error") -> SampleRecord:
         """It scores zero, and its whole truth counts against oIoU."""
         record = super().failed(index, sample, error)
         if sample.truth:
-            record.iou, record.stage = 0.0, "error"
+            record.iou, record.stage = 0.0, stage
             with contextlib.suppress(InputError):
                 truth = sample.truth()
                 record.union = self.protocol.overlap(truth.mask, truth).union
@@ -106,7 +105,7 @@ def _score(
     # The oracle goes by boxes, so another choice from the same candidates may have the better mask. It is a ceiling.
     oracle += (overlap for name, overlap in record.selectors.items() if name != "direct")
     record.selectors["oracle"] = max(oracle, key=lambda overlap: overlap.iou)
-    if record.iou < _GOOD:
+    if record.iou < GOOD_IOU:
         record.stage = _blame(done, best, detected)
 
 
@@ -122,7 +121,7 @@ def _oracle(done: QueryRecord, truth: Mask) -> tuple[tuple[int, ...], bool]:
     boxes = _boxes(done, ids)
     if not done.plan.question and (done.plan.first is None or not tree.is_group(done.plan.first)):
         fit = iou(boxes, target.xyxy)
-        return (ids[int(fit.argmax())],), bool(fit.max() >= _GOOD)
+        return (ids[int(fit.argmax())],), bool(fit.max() >= GOOD_IOU)
     right = [id for id, box in zip(ids, boxes, strict=True) if truth[Patch.box(box).slices].mean() >= _FILLED]
     covered = union([Patch.box(box) for box in _boxes(done, right)], (truth.shape[1], truth.shape[0])) & truth
     return tuple(right), bool(covered.sum() >= 0.7 * truth.sum())

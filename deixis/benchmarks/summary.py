@@ -64,7 +64,7 @@ def summarise(run: Run, records: Iterable[SampleRecord]) -> dict[str, Any]:
             tally.add(overlap)
         for name in {"oracle", *run.selectors} if own else ():
             parts["selectors"][name].add(record.selectors.get(name, overlap))
-        counts["failures"].update([record.stage] if record.stage else [])
+        counts["failures"].update([record.failing_stage] if record.failing_stage else [])
         columns.extend(overlap)
         images.append(record.image_key)
         return record

@@ -1,13 +1,10 @@
-"""What is needed to resume a run of the first release, which stored neither its choices nor its files' content."""
+"""What the runs of earlier releases lack, or have in another form."""
 
-import hashlib
-import json
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
-FINGERPRINT_LENGTH = 16
-# The defaults of its user settings. A run that has another value chose it. Tuning constants are taken as not chosen.
+# The first release did not store which settings were chosen. These are the defaults of its user settings, so a run
+# that has another value chose it. Tuning constants are taken as not chosen.
 _DEFAULTS = {
     **dict.fromkeys(("detector", "segmenter", "vlm", "compiler", "scorer", "chat.capable"), None),
     **dict.fromkeys(("bands", "gsd", "bbox", "land_cover", "legend"), None),
@@ -20,29 +17,20 @@ _DEFAULTS = {
 
 
 def chosen_in(settings: Mapping[str, Any]) -> list[str]:
-    """The dotted names of the settings that such a run chose."""
+    """The dotted names of the settings that a run of the first release chose."""
     return [name for name, default in _DEFAULTS.items() if settings.get(name, default) != default]
 
 
-def folder_digest(source: Path, settings: dict[str, Any], inputs: dict[str, str], selectors: tuple[str, ...]) -> str:
-    """The end of the name of such a run's folder, where `--out` was not given."""
-    return hashlib.sha256(repr((source.resolve(), settings, inputs, selectors)).encode()).hexdigest()[:8]
+def has_weak_fingerprint(fingerprint: str) -> bool:
+    """Whether a record is of the first release, whose fingerprints may differ for the same files."""
+    return len(fingerprint) == 16
 
 
-def still_holds(
-    fingerprint: str, earlier_image: str, record: Path, image: Path, asked: Iterable[object], inputs: Iterable[Path]
-) -> bool:
-    """Whether a record seems to be of a sample: the same query and file, and no input written after it.
-
-    Args:
-        asked: The sample's text, kind, scale and expected answer.
-    """
-    try:
-        query, then = [image.name, image.stat().st_size, *asked], Path(earlier_image)
-        moved_whole = image.absolute().parts[-len(then.parts[-2:]) :] == then.parts[-2:]
-        same_file = then.samefile(image) if then.exists() else moved_whole
-        written = record.stat().st_mtime_ns
-        untouched = all(path.stat().st_mtime_ns <= written for path in inputs if path.exists())
-    except (OSError, ValueError):
-        return False
-    return same_file and untouched and hashlib.sha256(json.dumps(query).encode()).hexdigest().startswith(fingerprint)
+def mixed_defaults(counts: Mapping[str, int], latest: str) -> list[str]:
+    """The warnings of a run that 0.1.0 resumed under other defaults, given how many records each set of them made."""
+    return [
+        f'{count} of the records were made under earlier defaults, and have "defaults": "{id}" in samples.jsonl. '
+        "run.json lists them. For figures from one version alone, give the run's command again."
+        for id, count in counts.items()
+        if id != latest
+    ]

@@ -1,16 +1,19 @@
 """`batch FOLDER --text`: which files it takes, and how it resumes."""
 
+import os
+import sys
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from rasterio import Affine
 
 from deixis.agent.options import Setup
 from deixis.batch.folder.inputs import Inputs
 from deixis.batch.samples import Sample
 from measurements.scripted import draw
 from tests.batch.tiles import BATCH, SHIPS, answers, layer, save_shapes, save_tiles
-from tests.helpers import save_tiff
+from tests.helpers import UTM, save_tiff
 
 pytestmark = pytest.mark.usefixtures("models")
 
@@ -52,3 +55,20 @@ def test_the_tile_that_holds_the_examples_is_an_input_of_every_other():
     before = fingerprint()
     save_tiff("tiles/west.tif", draw((160, 200), {"bridge": SHIPS[:1]}))
     assert fingerprint() != before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a file system that tells letter case, and takes any bytes")
+def test_names_that_differ_only_in_case_or_are_not_utf8_are_all_answered(deixis_cli):
+    names = {b"A.tif": "A.tif", b"a.tif": "a.tif+2", b"caf\xe8.tif": "caf\\xe8", b"caf\xe9.tif": "caf\\xe9"}
+    Path("tiles").mkdir()
+    for number, name in enumerate(names):
+        place = UTM["transform"] @ Affine.translation(1000 * number, 0)
+        save_tiff("new.tif", draw((320, 200), {"ship": SHIPS[:number]}), transform=place)
+        os.rename(b"new.tif", b"tiles/" + name)
+    for _ in range(2):
+        run = deixis_cli(*BATCH, "--traces", "all")
+        assert (run.status, "has changed" in run.err) == (0, False), run.err
+        assert [(row["id"], int(row["answer"])) for row in answers()] == list(
+            zip(names.values(), range(4), strict=True)
+        )
+    assert len(layer()["id"]) == 6

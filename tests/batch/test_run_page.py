@@ -17,14 +17,15 @@ def test_filters_count_as_the_summary_does_and_survive_a_visit_to_a_trace(page, 
         "b c#": ("the largest ship", "port.png", "m.png"),
         TRAP: (f"the airplane {TRAP}", "port.png", "m.png"),
         "absent": ("the bridge", "port.png", "none.png"),
-        "broken": ("the ship", "missing.png", "m.png"),
+        "10": ("the the", "port.png", "m.png"),
+        "9": ("the ship", "missing.png", "m.png"),
     }
     save_lines(
         "q.jsonl", [{"id": id} | dict(zip(("text", "image", "mask"), row, strict=True)) for id, row in rows.items()]
     )
     deixis_cli("eval", "queries", "--root", "q.jsonl", "--out", "out", "--device", "cpu")
     page.goto((tmp_path / "out/run.html").as_uri())
-    ids, summary = page.locator("td.index"), load("out/summary.json")
+    ids, summary = page.locator("td.id"), load("out/summary.json")
     expect(ids).to_have_text(list(rows))
     strata = {name: part["n"] for name, part in summary["by_stratum"].items()}
     for menu, counts in (("#stage", summary["failure_stages"]), ("#strata", strata)):
@@ -32,8 +33,11 @@ def test_filters_count_as_the_summary_does_and_survive_a_visit_to_a_trace(page, 
             page.locator(menu).select_option(name)
             expect(ids).to_have_count(count)
         page.locator(menu).select_option("")
+    assert summary["failure_stages"] == {"compile": 1, "detect": 1, "error": 1, "select": 1}
     page.locator("#outcome").select_option("failed")
-    expect(ids).to_have_text(["broken"])
+    expect(ids).to_have_text(["10", "9"])
+    page.locator("[data-sort=id]").click()
+    expect(ids).to_have_text(["9", "10"])
     page.locator("#outcome").select_option("")
     page.locator("[data-sort=iou]").click()
     expect(ids.first).to_have_text("absent")
@@ -49,6 +53,29 @@ def test_filters_count_as_the_summary_does_and_survive_a_visit_to_a_trace(page, 
         way_back()
         expect(ids).to_have_text(["b c#"])
         expect(page.locator("#high")).to_have_value("0.5")
+
+
+def test_predictions_are_plotted_as_they_are_filtered_and_a_phone_shows_every_column(page, deixis_cli, port, tmp_path):
+    given = {"right": [0, 0, 40, 20], "half": [0, 0, 20, 20], "poor": [0, 0, 4, 20]}
+    for id, box in given.items():
+        save_mask(tmp_path / f"theirs/{id}.png", mask_of([box]))
+    shared = {"image": "port.png", "text": "the ship on the left of the long bridge", "mask": "theirs/right.png"}
+    save_lines("q.jsonl", [{"id": id} | shared for id in (*given, "missing")])
+    (tmp_path / "scored.csv").write_text("id,mask,score\nright,theirs/right.png,0.75\nhalf,theirs/half.png,\n")
+    deixis_cli("eval", "queries", "--root", "q.jsonl", "--predictions", "scored.csv", "--out", "scored")
+    page.goto((tmp_path / "scored/run.html").as_uri())
+    expect(page.locator("td.confidence")).to_have_text(["0.75", "", "", ""])
+    deixis_cli("eval", "queries", "--root", "q.jsonl", "--predictions", "theirs", "--out", "out")
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.goto((tmp_path / "out/run.html").as_uri())
+    assert load("out/summary.json")["failure_stages"] == {"error": 1, "prediction": 1}
+    page.locator("#high").fill("0.5")
+    expect(page.locator("td.id")).to_have_text(["poor", "missing"])
+    expect(page.locator("td.confidence")).to_have_count(0)
+    assert (
+        page.evaluate("Math.max(...[...$('rows').querySelectorAll('td')].map(c => c.getBoundingClientRect().right))")
+        <= 375
+    )
 
 
 def test_a_run_of_16000_shows_one_page_of_rows_and_sorts_answers_as_numbers(page, tmp_path):

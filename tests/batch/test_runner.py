@@ -1,3 +1,4 @@
+import contextlib
 import os
 import secrets
 import signal
@@ -101,6 +102,25 @@ def test_a_killed_run_resumes_to_the_same_summary(deixis_cli, long_run, stop):
     assert figures("broken") == figures("whole")
     assert figures("whole")["miou"] == 66.67
     assert before.items() <= recorded("broken").items()
+
+
+@pytest.mark.parametrize("becomes", [None, ValueError])
+def test_a_ctrl_c_that_a_library_swallows_still_stops_the_run(deixis_cli, models, queries, becomes):
+    detect, handler = models["detector"].detect, signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def swallowing(picture, labels, effort):
+        if "bridge" in labels:
+            with contextlib.suppress(KeyboardInterrupt):
+                signal.raise_signal(signal.SIGINT)
+            if becomes:
+                raise becomes
+        return detect(picture, labels, effort)
+
+    models["detector"].detect = swallowing
+    run = deixis_cli(*queries, "--out", "out", "--traces", "none")
+    assert signal.signal(signal.SIGINT, handler) is signal.default_int_handler
+    assert (run.status, "The same command resumes" in run.err) == (130, True)
+    assert [path.name for path in recorded("out")] == ["0.json"]
 
 
 def test_a_full_disk_stops_the_run_and_it_resumes(deixis_cli, models, queries, monkeypatch):

@@ -1,4 +1,4 @@
-"""Decides whether two commands are the same run, also when a release has changed the defaults between them."""
+"""Decides whether two commands are the same run, and whether the same version of Deixis would answer them."""
 
 import hashlib
 import json
@@ -9,8 +9,7 @@ from pydantic import BaseModel
 
 from deixis.batch.truth import Protocol
 from deixis.config import Config, without_retired
-from deixis.imagery.labels.annotations import some_of
-from deixis.migrations import runs as first_release
+from deixis.migrations import runs as old_runs
 from deixis.trace.stored import FORMAT_VERSION
 
 # Settings that change how an answer is reached, but not the answer.
@@ -39,7 +38,7 @@ def _flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 class Defaults(BaseModel):
-    """All the settings, models and versions under which some of a run's records were made."""
+    """All the settings, models and versions under which records are made."""
 
     settings: dict[str, Any]
     models: dict[str, str] = {}
@@ -47,7 +46,7 @@ class Defaults(BaseModel):
 
     @property
     def id(self) -> str:
-        """The name that those records carry."""
+        """The name that those records carry. It changes with the code, and with any default."""
         content = json.dumps([self.settings, self.versions.get("deixis")], sort_keys=True)
         return hashlib.sha256(content.encode()).hexdigest()[:8]
 
@@ -56,22 +55,14 @@ class Defaults(BaseModel):
         """The settings that this release knows, by dotted name."""
         return _flat(without_retired(self.settings)[0])
 
-    def changes_to(self, later: "Defaults") -> str:
-        """How later defaults differ from these, in a few words."""
-        then, now = (each.values | {"the version": each.versions.get("deixis")} for each in (self, later))
-        changed = [
-            f"{name} was {then[name]} and is {now[name]}" for name in then if now.get(name, then[name]) != then[name]
-        ]
-        return some_of(changed) if changed else "settings have been added or retired"
-
 
 class Run(Defaults):
     """What a run is. Only a command with no `difference` from it may add to its folder.
 
     Attributes:
-        settings: The part of the config that decides answers, under the latest defaults.
+        settings: The part of the config that decides answers.
         chosen: The names of the settings that were not at their defaults. The first release did not store them.
-        earlier: The defaults that the run had before, oldest first.
+        earlier: The defaults that the run had before, oldest first. Only 0.1.0 mixed several in a run.
         inputs: By option, a digest of each file that serves the whole run, and the program or text if one was given.
         warnings: What the latest command skipped or guessed for the run as a whole.
         layer_warnings: What was noticed when a batch's objects were last merged.
@@ -95,7 +86,7 @@ class Run(Defaults):
         return (self.earlier or [self])[0].id
 
     def _chosen(self) -> list[str]:
-        return first_release.chosen_in(self.values) if self.chosen is None else self.chosen
+        return old_runs.chosen_in(self.values) if self.chosen is None else self.chosen
 
     def difference(self, other: "Run") -> str | None:
         """The first thing that makes another run a different one. A setting that neither chose does not."""
@@ -111,21 +102,5 @@ class Run(Defaults):
         return next((f"{name} = {one}, not {two}" for name, (one, two) in compared.items() if one != two), None)
 
     def continued_by(self, later: "Run") -> "Run":
-        """The later run, which remembers this one's defaults and models."""
-        if self.id == later.id:
-            earlier, models = [*self.earlier, *later.earlier], self.models | later.models
-        else:
-            own = Defaults(settings=self.settings, models=self.models, versions=self.versions)
-            earlier, models = [*self.earlier, own, *later.earlier], later.models
-        return later.model_copy(
-            update={"earlier": list({each.id: each for each in earlier}.values()), "models": models}
-        )
-
-    def mixed_defaults(self, counts: Mapping[str, int]) -> list[str]:
-        """A warning for each earlier set of defaults, given how many records were made under each."""
-        return [
-            f'{counts[each.id]} of the records were made under earlier defaults, and have "defaults": "{each.id}" in '
-            f"samples.jsonl ({each.changes_to(self)}). For figures from one version alone, run into a new --out."
-            for each in self.earlier
-            if counts.get(each.id) and each.id != self.id
-        ]
+        """A later command of the same version, with what this run has noted so far."""
+        return later.model_copy(update={"earlier": self.earlier, "models": self.models | later.models})

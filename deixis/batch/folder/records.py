@@ -11,10 +11,10 @@ from pydantic import BaseModel, ValidationError
 
 from deixis.batch.folder.identity import Run
 from deixis.batch.samples import folder_name
-from deixis.batch.truth import Overlap
+from deixis.batch.truth import GOOD_IOU, Overlap
 from deixis.errors import InputError
 from deixis.files import read_lines, write_whole
-from deixis.outputs.folder import OUR_FILES, check_writable, unwritable
+from deixis.outputs.folder import OUR_FILES, unwritable
 from deixis.trace.stored import FORMAT_VERSION, read_stored
 
 Stage = Literal["error", "compile", "detect", "select", "outline"]
@@ -69,6 +69,13 @@ class SampleRecord(BaseModel):
     segmentation: dict[str, Any] | None = None
 
     @property
+    def failing_stage(self) -> str | None:
+        """The stage to blame. Of someone else's prediction, no more is known than that it is poor."""
+        if self.absent or self.iou is None or self.iou >= GOOD_IOU:
+            return None
+        return self.stage or "prediction"
+
+    @property
     def image_key(self) -> str:
         """The same for all records about one image."""
         return self.image_digest or self.image.replace("\\", "/").rpartition("/")[2]
@@ -86,16 +93,9 @@ class RunFolder:
             raise InputError(f"{self.path} holds no run.json; give the --out folder of a batch or an eval.")
         return read_stored(self.path / "run.json", Run)
 
-    def claim(self, run: Run) -> Run:
-        """Start a run here or join the one that is; refuse if that is another."""
-        check_writable(self.path)
-        if (self.path / "run.json").exists():
-            earlier = self.run()
-            if difference := earlier.difference(run):
-                raise InputError(f"{self.path} holds a run with other settings ({difference}); choose another --out.")
-            run = earlier.continued_by(run)
+    def note(self, run: Run) -> None:
+        """Store what the run is."""
         self.write("run.json", run.model_dump_json(indent=2).encode())
-        return run
 
     def write(self, name: str, content: bytes) -> None:
         """Replace one file."""
@@ -109,13 +109,9 @@ class RunFolder:
         """Where a sample's record is kept."""
         return self.path / "records" / f"{folder_name(id)}.json"
 
-    def save(self, record: SampleRecord, *, keep_date: bool = False) -> None:
-        """Keep a sample's record. For a record of the first release, the file's date tells which inputs are newer."""
-        with self._changing():
-            was = self.file_of(record.id).stat() if keep_date else None
-            self.write(f"records/{folder_name(record.id)}.json", record.model_dump_json().encode())
-            if was:
-                os.utime(self.file_of(record.id), ns=(was.st_atime_ns, was.st_mtime_ns))
+    def save(self, record: SampleRecord) -> None:
+        """Keep a sample's record."""
+        self.write(f"records/{folder_name(record.id)}.json", record.model_dump_json().encode())
 
     def record(self, id: str) -> SampleRecord | None:
         """A sample's record, if there is a whole one."""
@@ -181,10 +177,9 @@ class RunFolder:
                     (self.path / aside.name).rmdir()
         self.clear(record.id)
 
-    def superseded(self, id: str) -> tuple[SampleRecord | None, Path]:
-        """The record that was last set aside for a sample, and its file."""
-        path = self.path / _ASIDE / folder_name(id) / "record.json"
-        return self._read(path), path
+    def superseded(self, id: str) -> SampleRecord | None:
+        """The record that was last set aside for a sample."""
+        return self._read(self.path / _ASIDE / folder_name(id) / "record.json")
 
     def restore(self, id: str) -> None:
         """Bring that record back. The sample's present one, if there is any, takes its place."""

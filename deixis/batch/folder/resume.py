@@ -1,6 +1,6 @@
 """Compares a folder's records with the samples as they are now, and finds what is left to do."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,13 +8,10 @@ from pathlib import Path
 from deixis.batch.folder.identity import Run
 from deixis.batch.folder.inputs import Inputs
 from deixis.batch.folder.records import RunFolder, SampleRecord
-from deixis.batch.samples import Sample, folder_name
-from deixis.errors import encodable
+from deixis.batch.samples import Sample, folder_name, legible
 from deixis.imagery.labels.annotations import some_of
-from deixis.migrations import runs as first_release
 from deixis.notices import warn
 from deixis.progress import track
-from deixis.trace.wording import counted
 
 Group = list[tuple[int, Sample]]
 """The samples about one image, each with its place in the data set."""
@@ -58,20 +55,18 @@ def left_to_do(folder: RunFolder, run: Run, samples: Sequence[Sample], inputs: I
     images = list(dict.fromkeys(sample.image for _, sample in wanted))
     own = set(images[(shard[0] - 1) % shard[1] :: shard[1]])
     work, by_image = Work(), defaultdict[Path, Group](list)
-    changed, unverified, made_under = list[str](), 0, Counter[str]()
+    changed: list[str] = []
     for index, sample in track(wanted, "Reading the inputs"):
         if sample.image not in own and not folder.file_of(sample.id).exists():
             continue
         fingerprint = inputs.fingerprint(sample)
-        record, outdated = _valid_record(folder, sample, fingerprint, inputs)
+        record, outdated = _valid_record(folder, sample, fingerprint)
         changed += [sample.id] * outdated
-        if record and (record.index, record.image) != (now := (index, encodable(str(sample.image)))):
+        if record and (record.index, record.image) != (now := (index, legible(sample.image))):
             record.index, record.image = now
             folder.save(record)
         kept = run.protocol is not None or (folder.path / folder_name(sample.id) / "result.json").exists()
         if record and kept and record.status != "error":
-            unverified += record.fingerprint != fingerprint
-            made_under[record.defaults or run.first_id] += 1
             if sample.image in own:
                 work.tally.add(record)
         elif sample.image in own:
@@ -80,13 +75,6 @@ def left_to_do(folder: RunFolder, run: Run, samples: Sequence[Sample], inputs: I
     work.groups = list(by_image.values())
     if changed:
         warn(f"The query or an input has changed for {some_of(changed)}, so the earlier answers no longer count.")
-    if unverified:
-        warn(
-            f"An earlier release made {counted(unverified, 'record')} without noting the content of the files. "
-            "They were kept, as the files have the same names and sizes, and are no newer."
-        )
-    for sentence in run.mixed_defaults(made_under):
-        warn(sentence)
     return work
 
 
@@ -96,30 +84,21 @@ def _follow_rows(folder: RunFolder, samples: Sequence[Sample]) -> None:
     out_of_place = [record.id for record in folder.all_records() if places.get(record.id) != record.index]
     for record in filter(None, map(folder.record, out_of_place)):
         if record.id in places:
-            folder.save(record.model_copy(update={"index": places[record.id]}), keep_date=True)
+            folder.save(record.model_copy(update={"index": places[record.id]}))
         else:
             folder.set_aside(record)
     if gone := sorted(id for id in out_of_place if id not in places):
         warn(f"These queries are no longer listed, so their answers no longer count: {some_of(gone)}.")
 
 
-def _valid_record(
-    folder: RunFolder, sample: Sample, fingerprint: str, inputs: Inputs
-) -> tuple[SampleRecord | None, bool]:
+def _valid_record(folder: RunFolder, sample: Sample, fingerprint: str) -> tuple[SampleRecord | None, bool]:
     """The record that holds for a sample now, if there is one, and whether an answer has just been outdated."""
-
-    def holds(record: SampleRecord, file: Path) -> bool:
-        if len(record.fingerprint) != first_release.FINGERPRINT_LENGTH:
-            return record.fingerprint == fingerprint
-        files = [*inputs.files_of(sample), *inputs.shared_files]
-        return first_release.still_holds(record.fingerprint, record.image, file, sample.image, sample.asked, files)
-
     present = folder.record(sample.id)
-    if present and holds(present, folder.file_of(sample.id)):
+    if present and present.fingerprint == fingerprint:
         return present, False
     # An input that was away for a while, or was changed back, has its answer again.
-    earlier, file = folder.superseded(sample.id)
-    if earlier and earlier.id == sample.id and holds(earlier, file):
+    earlier = folder.superseded(sample.id)
+    if earlier and earlier.id == sample.id and earlier.fingerprint == fingerprint:
         folder.restore(sample.id)
         return earlier, False
     if present:

@@ -36,7 +36,7 @@ def export(folder: RunFolder, ids: Sequence[str]) -> None:
     for name in {_OBJECTS, _ZONES} - files.keys():
         _remove_stale_layer(folder.path / name)
     if warnings != run.layer_warnings:
-        folder.claim(run.model_copy(update={"layer_warnings": warnings}))
+        folder.note(run.model_copy(update={"layer_warnings": warnings}))
 
 
 def _answer_row(record: SampleRecord) -> list[object]:

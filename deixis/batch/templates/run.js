@@ -2,7 +2,7 @@
 const PAGE_ROWS = 50;
 const rows = JSON.parse($("data").textContent).sort((a, b) => a.index - b.index);
 const columns = Object.entries({
-  index: "id", text: "phrase", outcome: "outcome", iou: "IoU", answer: "answer", expected: "expected", correct: "right",
+  id: "id", text: "phrase", outcome: "outcome", iou: "IoU", answer: "answer", expected: "expected", correct: "right",
   strata: "stratum", rung: "rung", confidence: "confidence", stage: "failing stage",
 }).filter(([name]) => rows.some((row) => row[name] !== null));
 const menus = ["outcome", "strata", "rung", "stage"];
@@ -14,7 +14,7 @@ const wording = new Intl.Collator("en", { numeric: true });
 
 function cell(row, name) {
   const value = row[name];
-  if (name === "index") return row.folder ? make("a", { href: traceOf(row) }, row.id) : row.id;
+  if (name === "id") return row.folder ? make("a", { href: traceOf(row) }, row.id) : row.id;
   if (name === "text") {
     return [value, row.error && make("p", { class: "bad" }, row.error),
       row.warnings.map((text) => paragraph(make("b", { class: "bad" }, "Warning: "), text))];
@@ -44,7 +44,7 @@ function matching() {
   const [words, low, high] = [$("search").value.toLowerCase(), $("low").value, $("high").value];
   const wanted = menus.map((name) => [name, $(name).value]).filter(([, value]) => value);
   const kept = rows.filter((row) => `${row.id} ${row.text}`.toLowerCase().includes(words)
-    && (low + high === "" || (row.iou !== null && row.iou >= +low && row.iou <= +(high || 1)))
+    && (low + high === "" || (row.iou !== null && row.iou >= +low && (high === "" || row.iou < +high)))
     && wanted.every(([name, value]) => [row[name]].flat().includes(value)));
   return kept.map((row) => [sortKey(row, state.sort), row])
     .sort(([a], [b]) => compare(a, b, state.down ? -1 : 1)).map(([, row]) => row);
@@ -64,9 +64,9 @@ function show(changes = {}) {
     heading.parentElement.setAttribute("aria-sort", order);
   }
   $("rows").tBodies[0].replaceChildren(...some.map((row) => make("tr", {},
-    make("td", {}, row.folder && !row.error && make("a", { href: traceOf(row) },
+    make("td", { class: "picture" }, row.folder && !row.error && make("a", { href: traceOf(row) },
       make("img", { src: `./${row.folder}/compare.jpg`, loading: "lazy", alt: "Prediction and truth" }))),
-    columns.map(([name]) => make("td", { class: name }, cell(row, name))))));
+    columns.map(([name, title]) => make("td", { class: name, "data-title": title }, cell(row, name))))));
   $("count").textContent = kept.length ? `${first + 1} to ${first + some.length} of ${kept.length}.` : "No query matches.";
   $("back").disabled = state.page === 1;
   $("on").disabled = first + PAGE_ROWS >= kept.length;
@@ -84,7 +84,9 @@ for (const name of menus) {
   const counts = Map.groupBy(rows.flatMap((row) => row[name] ?? []), (value) => value);
   $(name).append(make("option", { value: "" }, "any"),
     ...[...counts.keys()].sort().map((value) => make("option", { value }, `${value} (${counts.get(value).length})`)));
+  $(name).parentElement.hidden = !counts.size;
 }
+$("overlap").hidden = rows.every((row) => row.iou === null);
 for (const name of fields) $(name).autocomplete = "off";  // Or the browser would fill them in again by itself.
 $("rows").tHead.append(make("tr", {}, make("th"), columns.map(([name, title]) => make("th", {}, make("button", {
   type: "button", "data-sort": name, onclick: () => show({ sort: name, down: state.sort === name && !state.down }),

@@ -1,14 +1,14 @@
 """A run counts no answer whose inputs have changed, loses none, and never writes over an input."""
 
-import json
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
-from deixis.batch.folder import identity
-from deixis.config import Config, Selection
+from deixis.batch import runner
+from deixis.config import Config
 from measurements.scripted import draw
 from tests.helpers import SHIPS, load, mask_of, save_lines, save_mask, save_tiff
 
@@ -178,31 +178,48 @@ def test_a_run_never_writes_over_its_list_or_its_settings(deixis_cli, port):
     assert Path("settings.toml").read_text() == "# mine\n"
 
 
-@pytest.fixture
-def next_release(monkeypatch):
-    """Makes the command behave as if a release had changed a constant's default."""
-
-    def release():
-        changed = Config(selection=Selection(sharpness=2.5))
-        monkeypatch.setattr(identity, "Config", lambda: changed)
-        Path("release.toml").write_text("[selection]\nsharpness = 2.5")
-        return "--config", "release.toml"
-
-    return release
-
-
-def test_a_run_resumes_under_changed_defaults_and_marks_its_records(deixis_cli, port, tmp_path, next_release):
+def test_a_run_never_mixes_two_versions_and_keeps_the_others_answers(deixis_cli, port, tmp_path, monkeypatch):
     scored_rows(tmp_path, [0, 1, 2])
-    deixis_cli(*EVAL, "--limit", "2")
-    run = deixis_cli(*EVAL, *next_release())
+    monkeypatch.setattr(runner, "build", lambda: "0.2.0+aaaa")
+    first = deixis_cli(*EVAL, "--limit", "2", "--traces", "all").json
     (folder,) = Path("runs").iterdir()
-    marks = [json.loads(line)["defaults"] for line in (folder / "samples.jsonl").read_text().splitlines()]
-    assert marks[0] == marks[1] != marks[2]
-    (warning,) = run.json["warnings"]
-    assert f"selection.sharpness was {Selection().sharpness} and is 2.5" in warning
-    assert run.err.count(warning) == 1
-    deixis_cli("report", folder)
-    assert "earlier defaults" in (folder / "report.md").read_text()
+    (folder / "0/notes.txt").write_text("mine")
+    mask = (folder / "0/mask.png").read_bytes()
+    monkeypatch.setattr(runner, "build", lambda: "0.2.0+bbbb")
+    run = deixis_cli(*EVAL)
+    assert "in records/earlier/0.2.0-aaaa" in run.err
+    assert list(run.json["defaults"].values()) == [3]
+    assert run.json["defaults"].keys().isdisjoint(first["defaults"])
+    assert deixis_cli("report", kept := folder / "records/earlier/0.2.0-aaaa", "--json").json == first
+    assert (kept / "0/mask.png").read_bytes() == mask
+    assert [path.name for path in (folder / "0").iterdir()] == ["notes.txt"]
+    assert "Another version" not in deixis_cli(*EVAL).err
+
+
+@pytest.mark.parametrize("cut_off_at", ["a.json", "run.json", ".moving"])
+def test_a_move_of_another_versions_answers_that_was_cut_off_is_ended(deixis_cli, port, monkeypatch, cut_off_at):
+    count_in("port.png")
+    deixis_cli(*BATCH)
+    monkeypatch.setattr(runner, "build", lambda: "9.0.0")
+
+    def failing(move):
+        return lambda source, target: 1 / 0 if Path(source).name == cut_off_at else move(source, target)
+
+    with monkeypatch.context() as patch:
+        for name in ("replace", "rename"):
+            patch.setattr(os, name, failing(getattr(os, name)))
+        assert deixis_cli(*BATCH).status == 1
+    assert deixis_cli(*BATCH).status == 0
+    (kept,) = Path("out/records/earlier").iterdir()
+    assert load(kept / "a/result.json")["answer"] == load(kept / "records/a.json")["answer"] == 3
+
+
+def test_shards_of_two_versions_are_not_merged(deixis_cli, port, monkeypatch):
+    count_in("port.png")
+    deixis_cli(*BATCH, "--out", "1")
+    monkeypatch.setattr(runner, "build", lambda: "9.0.0")
+    deixis_cli(*BATCH, "--out", "2")
+    assert "the version of Deixis" in deixis_cli("merge", "1", "2", "--out", "whole").error
 
 
 def test_a_constant_that_was_chosen_must_stay(deixis_cli, port, tmp_path):
