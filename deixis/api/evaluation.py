@@ -6,9 +6,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, PositiveInt, StrictBool
 
-from deixis.agent.options import File, Setup
+from deixis import notices
+from deixis.agent.options import Setup
 from deixis.api.engines import encoders_for, one_at_a_time
-from deixis.api.keywords import as_path, as_program, checked
+from deixis.api.keywords import as_path, as_program, checked, with_options
+from deixis.config.forms import File
 from deixis.errors import InputError
 from deixis.files import new_folder, validated
 
@@ -24,6 +26,8 @@ class _Arguments(BaseModel):
     resume: StrictBool
 
 
+@notices.wording(notices.as_keyword)
+@with_options
 def evaluate(
     dataset: str,
     root: File,

@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from deixis.batch.folder.records import SampleRecord
 from deixis.benchmarks import report
-from deixis.benchmarks.records import Record
 from deixis.cli.terminal import printable, say
 from deixis.trace.wording import amount
 
@@ -50,7 +50,7 @@ def show_summary(console: Console, summary: dict[str, Any], *, warnings: bool = 
         say(console, line)
 
 
-def show_records(console: Console, records: Sequence[Record]) -> None:
+def show_records(console: Console, records: Sequence[SampleRecord]) -> None:
     """Print a row for each query; of a long run, the worst."""
     if len(records) > _MOST_ROWS:
         say(console, f"The worst {_MOST_ROWS} of {len(records)}; samples.jsonl has them all.")
@@ -60,7 +60,7 @@ def show_records(console: Console, records: Sequence[Record]) -> None:
     if records:
         answers = any(record.answer is not None for record in records)
 
-        def outcome(record: Record) -> object:
+        def outcome(record: SampleRecord) -> object:
             if answers:
                 return None if record.answer is None else amount(record.answer, record.unit)
             return None if record.absent else record.iou

@@ -65,7 +65,7 @@ def reduced(picture: Picture, find: Find, side: int) -> sv.Detections:
     found = find(small)
     xyxy = found.xyxy * np.tile(np.divide(picture.size_wh, small.size_wh), 2)
     return candidates.make(
-        xyxy, candidates.scores_of(found), candidates.labels_of(found), None, candidates.soundness_of(found)
+        xyxy, candidates.scores_of(found), candidates.labels_of(found), None, candidates.mask_quality_of(found)
     )
 
 
@@ -73,7 +73,7 @@ def _moved(found: sv.Detections, window: Ints) -> sv.Detections:
     patches = [patch and patch.moved(*window[:2].tolist()) for patch in candidates.patches_of(found)]
     xyxy = found.xyxy + np.tile(window[:2], 2)
     return candidates.make(
-        xyxy, candidates.scores_of(found), candidates.labels_of(found), patches, candidates.soundness_of(found)
+        xyxy, candidates.scores_of(found), candidates.labels_of(found), patches, candidates.mask_quality_of(found)
     )
 
 
@@ -116,7 +116,7 @@ def _merged(found: sv.Detections, windows: Floats, frame: Ints) -> sv.Detections
         [scores[group].max() for group in groups.values()],
         [labels[group[0]] for group in groups.values()],
         [_outline([patches[index] for index in group]) for group in groups.values()],
-        [candidates.soundness_of(found)[group].min() for group in groups.values()],
+        [candidates.mask_quality_of(found)[group].min() for group in groups.values()],
     )
 
 

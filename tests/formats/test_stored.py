@@ -1,8 +1,5 @@
-"""Each numbered folder here is a run as that format version stored it. Add folders; never change one."""
+"""Each folder here is what a release stored: `1` is the first one's. Add folders; never change one."""
 
-import hashlib
-import json
-import os
 import shutil
 from pathlib import Path
 
@@ -21,6 +18,10 @@ def holds(whole, part):
     if isinstance(part, dict):
         return all(name in whole and holds(whole[name], value) for name, value in part.items())
     return all(holds(*pair) for pair in zip(whole, part, strict=True)) if isinstance(part, list) else whole == part
+
+
+def files_in(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -45,32 +46,21 @@ def first_run(tmp_path):
     rows = [{"id": id, "image": f"images/{id}.png", "text": stored["text"], "mask": f"{id}.png"} for id in "ab"]
     save_lines("q.jsonl", rows)
     shutil.copytree(Path(__file__).with_name("1"), "run", copy_function=shutil.copyfile)
-    query = ["a.png", Path("images/a.png").stat().st_size, stored["text"], None, None, None]
-    stored["fingerprint"] = hashlib.sha256(json.dumps(query).encode()).hexdigest()[:16]
-    Path("run/records/a.json").write_text(json.dumps(stored))
     return ["eval", "queries", "--root", "q.jsonl", "--land-cover", "images", "--legend", "1=lake", "--out", "run"]
 
 
 @pytest.mark.parametrize("settings", [["--gsd", "1"], ["--config", "run/settings.toml"]])
-def test_a_first_release_run_resumes_and_says_that_its_defaults_were_others(deixis_cli, first_run, settings):
-    kept = {name: Path("run", name).read_bytes() for name in ("records/a.json", "settings.toml")}
+def test_a_first_release_run_is_answered_anew_and_kept_whole(deixis_cli, first_run, settings):
+    stored = files_in(Path("run"))
     run = deixis_cli(*first_run, *settings, "--json")
-    assert (run.json["n"], run.json["miou"], sorted(run.json["defaults"].values())) == (2, 100, [1, 1])
-    assert kept == {name: Path("run", name).read_bytes() for name in kept}
-    assert "without noting the content" in run.err
-    assert "1 of the records were made under earlier defaults" in deixis_cli("report", "run").err
+    assert (run.json["n"], run.json["miou"], list(run.json["defaults"].values())) == (2, 100, [2])
+    assert files_in(Path("run/records/earlier/0.1.0")) == stored
 
 
 def test_a_first_release_run_refuses_other_choices(deixis_cli, first_run):
     assert "gsd = 1.0, not None" in deixis_cli(*first_run).error
     Path("s.toml").write_text("[selection]\nseed = 1")
     assert "selection.seed = 0, not 1" in deixis_cli(*first_run, "--gsd", "1", "--config", "s.toml").error
-
-
-def test_a_first_release_record_is_redone_if_its_image_is_newer(deixis_cli, first_run):
-    os.utime("run/records/a.json", (1, 1))
-    summary = deixis_cli(*first_run, "--gsd", "1", "--json").json
-    assert (list(summary["defaults"].values()), summary["warnings"]) == ([2], [])
 
 
 def test_retired_settings_load_with_a_warning(caplog):
