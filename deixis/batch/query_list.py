@@ -6,7 +6,8 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
 from deixis.batch.samples import Dataset, Sample, legible
-from deixis.files import read_lines, read_rows
+from deixis.files import read_lines
+from deixis.tables import read_rows
 
 _Name = Annotated[str, StringConstraints(strip_whitespace=True)]
 

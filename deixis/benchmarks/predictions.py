@@ -21,9 +21,10 @@ from deixis.batch.samples import Dataset, Sample, folder_name
 from deixis.batch.truth import Protocol
 from deixis.benchmarks.samples import mask_values
 from deixis.errors import InputError, encodable, one_line
-from deixis.files import parse_json, read_lines, read_rows, read_text, validated
+from deixis.files import parse_json, read_lines, read_text, validated
 from deixis.imagery.labels.annotations import some_of
 from deixis.imagery.rasters.levels import check_size
+from deixis.tables import read_rows
 
 _MOST_LEVELS = 2  # A mask with more values than black and one other may hold chances, or the noise of JPEG.
 

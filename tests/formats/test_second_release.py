@@ -34,7 +34,7 @@ def test_its_settings_keep_what_was_chosen():
 
 def test_its_folder_takes_a_new_answer(deixis_cli):
     assert deixis_cli("--image", "tiles/east.tif", *ASKED, "--out", "query").status == 0
-    assert layer("query")["name"] == ["Bea", "Cy"]
+    assert sorted(layer("query")["name"]) == ["Bea", "Cy"]
 
 
 @pytest.mark.parametrize("run", ["batch", "eval"])

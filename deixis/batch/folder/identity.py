@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from deixis.batch.truth import Protocol
 from deixis.config import Config, without_retired
+from deixis.config.settings import SETTINGS
 from deixis.migrations import runs as old_runs
 from deixis.trace.stored import FORMAT_VERSION
 
@@ -95,8 +96,8 @@ class Run(Defaults):
                 return f"--{name}"
         ours, theirs = self.values, other.values
         compared = {name: (getattr(self, name), getattr(other, name)) for name in ("dataset", "split", "selectors")}
-        compared |= {name: (ours.get(name), theirs[name]) for name in other._chosen() if name in theirs}
-        compared |= {name: (ours[name], theirs[name]) for name in self._chosen() if name in ours and name in theirs}
+        names = [name for name in (*other._chosen(), *self._chosen()) if name in SETTINGS]
+        compared |= {name: (ours.get(name), theirs.get(name)) for name in names}
         if self.id == other.id:  # Other defaults may well name other models.
             compared |= {f"models.{role}": (name, other.models.get(role, name)) for role, name in self.models.items()}
         return next((f"{name} = {one}, not {two}" for name, (one, two) in compared.items() if one != two), None)
