@@ -16,6 +16,7 @@ from typing import Any, BinaryIO, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from deixis.errors import InputError, one_line
+from deixis.notices import Notice, Part
 
 Record = TypeVar("Record", bound=BaseModel)
 MAX_TEXT_BYTES = 1 << 30
@@ -25,35 +26,35 @@ def read_text(path: Path) -> str:
     """A UTF-8 file's text, with or without a byte order mark."""
     try:
         if path.stat().st_size > MAX_TEXT_BYTES:
-            raise InputError(f"{path} is over {MAX_TEXT_BYTES >> 30} GiB; split it.")
+            raise InputError(path, f" is over {MAX_TEXT_BYTES >> 30} GiB; split it.")
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {one_line(error)}. Check the path.") from error
+        raise InputError("Cannot read ", path, f": {one_line(error)}. Check the path.") from error
     except ValueError as error:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8.") from error
+        raise InputError(path, " is not UTF-8 text; save it as UTF-8.") from error
 
 
-def parse_json(text: str, where: str) -> Any:
+def parse_json(text: str, where: Part) -> Any:
     """Parse JSON, naming `where` it came from if it is broken."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{where} is not valid JSON ({one_line(error)}); fix or export it again.") from error
+        raise InputError(where, f" is not valid JSON ({one_line(error)}); fix or export it again.") from error
 
 
-def validated(kind: type[Record], data: Any, where: str) -> Record:
+def validated(kind: type[Record], data: Any, where: Part) -> Record:
     """Check parsed data against its type, naming `where` it came from if it does not fit."""
     try:
         return kind.model_validate(data)
     except ValidationError as error:
-        raise InputError(f"{where}: {one_line(error)}. Correct that entry.") from error
+        raise InputError(where, f": {one_line(error)}. Correct that entry.") from error
 
 
 def read_lines(path: Path, kind: type[Record]) -> Iterator[Record]:
     """The records of a JSON Lines file. Blank lines and the letter case of keys do not matter."""
     for number, line in enumerate(read_text(path).split("\n"), 1):
         if line.strip():
-            where = f"{path}, line {number}"
+            where = Notice(path, f", line {number}")
             data = parse_json(line, where)
             yield validated(
                 kind, {k.strip().lower(): v for k, v in data.items()} if isinstance(data, dict) else data, where

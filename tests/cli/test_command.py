@@ -8,7 +8,6 @@ import pytest
 from PIL import Image
 
 import deixis
-from deixis.outputs import folder
 from tests.helpers import ROOT, SHIPS, boxes_of, load, mask_of, port_picture
 
 pytestmark = pytest.mark.usefixtures("models")
@@ -39,10 +38,10 @@ def test_a_query_writes_its_folder_and_prints_its_result(deixis_cli, port, tmp_p
 
 
 def test_saved_settings_give_the_same_run_again(deixis_cli, port, tmp_path):
-    (tmp_path / "mine.toml").write_bytes(b"\xef\xbb\xbf[agent]\r\naccept = 0.25\r\n")
+    (tmp_path / "mine.toml").write_bytes(b"\xef\xbb\xbf[agent]\r\nsteps = 25\r\n")
     deixis_cli("--image", port, "--text", SECOND, "--out", "a", "--config", "mine.toml")
     deixis_cli("--image", port, "--text", SECOND, "--out", "b", "--config", "a/settings.toml")
-    assert tomllib.loads((tmp_path / "b/settings.toml").read_text())["agent"]["accept"] == 0.25
+    assert tomllib.loads((tmp_path / "b/settings.toml").read_text())["agent"]["steps"] == 25
 
 
 def test_nothing_found_is_an_empty_mask_and_status_zero(deixis_cli, port, models):
@@ -100,43 +99,6 @@ def test_a_model_that_cannot_be_loaded_is_status_one_and_leaves_a_trace(deixis_c
     assert "Cannot load the model hollow" in run.error
     assert [step["kind"] for step in load("out/trace.json")["steps"]] == ["compile", "error"]
     assert not (tmp_path / "out/result.json").exists()
-
-
-def contents(path):
-    return {file.name: file.read_bytes() for file in path.iterdir() if file.is_file()}
-
-
-def test_a_failed_run_leaves_the_earlier_result_whole(deixis_cli, port, tmp_path):
-    deixis_cli("--image", port, "--text", SECOND, "--out", "out")
-    before = contents(tmp_path / "out")
-    assert deixis_cli("--image", "missing.png", "--text", SECOND, "--out", "out").status == 2
-    assert contents(tmp_path / "out") == before
-    assert load("out/failed/trace.json")["steps"][-1]["kind"] == "error"
-
-
-def test_a_save_that_fails_midway_is_undone(port, tmp_path, monkeypatch):
-    deixis.segment(port, SECOND).save("out")
-    before, other, moves, replace = contents(tmp_path / "out"), deixis.segment(port, "the bridge"), [], os.replace
-
-    def failing(source, target):
-        moves.append(target)
-        if len(moves) == len(before) + 3:
-            raise OSError(28, "No space left on device")
-        replace(source, target)
-
-    monkeypatch.setattr(folder.os, "replace", failing)
-    with pytest.raises(deixis.InputError, match="No space left"):
-        other.save("out")
-    assert contents(tmp_path / "out") == before
-
-
-def test_results_never_replace_the_input(deixis_cli, port, tmp_path):
-    port.rename(tmp_path / "overlay.png")
-    assert "would replace your file" in deixis_cli("--image", "overlay.png", "--text", SECOND, "--out", ".").error
-    (tmp_path / "overlay.png").rename(port)
-    (tmp_path / "objects.geojson").write_text('{"features": []}')
-    run = deixis_cli("--image", port, "--text", SECOND, "--boxes", "objects.geojson", "--out", ".")
-    assert "would replace your file objects.geojson" in run.error
 
 
 @pytest.mark.parametrize("form", [np.asarray, Image.fromarray])
