@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from deixis.config.forms import is_list as is_list
 from deixis.config.options import OPTIONS, row_of
 from deixis.errors import InputError
 from deixis.program.load import load_program

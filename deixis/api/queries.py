@@ -1,15 +1,16 @@
 """`deixis.segment`, `deixis.open` and `deixis.select`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ConfigDict
 
-from deixis.agent.options import Boxes, File, Shapes
+from deixis import notices
 from deixis.api.engines import encoders_for, engine_for, one_at_a_time
-from deixis.api.keywords import as_path, as_program
-from deixis.api.protocols import Chat, Detector, Segmenter
+from deixis.api.keywords import as_path, as_program, with_options
+from deixis.api.selected import Selected
 from deixis.config import Positive, load_config
+from deixis.config.forms import File
 from deixis.errors import InputError
 from deixis.files import validated
 from deixis.imagery.labels.annotations import Box
@@ -24,93 +25,39 @@ if TYPE_CHECKING:
     from deixis.api.session import Session
 
 
+@with_options
 def segment(
-    image: ImageSource,
-    text: str,
-    *,
-    boxes: Boxes | None = None,
-    examples: Boxes | None = None,
-    layers: Shapes | None = None,
-    aoi: Shapes | None = None,
-    zones: Shapes | None = None,
-    program: str | None = None,
-    profile: str | None = None,
-    detector: File | Detector | None = None,
-    segmenter: File | Segmenter | None = None,
-    vlm: File | Chat | None = None,
-    compiler: File | Chat | None = None,
-    base_url: str | None = None,
-    policy: str | None = None,
-    always_answer: bool | None = None,
-    view: str | None = None,
-    bands: Sequence[int] | None = None,
-    gsd: float | None = None,
-    bbox: str | Sequence[float] | None = None,
-    land_cover: File | None = None,
-    legend: str | Mapping[int | str, str] | None = None,
-    device: str | None = None,
-    config: File | Mapping[str, Any] | None = None,
-    no_cache: bool = False,
-    no_outlines: bool = False,
-    square_corners: bool | None = None,
-    out: File | None = None,
+    image: ImageSource, text: str, *, program: str | None = None, out: File | None = None, **options: Any
 ) -> Result:
     """Outline what a phrase names, or answer a question. The keywords are the command's options.
 
+    Where the command takes a file, they also take objects: `supervision.Detections`, anything with
+    `__geo_interface__`, or a dict for `layers` and `config`. Your own objects may stand in for the models.
+
     Args:
         image: A path, a PIL image, an RGB array (height, width, channels) or an open rasterio data set.
-        boxes: Your own detections: a file, `supervision.Detections`, or a list as `select` takes.
-        examples: A few labelled objects, in the same forms.
-        layers: Your own shapes by noun, each a file or an object with `__geo_interface__`.
-        detector: A model's name, or a function `f(pixels, noun)` that returns `supervision.Detections`.
-        config: Settings, as a dict or a TOML file.
+        program: A program to run in place of the phrase's.
         out: Save the result here, or the trace if the run fails. Without it nothing is written.
 
     Raises:
         InputError: An argument cannot be used.
         ModelError: A model or server fails, or cannot be loaded or reached.
     """
-    options = {name: value for name, value in locals().items() if name not in ("image", "text", "program", "out")}
     parsed, folder = as_program(program), None if out is None else as_path("out", out)
     with one_at_a_time:
         return engine_for(options).run(image, text, parsed, out=folder)
 
 
+@with_options
 def open(image: ImageSource, **options: Any) -> "Session":
     """Open a picture, to ask about it many times or to work on it step by step.
 
-    Args:
-        image: As for `segment`.
-        options: The keywords of `segment`, except `program`, which goes to `ask` or `execute`. With `out`, each
-            result is saved there in place of the one before.
+    It takes what `segment` does, except `program`, which goes to `ask` or `execute`. With `out`, each result is saved
+    there in place of the one before.
     """
     from deixis.api.session import Session
 
     return Session(image, **options)
-
-
-class Selected(list[int]):
-    """What was chosen, best first: the indices that `select` gives, or the marks that a session's `execute` gives.
-
-    Attributes:
-        program: The program that answered, or None if the phrase could not be read.
-        confidence: The chance that the answer is right.
-        warnings: A sentence for each thing that was dropped, repaired or guessed.
-        answer: The answer, in its `unit`, if the program is a question.
-    """
-
-    def __init__(
-        self,
-        indices: Iterable[int] = (),
-        program: str | None = None,
-        confidence: float = 0.0,
-        warnings: Iterable[str] = (),
-        answer: int | float | str | None = None,
-        unit: str | None = None,
-    ) -> None:
-        super().__init__(indices)
-        self.program, self.confidence, self.warnings = program, confidence, list(warnings)
-        self.answer, self.unit = answer, unit
 
 
 class _Frame(BaseModel):
@@ -127,6 +74,7 @@ def _listed(found: Any) -> list[dict[str, Any]]:
     return [{"label": str(label), "xyxy": xyxy, "score": score} for label, xyxy, score in rows]
 
 
+@notices.wording(notices.as_keyword)
 def select(
     text: str,
     boxes: "Sequence[Mapping[str, Any]] | sv.Detections",

@@ -17,13 +17,13 @@ from deixis import grammar, notices, progress
 from deixis.agent import by_hand
 from deixis.agent.engine import decide
 from deixis.agent.finishing import finish
-from deixis.agent.options import File
 from deixis.agent.plan import Outcome
 from deixis.agent.session import Session as Query
 from deixis.api.engines import engine_for, one_at_a_time
-from deixis.api.keywords import as_path, as_program, is_list, wrong_type
-from deixis.api.queries import Selected
+from deixis.api.keywords import as_path, as_program, wrong_type
+from deixis.api.selected import Selected
 from deixis.arrays import Floats
+from deixis.config.forms import File, is_list
 from deixis.errors import InputError
 from deixis.grammar.reading import MAX_PHRASE
 from deixis.imagery.rasters.read import ImageSource

@@ -1,5 +1,6 @@
 """Each option is declared once, and every way in has it."""
 
+import inspect
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ def test_the_commands_and_python_have_every_option():
     for each in (command, *map(command.commands.get, ("batch", "eval", "serve", "mcp", "check"))):
         assert flags <= {name for parameter in each.params for name in parameter.opts}
     assert {"--layer", "--column", "--no-cache", "--base-url", "--review"} <= flags and "--judge" not in flags
+    assert set(OPTIONS) <= set(inspect.signature(deixis.segment).parameters)
 
 
 def test_text_and_python_values_give_the_same_setup():
