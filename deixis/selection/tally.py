@@ -1,4 +1,4 @@
-"""The field of an operator that counts an object's anchors, as in "the house with two pools"."""
+"""The fields of operators that go by a number: "the house with two pools", or "the five dearest parcels"."""
 
 import numpy as np
 
@@ -23,3 +23,12 @@ def tally_field(node: tree.Tally, counts: Floats, member: Floats) -> Degree:
     else:
         holds = tree.BOUND_TESTS.get(node.bound, np.equal)(counts, n)
     return Degree(holds * 1.0, np.maximum(holds, TINY))
+
+
+def ranked_by_value(node: tree.Ranking, values: Floats, member: Floats) -> Floats:
+    """For each context, 1 for the members whose value has a rank that the node asks for. Equals share their ranks."""
+    signed = np.where(member >= 0.5, -values if node.end == "highest" else values, np.nan)
+    ordered = np.sort(np.pad(signed, ((0, 0), (0, 1)), constant_values=np.nan), axis=1)
+    last = ordered[:, min(node.n, len(values) + 1) - 1, None]
+    level = np.isclose(signed, last, rtol=1e-10, atol=0)
+    return np.asarray(level | (signed < np.nan_to_num(last, nan=np.inf)) if isinstance(node, tree.Top) else level) * 1.0
