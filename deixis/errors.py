@@ -1,5 +1,8 @@
 """The errors Deixis raises on purpose. Each message names the cause and the fix."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from pydantic import ValidationError
 
 from deixis.notices import Notice, Option, Part, Quoted
@@ -45,6 +48,20 @@ def one_line(error: BaseException) -> str:
 def quoted(error: BaseException) -> Part:
     """An error as a part of a notice: one of ours whole, and the gist of any other."""
     return error.notice if isinstance(error, DeixisError) else Quoted(one_line(error))
+
+
+def how_to_install(extra: str) -> str:
+    """The advice for an optional part of Deixis that is not installed."""
+    return f'In the Deixis folder, run pip install ".[{extra}]".'
+
+
+@contextmanager
+def needing(extra: str, what: Part) -> Iterator[None]:
+    """If the block imports a package that only an extra brings, say `what` needs it and how to install it."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(what, f" needs {error.name}, which is not installed. {how_to_install(extra)}") from error
 
 
 def encodable(text: str) -> str:

@@ -8,9 +8,14 @@ VERSION = "0.2.0"
 
 
 @cache
-def build() -> str:
-    """The version with a digest of the package's code, such as "0.2.0+1f3a9c04". It tells two checkouts apart."""
+def build(*parts: str) -> str:
+    """The version with a digest of the package's code, such as "0.2.0+1f3a9c04". It tells two checkouts apart.
+
+    Args:
+        parts: Glob patterns for the only files that count. Without them, all the code and the prompts do.
+    """
     package, digest = Path(__file__).parent, hashlib.sha256()
-    for path in sorted([*package.rglob("*.py"), *package.glob("prompts/*.j*")], key=Path.as_posix):
+    paths = [path for pattern in parts or ("**/*.py", "prompts/*.j*") for path in package.glob(pattern)]
+    for path in sorted(paths, key=Path.as_posix):
         digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
     return f"{VERSION}+{digest.hexdigest()[:8]}"

@@ -86,3 +86,11 @@ def test_the_installed_command_app_and_mcp_work_outside_the_checkout(source, tmp
     status, page = app_page(command, env)
     assert status == 200 and "<script" in page
     assert anyio.run(asked_over_mcp, command, env)["answer"] == 12.5
+
+
+def test_a_missing_extra_is_named_with_its_pip_command(deixis_cli, models, port, monkeypatch):
+    monkeypatch.setitem(sys.modules, "openai", None)
+    monkeypatch.delitem(sys.modules, "deixis.models.chat.server", raising=False)
+    server = ["--base-url", "http://127.0.0.1:1/v1", "--vlm", "big", "--policy", "model"]
+    run = deixis_cli("--image", port, "--text", "the ship", *server)
+    assert run.status == 2 and "--base-url needs openai" in run.error and 'pip install ".[openai]"' in run.error

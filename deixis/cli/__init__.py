@@ -9,8 +9,9 @@ import typer
 
 from deixis.cli import check, commands, mcp, runs, serve  # noqa: F401  Importing them registers their commands.
 from deixis.cli.shared import errors
-from deixis.cli.terminal import say, showing_warnings
+from deixis.cli.terminal import show_error, showing_warnings
 from deixis.errors import DeixisError, InputError, one_line
+from deixis.progress import heeding_ctrl_c
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
@@ -18,7 +19,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 def run(arguments: Sequence[str]) -> int:
     """Run the command and return its exit status. Every failure is one line, unless DEIXIS_DEBUG is set."""
     try:
-        with showing_warnings(errors()):
+        with heeding_ctrl_c(), showing_warnings(errors()):
             return int(commands.app(list(arguments) or ["--help"], prog_name="deixis", standalone_mode=False) or 0)
     except (typer.Abort, KeyboardInterrupt):
         return 130
@@ -31,7 +32,7 @@ def run(arguments: Sequence[str]) -> int:
             message, status = f"{explain()} See deixis --help.", 2
         else:
             message, status = f"{type(error).__name__}: {one_line(error)}. Set DEIXIS_DEBUG=1 to see where.", 1
-        say(errors(), f"error: {message}", "red")
+        show_error(errors(), message)
         return status
 
 

@@ -15,7 +15,8 @@ from deixis.imagery.picture import Picture
 from deixis.outputs.result import finished
 from deixis.program.load import load_program
 from deixis.program.tree import Program
-from deixis.trace.stored import Trace, read_stored, versions
+from deixis.trace.stored import Trace, read_stored
+from deixis.version import VERSION
 
 if TYPE_CHECKING:
     from deixis.agent.engine import Engine
@@ -40,7 +41,7 @@ def query(
 ) -> None:
     """Find what a phrase names in an image, and show the reasoning."""
     if version:
-        print(f"deixis {versions()['deixis']}")
+        print(f"deixis {VERSION}")
         raise typer.Exit
     if context.invoked_subcommand:
         if image or text or shared != Shared():
@@ -56,11 +57,11 @@ def _answer(
     engine: "Engine", image: Path | Picture, text: str, program: Program | None, out: Path, as_json: bool
 ) -> None:
     with terminal.progress_bars(console := errors()):
-        answer = finished(engine.run(image, text, program, partial(terminal.show_step, console), out)).answer
-    terminal.show_answer(output(as_json), answer)
+        done = finished(engine.run(image, text, program, partial(terminal.show_step, console), out))
+    terminal.show_answer(output(as_json), done.answer, done.trace.steps)
     terminal.say(output(as_json), f"saved in {out}")
     if as_json:
-        print_json(answer.model_dump(mode="json"))
+        print_json(done.answer.model_dump(mode="json"))
 
 
 @app.command()

@@ -7,7 +7,7 @@ import typer
 
 from deixis.cli.commands import app
 from deixis.cli.shared import Shared, with_shared
-from deixis.errors import InputError
+from deixis.errors import InputError, needing
 
 
 @app.command()
@@ -21,10 +21,8 @@ def mcp(
     sessions: Annotated[int, typer.Option(help="Images that may be open at once.", metavar="N", min=1)] = 8,
 ) -> None:
     """Offer the agent's actions to an assistant, over the Model Context Protocol on stdio."""
-    try:
+    with needing("mcp", "deixis mcp"):
         from deixis.mcp.server import serve
-    except ImportError:
-        raise InputError('mcp needs the MCP SDK; in the Deixis folder, run pip install ".[mcp]".') from None
     from deixis.imagery.rasters.confinement import confined
     from deixis.mcp.workspace import Workspace
 

@@ -9,7 +9,7 @@ import typer
 from deixis.cli.commands import app
 from deixis.cli.shared import Shared, errors, with_shared
 from deixis.cli.terminal import say
-from deixis.errors import InputError, one_line
+from deixis.errors import InputError, needing, one_line
 from deixis.outputs.folder import check_writable
 
 _WORKSPACE = Path("runs", "workspace")  # The same each time, so that earlier work opens again.
@@ -25,12 +25,10 @@ def serve(
     queue: Annotated[int, typer.Option(help="Queries that may run or wait at once.", metavar="N", min=1)] = 8,
 ) -> None:
     """Start a local page and HTTP API, with the models kept loaded. Work is kept in --out, or runs/workspace."""
-    try:
+    with needing("serve", "deixis serve"):
         import uvicorn
 
         from deixis.app.server import build_app
-    except ImportError:
-        raise InputError('serve needs FastAPI; in the Deixis folder, run pip install ".[serve]".') from None
     from deixis.app.service import Service
 
     check_writable(out := shared.out or _WORKSPACE)

@@ -3,7 +3,8 @@
 import logging
 import os
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console
@@ -20,9 +21,9 @@ from rich.progress import (
 from rich.text import Text
 
 from deixis import notices, progress
-from deixis.trace.steps import Execute, Step
+from deixis.trace.steps import Execute, Review, Step
 from deixis.trace.stored import Answer, Trace
-from deixis.trace.wording import counted
+from deixis.trace.wording import amount, counted
 
 _COLOURS = {
     "rung": "magenta",
@@ -31,6 +32,7 @@ _COLOURS = {
     "revise": "yellow",
     "correct": "yellow",
     "verify": "green",
+    "review": "green",
 }
 
 
@@ -55,8 +57,31 @@ def show_step(console: Console, step: Step) -> None:
         say(console, f"{'':>8}  {step.why}")
 
 
-def show_answer(console: Console, answer: Answer) -> None:
-    """Print the outcome."""
+def show_answer(console: Console, answer: Answer, steps: Sequence[Step]) -> None:
+    """Print how the words were read, the outcome, who checked it, and any estimate."""
+    if answer.reading:
+        say(console, f"read as: {answer.reading}")
+    _show_outcome(console, answer)
+    if checked := _checked(answer, steps):
+        say(console, f"checked: {checked}")
+    if estimate := answer.estimate:
+        value, low, high = (amount(each, answer.unit) for each in (estimate.value, estimate.low, estimate.high))
+        say(console, f"estimate: {value}, with what was missed (95% interval {low} to {high})", "bold green")
+
+
+def _checked(answer: Answer, steps: Sequence[Step]) -> str | None:
+    objects = Counter(found.checked_by for found in answer.objects if found.checked_by)
+    sheets = Counter((step.judge, step.sampled) for step in steps if isinstance(step, Review))
+    parts = [f"{count:,} of {counted(len(answer.objects), 'object')} by {judge}" for judge, count in objects.items()]
+    parts += [
+        f"{judge} answered {counted(count, 'sheet')}" + " of a random sample" * sampled
+        for (judge, sampled), count in sheets.items()
+    ]
+    is_recorded = answer.reading is not None  # Results from before the review loop do not say who checked them.
+    return "; ".join(parts) or ("by nobody" if is_recorded else None)
+
+
+def _show_outcome(console: Console, answer: Answer) -> None:
     if answer.answer is not None:
         about = f"{counted(len(answer.objects), 'object')} in the mask, confidence {answer.confidence:.2f}"
         say(console, f"answer: {answer.headline()} ({about})", "bold green")
@@ -81,9 +106,15 @@ def show_trace(console: Console, trace: Trace) -> None:
     if trace.result:
         for warning in trace.result.warnings:
             show_warning(console, warning)
-        show_answer(console, trace.result)
-        if trace.result.unused_words and not trace.result.warnings:  # The first release stored no warnings.
-            say(console, f"words not used: {' '.join(trace.result.unused_words)}", "yellow")
+        show_answer(console, trace.result, trace.steps)
+        if unused := trace.result.unused_words:
+            say(console, f"words not used: {' '.join(unused)}", "yellow")
+
+
+def show_error(console: Console, message: str) -> None:
+    """Print an error. A person gets any list in it line by line, and a program always gets one line."""
+    for line in f"error: {message}".split("\n") if console.is_terminal else [f"error: {message}"]:
+        say(console, line, "red")
 
 
 def show_warning(console: Console, sentence: str) -> None:
@@ -123,16 +154,16 @@ def progress_bars(console: Console) -> Iterator[None]:
     tenths: dict[str, int] = {}
 
     def listen(task: str, done: int, total: int) -> None:
-        name = task.partition(" | ")[0]
+        name, _, status = task.partition(" | ")
         if os.environ.get("DEIXIS_PROGRESS") == "lines":  # For a program that runs the command and draws its own bar.
             say(console, f"progress {done}/{total} {name}")
         elif name.startswith("Loading"):
             if not done:
                 say(console, f"{'':>8}  {name}", "dim")
-        elif name.startswith("Downloading") and not console.is_terminal:  # A log gets a line for each tenth.
-            if tenths.get(name) != (tenth := 10 * done // max(total, 1)):
+        elif not console.is_terminal and (name.startswith("Downloading") or (status and name != "Queries")):
+            if tenths.get(name) != (tenth := 10 * done // max(total, 1)):  # A log gets a line for each tenth.
                 tenths[name] = tenth
-                say(console, f"{'':>8}  {name}: {done:,} of {total:,}", "dim")
+                say(console, f"{'':>8}  {name}: {done:,} of {total:,}" + f", {status}" * bool(status), "dim")
         elif done >= total:
             if name in tasks:
                 bars.remove_task(tasks.pop(name))

@@ -13,9 +13,14 @@ from typing import Any
 import numpy as np
 
 from deixis.files import write_whole
+from deixis.version import build
 
 Arrays = dict[str, np.ndarray[Any, Any]]
-_LAYOUT = 4  # Raise it when the code behind a cached value changes.
+_LAYOUT = 4  # Raise it when the code behind a shared value changes.
+# An identity starts with its kind. These are what a model makes of pixels or words, and every version shares them.
+_SHARED = frozenset(("encoding", "grid", "matched", "crop", "name", "digest"))
+# Anything else is a find, and is filed under the version and under this code too.
+_FINDING_CODE = ("detectors/**/*.py", "models/encoders.py", "models/vision/*.py", "tools/segment.py", "vocabulary/*.py")
 _MEMORY_BYTES = 256 << 20
 _MEMORY_ENTRIES = 256
 _SMALL_BYTES = 1 << 20  # Detections are smaller than this, and outlive the encodings that they came from.
@@ -34,6 +39,15 @@ def model_identity(name: str) -> object:
     if not Path(name).is_dir():
         return name
     return sorted((str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in Path(name).iterdir())
+
+
+def _name(identity: Sequence[object]) -> str:
+    maker = () if str(identity[0]) in _SHARED else (build(*_FINDING_CODE),)
+    return hashlib.sha256(repr((_LAYOUT, *identity, *maker)).encode()).hexdigest()
+
+
+def _size(arrays: Arrays | None) -> int:
+    return sum(array.nbytes for array in (arrays or {}).values())
 
 
 def _seal(name: str, content: bytes | memoryview) -> bytes:
@@ -57,19 +71,22 @@ class Cache:
 
     def get(self, identity: Sequence[object], compute: Callable[[], Arrays]) -> Arrays:
         """The arrays stored under this identity, computed if there are none."""
-        name = hashlib.sha256(repr((_LAYOUT, *identity)).encode()).hexdigest()
-        arrays = self._memory.pop(name, None)
-        if arrays is None:
-            arrays = self._read(name)
-            self._held += sum(array.nbytes for array in (arrays or {}).values())
-        if arrays is None:
-            arrays = compute()
-            self._write(name, arrays)
-            self._held += sum(array.nbytes for array in arrays.values())
+        name = _name(identity)
+        if (arrays := self._memory.get(name)) is None and (arrays := self._read(name)) is None:
+            self._write(name, arrays := compute())
+        self._hold(name, arrays)
+        return arrays
+
+    def put(self, identity: Sequence[object], arrays: Arrays) -> None:
+        """Store arrays under this identity, in place of any that it had."""
+        self._write(name := _name(identity), arrays)
+        self._hold(name, arrays)
+
+    def _hold(self, name: str, arrays: Arrays) -> None:
+        self._held += _size(arrays) - _size(self._memory.pop(name, None))
         self._memory[name] = arrays
         while len(self._memory) > 1 and (self._held > _MEMORY_BYTES or len(self._memory) > _MEMORY_ENTRIES):
-            self._held -= sum(array.nbytes for array in self._memory.popitem(last=False)[1].values())
-        return arrays
+            self._held -= _size(self._memory.popitem(last=False)[1])
 
     def _read(self, name: str) -> Arrays | None:
         if self._folder is None:

@@ -1,9 +1,14 @@
 """Chooses the device that local models run on, their number format, and a VLM that fits."""
 
+import ctypes
+import os
+import sys
 from dataclasses import dataclass
+from functools import cache
 
 from deixis.config.models import GPU_RESERVE, GPU_VLMS, PROFILES
 from deixis.errors import OUT_OF_MEMORY_ADVICE, InputError, ModelError, is_out_of_memory, one_line
+from deixis.notices import Option
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,20 @@ class Device:
         return on_cpu * 8 if self.name.startswith("cuda") else on_cpu
 
 
+def may_be_cuda(wanted: str) -> bool:
+    """False if a device is surely no CUDA card. This is told without torch, which takes seconds to import."""
+    return wanted != "cpu" and (wanted != "auto" or "torch" in sys.modules or _has_driver())
+
+
+@cache
+def _has_driver() -> bool:
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return os.path.exists("/dev/kfd")  # AMD's driver. Torch calls those cards CUDA too.
+    return True
+
+
 def pick_device(wanted: str, precision: str) -> Device:
     """The device for `auto`, or the one asked for once it is known to exist."""
     import torch
@@ -39,8 +58,10 @@ def pick_device(wanted: str, precision: str) -> Device:
         kind = torch.zeros(1, device=wanted).device.type
     except (RuntimeError, AssertionError, ImportError) as error:
         if is_out_of_memory(error):
-            raise ModelError(f"The device {wanted} has no memory free. {OUT_OF_MEMORY_ADVICE}") from error
-        raise InputError(f"Cannot use --device {wanted}: {one_line(error)}. Try --device cpu.") from error
+            raise ModelError(f"The device {wanted} has no memory free. ", OUT_OF_MEMORY_ADVICE) from error
+        raise InputError(
+            "Cannot use ", Option("device", wanted), f": {one_line(error)}. Try ", Option("device", "cpu"), "."
+        ) from error
     if kind == "cuda":
         with torch.cuda.device(wanted):
             native = torch.cuda.is_bf16_supported(including_emulation=False)

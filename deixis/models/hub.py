@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from deixis import progress
-from deixis.errors import OUT_OF_MEMORY_ADVICE, InputError, ModelError, is_out_of_memory, one_line
+from deixis.errors import OUT_OF_MEMORY_ADVICE, InputError, ModelError, how_to_install, is_out_of_memory, quoted
 from deixis.models.devices import Device
+from deixis.notices import Notice, Part
 
 __all__ = ["Device", "Unsuitable", "opened", "weights"]
 
@@ -93,14 +94,18 @@ def opened(name: str) -> Iterator[str]:
     except (ModelError, InputError):
         raise
     except Unsuitable as error:
-        raise ModelError(f"Cannot load the model {name}: {error}.") from error
+        raise ModelError("Cannot load the model ", _named(name), f": {error}.") from error
     except Exception as error:  # The hub and transformers raise a dozen unrelated types.
         advice = _fetching_advice(name, error) if folder is None else _building_advice(folder, error)
-        raise ModelError(f"Cannot load the model {name} ({one_line(error)}). {advice}") from error
+        raise ModelError("Cannot load the model ", _named(name), " (", quoted(error), "). ", advice) from error
     finally:
         library.set_verbosity(level)
         if bars:
             library.enable_progress_bar()
+
+
+def _named(name: str) -> Part:
+    return Path(name) if Path(name).is_absolute() or Path(name).exists() else name
 
 
 def _fetching_advice(name: str, error: Exception) -> str:
@@ -126,7 +131,9 @@ def _fetching_advice(name: str, error: Exception) -> str:
 def _building_advice(folder: str, error: Exception) -> str:
     if is_out_of_memory(error) or isinstance(error, MemoryError):
         gigabytes = sum(path.stat().st_size for path in Path(folder).glob("*.safetensors")) / 1e9
-        return f"Its weights alone are {gigabytes:.1f} GB. {OUT_OF_MEMORY_ADVICE}"
+        return Notice(f"Its weights alone are {gigabytes:.1f} GB. ", OUT_OF_MEMORY_ADVICE)
+    if re.search("timm|sentencepiece|protobuf", str(error), re.IGNORECASE):  # Transformers has no type for these.
+        return how_to_install("checkpoints")
     if isinstance(error, ImportError):
         return "Install the package that it needs with pip."
     if not Path(folder, "config.json").exists():
@@ -138,7 +145,7 @@ def _building_advice(folder: str, error: Exception) -> str:
     if not any(Path(folder).glob("*.safetensors")):
         return "Only safetensors weights are loaded, as a pickle can run code; save it again with save_pretrained."
     if type(error).__name__ in ("SafetensorError", "JSONDecodeError") or "not a valid JSON" in str(error):
-        return f"A file in {folder} is damaged; download or save the model again."
+        return Notice("A file in ", Path(folder), " is damaged; download or save the model again.")
     return "Check that it is the right kind of model for its role, and that its folder is whole."
 
 

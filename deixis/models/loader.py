@@ -9,11 +9,12 @@ from typing import Any, TypeVar, cast
 
 from deixis.arrays import Floats
 from deixis.config import PROFILES, Config
+from deixis.errors import needing
 from deixis.models.cache import model_identity
-from deixis.models.devices import Device, gigabytes_needed, pick_device, vlm_that_fits
+from deixis.models.devices import Device, gigabytes_needed, may_be_cuda, pick_device, vlm_that_fits
 from deixis.models.meter import Meter
 from deixis.models.protocols import Chat, Features, ImageMatcher, RegionText, Reply, Request, Segmenter, TextEmbedder
-from deixis.notices import warn
+from deixis.notices import Option, warn
 from deixis.progress import track
 
 Model = TypeVar("Model")
@@ -66,7 +67,7 @@ class Models:
         """The profile that was named, or else `gpu` on CUDA and `cpu` elsewhere."""
         if self.config.profile != "auto":
             return self.config.profile
-        return "gpu" if self.config.device != "cpu" and self.device.name.startswith("cuda") else "cpu"
+        return "gpu" if may_be_cuda(self.config.device) and self.device.name.startswith("cuda") else "cpu"
 
     def holds(self, role: str) -> bool:
         """Whether a model was provided for a role."""
@@ -130,7 +131,8 @@ class Models:
 
         def build(name: str) -> Chat:
             if self.config.chat.base_url and getattr(self.config, role):
-                from deixis.models.chat.server import ServerChat
+                with needing("openai", Option("base_url")):
+                    from deixis.models.chat.server import ServerChat
 
                 return ServerChat(name, self.config.chat)
             from deixis.models.chat.local import LocalChat
@@ -145,8 +147,8 @@ class Models:
         if (name := self.name("vlm")) != (usual := PROFILES[self.profile]["vlm"]):
             warn(
                 f"The card had {self.device.free_gigabytes:.1f} GB free, so {name} was used in place of {usual}, "
-                f"which needs {gigabytes_needed(usual, self.device):.0f} GB. Choose one with --vlm."
-            )
+                f"which needs {gigabytes_needed(usual, self.device):.0f} GB. Choose one with ", Option("vlm"), ".",
+            )  # fmt: skip
 
     def ask(self, request: Request, role: str = "vlm") -> Reply:
         """Ask a language model, and count the call."""

@@ -1,3 +1,4 @@
+import hashlib
 import multiprocessing
 import os
 
@@ -16,6 +17,22 @@ def value(number, size=100):
 def test_a_later_process_reads_what_an_earlier_one_stored(tmp_path):
     Cache(tmp_path, 1 << 20).get(["k"], lambda: value(1))
     assert Cache(tmp_path, 1 << 20).get(["k"], pytest.fail)["a"][0] == 1
+
+
+def test_another_version_shares_the_encodings_but_not_the_finds(tmp_path, monkeypatch):
+    for kind in ("encoding", "text instances"):
+        Cache(tmp_path, 1 << 20).get([kind, "tile"], lambda: value(1))
+    released = hashlib.sha256(repr((4, "encoding", "tile")).encode()).hexdigest()
+    assert (tmp_path / "outputs" / f"{released}.npz").exists()
+    monkeypatch.setattr("deixis.models.cache.build", lambda *_: "9.0.0+00000000")
+    assert Cache(tmp_path, 1 << 20).get(["encoding", "tile"], pytest.fail)["a"][0] == 1
+    assert Cache(tmp_path, 1 << 20).get(["text instances", "tile"], lambda: value(2))["a"][0] == 2
+
+
+def test_an_entry_can_be_replaced(tmp_path):
+    (cache := Cache(tmp_path, 1 << 20)).get(["k"], lambda: value(1))
+    cache.put(["k"], value(2))
+    assert [each.get(["k"], pytest.fail)["a"][0] for each in (cache, Cache(tmp_path, 1 << 20))] == [2, 2]
 
 
 def test_a_file_damaged_anywhere_is_computed_again(tmp_path):
