@@ -23,6 +23,7 @@ from deixis.grammar import check_phrase
 from deixis.outputs.folder import Unwritable
 from deixis.outputs.result import finished
 from deixis.program.tree import Program
+from deixis.trace.steps import Detect
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +91,8 @@ class Job:
         record.program, record.rung, record.confidence = result.program, result.rung, result.confidence
         record.seconds, record.models = result.seconds, dict(result.models)
         record.answer, record.unit = result.answer, result.unit
+        searches = (step for step in finished(result).trace.steps if isinstance(step, Detect))
+        record.layer_labels = sorted({label for step in searches if step.detector == "layers" for label in step.labels})
         if finished(result).small:
             record.segmentation = {"size": list(result.mask.shape), "counts": rle(result.mask)}
         return session, done

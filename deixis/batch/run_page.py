@@ -8,8 +8,6 @@ from urllib.parse import quote
 from deixis.batch.folder.records import RunFolder, SampleRecord
 from deixis.batch.samples import folder_name
 from deixis.batch.summary import Summary, remarks
-from deixis.files import drafting
-from deixis.outputs.folder import unwritable
 from deixis.trace.page import render
 from deixis.trace.wording import amount
 
@@ -59,11 +57,8 @@ def write_run_page(folder: RunFolder, summary: Summary, scores: Scores | None = 
     values = {"summary": summary, "remarks": remarks(summary, scores.remarks), "table": scores.table}
     rungs = [("Answered by rung, %", 100, summary["rungs"])] * (summary.get("subject", "Deixis") == "Deixis")
     rows = (_row(folder, record, scores) for record in folder.records())
-    try:
-        with drafting(folder.path / PAGE) as file:
-            for piece in render(
-                __package__, "run", "img-src data: file: 'self'", rows=rows, plots=[*scores.charts, *rungs], **values
-            ):
-                file.write(piece.encode(errors="replace"))
-    except OSError as error:
-        raise unwritable(folder.path, error) from error
+    with folder.drafting(PAGE) as file:
+        for piece in render(
+            __package__, "run", "img-src data: file: 'self'", rows=rows, plots=[*scores.charts, *rungs], **values
+        ):
+            file.write(piece.encode(errors="replace"))

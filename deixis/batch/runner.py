@@ -1,21 +1,26 @@
 """Runs a data set's samples. The same call again does only those that are missing, failed or changed."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 
 from deixis import progress
 from deixis.agent.engine import Engine
 from deixis.agent.options import Setup
 from deixis.batch.folder.identity import Run, chosen, deciding
 from deixis.batch.folder.inputs import Inputs
-from deixis.batch.folder.overwriting import check_inputs_are_safe
+from deixis.batch.folder.overwriting import check_inputs_are_safe, check_others_are_safe
 from deixis.batch.folder.records import RunFolder, SampleRecord
 from deixis.batch.folder.resume import Group, left_to_do
 from deixis.batch.folder.versions import take_folder
 from deixis.batch.job import Job
+from deixis.batch.merged.export import MERGED_FILES, ZONE_FILES
 from deixis.batch.samples import Dataset
 from deixis.batch.summary import Summary
 from deixis.config import as_toml
 from deixis.errors import InputError, ModelError
+from deixis.notices import Option
+from deixis.outputs.folder import check_replaceable
 from deixis.program.text import show
 from deixis.trace.stored import versions
 from deixis.version import build
@@ -64,12 +69,17 @@ def run(
     """Run what is left to do, and return the summary of all that the folder holds."""
     folder, inputs = RunFolder(job.out), inputs or Inputs(setup)
     if setup.config.bbox and dataset.protocol:
-        raise InputError("An eval scores whole images; leave --bbox out.")
+        raise InputError("An eval scores whole images; leave ", Option("bbox"), " out.")
     _check_folder(folder, dataset, inputs)
+    merged = () if dataset.protocol else MERGED_FILES + ZONE_FILES * (setup.zones is not None)
+    check_others_are_safe(folder, (sample.id for sample in dataset.samples), merged)
     described = take_folder(folder, describe(dataset, setup, job, inputs, limit))
     if job.uses_models and not (job.out / "settings.toml").exists():  # One that is there may be the user's --config.
         folder.write("settings.toml", as_toml(setup.config).encode())
     work, defaults, faults = left_to_do(folder, described, dataset.samples, inputs, shard), described.id, 0
+    for _, sample in chain(*work.groups):
+        if os.path.lexists(place := job.folder_of(sample)):
+            check_replaceable(place, tables=setup.zones is not None)
     total, ids = work.tally.done + len(work.fingerprints), [sample.id for sample in dataset.samples[:limit]]
     progress.report("Queries", work.tally.done, total)
     for record in execute(job, work.groups) if work.groups else ():

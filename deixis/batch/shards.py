@@ -2,12 +2,14 @@
 
 import shutil
 
+from deixis.batch.folder.overwriting import check_others_are_safe
 from deixis.batch.folder.records import RunFolder, SampleRecord, query_files
 from deixis.batch.folder.versions import take_folder
+from deixis.batch.merged.export import MERGED_FILES
 from deixis.batch.samples import folder_name
 from deixis.errors import InputError
 from deixis.migrations.runs import has_weak_fingerprint
-from deixis.outputs.folder import unwritable
+from deixis.outputs.folder import unwritable, written_in
 
 
 def merge(shards: list[RunFolder], out: RunFolder) -> None:
@@ -19,13 +21,15 @@ def merge(shards: list[RunFolder], out: RunFolder) -> None:
         if run.id != runs[0].id:
             raise _different(shard, shards[0], "the version of Deixis")
     _check_records(shards, out)
+    ids = (record.id for shard in shards for record in shard.records())
+    check_others_are_safe(out, ids, () if runs[0].protocol else MERGED_FILES)
     for shard, run in zip(shards, runs, strict=True):
         take_folder(out, run)
         if shard.path.resolve() == out.path.resolve():
             continue
         try:
             if (shard.path / "settings.toml").exists() and not (out.path / "settings.toml").exists():
-                shutil.copy(shard.path / "settings.toml", out.path)
+                out.write("settings.toml", (shard.path / "settings.toml").read_bytes())
             for record in shard.records():
                 _copy(record.model_copy(update={"defaults": record.defaults or run.first_id}), shard, out)
         except OSError as error:
@@ -37,7 +41,9 @@ def merge(shards: list[RunFolder], out: RunFolder) -> None:
 
 
 def _different(one: RunFolder, other: RunFolder, difference: str) -> InputError:
-    return InputError(f"{one.path} and {other.path} are shards of different runs ({difference}); merge those of one.")
+    return InputError(
+        one.path, " and ", other.path, f" are shards of different runs ({difference}); merge those of one."
+    )
 
 
 def _check_records(shards: list[RunFolder], out: RunFolder) -> None:
@@ -52,10 +58,9 @@ def _check_records(shards: list[RunFolder], out: RunFolder) -> None:
                 earlier, other = seen.setdefault(key, (claim, shard))
                 if earlier != claim and other is not shard:
                     raise _different(shard, other, f'the query "{record.id}" or its files')
-            target = out.path / folder_name(record.id)
-            for path in () if query_files(target) else query_files(shard.path / target.name):
-                if (target / path.name).exists():
-                    raise InputError(f"The results would replace your file {target / path.name}; choose another --out.")
+            answer, target = (folder.path / folder_name(record.id) for folder in (shard, out))
+            if target.exists() and shard.path.resolve() != out.path.resolve():
+                written_in(target).check(written_in(answer).names())
 
 
 def _copy(record: SampleRecord, shard: RunFolder, out: RunFolder) -> None:
@@ -66,6 +71,7 @@ def _copy(record: SampleRecord, shard: RunFolder, out: RunFolder) -> None:
         if earlier.fingerprint != record.fingerprint:  # It is left from a merge of the shards as they were before.
             out.set_aside(earlier)
     out.clear(record.id)
-    if (answer := shard.path / folder_name(record.id)).is_dir():
-        shutil.copytree(answer, out.path / answer.name, dirs_exist_ok=True)
+    for path in query_files(shard.path / folder_name(record.id)):
+        (out.path / path.parent.name).mkdir(exist_ok=True)
+        shutil.copy2(path, out.path / path.parent.name)
     out.save(record)

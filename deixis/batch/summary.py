@@ -10,10 +10,9 @@ import numpy as np
 
 from deixis.batch.folder.identity import Run
 from deixis.batch.folder.records import RunFolder, SampleRecord
-from deixis.files import drafting
 from deixis.migrations.runs import mixed_defaults
-from deixis.outputs.folder import unwritable
 from deixis.trace.stored import FORMAT_VERSION
+from deixis.trace.wording import amount, counted
 
 Summary = dict[str, Any]
 
@@ -54,6 +53,7 @@ def summarise(run: Run, records: Iterable[SampleRecord]) -> Summary:
         "models": dict(sorted(run.models.items())),
         "subject": "predictions" if "predictions" in run.inputs else "Deixis",
         "defaults": dict(sorted(counts["defaults"].items())),
+        "totals": [total.model_dump() for total in run.totals],
         "warned": counts["warned"]["all"],
         "warnings": run.warnings + run.layer_warnings + mixed_defaults(counts["defaults"], run.id),
     }
@@ -69,6 +69,9 @@ def remarks(summary: Summary, scores: Sequence[str] = (), *, warnings: bool = Tr
     lines = ["{n} queries: {found} found, {not_found} not found, {failed} failed.".format_map(summary)]
     if not summary["complete"]:
         lines.append("The run is not complete.")
+    for total in summary.get("totals", ()):
+        answer, images = amount(total["answer"], total["unit"]), counted(total["images"], "image")
+        lines.append(f'In all {images}, "{total["text"]}" gives {answer}.')
     if summary.get("warned"):
         lines.append(f"There are warnings on {summary['warned']} of them, which samples.jsonl lists.")
     if summary.get("subject", "Deixis") == "Deixis":
@@ -83,17 +86,14 @@ def write_summary(
     """Write `samples.jsonl` and `summary.json` from the records of these samples, in their order."""
     run = folder.run()
     first_defaults = run.first_id
-    try:
-        with drafting(folder.path / "samples.jsonl") as file:
+    with folder.drafting("samples.jsonl") as file:
 
-            def copied() -> Iterator[SampleRecord]:
-                for record in filter(None, map(folder.record, ids)):
-                    record.defaults = record.defaults or first_defaults
-                    file.write(record.model_dump_json().encode() + b"\n")
-                    yield record
+        def copied() -> Iterator[SampleRecord]:
+            for record in filter(None, map(folder.record, ids)):
+                record.defaults = record.defaults or first_defaults
+                file.write(record.model_dump_json().encode() + b"\n")
+                yield record
 
-            summary = summarise(run, copied())
-    except OSError as error:
-        raise unwritable(folder.path, error) from error
+        summary = summarise(run, copied())
     folder.write("summary.json", json.dumps(summary, indent=2).encode())
     return summary

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from deixis.batch import summary as counting
+from deixis.batch.folder.overwriting import check_others_are_safe
 from deixis.batch.folder.records import RunFolder, SampleRecord
 from deixis.batch.run_page import Bars, Scores, write_run_page
 from deixis.batch.summary import percent
@@ -110,6 +111,8 @@ def _scores(summary: dict[str, Any]) -> list[str]:
 
 def write_report(folder: RunFolder) -> tuple[dict[str, Any], list[str]]:
     """Write the report's files into the run's folder. Returns the summary and their names."""
+    figures = ("report.csv", "report.svg") if folder.run().protocol else ()
+    check_others_are_safe(folder, (), ("predictions.json", "report.md", *figures))
     summary = conclude(folder, folder.recorded_ids())
     predictions = [
         {"id": r.id, "file_name": r.image, "text": r.text, "score": r.confidence, "segmentation": r.segmentation}

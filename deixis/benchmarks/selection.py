@@ -13,15 +13,16 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from deixis import notices
 from deixis.agent.boxes_only import select_among
 from deixis.batch.folder.overwriting import check_inputs_are_safe
+from deixis.batch.folder.records import RunFolder
 from deixis.batch.summary import percent
 from deixis.benchmarks.selectors import by_geometry
 from deixis.config import Positive
 from deixis.errors import InputError
-from deixis.files import read_lines, write_whole
+from deixis.files import read_lines
 from deixis.geometry import areas, intersection
 from deixis.imagery.labels.annotations import Box
 from deixis.models.encoders import Encoders
-from deixis.outputs.folder import check_writable, unwritable
+from deixis.outputs.folder import check_writable
 from deixis.program.text import show
 from deixis.progress import track
 from deixis.trace.stored import FORMAT_VERSION, versions
@@ -85,6 +86,7 @@ def evaluate(
         raise InputError(f"{out} holds a run with pixels; choose another --out.")
     check_inputs_are_safe(out, (), [path])
     check_writable(out)
+    (folder := RunFolder(out)).written.check(("samples.jsonl", "summary.json"))
     cases = list(islice(read_lines(path, Case), limit))[(shard[0] - 1) % shard[1] :: shard[1]]
     if not cases:
         raise InputError(f"{path} holds no expressions; check the file.")
@@ -106,10 +108,6 @@ def evaluate(
         "config": encoders.models.config.model_dump(mode="json", include={"selection", "embedder", "always_answer"}),
         "versions": versions(),
     }  # fmt: skip
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        write_whole(out / "samples.jsonl", "".join(json.dumps(row) + "\n" for row in rows).encode())
-        write_whole(out / "summary.json", json.dumps(summary, indent=2).encode())
-    except OSError as error:
-        raise unwritable(out, error) from error
+    folder.write("samples.jsonl", "".join(json.dumps(row) + "\n" for row in rows).encode())
+    folder.write("summary.json", json.dumps(summary, indent=2).encode())
     return summary

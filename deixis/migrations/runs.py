@@ -1,6 +1,9 @@
 """What the runs of earlier releases lack, or have in another form."""
 
+import contextlib
+import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 # The first release did not store which settings were chosen. These are the defaults of its user settings, so a run
@@ -14,6 +17,39 @@ _DEFAULTS = {
     "agent.seconds": 300, "selection.method": "search", "selection.seed": 0, "detection.threshold": 0.15,
     "detection.tile": 768, "segmentation.fill_holes": True,
 }  # fmt: skip
+
+
+# Before 0.2.0 a run kept no list of its files. Each is known by a mark near its start.
+_MARKS = {
+    "summary.json": rb'\A\{\s+"format_version": 1,\s+"dataset"',
+    "samples.jsonl": rb'\A\{"format_version": ?1,|\A\{"id": .*"rung": |\A\Z',
+    "settings.toml": rb"\Aprofile = .*\ndevice = .*\nprecision = .*\npolicy = ",
+    "run.html": rb"Deixis</title>",
+    "answers.csv": rb"\Aid,image,text,status,answer,unit,confidence,warnings\r\n",
+    "objects.gpkg": rb'CREATE TABLE "objects" [^)]*"query" TEXT, "image" TEXT, "text" TEXT',
+    "zones.gpkg": rb'CREATE TABLE "zones" [^)]*"query" TEXT, "image" TEXT, "text" TEXT',
+    "objects.qml": rb"\A<qgis ",
+    "zones.qml": rb"\A<qgis ",
+    "predictions.json": rb'\A\[(\]\Z|\{"id": .*"file_name": )',
+    "report.md": rb"\A# .*\n\n- \d+ queries: ",
+    "report.csv": rb"\A,n,(mIoU|accuracy)",
+    "report.svg": rb"Matplotlib",
+}
+_MARKED_BYTES = 1 << 18
+_WRITING_SECONDS = 60  # All of them were written before the summary, or just after it. A newer one has been edited.
+
+
+def written_by_a_run(folder: Path) -> set[str]:
+    """The names of the files at the top of a folder that an earlier release wrote for a run."""
+    ours, summary = set[str](), folder / "summary.json"
+    if not (summary.is_file() or (folder / "run.json").is_file()):
+        return ours
+    last = summary.stat().st_mtime + _WRITING_SECONDS if summary.is_file() else float("inf")
+    for name, mark in _MARKS.items():
+        with contextlib.suppress(OSError), (folder / name).open("rb") as file:
+            if re.search(mark, file.read(_MARKED_BYTES)) and (folder / name).stat().st_mtime <= last:
+                ours.add(name)
+    return ours
 
 
 def chosen_in(settings: Mapping[str, Any]) -> list[str]:

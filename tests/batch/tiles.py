@@ -37,5 +37,5 @@ def layer(folder="out", name="objects"):
 def save_shapes(path, boxes, **columns):
     """Boxes in the pixels of the whole scene, as a layer."""
     shapes = [shapely.box(*(UTM["transform"] @ box[:2]), *(UTM["transform"] @ box[2:])) for box in boxes]
-    raw.write(path, shapely.to_wkb(shapes), [np.array(each, object) for each in columns.values()], list(columns),
-              geometry_type="Polygon", crs=UTM["crs"])  # fmt: skip
+    values = [np.array(each, object if isinstance(each[0], str) else None) for each in columns.values()]
+    raw.write(path, shapely.to_wkb(shapes), values, list(columns), geometry_type="Polygon", crs=UTM["crs"])

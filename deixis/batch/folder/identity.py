@@ -57,6 +57,15 @@ class Defaults(BaseModel):
         return _flat(without_retired(self.settings)[0])
 
 
+class Total(BaseModel):
+    """The answer to one question over all the images that were asked it, with each object counted once."""
+
+    text: str
+    answer: int | float
+    unit: str | None
+    images: int
+
+
 class Run(Defaults):
     """What a run is. Only a command with no `difference` from it may add to its folder.
 
@@ -67,6 +76,7 @@ class Run(Defaults):
         inputs: By option, a digest of each file that serves the whole run, and the program or text if one was given.
         warnings: What the latest command skipped or guessed for the run as a whole.
         layer_warnings: What was noticed when a batch's objects were last merged.
+        totals: What they added up to then.
     """
 
     format_version: int = FORMAT_VERSION
@@ -80,6 +90,7 @@ class Run(Defaults):
     earlier: list[Defaults] = []
     warnings: list[str] = []
     layer_warnings: list[str] = []
+    totals: list[Total] = []
 
     @property
     def first_id(self) -> str:

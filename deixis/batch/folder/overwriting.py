@@ -1,14 +1,15 @@
-"""Refuses a run that would write over one of its own inputs."""
+"""Refuses a run that would write over one of its own inputs, or over any other file that Deixis did not write."""
 
 import os
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from deixis.batch.folder.records import RUN_FILES
+from deixis.batch.folder.records import RUN_FILES, RunFolder
 from deixis.batch.samples import folder_name
 from deixis.errors import InputError
-from deixis.outputs.folder import OUR_FILES
+from deixis.notices import Option
+from deixis.outputs.folder import OUR_FILES, unwritable
 
 
 def check_inputs_are_safe(out: Path, ids: Iterable[str], inputs: Iterable[Path]) -> None:
@@ -31,4 +32,20 @@ def check_inputs_are_safe(out: Path, ids: Iterable[str], inputs: Iterable[Path])
                 or (folder == records and name.removesuffix(".json") in names)
                 or folder.startswith(os.path.join(records, "superseded"))
             ):
-                raise InputError(f"The results would replace your file {path}; choose another --out.")
+                raise _would_replace(path)
+
+
+def check_others_are_safe(folder: RunFolder, ids: Iterable[str], names: Iterable[str] = ()) -> None:
+    """Raise if the user has a file where a summary, a page, a record or a file with one of these names would go."""
+    try:
+        folder.written.check(("summary.json", "samples.jsonl", "run.html", *names))
+        if (folder.path / "records").is_dir() and not (folder.path / "run.json").exists():
+            for id in ids:
+                if os.path.lexists(path := folder.file_of(id)) and folder.record(id) is None:
+                    raise _would_replace(path)
+    except OSError as error:
+        raise unwritable(folder.path, error) from error
+
+
+def _would_replace(path: Path) -> InputError:
+    return InputError("The results would replace your file ", path, "; choose another ", Option("out"), ".")

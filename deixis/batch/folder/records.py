@@ -5,7 +5,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, BinaryIO, Literal
 
 from pydantic import BaseModel, ValidationError
 
@@ -14,14 +14,17 @@ from deixis.batch.samples import folder_name
 from deixis.batch.truth import GOOD_IOU, Overlap
 from deixis.errors import InputError
 from deixis.files import read_lines, write_whole
-from deixis.outputs.folder import OUR_FILES, unwritable
+from deixis.migrations.runs import written_by_a_run
+from deixis.notices import Option
+from deixis.outputs.folder import unwritable, written_in
+from deixis.outputs.written import WrittenFiles, recover
 from deixis.trace.stored import FORMAT_VERSION, read_stored
 
 Stage = Literal["error", "compile", "detect", "select", "outline"]
 Traces = Literal["all", "failures", "none"]
 RUN_FILES = frozenset(
     """run.json run.html summary.json samples.jsonl settings.toml answers.csv objects.gpkg objects.qml predictions.json
-    report.csv report.md report.svg zones.gpkg zones.qml""".split()
+    report.csv report.md report.svg map.html zones.gpkg zones.qml""".split()
 )
 """What a run and its report write at the top of the folder."""
 _ASIDE = "records/superseded"
@@ -35,6 +38,7 @@ class SampleRecord(BaseModel):
         image_digest: A digest of the image alone, which tells the queries that share one.
         defaults: The id of the defaults that it was made under.
         stage: The first stage to blame for an IoU under 0.5.
+        layer_labels: The labels that came from `--layer`. 0.1.0 did not note them.
     """
 
     format_version: int = FORMAT_VERSION
@@ -60,6 +64,7 @@ class SampleRecord(BaseModel):
     expected: str | None = None
     tier: int | None = None
     correct: bool | None = None
+    layer_labels: list[str] | None = None
     absent: bool = False
     iou: float | None = None
     intersection: int = 0
@@ -67,6 +72,10 @@ class SampleRecord(BaseModel):
     stage: Stage | None = None
     selectors: dict[str, Overlap] = {}
     segmentation: dict[str, Any] | None = None
+
+    def is_from_layer(self, label: str) -> bool:
+        """Whether the objects with a label are features of the user's layers, and no detections."""
+        return "layers" in self.models if self.layer_labels is None else label in self.layer_labels
 
     @property
     def failing_stage(self) -> str | None:
@@ -90,18 +99,45 @@ class RunFolder:
     def run(self) -> Run:
         """The run that is here."""
         if not (self.path / "run.json").is_file():
-            raise InputError(f"{self.path} holds no run.json; give the --out folder of a batch or an eval.")
+            raise InputError(
+                self.path, " holds no run.json; give the ", Option("out"), " folder of a batch or an eval."
+            )
         return read_stored(self.path / "run.json", Run)
 
     def note(self, run: Run) -> None:
         """Store what the run is."""
-        self.write("run.json", run.model_dump_json(indent=2).encode())
+        self._replace(self.path / "run.json", run.model_dump_json(indent=2).encode())
+
+    @property
+    def written(self) -> WrittenFiles:
+        """The tables, layers and pages at the top of the folder that are as the run wrote them."""
+        return WrittenFiles(self.path, "run", written_by_a_run)
+
+    @contextlib.contextmanager
+    def drafting(self, name: str) -> Iterator[BinaryIO]:
+        """Write one of those files in one step. A file of the user's with its name is refused."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            with self.written.drafting(name) as file:
+                yield file
+        except OSError as error:
+            raise unwritable(self.path, error) from error
 
     def write(self, name: str, content: bytes) -> None:
-        """Replace one file."""
+        """As `drafting`, for content that is at hand."""
+        with self.drafting(name) as file:
+            file.write(content)
+
+    def remove(self, name: str) -> None:
+        """Delete one of those files, unless it is the user's."""
+        with self._changing():
+            if self.written.is_ours(name):
+                (self.path / name).unlink()
+
+    def _replace(self, path: Path, content: bytes) -> None:
         try:
-            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-            write_whole(self.path / name, content)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_whole(path, content)
         except OSError as error:
             raise unwritable(self.path, error) from error
 
@@ -111,7 +147,7 @@ class RunFolder:
 
     def save(self, record: SampleRecord) -> None:
         """Keep a sample's record."""
-        self.write(f"records/{folder_name(record.id)}.json", record.model_dump_json().encode())
+        self._replace(self.file_of(record.id), record.model_dump_json().encode())
 
     def record(self, id: str) -> SampleRecord | None:
         """A sample's record, if there is a whole one."""
@@ -146,7 +182,7 @@ class RunFolder:
                 self.save(record)
         claims = [(record.index, self.file_of(record.id).stat().st_mtime_ns, record.id) for record in self.records()]
         if not claims:
-            raise InputError(f"{self.path} holds no records yet; run its command first.")
+            raise InputError(self.path, " holds no records yet; run its command first.")
         # Of two records in one place, as the first release left them for a deleted row, the later one counts.
         return list({index: id for index, _, id in sorted(claims)}.values())
 
@@ -185,6 +221,7 @@ class RunFolder:
         """Bring that record back. The sample's present one, if there is any, takes its place."""
         aside, folder = self.path / _ASIDE / folder_name(id), self.path / folder_name(id)
         with self._changing():
+            written_in(folder).check(written_in(aside).names())
             shutil.rmtree(returning := aside.with_name(f".{aside.name}"), ignore_errors=True)
             os.replace(aside, returning)
             if present := self.record(id):
@@ -206,7 +243,9 @@ class RunFolder:
 
 
 def query_files(folder: Path) -> list[Path]:
-    """The files that a query wrote in a folder. There are none unless its result or its trace is there."""
-    if not (os.path.exists(folder / "result.json") or os.path.exists(folder / "trace.json")):
+    """The files in a folder that are as a query wrote them, and last their list."""
+    if not folder.is_dir():
         return []
-    return [path for path in folder.iterdir() if OUR_FILES.fullmatch(path.name) and path.is_file()]
+    recover(folder, "result.json")
+    written = written_in(folder)
+    return [path for path in (*(folder / name for name in written.names()), written.listing) if path.is_file()]

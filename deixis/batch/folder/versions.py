@@ -2,12 +2,11 @@
 
 import contextlib
 import os
-import shutil
 from itertools import count
 from pathlib import Path
 
 from deixis.batch.folder.identity import Run
-from deixis.batch.folder.records import RUN_FILES, RunFolder, query_files
+from deixis.batch.folder.records import RunFolder, query_files
 from deixis.batch.samples import folder_name
 from deixis.errors import InputError
 from deixis.files import slug
@@ -48,14 +47,15 @@ def _move_run(folder: RunFolder, target: Path) -> None:
         for place in (query / "failed", query):
             for path in query_files(place):
                 os.renames(path, target / path.relative_to(folder.path))
-    for path in list((folder.path / "records").iterdir()):
-        if path.suffix == ".json" or path.name == "superseded":
-            os.replace(path, target / "records" / path.name)
+        os.replace(folder.file_of(id), RunFolder(target).file_of(id))
+    with contextlib.suppress(FileNotFoundError):
+        os.replace(folder.path / "records" / "superseded", target / "records" / "superseded")
     with contextlib.suppress(OSError):  # A run that kept only samples.jsonl is read from that.
         (target / "records").rmdir()
-    for name in sorted(RUN_FILES, key=lambda name: name == "run.json"):
+    written = folder.written
+    for name in (*written.names(), written.listing.name, "run.json"):
         if (folder.path / name).is_file():
-            (shutil.copy if name == "settings.toml" else os.replace)(folder.path / name, target / name)
+            os.replace(folder.path / name, target / name)
 
 
 def _shelve(moved: RunFolder) -> None:

@@ -10,7 +10,9 @@ import numpy as np
 import shapely
 
 from deixis.batch.folder.records import SampleRecord
+from deixis.errors import InputError
 from deixis.imagery.rasters.gdal import gdal
+from deixis.imagery.vectors.layer_files import open_layers
 
 ORIGIN_COLUMNS = ("query", "image", "text")
 
@@ -63,17 +65,18 @@ class QueryLayers:
 
 
 def _read(path: Path) -> tuple[Any, list[dict[str, Any]]]:
-    from pyogrio import errors, raw
-
     if not path.is_file():
         return np.array([], object), []
     try:
-        about, _, geometries, values = raw.read(path, layer=0)
-    except (errors.DataLayerError, errors.DataSourceError) as error:
+        found = open_layers(path, None)[0].read(None)
+    except InputError as error:
         raise OSError(error) from error
-    columns = ([None if cell != cell else cell for cell in column.tolist()] for column in values)  # NaN is a gap.
-    rows = [dict(zip(about["fields"], row, strict=True)) for row in zip(*columns, strict=True)]
-    return shapely.from_wkb(geometries), rows
+    return found.shapes, [dict(row) for row in found.rows]
+
+
+def shapes_of(features: Sequence[MapFeature]) -> Any:
+    """The features' shapes, as an array."""
+    return np.array([feature.shape for feature in features], object)
 
 
 def with_origin(row: dict[str, Any], sources: Sequence[QueryLayers]) -> dict[str, Any]:

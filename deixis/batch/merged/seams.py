@@ -1,6 +1,5 @@
 """Finds the shapes in neighbouring tiles that are parts, or copies, of one object."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,44 +11,72 @@ from scipy.cluster.hierarchy import DisjointSet
 _REACH = 1.5  # In pixels. An outline that comes this near its tile's edge may go on beyond it.
 _SAME_PLACE = 0.95  # Tiles with this IoU show one place, at two times perhaps, and their objects stay apart.
 _SHARED = 0.5  # Two parts are one object if they share this much of the smaller one's stretch of the seam.
+_SAME_OUTLINE = 0.7  # With this IoU they are one object, even if two images call it a car and a van.
 
 
 @dataclass(frozen=True)
 class Tile:
-    """One query's shapes, in map coordinates. Only shapes of the same `kind` can be one object.
+    """One query's shapes, in map coordinates.
 
     Attributes:
         pixel: The side of a pixel, in the units of the map.
+        features: For a shape from the user's layers, what tells it from other features. For a detection, None.
     """
 
     footprint: Any
     pixel: float
     shapes: Sequence[Any]
-    kinds: Sequence[Hashable]
+    labels: Sequence[str]
+    features: Sequence[Hashable]
 
 
 Part = tuple[int, int]
 """The index of a tile, and of a shape in it."""
 
 
+@dataclass(frozen=True)
+class Overlaps:
+    """Which of some images meet, by their indices.
+
+    Attributes:
+        neighbours: The pairs that abut or overlap, the lower index first.
+        dates: For each image, the others that show the same place.
+    """
+
+    neighbours: list[tuple[int, int]]
+    dates: dict[int, set[int]]
+
+    @classmethod
+    def of(cls, footprints: Sequence[Any], pixels: Sequence[float]) -> "Overlaps":
+        """Compare the footprints that lie near each other."""
+        found, tree = cls([], {}), shapely.STRtree(footprints)
+        near = tree.query(tree.geometries, "dwithin", _REACH * np.array(pixels)).T.tolist() if len(footprints) else []
+        for one, other in sorted({(min(pair), max(pair)) for pair in near if pair[0] != pair[1]}):
+            if show_one_place(footprints[one], footprints[other]):
+                found.dates.setdefault(one, set()).add(other)
+                found.dates.setdefault(other, set()).add(one)
+            else:
+                found.neighbours.append((one, other))
+        return found
+
+
 def objects_across(tiles: Sequence[Tile]) -> list[list[Part]]:
-    """Every shape once, with those that make one object together, in the order of their first parts."""
+    """Every shape once, with those that make one object together, in the order of their first parts.
+
+    The best matches are joined first. So a sliver that lies on two of a neighbour's objects goes to one of them.
+    """
     groups = DisjointSet([(number, index) for number, tile in enumerate(tiles) for index in range(len(tile.shapes))])
-    footprints = shapely.STRtree([tile.footprint if len(tile.shapes) else None for tile in tiles])
-    reaches = [_REACH * tile.pixel for tile in tiles]
-    near = footprints.query(footprints.geometries, "dwithin", reaches).T.tolist() if tiles else []
-    twins, neighbours = defaultdict[int, set[int]](set), []
-    for one, other in sorted(pair for pair in near if pair[0] < pair[1]):
-        if show_one_place(tiles[one].footprint, tiles[other].footprint):
-            twins[one].add(other)
-            twins[other].add(one)
-        else:
-            neighbours.append((one, other))
-    for one, other in neighbours:
-        for ours, theirs in _matches(tiles[one], tiles[other]):
-            first, second = (one, ours), (other, theirs)
-            if not twins or not _mix_dates(groups.subset(first), groups.subset(second), twins):
-                groups.merge(first, second)
+    overlaps = Overlaps.of([tile.footprint for tile in tiles], [tile.pixel for tile in tiles])
+    matches = [
+        (misfit, (one, ours), (other, theirs))
+        for one, other in overlaps.neighbours
+        for misfit, ours, theirs in _matches(tiles[one], tiles[other])
+    ]
+    for _, first, second in sorted(matches, key=lambda match: match[0]):
+        if not groups.connected(first, second) and _may_join(
+            groups.subset(first), groups.subset(second), tiles, overlaps
+        ):
+            groups.merge(first, second)
     return sorted(sorted(group) for group in groups.subsets())
 
 
@@ -58,11 +85,20 @@ def show_one_place(footprint: Any, other: Any) -> bool:
     return bool(footprint.intersection(other).area > _SAME_PLACE * footprint.union(other).area)
 
 
-def _mix_dates(ours: set[Part], theirs: set[Part], twins: dict[int, set[int]]) -> bool:
-    return any(twins.get(tile, set()) & {other for other, _ in theirs} for tile, _ in ours)
+def _may_join(ours: set[Part], theirs: set[Part], tiles: Sequence[Tile], overlaps: Overlaps) -> bool:
+    """An object is of one date. It has two parts in one image only if that image's edge cuts both, as with a bay."""
+    own, others = ({tile for tile, _ in parts} for parts in (ours, theirs))
+    if any(overlaps.dates.get(tile, set()) & others for tile in own):
+        return False
+    shared = own & others
+    repeated = [(tiles[tile], index) for tile, index in (*ours, *theirs) if tile in shared]
+    return all(t.footprint.boundary.dwithin(t.shapes[index], _REACH * t.pixel) for t, index in repeated)
 
 
-def _matches(one: Tile, other: Tile) -> Iterator[tuple[int, int]]:
+def _matches(one: Tile, other: Tile) -> Iterator[tuple[tuple[bool, float], int, int]]:
+    """The pairs of shapes that may be one object, each after a key by which the likeliest sorts first."""
+    if not (len(one.shapes) and len(other.shapes)):
+        return
     reach = _REACH * max(one.pixel, other.pixel)
     grown = [tile.footprint.buffer(reach, join_style="mitre") for tile in (one, other)]
     seam, common = grown[0].intersection(grown[1]), one.footprint.intersection(other.footprint)
@@ -71,13 +107,22 @@ def _matches(one: Tile, other: Tile) -> Iterator[tuple[int, int]]:
     tree = shapely.STRtree([other.shapes[index] for index in theirs.tolist()])
     for index in ours.tolist():
         for near in sorted(theirs[tree.query(one.shapes[index], "dwithin", 2 * reach)].tolist()):
-            if one.kinds[index] != other.kinds[near]:
+            if one.features[index] != other.features[near]:
                 continue
             first, second = _solid(one.shapes[index], reach), _solid(other.shapes[near], reach)
-            if _coincide(first, second) or (
-                _face(first, second, seam) if abutting else _coincide(first & common, second & common)
-            ):
-                yield index, near
+            seen = (first, second) if abutting else (first & common, second & common)
+            fit = _iou(*seen)
+            if renamed := one.labels[index] != other.labels[near]:
+                same = fit > _SAME_OUTLINE
+            else:
+                same = _coincide(first, second) or (_face(first, second, seam) if abutting else _coincide(*seen))
+            if same:
+                yield (renamed, -fit), index, near
+
+
+def _iou(one: Any, other: Any) -> float:
+    shared = one.intersection(other).area
+    return float(shared and shared / (one.area + other.area - shared))
 
 
 def _solid(shape: Any, reach: float) -> Any:

@@ -7,42 +7,59 @@ from typing import Any
 import numpy as np
 import shapely
 
-from deixis.batch.merged.query_layers import MapFeature, QueryLayers, with_origin
+from deixis.batch.merged.amounts import Sum, agree, tidy
+from deixis.batch.merged.objects import Mosaic
+from deixis.batch.merged.query_layers import MapFeature, QueryLayers, shapes_of, with_origin
 from deixis.batch.merged.seams import show_one_place
-from deixis.imagery.vectors.write import measured
-from deixis.program.units import SQUARE_METRES
 
+_CHECKED = 20
 _Answered = tuple[QueryLayers, MapFeature]
 
 
-def merged_zones(queries: Sequence[QueryLayers], objects: Sequence[MapFeature], crs: Any) -> Iterator[MapFeature]:
+def merged_zones(mosaic: Mosaic, amount: Sum | None) -> Iterator[MapFeature]:
     """Each zone of the queries that share a text, once.
 
-    A zone on one image has that image's answer. On several, a count or an area is taken from the merged objects, so
-    nothing on a seam counts twice. Other answers cannot be put together from parts, so each image keeps its own row.
+    A sum is taken from the merged objects, so that nothing on a seam counts twice. Any other answer is that of an image
+    which holds the whole zone. If none does, or if the images are of two dates, each keeps its own row.
     """
-    tree = shapely.STRtree([each.shape for each in objects])
-    for answers in _by_zone(queries):
+    zones = _by_zone(mosaic.queries)
+    if amount and not _explains(mosaic, amount):
+        amount = None
+    objects = _Lookup(mosaic.objects)
+    for answers in zones:
         sources, (first, zone) = [query for query, _ in answers], answers[0]
-        unit, operator = zone.row["unit"], (first.record.program or "").partition("(")[0]
-        is_count, is_area = (
-            operator in ("count", "all") and unit == "count",
-            operator == "area" and unit in SQUARE_METRES,
-        )
-        dates = any(show_one_place(one.footprint, other.footprint) for one, other in combinations(sources, 2))
-        if len(answers) == 1 or dates or not (is_count or is_area):
-            yield from (MapFeature(each.shape, with_origin(each.row, [query])) for query, each in answers)
-            continue
-        shapes = tree.geometries[tree.query(zone.shape)]
-        if is_count:
-            # A centroid on the border of two zones is moved a hair, so that it counts in one of them.
-            middles = shapely.get_coordinates(shapely.centroid(shapes)) + first.pixel * np.array([1e-4, -2e-4])
-            answer: float = int(shapely.contains_xy(zone.shape, middles).sum())
-        else:
-            inside = shapely.union_all(shapes).intersection(zone.shape)
-            area = float(measured([inside], crs)["area_m2"][0]) if inside.area else 0.0
-            answer = float(f"{area / SQUARE_METRES[unit]:.6g}")
-        yield MapFeature(zone.shape, with_origin(zone.row | {"answer": answer}, sources))
+        dated = any(show_one_place(one.footprint, other.footprint) for one, other in combinations(sources, 2))
+        numbers = [each.row["answer"] for _, each in answers if each.row["answer"] is not None]
+        holders = [each for each in answers if each[0].footprint.buffer(first.pixel / 10).covers(zone.shape)]
+        if amount and numbers and not dated and (len(answers) > 1 or amount.of_each):
+            seen = zone.shape & shapely.union_all([query.footprint for query in sources])
+            total = amount.over(objects.near(seen), mosaic.crs, seen, first.pixel)
+            if len(answers) > 1 or not mosaic.overlaps.dates:
+                yield MapFeature(zone.shape, with_origin(zone.row | {"answer": tidy(total, numbers[0])}, sources))
+                continue
+        kept = holders[:1] if holders and not dated else answers
+        yield from (MapFeature(each.shape, with_origin(each.row, [query])) for query, each in kept)
+
+
+class _Lookup:
+    """Finds the objects whose boxes meet a zone's."""
+
+    def __init__(self, objects: Sequence[MapFeature]) -> None:
+        self._objects, self._tree = objects, shapely.STRtree(shapes_of(objects))
+
+    def near(self, shape: Any) -> list[MapFeature]:
+        return [self._objects[index] for index in self._tree.query(shape).tolist()]
+
+
+def _explains(mosaic: Mosaic, amount: Sum) -> bool:
+    """Whether the sum gives the answers that the images gave for their zones. A few of each image's are enough."""
+    pairs = []
+    for query, found in zip(mosaic.queries, mosaic.found, strict=True):
+        objects, answered = _Lookup(found), [zone for zone in query.zones if zone.row["answer"] is not None]
+        for zone in sorted(answered, key=lambda zone: zone.row["answer"], reverse=True)[:_CHECKED]:
+            seen = zone.shape & query.footprint
+            pairs.append((amount.over(objects.near(seen), mosaic.crs, seen, query.pixel), zone.row["answer"]))
+    return agree(*np.reshape(pairs, (-1, 2)).T)
 
 
 def _by_zone(queries: Sequence[QueryLayers]) -> list[list[_Answered]]:

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 import shapely
+from pyogrio import raw
 
 from deixis.batch.merged.seams import Tile, joined, objects_across
 from measurements.scripted import draw
 from tests.batch.tiles import BATCH, SHIPS, answers, layer, save_shapes, save_tiles
-from tests.helpers import save_lines, save_tiff
+from tests.helpers import UTM, save_lines, save_tiff
 
 pytestmark = pytest.mark.usefixtures("models")
 
@@ -17,7 +18,8 @@ pytestmark = pytest.mark.usefixtures("models")
 @pytest.mark.parametrize(("west", "east"), [((0, 160), (160, 320)), ((0, 170), (150, 320)), ((0, 210), (110, 320))])
 def test_an_object_on_a_seam_appears_once(deixis_cli, west, east):
     save_tiles(west=west, east=east)
-    assert "lay in more than one image" in deixis_cli(*BATCH).err
+    assert 'In all 2 images, "how many ships are there?" gives 5.' in deixis_cli(*BATCH).out
+    assert sum(int(row["answer"]) for row in answers()) == 5 < sum(int(row["in_image"]) for row in answers())
     merged, true = layer(), sorted((right - left) * (bottom - top) / 4 for left, top, right, bottom in SHIPS)
     assert sorted(merged["area_m2"]) == pytest.approx(true, rel=0.03)
     assert sorted(shapely.area(merged["shapes"])) == pytest.approx(true, rel=0.03)
@@ -38,10 +40,10 @@ def test_an_object_on_a_corner_of_four_tiles_is_one_and_other_kinds_stay_apart()
     whole, corners = shapely.Point(0, 0).buffer(8), [(-50, -50), (0, -50), (-50, 0), (0, 0)]
     frames = [shapely.box(x, y, x + 50, y + 50) for x, y in corners]
     parts = [whole.intersection(frame.buffer(-0.5)) for frame in frames]
-    tiles = [Tile(frame, 1, [part], ["tank"]) for frame, part in zip(frames, parts, strict=True)]
+    tiles = [Tile(frame, 1, [part], ["tank"], [None]) for frame, part in zip(frames, parts, strict=True)]
     assert len(objects_across(tiles)) == 1
     assert (joined(parts, 1).geom_type, joined(parts, 1).area) == ("Polygon", pytest.approx(whole.area, rel=0.02))
-    assert len(objects_across([*tiles[:3], Tile(frames[3], 1, parts[3:], ["pool"])])) == 2
+    assert len(objects_across([*tiles[:3], Tile(frames[3], 1, parts[3:], ["pool"], [None])])) == 2
 
 
 def test_merged_shards_have_the_same_table_and_layer(deixis_cli):
@@ -71,7 +73,11 @@ def test_any_batch_writes_a_table_whose_cells_stay_text(deixis_cli, port):
 
 @pytest.mark.parametrize(
     ("text", "expected"),
-    [("how many ships are there?", [1, 3, 1]), ("what is the area of the ships in square metres?", [200, 512.5, 150])],
+    [
+        ("how many ships are there?", [1, 3, 1]),
+        ("what is the area of the ships in square metres?", [200, 512.5, 150]),
+        ("what share of the area is ships?", [4, 8.5417, 3]),
+    ],
 )
 def test_a_zone_across_overlapping_tiles_has_one_answer(deixis_cli, text, expected):
     save_tiles(west=(0, 170), east=(150, 320))
@@ -80,7 +86,7 @@ def test_a_zone_across_overlapping_tiles_has_one_answer(deixis_cli, text, expect
     zones = layer(name="zones")
     assert len(zones["name"]) == 3
     assert dict(zip(zones["name"], zones["answer"], strict=True)) == pytest.approx(
-        dict(zip("abc", expected, strict=True))
+        dict(zip("abc", expected, strict=True)), rel=1e-4
     )
 
 
@@ -98,3 +104,64 @@ def test_a_layers_shapes_are_whole_again_and_keep_their_columns(deixis_cli):
     }
     save_shapes("parcels.shp", parcels, image=["other", "left", "right"])  # Only its table changes.
     assert "has changed for east, west" in deixis_cli(*command).err
+
+
+def test_a_sliver_on_two_objects_of_the_next_tile_does_not_make_them_one():
+    west = Tile(
+        shapely.box(0, 0, 100, 100),
+        1,
+        [shapely.box(70, 10, 84, 30), shapely.box(72, 18, 86, 38)],
+        ["tree"] * 2,
+        [None] * 2,
+    )
+    east = Tile(shapely.box(80, 0, 180, 100), 1, [shapely.box(80, 10, 84, 30)], ["tree"], [None])
+    assert objects_across([west, east]) == [[(0, 0), (1, 0)], [(0, 1)]]
+
+
+def test_one_outline_under_two_labels_is_one_object():
+    west = Tile(shapely.box(0, 0, 100, 100), 1, [shapely.box(85, 10, 95, 30)], ["car"], [None])
+    east = Tile(shapely.box(80, 0, 180, 100), 1, [shapely.box(85, 11, 95, 31)], ["van"], [None])
+    assert objects_across([west, east]) == [[(0, 0), (1, 0)]]
+
+
+def test_detections_count_once_whatever_columns_their_file_has(deixis_cli):
+    save_tiles(west=(0, 210), east=(110, 320))
+    Path("found.csv").write_text(
+        "image_path,xmin,ymin,xmax,ymax,label,number\n"
+        "west.tif,20,20,60,40,ship,1\nwest.tif,140,60,190,80,ship,2\neast.tif,31,61,80,80,ship,3\n"
+    )
+    save_shapes("zones.gpkg", [(0, 0, 320, 200)], name=["all"])
+    summary = deixis_cli(*BATCH, "--boxes", "found.csv", "--no-outlines", "--zones", "zones.gpkg", "--json").json
+    assert {row["id"]: (row["answer"], row["in_image"]) for row in answers()} == {
+        "east": ("0", "1"),
+        "west": ("2", "2"),
+    }
+    assert sorted(layer()["area_m2"]) == [200, 250]
+    assert layer(name="zones")["answer"] == [total["answer"] for total in summary["totals"]] == [2]
+
+
+@pytest.mark.parametrize(
+    ("program", "total"),
+    [
+        ('area(select("parcel"), m2)', 1750),
+        ('statistic(select("road"), total, length, m)', 150),
+    ],
+)
+def test_the_answers_of_overlapping_tiles_add_up(deixis_cli, program, total):
+    save_tiles(west=(0, 170), east=(150, 320))
+    parcels = [(100, 10, 200, 50), (100, 60, 160, 90), (160, 60, 200, 90)]
+    save_shapes("parcels.gpkg", parcels, people=[1, 20, 300])
+    road = shapely.LineString([UTM["transform"] @ (10, 100), UTM["transform"] @ (310, 100)])
+    raw.write("roads.gpkg", shapely.to_wkb([road]), [], [], geometry_type="LineString", crs=UTM["crs"])
+    layers = ("--layer", "parcel=parcels.gpkg", "--layer", "road=roads.gpkg")
+    summary = deixis_cli(*BATCH, *layers, "--program", program, "--json").json
+    assert sum(float(row["answer"]) for row in answers()) == pytest.approx(total, rel=1e-3)
+    assert summary["totals"][0]["answer"] == pytest.approx(total, rel=1e-3)
+
+
+def test_an_answer_that_is_no_sum_has_no_total_and_a_zone_in_the_overlap_has_one_row(deixis_cli):
+    save_tiles(west=(0, 210), east=(110, 320))
+    save_shapes("zones.gpkg", [(120, 50, 200, 100)], name=["a"])
+    run = deixis_cli(*BATCH, "--program", 'mean_area(select("ship"), m2)', "--zones", "zones.gpkg", "--json")
+    assert (run.json["totals"], "Do not add them up" in run.err) == ([], True)
+    assert layer(name="zones")["answer"] == [250]
