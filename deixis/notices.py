@@ -10,7 +10,7 @@ Any part of Deixis calls `warn` for whatever was dropped, repaired, skipped or g
 import logging
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -86,7 +86,7 @@ def _worded(parts: tuple[Part, ...], *, folders: bool) -> str:
             return part.text if folders else _without_folders(part.text, parts)
         return str(part)
 
-    return "".join(map(word, parts))
+    return "".join(map(word, parts)).encode(errors="replace").decode()  # A file's name need not be UTF-8.
 
 
 def _without_folders(text: str, parts: tuple[Part, ...]) -> str:
@@ -133,3 +133,9 @@ def unlogged() -> Iterator[None]:
         yield
     finally:
         log.disabled = was
+
+
+def some_of(names: Iterable[object], most: int = 5) -> str:
+    """The first few of some names, for a message."""
+    listed = [str(name) for name in names]
+    return ", ".join(listed[:most]) + (f" and {len(listed) - most:,} more" if len(listed) > most else "")

@@ -17,8 +17,8 @@ from deixis.imagery.labels.boxes import Box, Feature
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.imagery.shape import as_patches
-from deixis.imagery.vectors.layers import NOISE
-from deixis.notices import collecting, unlogged, warn
+from deixis.imagery.vectors.layers import NOISE, Row, meeting
+from deixis.notices import Notice, collecting, unlogged, warn
 from deixis.vocabulary.labels import Embed, Match, match
 from deixis.vocabulary.nouns import concepts_of, key
 
@@ -37,7 +37,7 @@ class GivenObjects(Detector):
 
     def __init__(self, name: str, files: Sequence[Annotations], *, in_batch: bool = False) -> None:
         self.name, self.files, self._in_batch = name, files, in_batch
-        self._whole_names = [_whole_name(file) for file in files]
+        self._whole_names = [whole_name(file) for file in files]
         self.labels = {label for number in range(len(files)) for label in self._labels_of(number)}
         self._picture: Picture | None = None
         self._read: dict[int, tuple[list[Box], list[str]]] = {}
@@ -77,7 +77,7 @@ class GivenObjects(Detector):
                 if self._stands_in(file, picture):
                     name = next(iter(file.by_image))
                     if Path(name).stem.lower() not in _ANY_IMAGE:
-                        warn(f'{file.path} is for an image called "{Path(name).stem}", which was taken to be this one.')
+                        warn(file.path, f' is for an image called "{Path(name).stem}", which was taken to be this one.')
                 self._read[number] = file.boxes_for(picture, name), told
         for sentence in self._read[number][1]:
             warn(sentence)
@@ -96,7 +96,7 @@ class GivenObjects(Detector):
         """Warn of each file of these classes that has nothing on a picture. Return why, if that is suspicious."""
         wanted = self._wanted(labels)
         in_pixels = [self.files[number] for number in wanted if not self.files[number].layer]
-        reasons = [
+        reasons: list[str] = [
             layer.layer.why_missing(picture)
             for number in wanted
             if (layer := self.files[number].layer) and not self._boxes(number, picture)
@@ -106,8 +106,10 @@ class GivenObjects(Detector):
         ):
             file, image = in_pixels[0], picture.path.name if picture.path else "given"
             if file.lists_images:
-                raise InputError(f"{file.path} does not list the image {image}; add it, or check its file_name.")
-            reasons.append(f"Nothing in {file.path} is for the image {image}. It names only {file.other_images()}.")
+                raise InputError(file.path, f" does not list the image {image}; add it, or check its file_name.")
+            reasons.append(
+                Notice("Nothing in ", file.path, f" is for the image {image}. It names only {file.other_images()}.")
+            )
         for reason in reasons:
             warn(reason)
         return reasons[0] if reasons and not self._in_batch else None
@@ -134,8 +136,21 @@ class GivenObjects(Detector):
                 ]
         return shapes
 
+    def off_picture(self, picture: Picture, labels: Sequence[str], margin: float) -> list[tuple[Any, Row]]:
+        """The features of the user's layers that lie wholly off the picture but within a margin, with their columns."""
+        features: list[tuple[Any, Row]] = []
+        for number in self._wanted(labels):
+            if (objects := self.files[number].layer) and self.files[number].exact:
+                found, whole = objects.layer.on(picture, min(margin + 1, _WIDEST_MARGIN)), self._whole_names[number]
+                features += [
+                    (found.shapes[at], found.rows[at])
+                    for at in np.flatnonzero(~meeting(found.shapes, picture.frame)).tolist()
+                    if whole in labels or objects.label_of(found.rows[at]) in labels
+                ]
+        return features
 
-def _whole_name(file: Annotations) -> str | None:
+
+def whole_name(file: Annotations) -> str | None:
     """A layer's own name, if it names all its features: "roads" does, where a column only tells their kinds apart."""
     if not file.layer or not file.layer.names_all:
         return None
@@ -149,7 +164,7 @@ def _as_candidates(boxes: Sequence[Box], label: str | None, exact: bool, picture
     patches: list[Patch | None] = [box.mask if isinstance(box, Feature) else None for box in boxes]
     xyxy = np.reshape([box.xyxy for box in boxes], (-1, 4)).astype(float)
     for at, patch in zip(shapes, as_patches(list(shapes.values()), picture.size_wh), strict=True):
-        patches[at], patch.partial = patch, getattr(boxes[at], "cut", False)
+        patches[at], patch.whole = patch, getattr(boxes[at], "whole", None)
     thin = np.tile(xyxy[:, 2:] - xyxy[:, :2] < 1e-3, 2) & np.isin(np.arange(len(boxes)), list(shapes))[:, None]
     return candidates.make(
         xyxy + thin * np.array([-0.5, -0.5, 0.5, 0.5]),

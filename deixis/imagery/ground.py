@@ -11,6 +11,7 @@ from deixis.arrays import Floats, Ints
 from deixis.errors import InputError
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Georeference, Picture
+from deixis.notices import Option
 
 _RADIUS, _SQUASH = 6378137.0, 0.00669437999014  # WGS 84: the semi-major axis, and the eccentricity squared.
 _LATTICE = 33
@@ -21,7 +22,9 @@ class NoScale(InputError):
     """The size of a pixel is not known."""
 
     def __init__(self) -> None:
-        super().__init__("This needs metres, but the image states no CRS and scale; give --gsd, in metres a pixel.")
+        super().__init__(
+            "This needs metres, but the image states no CRS and scale; give ", Option("gsd"), ", in metres a pixel."
+        )
 
 
 class Ground:
@@ -60,6 +63,10 @@ class Ground:
         """Square metres."""
         (a, b), (c, d) = self._matrix.tolist()
         return float((patch.area if patch.geometry is None else patch.geometry.area) * abs(a * d - b * c))
+
+    def cells(self, rows: Floats, columns: Floats) -> Floats:
+        """The square metres of the pixels whose centres are at some rising rows and columns, (rows, columns)."""
+        return np.full((len(rows), len(columns)), abs(np.linalg.det(self._matrix)))
 
     def areas(self, patches: Sequence[Patch]) -> Floats:
         """The square metres of each."""
@@ -103,6 +110,9 @@ class _Curved(Ground):
     @cached_property
     def least_step(self) -> float:
         return max(float(self.lengths.min()) * 0.7, 1e-9)  # Less, as the axes need not be square to each other.
+
+    def cells(self, rows: Floats, columns: Floats) -> Floats:
+        return np.asarray(self._cells(rows, columns))
 
     def area(self, patch: Patch) -> float:
         if patch.geometry is not None:

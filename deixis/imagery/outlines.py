@@ -9,7 +9,7 @@ from shapely import affinity
 
 from deixis.arrays import Floats
 from deixis.imagery.patch import Patch
-from deixis.imagery.shape import geometries_of, of_dimension
+from deixis.imagery.shape import geometries_of, of_dimension, whole_of
 from deixis.imagery.tracing import made_valid, straightened
 
 _SAMPLES = 20  # For each wall.
@@ -21,7 +21,7 @@ _LEAST_WALL = 1.5  # and this many pixels.
 
 
 def polygons_of(patches: Sequence[Patch], kept: Sequence[bool], squaring: Floats | None = None) -> Any:
-    """A shape for each patch, in pixels. A geometry that is `kept` stays as it is, and no other overlaps one.
+    """A shape for each patch, in pixels. A geometry that is `kept` stays as it is, whole, and no other overlaps one.
 
     Args:
         squaring: If given, masks get right angles, in the plane that this matrix leads to.
@@ -29,6 +29,8 @@ def polygons_of(patches: Sequence[Patch], kept: Sequence[bool], squaring: Floats
     traced = geometries_of(patches)
     masked = np.array([patch.geometry is None for patch in patches], bool)
     shapes, given = traced.copy(), np.array(kept, bool) & ~masked
+    for index in np.flatnonzero(given).tolist():
+        shapes[index] = whole_of(patches[index])
     if masked.any():
         shapes[masked] = straightened(traced[masked])
     if squaring is not None:

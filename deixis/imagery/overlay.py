@@ -12,6 +12,7 @@ from deixis.imagery.picture import Picture
 _TINT = np.array([255, 0, 200], np.uint16)
 _EDGE = (255, 240, 0)
 _TRUTH = (0, 230, 255)
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
 def overlay(picture: Picture, patches: Sequence[Patch], truth: Patch | None = None) -> Pixels:
@@ -33,6 +34,10 @@ def overlay(picture: Picture, patches: Sequence[Patch], truth: Patch | None = No
 
 
 def _outline(drawn: Pixels, patch: Patch, colour: tuple[int, int, int], width: int) -> None:
-    mask, corner = np.ascontiguousarray(patch.mask).view(np.uint8), (patch.x, patch.y)
-    edges = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=corner)[0]
-    cv2.drawContours(drawn, edges, -1, colour, width)
+    """Paint the pixels along a mask's edge, in a line of some width."""
+    left, top = max(patch.x - width, 0), max(patch.y - width, 0)
+    window = drawn[top : patch.y + patch.height + width, left : patch.x + patch.width + width]
+    mask = np.zeros(window.shape[:2], np.uint8)
+    mask[patch.y - top :, patch.x - left :][: patch.height, : patch.width] = patch.mask
+    edge = mask - cv2.erode(mask, _CROSS, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
+    window[(cv2.dilate(edge, np.ones((width, width), np.uint8)) if width > 1 else edge) > 0] = colour

@@ -17,9 +17,11 @@ class Patch:
 
     Attributes:
         geometry: The exact shape that it stands for, if it is a `Shape`.
+        whole: The user's shape before the picture's edge cut it, if that happened.
     """
 
     geometry: Any = None
+    whole: Any = None
 
     def __init__(self, x: int, y: int, mask: Mask) -> None:
         self.x, self.y, self._mask = x, y, mask

@@ -144,9 +144,10 @@ class Picture:
                 values[window[1] : window[3], window[0] : window[2]] *= valid
         return values
 
-    def repainted(self, pixels: Pixels) -> "Picture":
-        """The same place with other pixels, given at full size."""
-        other = Picture(pixels, self.path, self.georeference, self.blanked(np.ones(pixels.shape[:2], bool)))
+    def repainted(self, pixels: Pixels, valid: Mask | None = None) -> "Picture":
+        """The same place with other pixels, given at full size. They hold data where these do, unless `valid` says."""
+        valid = self.blanked(np.ones(pixels.shape[:2], bool)) if valid is None else valid
+        other = Picture(pixels, self.path, self.georeference, valid)
         other.origin, other.file_wh = self.origin, self.file_wh
         return other
 

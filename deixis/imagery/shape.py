@@ -20,16 +20,16 @@ class Shape(Patch):
     """An exact geometry, which is drawn as pixels only when they are asked for.
 
     A polygon has the pixels whose centres it holds, and a line or a point those that it passes through.
-
-    Attributes:
-        partial: It is only the part of a larger shape that lies on the picture.
     """
-
-    partial = False
 
     def __init__(self, geometry: Any, box: Sequence[int]) -> None:
         self.geometry, self._held = geometry, None
         self.x, self.y, self.width, self.height = box[0], box[1], box[2] - box[0], box[3] - box[1]
+
+    @property
+    def partial(self) -> bool:
+        """Whether it is only the part of a larger shape that lies on the picture."""
+        return self.whole is not None
 
     @property
     def mask(self) -> Mask:
@@ -97,8 +97,10 @@ class Shape(Patch):
         """The same shape, this much further across and down."""
         if not (x or y):
             return self
-        geometry = shapely.transform(self.geometry, lambda points: points + np.array([x, y]))
-        return Shape(geometry, [self.x + x, self.y + y, self.x + x + self.width, self.y + y + self.height])
+        geometry, whole = shapely.transform([self.geometry, self.whole], lambda points: points + np.array([x, y]))
+        moved = Shape(geometry, [self.x + x, self.y + y, self.x + x + self.width, self.y + y + self.height])
+        moved.whole = whole
+        return moved
 
     def scaled(self, from_wh: tuple[int, int], to_wh: tuple[int, int]) -> Patch:
         """The shape in a resized copy of its picture."""
@@ -120,16 +122,19 @@ def as_patches(geometries: Any, size_wh: tuple[int, int]) -> list[Shape]:
 
 def geometry_of(patch: Patch) -> Any:
     """A patch's own geometry, or else its outline along its pixels' edges, with its holes."""
-    if patch.geometry is not None:
-        return patch.geometry
-    if patch not in _traced:
-        _traced[patch] = traced(patch)
-    return _traced[patch]
+    return geometries_of([patch])[0]
+
+
+def whole_of(patch: Patch) -> Any:
+    """A patch's shape, with any part of it that lies beyond the picture's edge."""
+    return geometry_of(patch) if patch.whole is None else patch.whole
 
 
 def geometries_of(patches: Sequence[Patch]) -> Any:
-    """`geometry_of` each, as an array."""
-    return np.array([geometry_of(patch) for patch in patches], object)
+    """`geometry_of` each, as an array. Many small masks are traced far quicker together than one by one."""
+    new = [patch for patch in patches if patch.geometry is None and patch not in _traced]
+    _traced.update(zip(new, traced(new), strict=True) if new else ())
+    return np.array([_traced[patch] if patch.geometry is None else patch.geometry for patch in patches], object)
 
 
 def cut_to(geometries: Any, regions: Any, *, keep: bool = True) -> Any:

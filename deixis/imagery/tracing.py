@@ -1,5 +1,6 @@
 """From a mask to its outline along the pixels' edges, and from that to an outline without steps."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from deixis.imagery.patch import Patch
 _TOLERANCES = (0.7, 0.45, 0.2)  # Pixels. An outline without its steps moves by up to this much when it is straightened,
 _SAME_AREA = 0.03  # and its area changes by no more than this share.
 _FEW_VERTICES = 100  # A small outline keeps even its smallest holes.
-_AT_ONCE = 200_000  # The vertices that are straightened together.
+_AT_ONCE = 200_000  # The runs that are traced, or the vertices that are straightened, together.
 
 
 def made_valid(geometries: Any) -> Any:
@@ -21,13 +22,36 @@ def made_valid(geometries: Any) -> Any:
     return geometries
 
 
-def traced(patch: Patch) -> Any:
-    """A mask as polygons with their holes. The time that it takes goes by the length of the outline, not the area."""
-    runs = patch.runs().astype(np.int64)
-    if not len(runs):
-        return shapely.Polygon()
-    if (runs[:, 1:] == runs[0, 1:]).all() and runs[-1, 0] - runs[0, 0] == len(runs) - 1:
-        return shapely.box(runs[0, 1], runs[0, 0], runs[0, 2], runs[-1, 0] + 1)
+def traced(patches: Sequence[Patch]) -> Any:
+    """Each mask as polygons with their holes. The time that it takes goes by the outlines' length, not their area."""
+    runs = [patch.runs() for patch in patches]
+    outlines, counts = np.full(len(runs), shapely.Polygon(), object), np.array(list(map(len, runs)), int)
+    filled = np.flatnonzero(counts)
+    for batch in np.split(filled, np.flatnonzero(np.diff(np.cumsum(counts[filled]) // _AT_ONCE)) + 1):
+        if len(batch):
+            outlines[batch] = _traced_together([runs[index] for index in batch.tolist()])
+    return outlines
+
+
+def _traced_together(each: Sequence[Ints]) -> Any:
+    """The masks are laid one below another with a row between them, traced as one, and moved back."""
+    runs, counts = np.concatenate(each).astype(np.int64), list(map(len, each))
+    tops, bottoms = np.array([(own[0, 0], own[-1, 0]) for own in each], np.int64).T
+    heights = bottoms - tops + 2
+    starts = np.cumsum(heights) - heights
+    runs[:, 0] += np.repeat(starts - tops, counts)
+    polygons = _polygons(runs)
+    owners = np.searchsorted(starts, shapely.bounds(polygons)[:, 1], "right") - 1
+    points = shapely.get_coordinates(polygons)
+    points[:, 1] -= np.repeat((starts - tops)[owners], shapely.get_num_coordinates(polygons))
+    order = np.argsort(owners, kind="stable")
+    outlines = shapely.multipolygons(shapely.set_coordinates(polygons, points)[order], indices=owners[order])
+    is_box = shapely.get_num_coordinates(outlines) == 5
+    outlines[is_box] = shapely.box(*shapely.bounds(outlines[is_box]).T)
+    return made_valid(outlines)
+
+
+def _polygons(runs: Ints) -> Any:
     # Each run has two upright edges. The outline goes up the left one and down the right one.
     right, x, row = np.repeat([False, True], len(runs)), runs[:, 1:].T.ravel(), np.tile(runs[:, 0], 2)
     tails, heads = np.column_stack([x, row + ~right]), np.column_stack([x, row + right])
@@ -45,7 +69,7 @@ def traced(patch: Patch) -> Any:
         falling = np.argsort(-shapely.area(shells)[shell], kind="stable")
         owners[np.flatnonzero(~outer)[hole[falling]]] = shell[falling]
     grouped = np.lexsort((~outer, owners))
-    return made_valid(shapely.multipolygons(shapely.polygons(rings[grouped], indices=owners[grouped])[None]))[0]
+    return shapely.polygons(rings[grouped], indices=owners[grouped])
 
 
 def _rings(tails: Ints, heads: Ints, right: Any) -> tuple[Ints, Ints, Ints]:

@@ -9,15 +9,15 @@ from pathlib import Path
 import shapely
 
 from deixis.errors import InputError
-from deixis.imagery.labels.annotations import Annotations, stem_of
+from deixis.imagery.labels.annotations import Annotations
 from deixis.imagery.labels.boxes import Box, Feature
+from deixis.imagery.labels.image_names import IMAGE_ENDINGS, stem_of, stems_of
 from deixis.imagery.picture import EmptyFrame, Picture
 from deixis.imagery.rasters.confinement import check_reach, may_read
 from deixis.imagery.rasters.read import frame_of, size_of
 from deixis.notices import collecting, unlogged, warn
 
 MOST_EACH = 30  # More examples of a class than this add time and little else.
-_IMAGES = (".tif", ".tiff", ".jp2", ".img", ".vrt", ".png", ".jpg", ".jpeg", ".webp", ".bmp")
 _LINE_WIDTH = 4  # Pixels.
 _MOST_SEARCHED = 2000  # The files beside an image that are opened in search of the examples' own.
 
@@ -40,7 +40,7 @@ class Sources:
         listed = {box.label for file in files for boxes in file.by_image.values() for box in boxes}
         self.labels = listed.union(*(file.labels for file in files if file.layer and file.layer.layer.count))
         if not self.labels:
-            raise InputError(f"{self.annotations.path} holds no examples; draw at least one box.")
+            raise InputError(self.annotations.path, " holds no examples; draw at least one box.")
         self._frame_of = cache(frame_of)
         self._of_run: dict[int, Drawn] = {}
         self._picture: Picture | None = None
@@ -61,9 +61,9 @@ class Sources:
             self._latest = self._latest if not drawn or drawn == self._latest else drawn
         if not self._latest:
             raise InputError(
-                f"No example in {self.annotations.path} lies on this image, or on one beside it; put the image that "
-                "they were drawn on beside that file, and check its CRS."
-            )
+                "No example in ", self.annotations.path, " lies on this image, or on one beside it; put the image "
+                "that they were drawn on beside that file, and check its CRS.",
+            )  # fmt: skip
         for sentence in self._told:
             warn(sentence)
         return self._latest
@@ -80,11 +80,11 @@ class Sources:
         if len(own) < file.layer.layer.count and len(own) < MOST_EACH * len(file.labels):
             others = self._lying_on(file, self._beside(file, picture), picture if own else None)
             for path, _ in others:
-                warn(f"Some examples in {file.path} lie off this image, and were read from {path}.")
+                warn("Some examples in ", file.path, " lie off this image, and were read from ", path, ".")
             if not (drawn := drawn + others) and picture.georeference:
                 file.layer.layer.why_missing(picture)  # It raises if the layer is surely misplaced.
             if own and not others:
-                warn(f"Only {len(own)} of the {file.layer.layer.count} examples in {file.path} lie on the image.")
+                warn(f"Only {len(own)} of the {file.layer.layer.count} examples in ", file.path, " lie on the image.")
         return drawn
 
     def _fixed(self, number: int, picture: Picture | None) -> Drawn:
@@ -127,13 +127,16 @@ class Sources:
         for name, boxes in file.by_image.items():
             if not name or not any(counts[box.label] < MOST_EACH for box in boxes):
                 continue
-            if path := self._find(name, file, picture):
+            stated = file.stated_images.get(name)
+            if path := self._find(name, file, picture) or (stated and self._find(stated, file, picture)):
                 check_reach(path, file.path if file.path.exists() else None)
-                frame = EmptyFrame(size_of(path)) if file.relative else None
+                frame = EmptyFrame(size_of(path)) if file.relative or name in file.sizes else None
                 drawn.append((path, _plain(file.boxes_for(frame, name) if frame else boxes)))
             elif not file.named_loosely:
-                place = file.path.parent / name
-                raise InputError(f"{file.path} names the image {name}, which is not at {place}; put it there.")
+                place = file.path.parent / (stated or name)
+                raise InputError(
+                    file.path, f" names the image {stated or name}, which is not at ", place, "; put it there."
+                )
             elif picture:
                 drawn.append((picture, _plain(file.boxes_for(picture, name))))
             counts += _counted(boxes)
@@ -143,13 +146,17 @@ class Sources:
         """An image beside the file that names it, or else one of that stem among those that are known."""
         folder, last = file.path.parent, Path(name).name
         places = (folder / name, folder / "images" / name, folder / last, folder / "images" / last)
-        if found := next((place for place in places if place.suffix.lower() in _IMAGES and place.is_file()), None):
+        if found := next(
+            (place for place in places if place.suffix.lower() in IMAGE_ENDINGS and place.is_file()), None
+        ):
             return found
         own = [picture.path] if picture and picture.path else []
         folders = [*_folders(file, picture), *(file.path / each for each in (Path(name).parent, "images"))]
         folders += [folder.joinpath(*Path(name).parent.parts[-2:])]
         known = chain(own, self._images, _images_in(folders))
-        return next((path for path in known if stem_of(path.name) == stem_of(name)), None)
+        stems = stems_of(name)
+        alike = [path for path in known if stem_of(path.name) in stems]
+        return min(alike, key=lambda path: path.stem != Path(name).stem, default=None)
 
 
 def _folders(file: Annotations, picture: Picture | None) -> list[Path]:
@@ -165,7 +172,7 @@ def _folders(file: Annotations, picture: Picture | None) -> list[Path]:
 
 def _images_in(folders: Sequence[Path]) -> Iterator[Path]:
     for folder in dict.fromkeys(folder.resolve() for folder in folders if folder.is_dir()):
-        yield from sorted(path for path in folder.iterdir() if path.suffix.lower() in _IMAGES)
+        yield from sorted(path for path in folder.iterdir() if path.suffix.lower() in IMAGE_ENDINGS)
 
 
 def _identity(box: Box) -> object:

@@ -9,10 +9,11 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_vali
 from deixis.errors import InputError
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
+from deixis.imagery.rasters.levels import MAX_PIXELS
 
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Four = tuple[float, float, float, float]
-LABEL_KEYS = ("label", "category_name", "category_n", "class", "class_name", "category", "name")
+LABEL_KEYS = ("label", "category_name", "category_n", "class", "class_name", "label_name", "category", "name")
 SCORE_KEYS = ("score", "confidence", "conf")
 
 
@@ -77,16 +78,18 @@ class Feature(Box):
         geometry: Its shape, in the same pixels as the box.
         kept: That shape is the object. Otherwise it is a turned rectangle, within which the object is outlined.
         number: Which feature of its layer it is.
-        cut: The picture's edge has cut a part of it off.
+        whole: Its shape before the picture's edge cut a part off, if that happened.
         mask: The user's own mask, which is kept.
+        run_lengths: A mask in COCO's encoding, which is decoded only where it is to be the object.
         columns: The user's own attributes.
     """
 
     geometry: Any = None
     kept: bool = False
     number: int = 0
-    cut: bool = False
+    whole: Any = None
     mask: Any = None
+    run_lengths: Any = None
     columns: Any = None
 
     @classmethod
@@ -96,6 +99,16 @@ class Feature(Box):
 
         geometry = shapely.transform(parse_wkt(wkt), lambda points: points + origin)
         return cls(label=label, xyxy=geometry.bounds, score=score, geometry=geometry, kept=kept)
+
+    def decoded(self) -> "Feature":
+        """The object with its run lengths as its mask, if it has any."""
+        if self.run_lengths is None:
+            return self
+        if (mask := from_run_lengths(self.run_lengths)) is None:
+            raise InputError(
+                f'The mask of the "{self.label}" at {list(self.xyxy)} is empty or broken; export it again.'
+            )
+        return self.model_copy(update={"xyxy": tuple(mask.xyxy.tolist()), "mask": mask, "kept": True})
 
     def patch(self) -> Patch:
         """The pixels of its mask or its shape."""
@@ -130,7 +143,23 @@ class Feature(Box):
             return super().in_part(picture)
         moved = shapely.transform(self.geometry, lambda points: points - picture.origin)
         (part,) = cut_to([moved], shapely.box(*picture.frame))
-        return None if part.is_empty else self.model_copy(update={"xyxy": part.bounds, "geometry": part})
+        whole = moved if self.kept and part is not moved else None
+        return (
+            None if part.is_empty else self.model_copy(update={"xyxy": part.bounds, "geometry": part, "whole": whole})
+        )
+
+
+def from_run_lengths(encoded: Any) -> Patch | None:
+    """A mask in COCO's encoding. None if it is empty, broken or too large."""
+    import supervision as sv
+
+    try:
+        height, width = encoded["size"]
+        if height * width > MAX_PIXELS:
+            return None
+        return Patch.tight(sv.rle_to_mask(encoded["counts"], (width, height)) > 0)
+    except (KeyError, TypeError, ValueError, IndexError, AssertionError):
+        return None
 
 
 def parse_wkt(wkt: str) -> Any:

@@ -67,15 +67,15 @@ def may_read(path: Path, named_by: Path | None = None) -> bool:
 def check_reach(path: Path, named_by: Path | None = None) -> None:
     """Refuse a file that `may_read` does not allow."""
     if not may_read(path, named_by):
-        raise InputError(f"{named_by or path} leads outside the folders that may be read; put its files in them.")
+        raise InputError(named_by or path, " leads outside the folders that may be read; put its files in them.")
 
 
 def refusal(path: Path, kind: str, formats: str) -> InputError:
     """The error for a confined file that is in none of the formats that are safe."""
     return InputError(
-        f"{path} is not {kind} that can be opened here; give {formats}. A file that may point at other files, such as "
-        "a VRT, is refused."
-    )
+        path, f" is not {kind} that can be opened here; give {formats}. A file that may point at other files, such as "
+        "a VRT, is refused.",
+    )  # fmt: skip
 
 
 def check_vector(path: Path) -> None:

@@ -1,6 +1,9 @@
 """Opens rasters through GDAL, and reads where they lie."""
 
+import atexit
 import os
+import shutil
+import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,11 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from deixis.errors import InputError
+from deixis.errors import InputError, encodable
 from deixis.files import read_text
 from deixis.imagery.picture import Georeference
 from deixis.imagery.rasters.confinement import RASTER_DRIVERS, is_confined, refusal
-from deixis.notices import warn
+from deixis.notices import Notice, warn
 
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _NO_NETWORK = {"CPL_VSIL_CURL_ALLOWED_FILENAME": "none", "GDAL_VRT_ENABLE_PYTHON": "NO"}
@@ -62,22 +65,51 @@ def is_tiff(path: Path) -> bool:
         return file.read(4) in _TIFF_STARTS
 
 
+def name_for_gdal(path: Path) -> Path:
+    """A file's whole path. GDAL takes only UTF-8, so a name in another encoding is reached through temporary links."""
+    real = path.resolve()
+    if encodable(str(real)) == str(real):
+        return real
+    if encodable(real.name) == real.name:
+        return _linked(real.parent, None) / real.name
+    return _linked(real.parent, real.stem) / _in_utf8(real.name)
+
+
+@cache
+def _linked(folder: Path, stem: str | None) -> Path:
+    """A link to a folder, or a folder of links to its files that start with a stem, so that sidecars are found too."""
+    links = Path(tempfile.mkdtemp(prefix="deixis-links-"))
+    atexit.register(shutil.rmtree, links, ignore_errors=True)
+    if stem is None:
+        (links / "folder").symlink_to(folder)
+        return links / "folder"
+    for each in folder.iterdir():
+        if each.name.startswith(stem) and not (link := links / _in_utf8(each.name)).is_symlink():
+            link.symlink_to(each)
+    return links
+
+
+def _in_utf8(name: str) -> str:
+    """Latin-1 has a letter for every byte, and is the likeliest encoding of a name that is not UTF-8."""
+    return os.fsencode(name).decode("latin-1")
+
+
 def open_raster(path: Path, part: str | None = None, driver: str | None = None) -> Any:
     """Open a raster, or the `part` of it that is named, inside `gdal`. Raises `OSError` if GDAL cannot."""
     import rasterio
 
     if is_confined(path):
         return _open_confined(path, driver)
-    dataset = rasterio.open(path.resolve(), driver=driver)
+    dataset = rasterio.open(name_for_gdal(path), driver=driver)
     if dataset.count and part is None:
         return dataset
     with dataset:
         parts = {name.rpartition(":")[2].strip('/"'): name for name in dataset.subdatasets}
     if part not in parts:
-        choice = (
-            f"choose one of {', '.join(parts)}, as in {path}::{next(iter(parts))}" if parts else "give its path only"
+        example = Notice(f"choose one of {', '.join(parts)}, as in ", path, f"::{next(iter(parts), '')}")
+        raise InputError(
+            path, f" holds {len(parts) or 'no'} named rasters; ", example if parts else "give its path only", "."
         )
-        raise InputError(f"{path} holds {len(parts) or 'no'} named rasters; {choice}.")
     return rasterio.open(parts[part])
 
 
@@ -87,13 +119,13 @@ def _open_confined(path: Path, driver: str | None) -> Any:
 
     formats = "a GeoTIFF, JPEG 2000, JPEG, PNG or WebP"
     real = path.resolve()
-    for beside in real.parent.iterdir():
-        ending = beside.name.lower().removeprefix(real.stem.lower())
-        if ending != beside.name.lower() and ending.endswith((".ovr", ".msk", ".aux", ".rrd")) and not is_tiff(beside):
+    for other in real.parent.iterdir():
+        ending = other.name.lower().removeprefix(real.stem.lower())
+        if ending != other.name.lower() and ending.endswith((".ovr", ".msk", ".aux", ".rrd")) and not is_tiff(other):
             raise refusal(path, "an image", formats)
     for each in [driver] if driver else RASTER_DRIVERS:
         try:
-            dataset = rasterio.open(real, driver=each)
+            dataset = rasterio.open(name_for_gdal(real), driver=each)
         except rasterio.errors.RasterioIOError as error:
             if "not recognized" not in str(error):
                 raise
@@ -108,17 +140,18 @@ def georeference_of(dataset: Any, path: Path | None = None) -> Georeference | No
     """What an open raster says of its place. A world file has no CRS, so a `.prj` file beside it may give one."""
     if dataset.transform.is_identity or dataset.transform.is_degenerate:
         return _from_control_points(dataset) or (_from_world_file(path) if path else None)
-    return Georeference(dataset.transform, dataset.crs or (path and _prj(path)) or None)
+    return Georeference(dataset.transform, dataset.crs or (path and prj_of(path)) or None)
 
 
-def _beside(path: Path, *endings: str) -> list[Path]:
+def beside(path: Path, *endings: str) -> list[Path]:
+    """The files that have a file's stem and one of some endings."""
     named = (path.resolve().with_name(path.stem + each) for ending in endings for each in (ending, ending.upper()))
     return [each for each in named if each.is_file()]
 
 
 def _world_files(path: Path) -> list[Path]:
     ending = path.suffix.lower()
-    return _beside(path, f"{ending[:2]}{ending[-1:]}w", f"{ending}w", ".wld") if ending else []
+    return beside(path, f"{ending[:2]}{ending[-1:]}w", f"{ending}w", ".wld") if ending else []
 
 
 def _from_world_file(path: Path) -> Georeference | None:
@@ -132,20 +165,21 @@ def _from_world_file(path: Path) -> Georeference | None:
     except (ValueError, InputError):
         a = b = c = d = e = f = 0.0
     if not (a * e - b * d) or not np.isfinite([a, b, c, d, e, f]).all():
-        warn(f"{found[0]} does not hold the six numbers of a world file, so it was ignored.")
+        warn(found[0], " does not hold the six numbers of a world file, so it was ignored.")
         return None
-    return Georeference(Affine(a, b, c, d, e, f) @ Affine.translation(-0.5, -0.5), _prj(path))
+    return Georeference(Affine(a, b, c, d, e, f) @ Affine.translation(-0.5, -0.5), prj_of(path))
 
 
-def _prj(path: Path) -> Any:
+def prj_of(path: Path) -> Any:
+    """The CRS in the `.prj` file beside a file, or None."""
     from rasterio.crs import CRS
 
-    if not (found := _beside(path, ".prj")):
+    if not (found := beside(path, ".prj")):
         return None
     try:
         return CRS.from_wkt(read_text(found[0]))
     except ValueError:
-        warn(f"{found[0]} holds no CRS that GDAL knows, so it was ignored.")
+        warn(found[0], " holds no CRS that GDAL knows, so it was ignored.")
         return None
 
 
@@ -179,7 +213,7 @@ def _from_control_points(dataset: Any) -> Georeference | None:
 def sidecar_georeference(path: Path, image_format: str | None) -> Georeference | None:
     """What a world file or `.aux.xml` beside an ordinary picture says."""
     driver = "JPEG" if image_format == "MPO" else image_format  # Drones write MPO.
-    if driver not in RASTER_DRIVERS or not (_world_files(path) or _beside(path, f"{path.suffix}.aux.xml")):
+    if driver not in RASTER_DRIVERS or not (_world_files(path) or beside(path, f"{path.suffix}.aux.xml")):
         return None
     with gdal(), open_raster(path, driver=driver) as dataset:
         return georeference_of(dataset, path)

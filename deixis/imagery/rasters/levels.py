@@ -8,7 +8,7 @@ import numpy as np
 
 from deixis.arrays import Mask, Pixels
 from deixis.errors import InputError
-from deixis.notices import warn
+from deixis.notices import Notice, Option, warn
 
 MAX_PIXELS = 64_000_000  # Of anything held in memory at full size.
 MAX_SCENE_PIXELS = 2_500_000_000  # Of a raster, which is read window by window.
@@ -23,8 +23,11 @@ _SOLID_ALPHA = 0.9
 def check_size(width: int, height: int, limit: int = MAX_PIXELS) -> None:
     """Refuse an image before its pixels are read."""
     if width * height > limit:
-        fix = "choose a part with --bbox" if limit > MAX_PIXELS else "save it as a tiled (Geo)TIFF, which may be larger"
-        raise InputError(f"The image is {width} x {height}, over the limit of {limit // 10**6} million pixels; {fix}.")
+        part = Notice("choose a part with ", Option("bbox"))
+        fix = part if limit > MAX_PIXELS else "save it as a tiled (Geo)TIFF, which may be larger"
+        raise InputError(
+            f"The image is {width} x {height}, over the limit of {limit // 10**6} million pixels; ", fix, "."
+        )
     if not width * height:
         raise InputError("The image has no pixels; check its shape.")
 
@@ -33,7 +36,7 @@ def choose_bands(wanted: Sequence[int] | None, count: int) -> list[int]:
     """The three bands to show, numbered from 1."""
     bands = list(wanted or ([1, 2, 3] if count >= 3 else [1]))
     if len(bands) not in (1, 3) or not all(1 <= band <= count for band in bands):
-        raise InputError(f"--bands takes one or three numbers from 1 to {count} for this image, not {bands}.")
+        raise InputError(Option("bands"), f" takes one or three numbers from 1 to {count} for this image, not {bands}.")
     return bands * (3 // len(bands))
 
 

@@ -1,6 +1,7 @@
 """Rasters, through rasterio. A large scene stays on disk and is read by windows."""
 
 import hashlib
+import os
 import re
 import uuid
 from collections.abc import Sequence
@@ -11,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from deixis.arrays import Ints, Mask, Pixels
-from deixis.errors import InputError, one_line
+from deixis.errors import InputError, quoted
 from deixis.imagery.picture import Picture
+from deixis.imagery.rasters.bands import colour_bands
 from deixis.imagery.rasters.bbox import window_of
 from deixis.imagery.rasters.gdal import gdal, georeference_of
 from deixis.imagery.rasters.levels import (
@@ -25,19 +27,20 @@ from deixis.imagery.rasters.levels import (
     stretch_of,
     to_bytes,
 )
+from deixis.notices import Option
 
 HELD_PIXELS = 25_000_000  # A larger raster, or window of one, is not read whole.
 _OVERVIEW_SIDE = 2048
 
 
 def read_raster(dataset: Any, path: Path | None, bands: Sequence[int] | None, bbox: str | None) -> Picture:
-    """An open raster as a picture. If that is a `Scene`, the raster must stay open."""
+    """An open raster as a picture. If that is a `WindowedRaster`, the raster must stay open."""
     with gdal():
-        scene = Scene(dataset, path, bands, bbox)
+        scene = WindowedRaster(dataset, path, bands, bbox)
     return scene if np.prod(scene.size_wh) > HELD_PIXELS else scene.part(scene.frame)
 
 
-class Scene(Picture):
+class WindowedRaster(Picture):
     """An open raster. One sample of the whole sets the stretch and judges the alpha band, for all windows."""
 
     def __init__(self, dataset: Any, path: Path | None, bands: Sequence[int] | None, bbox: str | None) -> None:
@@ -48,22 +51,20 @@ class Scene(Picture):
         check_size(*self.size_wh, MAX_SCENE_PIXELS)
         self.georeference = place and place.moved(left, top)
         roles = [role.name for role in dataset.colorinterp]
-        if not bands and {"red", "green", "blue"} <= set(roles):
-            bands = [roles.index(colour) + 1 for colour in ("red", "green", "blue")]
-        self._bands = choose_bands(bands, dataset.count)
+        self._bands = choose_bands(bands or colour_bands(dataset), dataset.count)
         self._alpha = roles.index("alpha") + 1 if "alpha" in roles else None
         self._palette = dataset.colormap(self._bands[0]) if roles[self._bands[0] - 1] == "palette" else None
         self._fills: list[float] = []
-        files = [Path(name) for name in dataset.files]  # A mosaic's content is that of its sources.
+        files = [Path(name).resolve() for name in dataset.files]  # A mosaic's content is that of its sources.
         self._file = [(str(each), each.stat().st_size, each.stat().st_mtime_ns) for each in files if each.exists()]
         self._file += [] if self._file and dataset.mode == "r" else [(uuid.uuid4().hex, 0, 0)]
 
     @cached_property
     def digest(self) -> str:
         """A name for the file as it is now; reading all its pixels would take too long."""
-        return hashlib.sha256(
-            repr((self._file, self._dataset.name, self.origin, self.size_wh, self._bands)).encode()
-        ).hexdigest()
+        name = self._dataset.name
+        source = os.path.realpath(name) if os.path.exists(name) else name
+        return hashlib.sha256(repr((self._file, source, self.origin, self.size_wh, self._bands)).encode()).hexdigest()
 
     def _whole(self) -> tuple[Pixels, Mask | None]:
         return self._overview[0]
@@ -116,15 +117,17 @@ class Scene(Picture):
         if missing := [
             name for name in self._dataset.files if not Path(name).exists() and self._dataset.driver == "VRT"
         ]:
-            return InputError(f"The mosaic {self.path} needs {missing[0]}, which is not a file here; put it there.")
+            return InputError(
+                "The mosaic ", self.path or "", " needs ", Path(missing[0]), ", which is not a file here; put it there."
+            )
         if not (block := re.search(r"X offset (\d+), Y offset (\d+)", str(cause))):
-            return InputError(f"The image {self.path} is damaged or cut short ({one_line(cause)}); copy it again.")
+            return InputError("The image ", self.path, " is damaged or cut short (", quoted(cause), "); copy it again.")
         height, width = self._dataset.block_shapes[0]
         x, y = int(block[1]) * width, int(block[2]) * height
         return InputError(
-            f"The image {self.path} is damaged or cut short in its tile {block[1]},{block[2]} (columns {x} to "
-            f"{x + width}, rows {y} to {y + height}); copy it again, or leave that part out with --bbox."
-        )
+            "The image ", self.path, f" is damaged or cut short in its tile {block[1]},{block[2]} (columns {x} to "
+            f"{x + width}, rows {y} to {y + height}); copy it again, or leave that part out with ", Option("bbox"), ".",
+        )  # fmt: skip
 
 
 def _shown(values: Any, valid: Mask, stretch: tuple[float, float]) -> tuple[Pixels, Mask | None]:

@@ -11,13 +11,13 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from deixis.errors import InputError, one_line
+from deixis.errors import InputError, quoted
 from deixis.imagery.picture import EmptyFrame, Picture
 from deixis.imagery.rasters.bbox import window_of
 from deixis.imagery.rasters.confinement import check_reach
 from deixis.imagery.rasters.gdal import gdal, georeference_of, is_tiff, open_raster, sidecar_georeference
 from deixis.imagery.rasters.levels import MAX_PIXELS, check_size, choose_bands, fill_values, is_alpha, is_fill, to_bytes
-from deixis.imagery.rasters.raster import Scene, read_raster
+from deixis.imagery.rasters.raster import WindowedRaster, read_raster
 from deixis.notices import warn
 
 
@@ -56,6 +56,7 @@ def read_picture(source: ImageSource, bands: Sequence[int] | None = None, bbox: 
         raise InputError(
             f"The image is a {type(source).__name__}; give a path, a PIL image, an array or an open rasterio data set."
         )
+    named = str(source) if isinstance(source, Image.Image) else Path(source)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # Our own limit is lower.
@@ -63,14 +64,16 @@ def read_picture(source: ImageSource, bands: Sequence[int] | None = None, bbox: 
                 return _cut(_from_pil(source, bands), bbox)
             return _from_file(Path(source), bands, bbox)
     except (FileNotFoundError, IsADirectoryError, PermissionError, NotADirectoryError) as error:
-        raise InputError(f"Cannot read the image {source}: {one_line(error)}. Check the path.") from error
+        raise InputError("Cannot read the image ", named, ": ", quoted(error), ". Check the path.") from error
     except UnidentifiedImageError as error:
-        raise InputError(f"{source} is not an image; give a JPEG, a PNG, or a raster that GDAL reads.") from error
+        raise InputError(named, " is not an image; give a JPEG, a PNG, or a raster that GDAL reads.") from error
     except Image.DecompressionBombError as error:
-        raise InputError(f"{source} has too many pixels; save it as a tiled (Geo)TIFF, which may be larger.") from error
+        raise InputError(named, " has too many pixels; save it as a tiled (Geo)TIFF, which may be larger.") from error
     except (OSError, SyntaxError, ValueError, EOFError, struct.error) as error:
-        cause = one_line(error.__cause__ or error)
-        raise InputError(f"The image {source} is damaged or cut short ({cause}); copy or export it again.") from error
+        raise InputError(
+            "The image ", named, " is damaged or cut short (", quoted(error.__cause__ or error), "); copy or export "
+            "it again.",
+        ) from error  # fmt: skip
 
 
 def _cut(picture: Picture, bbox: str | None) -> Picture:
@@ -110,7 +113,7 @@ def _from_file(path: Path, bands: Sequence[int] | None, bbox: str | None) -> Pic
         path = path.with_name(name)
     check_reach(path)
     if not path.stat().st_size and path.is_file():
-        raise InputError(f"The image {path} is empty (0 bytes); copy or export it again.")
+        raise InputError("The image ", path, " is empty (0 bytes); copy or export it again.")
     if path.is_file() and not is_tiff(path):
         with contextlib.suppress(UnidentifiedImageError), _opened(path) as image:
             if image and (picture := _from_photograph(image, path, bands)):
@@ -121,7 +124,7 @@ def _from_file(path: Path, bands: Sequence[int] | None, bbox: str | None) -> Pic
             with Image.open(path, formats=["TIFF"]) as image:
                 picture = _from_pil(image, bands)
             return _cut(Picture(picture.pixels, path, None, picture.valid), bbox)
-        if isinstance(raster := read_raster(dataset, path, bands, bbox), Scene):
+        if isinstance(raster := read_raster(dataset, path, bands, bbox), WindowedRaster):
             closing.pop_all()
         return raster
 

@@ -8,14 +8,13 @@ import shapely
 
 from deixis.errors import InputError
 from deixis.imagery.areas import Zone
-from deixis.imagery.labels.annotations import some_of
 from deixis.imagery.labels.boxes import parse_wkt
 from deixis.imagery.labels.labelled import open_source
 from deixis.imagery.labels.sources import Source
 from deixis.imagery.picture import Picture
 from deixis.imagery.shape import cut_to
 from deixis.imagery.vectors.layers import Layer
-from deixis.notices import warn
+from deixis.notices import Option, some_of, warn
 
 _MOST_LISTED = 10_000  # Of a layer with more zones than this, only those on the image get a row.
 
@@ -33,10 +32,14 @@ class Polygons:
         for source in sources:
             found = open_source(source, option)
             if not isinstance(first := found[0], Layer):
-                raise InputError(f"--{option} takes polygons in a GIS format, and {first.path} holds boxes in pixels.")
+                raise InputError(
+                    Option(option), " takes polygons in a GIS format, and ", first.path, " holds boxes in pixels."
+                )
             if len(found) > 1:
                 names = some_of(each.name for each in found if isinstance(each, Layer))
-                raise InputError(f"{first.path} has the layers {names}; choose one, as in {first.path}::{first.name}.")
+                raise InputError(
+                    first.path, f" has the layers {names}; choose one, as in ", first.path, f"::{first.name}."
+                )
             layers.append(first)
         return cls(layers)
 
@@ -62,14 +65,22 @@ class Polygons:
             found = layer.whole(picture, most) if most and not may_miss else layer.on(picture)
             solid = shapely.get_dimensions(found.shapes) == 2
             if len(solid) and not solid.any():
-                raise InputError(f"--{option} takes polygons, and {layer.path} has only lines or points; buffer them.")
+                raise InputError(
+                    Option(option), " takes polygons, and ", layer.path, " has only lines or points; buffer them."
+                )
             if not solid.all():
-                warn(f"The lines and points in {layer.path} were skipped, as --{option} takes only polygons.")
+                warn(
+                    "The lines and points in ",
+                    layer.path,
+                    " were skipped, as ",
+                    Option(option),
+                    " takes only polygons.",
+                )
             if not shapely.intersects(found.shapes[solid], frame).any():
                 if not may_miss:
                     raise InputError(layer.why_missing(picture))
                 warn(layer.why_missing(picture))
             elif most and layer.count > max(most, len(solid)):
-                warn(f"Only the zones that lie on the image are listed, of the {layer.count:,} in {layer.path}.")
+                warn(f"Only the zones that lie on the image are listed, of the {layer.count:,} in ", layer.path, ".")
             zones += [Zone(found.shapes[index], found.rows[index]) for index in np.flatnonzero(solid).tolist()]
         return zones

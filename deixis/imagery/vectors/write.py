@@ -12,7 +12,7 @@ import numpy as np
 import shapely
 
 from deixis.arrays import Floats
-from deixis.errors import InputError, encodable, one_line
+from deixis.errors import InputError, encodable, quoted
 from deixis.geometry import length
 from deixis.imagery.ground import TRUE_SCALE, flattened
 from deixis.imagery.rasters.gdal import gdal
@@ -83,35 +83,46 @@ def geopackage(name: str, shapes: Any, columns: Columns, crs: Any) -> bytes:
 
     shapes = shapely.orient_polygons(made_valid(np.array(shapes, object)))
     kinds = {_KINDS[dimension] for dimension in np.unique(shapely.get_dimensions(shapes))} or {_KINDS[2]}
-    values, gaps = zip(*map(_typed, columns.values()), strict=True)
+    values, gaps, zones = zip(*map(_typed, columns.values()), strict=True)
+    offsets = {name: zone for name, zone in zip(columns, zones, strict=True) if zone is not None}
     try:
         with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
             warnings.simplefilter("ignore")
             pyogrio.raw.write(
                 str(path := Path(folder, f"{name}.gpkg")), shapely.to_wkb(shapes), list(values), list(columns),
                 field_mask=list(gaps), driver="GPKG", geometry_type=kinds.pop() if len(kinds) == 1 else "Unknown",
-                promote_to_multi=True, crs=crs if isinstance(crs, str) else crs.to_wkt(),
+                promote_to_multi=True, crs=crs if isinstance(crs, str) else crs.to_wkt(), gdal_tz_offsets=offsets,
                 dataset_options={"VERSION": "1.3"},  # Older releases of QGIS warn about 1.4.
             )  # fmt: skip
             return path.read_bytes()
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, OSError) as error:
         raise InputError(
-            f"Cannot write {name}.gpkg ({one_line(error)}); free some space in the folder for temporary files, or "
-            "set TMPDIR to another."
-        ) from error
+            f"Cannot write {name}.gpkg (", quoted(error), "); free some space in the folder for temporary files, or "
+            "set TMPDIR to another.",
+        ) from error  # fmt: skip
 
 
-def _typed(column: Any) -> tuple[Any, Any]:
-    """A column as an array of one type, and where it has no value."""
+def _typed(column: Any) -> tuple[Any, Any, Any]:
+    """A column as an array of one type, where it has no value, and the time zones of its times."""
     if isinstance(column, np.ndarray) and column.dtype != object:
-        return column.astype(object) if column.dtype.kind == "U" else column, None
+        return column.astype(object) if column.dtype.kind == "U" else column, None, None
     values = [value.item() if isinstance(value, np.generic) else value for value in column]
     gaps, kinds = np.array([value is None for value in values], bool), set(map(type, values)) - {type(None)}
-    known = (({bool}, bool), ({int}, np.int64), ({int, float}, float))
-    for allowed, kind in (*known, ({datetime.date}, "datetime64[D]"), ({datetime.datetime}, "datetime64[ms]")):
-        if kinds and kinds <= allowed and not any(isinstance(v, int) and abs(v) >= 2**63 for v in values):
-            return np.array([0 if value is None else value for value in values], kind), gaps
-    return np.array([None if value is None else as_text(value) for value in values], object), None
+    if kinds and all(issubclass(kind, datetime.datetime) for kind in kinds):
+        local = [0 if value is None else value.replace(tzinfo=None) for value in values]
+        return np.array(local, "datetime64[ms]"), gaps, np.array([_zone_flag(value) for value in values])
+    widest = max((abs(value) for value in values if isinstance(value, int)), default=0)
+    known = ({bool}, bool, 2), ({int}, np.int64, 2**63), ({int, float}, float, 2**53), ({datetime.date}, "M8[D]", 1)
+    for allowed, kind, limit in known:
+        if kinds and kinds <= allowed and widest < limit:
+            return np.array([0 if value is None else value for value in values], kind), gaps, None
+    return np.array([None if value is None else as_text(value) for value in values], object), None, None
+
+
+def _zone_flag(moment: datetime.datetime | None) -> int:
+    """GDAL counts quarters of an hour from 100, which is UTC. With 0, a time has no zone."""
+    offset = moment.utcoffset() if moment else None
+    return 0 if offset is None else 100 + offset // datetime.timedelta(minutes=15)
 
 
 def plain(value: Any) -> Any:

@@ -104,8 +104,8 @@ def test_a_corrupt_tile_is_named(tmp_path):
 def test_a_scene_past_the_limit_is_refused_before_it_is_read_and_a_part_of_it_is_not():
     size = {"width": 60_000, "height": 60_000, "count": 1, "dtype": "uint8", "sparse_ok": True}
     rasterio.open("vast.tif", "w", driver="GTiff", transform=rasterio.Affine.scale(2), **size, **TILED).close()
-    with pytest.raises(deixis.InputError, match=r"over the limit .* --bbox"):
+    with pytest.raises(deixis.InputError, match=r"over the limit .*bbox"):
         deixis.segment("vast.tif", "the ship")
-    with pytest.raises(deixis.InputError, match=r"Land cover is limited .* --bbox"):
+    with pytest.raises(deixis.InputError, match=r"Land cover is limited .*bbox"):
         deixis.segment("vast.tif", "the water", land_cover="vast.tif", legend="1=water", bbox="0,0,40000,40000,px")
     assert deixis.segment("vast.tif", "the ship", bbox="0,0,300,300,px").status == "not_found"

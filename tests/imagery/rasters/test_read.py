@@ -68,7 +68,7 @@ def test_a_world_file_places_the_mask_and_no_crs_is_guessed(models, port, tmp_pa
     with rasterio.open("out/mask.tif") as mask:
         assert (mask.transform, mask.crs) == (UTM["transform"], None)
     assert not (tmp_path / "out/objects.geojson").exists()
-    with pytest.raises(deixis.InputError, match="--gsd"):
+    with pytest.raises(deixis.InputError, match="gsd"):
         deixis.segment(port, "how large is the bridge?")
 
 
