@@ -11,7 +11,7 @@ import supervision as sv
 
 from deixis.detectors import candidates
 from deixis.detectors.protocol import Detector, Effort, Traits
-from deixis.errors import InputError
+from deixis.errors import InputError, encodable
 from deixis.imagery.labels.annotations import Annotations
 from deixis.imagery.labels.boxes import Box, Feature
 from deixis.imagery.patch import Patch
@@ -36,7 +36,7 @@ class GivenObjects(Detector):
     traits = Traits(complete=True)
 
     def __init__(self, name: str, files: Sequence[Annotations], *, in_batch: bool = False) -> None:
-        self.name, self.files, self._in_batch = name, files, in_batch
+        self.name, self.files, self._in_batch = encodable(name), files, in_batch
         self._whole_names = [whole_name(file) for file in files]
         self.labels = {label for number in range(len(files)) for label in self._labels_of(number)}
         self._picture: Picture | None = None

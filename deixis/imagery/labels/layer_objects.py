@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from deixis.arrays import Floats, Mask
-from deixis.errors import InputError
+from deixis.errors import InputError, encodable
 from deixis.imagery.ground import squaring
 from deixis.imagery.labels.boxes import LABEL_KEYS, SCORE_KEYS, Feature, is_number
 from deixis.imagery.labels.image_names import IMAGE_KEYS, ImageNames, plain_key
@@ -51,7 +51,7 @@ class LayerObjects:
 
     def __init__(self, layer: Layer, noun: str | None, *, exact: bool) -> None:
         column, values = (None, set[str]()) if noun else _class_column(layer, exact)
-        self.layer, self.noun, self._column = layer, noun or layer.name.strip() or layer.path.stem, column
+        self.layer, self.noun, self._column = layer, noun or encodable(layer.name.strip() or layer.path.stem), column
         self.labels = {value or self.noun for value in values} if column else {self.noun}
         if not (layer.count or noun or exact):  # An empty file of detections says that nothing was found.
             self.labels = set()

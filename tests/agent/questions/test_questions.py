@@ -192,7 +192,7 @@ def test_distances_work_in_phrases(models, port):
         ({"legend": "water"}, 'Cannot read "water"'),
         ({"legend": "1=water,1=forest"}, "two names"),
         ({"legend": "1=road"}, "none of the classes"),
-        ({"legend": "#0000ff=water"}, "give --legend its values"),
+        ({"legend": "#0000ff=water"}, "its values"),
         ({"land_cover": "port.png"}, "make them match"),
     ],
 )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from deixis.errors import InputError
+from deixis.errors import InputError, encodable
 from deixis.files import validated
 from deixis.imagery.labels.annotations import Annotations
 from deixis.imagery.labels.boxes import LABEL_KEYS, SCORE_KEYS, Feature, label_in
@@ -201,7 +201,7 @@ def _in_pixels(
         if classes and not label:
             warn("Some rows of ", table.path, f' have no class, so they were called "{table.path.stem}".')
         for part in shapely.get_parts(shape) if shape.geom_type == "MultiPoint" else [shape]:
-            fields = {"label": label or table.path.stem, "xyxy": part.bounds, "score": scores[row][0]}
+            fields = {"label": label or encodable(table.path.stem), "xyxy": part.bounds, "score": scores[row][0]}
             more = {"geometry": part if exact else None, "kept": kept[row], "columns": rows[row]}
             result.add(name, validated(Feature, fields | more, table.where(row)))
     if table.rows and image is None and not result.labels:
