@@ -22,8 +22,16 @@ from deixis.notices import Notice
 Record = TypeVar("Record", bound=BaseModel)
 _reader = partial(csv.reader, skipinitialspace=True)
 _LINES_SEARCHED = 50
-_NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]{1,2})?")
-_LIKE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_NO_VALUE = ("", "na", "n/a", "nan", "null")
+_SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"  # These may stand between the thousands too.
+_NUMBERS = {
+    mark: re.compile(
+        rf"[-+]?(([0-9]+|[1-9][0-9]{{0,2}}([{other}{_SPACES}][0-9]{{3}})+)([{mark}][0-9]*)?|[{mark}][0-9]+)"
+        r"([eE][-+]?[0-9]{1,2})?"
+    )
+    for mark, other in (".,", ",.")
+}
+"""How a number is written with each decimal mark."""
 
 
 @dataclass(frozen=True)
@@ -49,20 +57,36 @@ class Table:
         return [row[column] if column < len(row) else "" for row in self.rows]
 
     def numbers(self, columns: Sequence[int]) -> list[list[float | None]]:
-        """Each row's numbers in some columns, which may all have decimal commas. An empty cell is None."""
-        texts = [self.cells(column) for column in columns]
-        cells = [(row, at, cell) for at, each in zip(columns, texts, strict=True) for row, cell in enumerate(each)]
-        doubtful = [each for each in cells if each[2] and not _NUMBER.fullmatch(each[2])]
-        if not doubtful and (commas := [each for each in cells if "," in each[2]]):
-            thousands = self.separator != ";" and all(_LIKE_THOUSANDS.fullmatch(cell) for *_, cell in commas)
-            doubtful = commas if thousands or any("." in cell for *_, cell in cells) else []
-        if doubtful:
-            row, column, cell = min(doubtful)
-            raise InputError(
-                self.where(row), f': {self.names[column]} is "{cell}"; write a number such as 1234.5, with the same '
-                "decimal mark everywhere and no mark between the thousands.",
-            )  # fmt: skip
-        return [[float(cell.replace(",", ".")) if cell else None for cell in row] for row in zip(*texts, strict=True)]
+        """Each row's numbers in some columns, which share one decimal mark. A cell with no value is None."""
+        rows = list(zip(*map(self.cells, columns), strict=True))
+        cells = [
+            (row, column, cell)
+            for row, texts in enumerate(rows)
+            for column, cell in zip(columns, texts, strict=True)
+            if cell.lower() not in _NO_VALUE
+        ]
+        mark = self._decimal_mark(cells)
+        plain = str.maketrans({mark: "."} | dict.fromkeys(_SPACES + ",.".replace(mark, "")))
+        return [[None if cell.lower() in _NO_VALUE else float(cell.translate(plain)) for cell in row] for row in rows]
+
+    def _decimal_mark(self, cells: list[tuple[int, int, str]]) -> str:
+        """A point, unless only a comma fits. Where both do, as in 1,234, a comma is one only between semicolons."""
+        misfits = {
+            mark: next((each for each in cells if not number.fullmatch(each[2])), None)
+            for mark, number in _NUMBERS.items()
+        }
+        if misfits["."] and misfits[","]:
+            row, column, cell = max(misfits["."], misfits[","])
+            fix = "write a number such as 1234.5, with the same decimal mark everywhere"
+        elif misfits["."] or misfits[","]:
+            return "," if misfits["."] else "."
+        elif (with_comma := next((each for each in cells if "," in each[2]), None)) is None:
+            return "."
+        elif self.separator == ";" and not any("." in cell for *_, cell in cells):
+            return ","
+        else:
+            (row, column, cell), fix = with_comma, "write it with a decimal point, or with no mark between thousands"
+        raise InputError(self.where(row), f': {self.names[column]} is "{cell}"; {fix}.')
 
 
 def read_table(path: Path, is_header: Callable[[list[str]], bool]) -> Table | None:

@@ -19,7 +19,7 @@ def numbers(tmp_path, text):
         "\ufeffsep=;\r\nx;y\r\n1,5;2\r\n;\r\n3\r\n",
         "Trees, by place\n\nx\ty\n1,5\t2\n3\t\n",
         '"name, short",x,y\na,"1,5",2\n"name, short",X,Y\nb, 3 ,\n',
-        "\tx\ty\n0\t15e-1\t2\n1\t3\n",
+        "\tx\ty\n0\t15e-1\t2\n1\t3\tNA\n",
     ],
 )
 def test_each_way_of_saving_gives_the_same_numbers(tmp_path, text):
@@ -27,12 +27,18 @@ def test_each_way_of_saving_gives_the_same_numbers(tmp_path, text):
 
 
 @pytest.mark.parametrize(
+    "row", ["500,020.5;4,999,900", "500.020,5;4.999.900", "500 020,5;4 999 900", "500020,5;4999900"]
+)
+def test_marks_between_the_thousands(tmp_path, row):
+    assert numbers(tmp_path, f"x;y\n{row}") == [[500_020.5, 4_999_900]]
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [
         ('x,y\n1,2\n"1,234",5\n', 'line 3: x is "1,234"'),
-        ("x;y\n1.234;5,5\n", 'line 2: y is "5,5"'),
-        ("title\nx;y\n1.234,5;5\n", 'line 3: x is "1.234,5"'),
-        ("x,y\n1,nan\n", 'y is "nan"'),
+        ("title\nx;y\n1.5;5,5\n", 'line 3: y is "5,5"'),
+        ("x,y\n1,inf\n", 'y is "inf"'),
         ("x,y\n1,5,2,5\n", "line 2 has more cells"),
     ],
 )

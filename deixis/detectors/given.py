@@ -11,7 +11,7 @@ import supervision as sv
 
 from deixis.detectors import candidates
 from deixis.detectors.protocol import Detector, Effort, Traits
-from deixis.errors import InputError, encodable
+from deixis.errors import InputError
 from deixis.imagery.labels.annotations import Annotations
 from deixis.imagery.labels.boxes import Box, Feature
 from deixis.imagery.patch import Patch
@@ -36,9 +36,14 @@ class GivenObjects(Detector):
     traits = Traits(complete=True)
 
     def __init__(self, name: str, files: Sequence[Annotations], *, in_batch: bool = False) -> None:
-        self.name, self.files, self._in_batch = encodable(name), files, in_batch
+        self.name, self.files, self._in_batch = name, files, in_batch
         self._whole_names = [whole_name(file) for file in files]
         self.labels = {label for number in range(len(files)) for label in self._labels_of(number)}
+        self._layer_names = {
+            file.layer.noun
+            for file, whole in zip(files, self._whole_names, strict=True)
+            if file.layer and (whole or file.labels == {file.layer.noun})
+        }
         self._picture: Picture | None = None
         self._read: dict[int, tuple[list[Box], list[str]]] = {}
 
@@ -54,6 +59,8 @@ class GivenObjects(Detector):
 
     def named_by(self, noun: str, embed: Embed | None, least: float) -> Match:
         """The labels that a noun names. A parent category stands for all those below it."""
+        if any(key(name) == key(noun) for name in self._layer_names):  # A layer's own name takes in no kindred class.
+            return Match({label: 1.0 for label in sorted(self.labels or ()) if key(label) == key(noun)})
         groups = [(parent, children) for file in self.files for parent, children in file.groups.items()]
         found = match(noun, self.labels or (), embed, least)
         if groups and max(found.labels.values(), default=0) < 1:

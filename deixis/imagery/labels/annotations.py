@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Annotations", "Box", "Feature", "some_of"]
 
+_SPECK = 0.1  # Pixels. No set of objects fits in so little.
+
 
 @dataclass
 class Annotations:
@@ -109,10 +111,13 @@ class Annotations:
             warn("The coordinates in ", self.path, " are all from 0 to 1, so they were read as shares of the image.")
         if shares or self.relative:
             boxes, edges = [_scaled(box, picture.file_wh) for box in boxes], edges * (picture.file_wh * 2)
-        if self.may_be_on_map:
-            from deixis.imagery.vectors.placing import check_not_on_map
+        from deixis.imagery.vectors import placing  # It needs shapely, which `--help` can do without.
 
-            check_not_on_map(self.path, edges, picture)
+        if self.may_be_on_map:
+            placing.check_not_on_map(self.path, edges, picture)
+        around = np.concatenate([edges[:, :2].min(axis=0), edges[:, 2:].max(axis=0)]) if len(edges) else np.zeros(4)
+        if 0 < (around[2:] - around[:2]).max() < _SPECK and placing.is_huddled(around):
+            raise InputError(self.path, " seems to be in degrees, but its format is in pixels; save it as a GIS layer.")
         point = (edges[:, :2] == edges[:, 2:]).all(axis=1)
         inside = edges.clip(0, picture.file_wh * 2)
         on_it = np.where(point, (inside == edges).all(axis=1), (inside[:, 2:] > inside[:, :2]).all(axis=1))
@@ -126,6 +131,11 @@ class Annotations:
                 self.path, " holds map coordinates, but its format is in pixels; save it as a GIS layer with its CRS."
             )
         width, height = picture.file_wh
+        if self.path.exists() and not ((edges[:, 2:] >= 0) & (edges[:, :2] <= picture.file_wh)).all(axis=1).any():
+            raise InputError(
+                "All the boxes in ", self.path, f" lie outside the image's {width} x {height} pixels; use the image "
+                "that they were drawn on.",
+            )  # fmt: skip
         warn(
             f"{np.sum(~on_it):,} of the {len(boxes):,} boxes in ", self.path, " were left out, as they are empty or "
             f"lie outside the image's {width} x {height} pixels. The first is {edges[~on_it][0].tolist()}.",

@@ -17,8 +17,8 @@ _UPLOAD_PREFIX = re.compile("^(?!(19|20)[0-9]{6})[0-9a-f]{8}(-|__)(?=.)")  # Lab
 
 
 def plain_key(name: str) -> str:
-    """A column's name without its capitals, spaces and marks, so that `Image_Path` is `imagepath`."""
-    return re.sub(r"[\W_]", "", name.casefold())
+    """A column's name without its capitals, marks and unit, so that `Image_Path` is `imagepath` and `X [m]` is `x`."""
+    return re.sub(r"[(\[].{0,20}[)\]]$|[\W_]", "", name.casefold())
 
 
 def is_image_name(name: str) -> bool:

@@ -57,7 +57,7 @@ def may_be_degrees(shapes: Any) -> bool:
     ):
         return False
     finely = np.abs(points.round(2) - points).max() > 1e-9
-    return bool(finely or (len(points) > 1 and _is_huddled(bounds) and (points % 1).any()))
+    return bool(finely or (len(points) > 1 and is_huddled(bounds) and (points % 1).any()))
 
 
 def _in_range(bounds: Floats) -> bool:
@@ -65,7 +65,8 @@ def _in_range(bounds: Floats) -> bool:
     return bool((np.abs(bounds) <= [360, 180, 360, 180]).all() and min(np.abs(bounds.reshape(2, 2)).max(axis=0)) <= 90)
 
 
-def _is_huddled(bounds: Floats) -> bool:
+def is_huddled(bounds: Floats) -> bool:
+    """Whether a box around some objects is too small to be in pixels, and could be in degrees."""
     return bool(_in_range(bounds) and (bounds[2:] - bounds[:2]).max() < _HUDDLE and (bounds % 1).any())
 
 
@@ -112,14 +113,14 @@ def _over_plain_image(layer: Located, picture: Picture) -> "Way":
     if layer.count and layer.crs:
         near = frame + _GROWN * max(width, height) / 2
         fits = meet(bounds, frame) and (bounds[:2] >= near[:2]).all() and (bounds[2:] <= near[2:]).all()
-        if not fits or not negative or _is_huddled(bounds):
+        if not fits or not negative or is_huddled(bounds):
             raise _needs_crs(layer)
     elif layer.count and not meet(bounds, frame):
         raise InputError(
             layer.path, f" lies outside the image's {width} x {height} pixels, and the image has no place on a map; "
             "use the georeferenced image that the layer was drawn on.",
         )  # fmt: skip
-    elif layer.count and _is_huddled(bounds) and (layer.count > 1 or layer.may_be_pixels):
+    elif layer.count and is_huddled(bounds) and (layer.count > 1 or layer.may_be_pixels):
         raise InputError(
             layer.path, " seems to be in degrees, but the image has no CRS; give the image one. If a table's points "
             "are in pixels, call its columns pixel_x and pixel_y.",
@@ -141,12 +142,12 @@ def _with_no_crs(layer: Located, picture: Picture, place: Georeference) -> "Way"
         degrees = Way(layer, CRS.from_user_input(WGS84), place.crs, place.transform, picture)
         ways = {"degrees": own} if place.crs.is_geographic else ways | {"degrees": degrees}
     on_it = {name: way for name, way in ways.items() if meet(bounds, way.bounds_of(whole))}
-    huddled = _is_huddled(bounds) and (layer.count > 1 or not layer.may_be_pixels)
+    huddled = is_huddled(bounds) and (layer.count > 1 or not layer.may_be_pixels)
     if layer.may_be_pixels and not huddled and meet(bounds, np.array([0, 0, *picture.file_wh])):
         seen = ways["degrees"].bounds_of(whole) if "degrees" in on_it else None
         if seen is None or (seen[2:] - seen[:2]).max() > _SMALL_IMAGE or not layer.has_any_in(seen):
             on_it["pixels"] = _in_pixels(layer, picture)
-            on_it |= {"degrees": ways["degrees"]} if _is_huddled(bounds) and "degrees" in ways else {}
+            on_it |= {"degrees": ways["degrees"]} if is_huddled(bounds) and "degrees" in ways else {}
     if len(on_it) > 1 and layer.count:
         raise InputError(layer.path, f" states no CRS, and its coordinates may be {' or '.join(on_it)}. {_SAY_WHICH}")
     if not on_it and huddled and "degrees" in ways:

@@ -18,7 +18,7 @@ from deixis.imagery.labels.layer_objects import are_rectangles
 from deixis.imagery.tracing import made_valid
 from deixis.imagery.vectors.csv_layers import SpatialTable, stated_columns
 from deixis.imagery.vectors.layers import HeldLayer, Layer
-from deixis.imagery.vectors.placing import WGS84, may_be_degrees
+from deixis.imagery.vectors.placing import WGS84, is_huddled, may_be_degrees
 from deixis.notices import warn
 from deixis.tables import Table, read_table
 
@@ -95,17 +95,23 @@ def from_csv(path: Path) -> Annotations | Layer | None:
     layout, columns = chosen
     spatial = SpatialTable.read(table, columns[0] if layout.kind == "geometry" else None)
     shapes = spatial.shapes if layout.kind == "geometry" else _shapes(table, keys, layout, columns)
-    units = layout.units or ("pixels" if image is not None and layout in _BOXES and _are_pixels(shapes) else None)
-    if units == "pixels" or (units is None and not spatial.crs and _are_pixels(shapes) and not may_be_degrees(shapes)):
+    units = layout.units
+    if units == "pixels" or (
+        not units and not spatial.crs and _are_pixels(shapes, layout, has_images=image is not None)
+    ):
         if layout.kind == "point" and ({"width", "height"} <= set(keys) or {"w", "h"} <= set(keys)) and not units:
             raise InputError(
                 path, " has x, y and a size, and does not say whether x and y are a box's corner or its centre. Call "
                 "them left and top, or x_center and y_center, or pixel_x and pixel_y for points.",
             )  # fmt: skip
         result = _in_pixels(spatial, shapes, layout, columns, image)
-        result.may_be_on_map = units is None and layout not in _BOXES
+        result.may_be_on_map = not units and layout not in _BOXES and image is None
         return result
-    crs = WGS84 if units == "degrees" and not spatial.crs else spatial.crs
+    crs = (
+        WGS84
+        if units == "degrees" and not spatial.crs and np.nanmax(np.abs(shapely.bounds(shapes)), initial=0) <= 360
+        else spatial.crs
+    )
     layer = HeldLayer(path, path.stem, crs, shapes, spatial.rows(without=columns * (layout.kind == "geometry")))
     layer.may_be_pixels = units is None
     return layer
@@ -165,10 +171,18 @@ def _shapes(table: Table, keys: list[str], layout: _Layout, columns: list[int]) 
     return np.where(given, boxes, None)
 
 
-def _are_pixels(shapes: Any) -> bool:
-    """Whether the shapes lie where an image's pixels may. A few may have strayed over its top or its left edge."""
+def _are_pixels(shapes: Any, layout: _Layout, *, has_images: bool) -> bool:
+    """Whether the shapes are in pixels whatever the image is. If not, that is decided on each image."""
     bounds = shapely.bounds(shapes[~shapely.is_missing(shapes)]).reshape(-1, 4)
-    return not len(bounds) or bool(np.abs(bounds).max() < _WIDEST_IMAGE and np.median(bounds[:, 2:], axis=0).min() >= 0)
+    if not len(bounds):
+        return True
+    if np.abs(bounds).max() >= _WIDEST_IMAGE or np.median(bounds[:, 2:], axis=0).min() < 0:
+        return False
+    if layout in _BOXES:
+        return not may_be_degrees(shapes) or bool((bounds[:, 2:] - bounds[:, :2]).max() >= 1)
+    if has_images:
+        return not (may_be_degrees(shapes) and is_huddled(shapely.total_bounds(shapes)))
+    return layout.kind == "point" and not may_be_degrees(shapes)
 
 
 def _in_pixels(

@@ -38,7 +38,7 @@ class Drawing:
 
     def turned(self, xyxy: Sequence[float], angle: float, about: Sequence[float] | None = None) -> Box:
         """A box that is turned about a point, or else about its centre."""
-        if not self._points([angle, 0], 1)[0, 0] % 360:
+        if not (angle := self._points([angle, 0], 1)[0, 0]) % 360:
             return self.box(xyxy)
         upright = shapely.box(*self.box(xyxy).xyxy)
         shape = affinity.rotate(upright, angle, "center" if about is None else tuple(about))

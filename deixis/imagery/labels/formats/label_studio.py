@@ -55,7 +55,7 @@ def is_task(record: Any) -> bool:
         return False
     if isinstance(record.get("data"), Mapping):
         return "annotations" in record or "predictions" in record
-    return "annotation_id" in record and "annotator" in record or any(_short_regions(record))  # noqa: RUF021
+    return {"annotation_id", "annotator"} <= set(record) or any(_short_regions(record))
 
 
 def _short_regions(task: Mapping[str, Any]) -> Iterator[dict[str, Any]]:

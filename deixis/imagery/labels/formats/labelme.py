@@ -32,6 +32,7 @@ class _LabelMeShape(Entry):
 
 class _LabelMeFile(Entry):
     shapes: list[_LabelMeShape]
+    flags: dict[str, Any] | None = None
     imagepath: str | None = None
     imagewidth: int | None = None
     imageheight: int | None = None
@@ -40,6 +41,8 @@ class _LabelMeFile(Entry):
 def from_labelme(path: Path, data: Any) -> Annotations:
     """A parsed file's objects, under the name "". Points in a group with another shape are that one's keypoints."""
     file, result = validated(_LabelMeFile, data, Notice(path)), Annotations(path, by_image={"": []})
+    if not file.shapes and any((file.flags or {}).values()):
+        raise InputError(path, " holds only LabelMe's flags of the whole image; draw the objects, and save it again.")
     if file.imagepath:
         result.stated_images[""] = file.imagepath.replace("\\", "/")
     result.state_size("", file.imagewidth, file.imageheight)

@@ -71,7 +71,7 @@ def _attributes(where: Notice, element: Element, *names: str) -> list[float]:
 
 def _from_voc(path: Path, root: Element) -> Annotations:
     result, objects = Annotations(path, by_image={"": []}), root.findall("object")
-    others = [child.tag for child in root if child.tag not in (*_BESIDE_OBJECTS, "object") and len(child)]
+    others = [child.tag for child in root if child.tag not in (*_BESIDE_OBJECTS, "object")]
     if others and not objects:
         kind = "FAIR1M's XML" if root.find(".//possibleresult") is not None else f"XML with <{others[0]}>"
         raise InputError(path, f" is {kind}, and not Pascal VOC; {_EXPORT}")
@@ -102,6 +102,8 @@ def _voc_object(element: Element, where: Notice) -> Box:
         if len(rings) != 1:
             raise InputError(where, f" has no <bndbox>, <robndbox> or single <polygon>; {_EXPORT}")
         return drawing.polygon(rings[0])
+    if len(element.findall("bndbox")) > 1:
+        raise InputError(where, " has more than one <bndbox>; give each an <object> of its own.")
     if upright.find("xmin") is None and upright.find("x1") is not None:
         return drawing.polygon(_voc_ring(upright, where), kept=False)
     left, top, right, bottom = drawing.box(_children(where, upright, "xmin", "ymin", "xmax", "ymax")).xyxy

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -41,9 +42,11 @@ class YoloSettings:
         if given.suffix.lower() in SETTINGS_ENDINGS:
             return cls._from_yaml(given)
         found = [path for path in _name_files(given) if may_read(path, given)]
-        stated = next((cls._from_yaml(path) for path in found if path.suffix.lower() in SETTINGS_ENDINGS), cls())
         if not found or found[0].suffix.lower() in SETTINGS_ENDINGS:
-            return stated
+            return cls._from_yaml(found[0]) if found else cls()
+        stated = cls()
+        with suppress(InputError):  # A YAML file that lies further off may be about something else.
+            stated = next((cls._from_yaml(path) for path in found if path.suffix.lower() in SETTINGS_ENDINGS), stated)
         names = filter(None, map(str.strip, read_text(found[0]).splitlines()))
         return cls(dict(enumerate(names)), stated.keypoints, stated.task)
 
@@ -54,7 +57,9 @@ class YoloSettings:
         try:
             loaded = yaml.load(read_text(path), yaml.BaseLoader)  # It builds nothing but text, lists and dicts.
             stated = {key.lower(): value for key, value in loaded.items()}
-            pairs = names.items() if isinstance(names := stated["names"], dict) else enumerate([] + names)  # noqa: RUF005
+            if not isinstance(names := stated["names"], dict | list):
+                raise TypeError(names)
+            pairs = names.items() if isinstance(names, dict) else enumerate(names)
             count, numbers = map(int, stated.get("kpt_shape") or (0, 0))
             named = {int(number): name.strip() for number, name in pairs}
             return cls(named, (count, numbers) if count else None, str(stated.get("task", "")).lower())

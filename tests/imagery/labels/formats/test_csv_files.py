@@ -12,6 +12,7 @@ from PIL import Image
 
 import deixis
 from deixis.errors import InputError
+from tests.helpers import boxes_of
 from tests.imagery.labels.reading import edges, image, is_kept, objects, saved
 from tests.imagery.layers import on_map
 
@@ -29,7 +30,9 @@ def table(header, crs=None, row="{x},{y}", points=POINTS):
     [
         table("x,y"),
         table("X,Y", "EPSG:4326"),
-        table("X,Y", "EPSG:32631"),
+        table("X [m],Y [m]", "EPSG:32631"),
+        table("lon,lat", "EPSG:32631"),
+        table("image,x,y", "EPSG:4326", "i.tif,{x},{y}"),
         table("Northing,Easting", "EPSG:32631", "{y},{x}"),
         table("Trees of 2024\n\nLatitude;Longitude", "EPSG:4326", "{y};{x}").replace(".", ","),
         table("sep=;\nPOINT_X;POINT_Y", "EPSG:4326", "{x};{y}").replace(".", ","),
@@ -84,6 +87,14 @@ def test_degrees_far_from_the_image_are_not_pixels():
 )
 def test_each_way_of_giving_a_box(text):
     assert (edges(saved("car.csv", text)), is_kept(*objects("car.csv"))) == ([[50, 40, 150, 60]], False)
+
+
+def test_boxes_in_degrees_and_zones_in_pixels():
+    box = on_map(shapely.box(50, 40, 150, 60), "EPSG:4326").bounds
+    trees = saved("trees.csv", "image,xmin,ymin,xmax,ymax\ni.tif," + ",".join(map(str, box)))
+    zones = saved("z.csv", 'WKT\n"POLYGON ((0 0, 190 0, 190 90, 0 90, 0 0))"')
+    result = deixis.segment(image(), "how many trees are there?", layers=trees, zones=zones)
+    assert (boxes_of(result), [row["answer"] for row in result.zones]) == ([[50, 40, 150, 60]], [1])
 
 
 def test_a_tab_separated_text_file_is_a_table():

@@ -48,7 +48,7 @@ def test_cvats_rotation_turns_the_box_and_its_bearing():
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
-        (coco(attributes={"rotation": 90}, segmentation=[[50, 40, 150, 40, 150, 60, 50, 60]]), TURNED),
+        (coco(attributes={"rotation": "90"}, segmentation=[[50, 40, 150, 40, 150, 60, 50, 60]]), TURNED),
         (coco(attributes={"rotation": 0.0}, keypoints=[60, 50, 2]), UPRIGHT),
         (coco(bbox=[0, 0, 0, 0], segmentation=[[50, 40, 150, 40, 150, 60]]), UPRIGHT),
         (coco(bbox=[50, 40, 150, 60], bbox_mode=0), UPRIGHT),
@@ -97,6 +97,9 @@ def test_a_folder_of_labelme_files():
     ("content", "cause"),
     [
         (coco(bbox=[100, 50, 100, 20, 0.5]), "turned boxes"),
+        (coco(bbox=[500, 400, 100, 20]), "lie outside the image"),
+        (coco(bbox=[9.0002, 45.153, 0.0001, 0.0001]), "seems to be in degrees"),
+        (labelme(flags={"car": True}), "flags"),
         (coco(angle=0.5), "has an angle"),
         (labelme(imageWidth=400), "400 x 100"),
         (labelme(("cuboid", [[0, 0]] * 8)), '"cuboid"'),

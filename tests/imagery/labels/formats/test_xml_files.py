@@ -104,6 +104,8 @@ def test_voc_is_for_the_image_that_it_names():
         (lambda: cvat(BOX.format(""), 'width="400" height="200"'), "400 x 200"),
         (lambda: voc(BNDBOX + "<angle>30</angle>"), "unit is not known"),
         (lambda: voc("<point><x>1</x></point>"), "has no <bndbox>"),
+        (lambda: voc(BNDBOX * 2), "more than one"),
+        (lambda: saved("a.xml", f"<annotation>{BOX.format('')}</annotation>"), "XML with <box>"),
         (lambda: cvat('<cuboid label="car"/>'), "<cuboid>"),
         (lambda: saved("a.xml", '<annotations><image name="i.tif"><tag label="car"/></image></annotations>'), "tags"),
         (lambda: saved("a.xml", '<annotations><track label="car"><box/></track></annotations>'), "CVAT for video"),
