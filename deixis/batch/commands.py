@@ -9,7 +9,8 @@ from pathlib import Path
 from deixis import grammar, notices
 from deixis.agent.engine import Engine
 from deixis.agent.options import Setup
-from deixis.batch import cluster, runner
+from deixis.batch import runner
+from deixis.batch.cluster.samples import on_ray
 from deixis.batch.folder.identity import Run, chosen
 from deixis.batch.folder.inputs import Inputs
 from deixis.batch.folder.records import SampleRecord, Traces
@@ -71,7 +72,7 @@ def run_with_models(
     """Answer a data set's samples, here or on Ray."""
     setup = replace(setup, images=dataset.images)
     engine = options.build(common := job.for_engine(setup))
-    execute = cluster.on_ray(options.ray, common) if options.ray else runner.in_process(engine)
+    execute = on_ray(options.ray, common) if options.ray else runner.in_process(engine)
     job = replace(job, traces=options.traces, program=options.program)
     return carry_out(dataset, (source,), setup, job, execute, Inputs(setup, engine.example_images()), options)
 

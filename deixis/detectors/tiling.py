@@ -1,6 +1,7 @@
 """Runs a detector over a large picture tile by tile, and joins what the seams cut."""
 
 from collections.abc import Callable
+from functools import partial
 
 import cv2
 import numpy as np
@@ -10,11 +11,12 @@ from scipy.sparse import coo_array, csgraph
 
 from deixis.arrays import Floats, Ints, Mask
 from deixis.detectors import candidates
+from deixis.detectors.sweeps import sweep
 from deixis.geometry import areas, centres, intersection, iou, nearest, sides
 from deixis.imagery.patch import Patch, joined
 from deixis.imagery.picture import Picture
 from deixis.imagery.tiles import tiles
-from deixis.progress import track
+from deixis.models.cache import Arrays
 
 Find = Callable[[Picture], sv.Detections]
 _SEAM = 3  # A box this near a tile's inner edge is a piece of an object.
@@ -29,17 +31,13 @@ def detect_in_tiles(
 ) -> sv.Detections:
     """What `find` sees in each tile that holds data, each object once.
 
-    A `find` that caches by the tile's content makes an interrupted sweep resume.
-
     Args:
         overview: Also look at the whole, reduced to one tile, for objects too large for the overlap.
     """
     windows, found, seen_in = tiles(picture.size_wh, side, overlap), [], []
-    for window in track(windows, task):
-        tile = picture.part(window)
-        if tile.valid is None or tile.valid.any():
-            found.append(_moved(find(tile), window))
-            seen_in += [window] * len(found[-1])
+    for window, packed in sweep(picture, windows, partial(_packed_finds, find), task):
+        found.append(_placed(packed, window))
+        seen_in += [window] * len(found[-1])
     if overview and len(windows) > 1:
         whole = reduced(picture, find, side)
         found.append(candidates.subset(whole, np.flatnonzero(sides(whole.xyxy).max(axis=1) > side * overlap)))
@@ -51,11 +49,10 @@ def heat_in_tiles(picture: Picture, heat_of: Callable[[Picture], Floats], side: 
     """One coarse map of a whole picture, from the heat of each tile. Where tiles overlap, the hotter counts."""
     scale = min(1, _MAP_SIDE / max(picture.size_wh))
     whole = np.zeros(np.ceil(np.array(picture.size_wh[::-1]) * scale).astype(int), np.float32)
-    for window in tiles(picture.size_wh, side, overlap):
-        tile = picture.part(window)
-        if tile.valid is None or tile.valid.any():
-            place = whole[Patch.box(window * scale).slices]
-            np.maximum(place, cv2.resize(heat_of(tile).astype(np.float32), place.shape[::-1]), out=place)
+    windows = tiles(picture.size_wh, side, overlap)
+    for window, seen in sweep(picture, windows, partial(_packed_map, heat_of), "Mapping what was seen"):
+        place = whole[Patch.box(window * scale).slices]
+        np.maximum(place, cv2.resize(seen["map"], place.shape[::-1]), out=place)
     return whole
 
 
@@ -69,8 +66,21 @@ def reduced(picture: Picture, find: Find, side: int) -> sv.Detections:
     )
 
 
-def _moved(found: sv.Detections, window: Ints) -> sv.Detections:
-    patches = [patch and patch.moved(*window[:2].tolist()) for patch in candidates.patches_of(found)]
+def _packed_map(heat_of: Callable[[Picture], Floats], tile: Picture) -> Arrays:
+    return {"map": heat_of(tile).astype(np.float32)}
+
+
+def _packed_finds(find: Find, tile: Picture) -> Arrays:
+    """An outline need not start where its box does."""
+    found = find(tile)
+    corners = [patch.xyxy[:2] if patch else (0, 0) for patch in candidates.patches_of(found)]
+    return candidates.pack(found) | {"corners": np.array(corners, int).reshape(-1, 2)}
+
+
+def _placed(packed: Arrays, window: Ints) -> sv.Detections:
+    found = candidates.unpack(packed)
+    corners = zip(candidates.patches_of(found), (packed["corners"] + window[:2]).tolist(), strict=True)
+    patches = [patch and Patch(x, y, patch.mask) for patch, (x, y) in corners]
     xyxy = found.xyxy + np.tile(window[:2], 2)
     return candidates.make(
         xyxy, candidates.scores_of(found), candidates.labels_of(found), patches, candidates.mask_quality_of(found)

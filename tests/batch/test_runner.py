@@ -1,23 +1,12 @@
 import contextlib
-import os
-import secrets
 import signal
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
 
-import numpy as np
-import psutil
 import pytest
-from PIL import Image
 
 import deixis
 from deixis.batch.folder import records
-from tests.batch.runs import five_queries
-from tests.helpers import BRIDGE, ROOT, free_port, load, mask_of, save_lines, save_mask, wait_for
-
-COVER = ["--land-cover", "images", "--legend", "1=lake"]
+from tests.batch.runs import figures, five_queries, many_lakes, recorded, start
+from tests.helpers import BRIDGE, load, save_lines, wait_for
 
 
 @pytest.fixture
@@ -27,33 +16,7 @@ def queries(port, tmp_path):
 
 @pytest.fixture
 def long_run(tmp_path):
-    """A run that needs no model, and so is the same in any process."""
-    (tmp_path / "images").mkdir()
-    rows = []
-    for number in range(60):
-        lakes = [[number, 5, number + 20, 30], [100, number, 140, number + 30]]
-        Image.fromarray(mask_of(lakes).astype(np.uint8)).save(f"images/{number}.png")
-        save_mask(tmp_path / f"masks/{number}.png", mask_of([lakes[number % 3 > 0]]))
-        rows.append(
-            {"id": number, "image": f"images/{number}.png", "text": "the largest lake", "mask": f"masks/{number}.png"}
-        )
-    return ["eval", "queries", "--root", str(save_lines(tmp_path / "q.jsonl", rows)), *COVER]
-
-
-def figures(folder):
-    return {name: value for name, value in load(f"{folder}/summary.json").items() if name != "median_seconds"}
-
-
-def start(*arguments, **env):
-    def heed_ctrl_c():  # A shell's background jobs ignore it, and pass that on.
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-    command = [sys.executable, ROOT / "main.py", *arguments]
-    return subprocess.Popen(command, env=os.environ | env, stdout=subprocess.DEVNULL, preexec_fn=heed_ctrl_c)
-
-
-def recorded(folder):
-    return {path: path.stat().st_mtime_ns for path in Path(folder).glob("records/*.json")}
+    return many_lakes(tmp_path)
 
 
 def test_a_sample_that_fails_scores_zero_and_only_it_is_redone(deixis_cli, models, queries, port, tmp_path):
@@ -144,43 +107,6 @@ def test_merged_shards_equal_one_run(deixis_cli, long_run):
         assert not deixis_cli(*short, "--shard", f"{shard}/3", "--out", shard, "--json").json["complete"]
     deixis_cli("merge", "1", "2", "3", "--out", "merged")
     assert figures("merged") == figures("whole")
-
-
-def test_ray_redoes_a_lost_workers_samples(deixis_cli, long_run, tmp_path):
-    # Without this file in the home folder, a head asks the cloud metadata addresses where it runs, reports off or not.
-    (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
-    local = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "PYTHONPATH": str(ROOT)}
-    local |= {"HOME": str(tmp_path), "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
-    local["RAY_raylet_start_wait_time_s"] = "110"  # A busy machine needs more than the default.
-    port = free_port()
-    deixis_cli(*long_run, "--out", "whole", "--traces", "none")
-    with tempfile.TemporaryDirectory() as short:  # Its sockets' paths are limited in length.
-        options = [
-            "--node-ip-address=127.0.0.1",
-            f"--port={port}",
-            "--num-cpus=1",
-            "--num-gpus=0",
-            f"--temp-dir={short}",
-        ]
-        quiet = ["--disable-usage-stats", "--include-dashboard=false", "--object-store-memory=100000000"]
-        command = [Path(sys.executable).with_name("ray"), "start", "--head", "--block", *options, *quiet]
-        with subprocess.Popen(command, env=os.environ | local, stdout=subprocess.DEVNULL) as head:
-
-            def family():
-                return psutil.Process(head.pid).children(recursive=True)
-
-            try:
-                wait_for(lambda: Path(short, "ray_current_cluster").exists() or head.poll() is not None)
-                with start(*long_run, "--out", "on_ray", "--ray", f"127.0.0.1:{port}", **local) as driver:
-                    wait_for(lambda: len(recorded("on_ray")) >= 5 or driver.poll() is not None)
-                    (worker,) = (child for child in family() if "ray::_Worker" in " ".join(child.cmdline()))
-                    worker.kill()
-                    assert len(recorded("on_ray")) < 60
-                    assert driver.wait(180) == 0
-            finally:
-                for process in (*family(), head):
-                    process.kill()
-    assert figures("on_ray") == figures("whole")
 
 
 def test_a_batchs_ids_stay_inside_its_folder(deixis_cli, models, port, tmp_path):

@@ -1,6 +1,8 @@
 import gc
 import shlex
 import sys
+import time
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -28,7 +30,8 @@ def with_script(models, port, tmp_path):
     del models["detector"]
 
     def run(body, image=port, timeout=60):
-        (tmp_path / "my detector.py").write_text(PROLOGUE + body)
+        if not (script := tmp_path / "my detector.py").exists():
+            script.write_text(PROLOGUE + body)
         (tmp_path / "s.toml").write_text(f"[detection]\ncommand_timeout = {timeout}")
         named = "command:" + shlex.join([sys.executable, "my detector.py"])
         return deixis.segment(image, "all ships", detector=named, config="s.toml")
@@ -55,7 +58,7 @@ def test_its_failure_is_an_error_and_not_an_empty_answer(with_script, body, caus
         with_script(body, timeout=2 if "sleep" in body else 60)
 
 
-def test_an_interrupted_search_resumes_at_the_tile_that_failed(with_script, monkeypatch, tmp_path):
+def test_an_interrupted_search_resumes_days_later_at_the_tile_that_failed(with_script, monkeypatch, tmp_path):
     monkeypatch.setattr(command, "_LARGEST_SIDE", 200)
     body = """
 print(end="x", file=open("calls", "a"), flush=True)
@@ -65,8 +68,14 @@ answer(detections=[{"bbox_xyxy": [50, 50, 60, 60], "score": 0.9, "label": "ship"
     with pytest.raises(deixis.ModelError):
         with_script(body, image)
     engines.loaded.cache_clear()
+    days, now = 3, time.time
+    monkeypatch.setattr(command, "time", SimpleNamespace(time=lambda: now() + days * 86400))
     assert len(with_script(body, image).objects) == 4
     assert (tmp_path / "calls").read_text() == "xxx" + "xx"  # Then only the third tile, and the overview.
+    for days, asked in ((3.5, 5), (5, 9)):  # noqa: B007  A finished search is kept for a day.
+        engines.loaded.cache_clear()
+        with_script(body, image)
+        assert len((tmp_path / "calls").read_text()) == asked
 
 
 STAYING = """

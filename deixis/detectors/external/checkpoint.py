@@ -42,7 +42,12 @@ class Checkpoint(Detector):
 
     def __init__(self, name: str, folder: str, device: Device, settings: Detection, cache: Cache) -> None:
         self.name, self._device, self._settings, self._cache = name, device.name, settings, cache
+        self._chosen_device = device
         self._open(folder, device)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A copy on another machine loads the weights there."""
+        return load, (self.name, self._chosen_device, self._settings, self._cache), {"_of": model_identity(self.name)}
 
     def _open(self, folder: str, device: Device) -> None:
         self._processor: Any = AutoProcessor.from_pretrained(folder)

@@ -1,11 +1,16 @@
 """A detector in its own environment, run as a command that speaks GeoSelect's request files."""
 
 import json
+import os
 import tempfile
-from collections.abc import Sequence
-from datetime import date
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import supervision as sv
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -18,10 +23,12 @@ from deixis.errors import InputError, one_line
 from deixis.imagery.picture import Picture
 from deixis.imagery.rasters.write import png
 from deixis.models.cache import Cache
+from deixis.notices import Option
 from deixis.vocabulary.nouns import key
 
 PREFIX = "command:"
 _LARGEST_SIDE = 4096  # The command slices what it is given; a larger scene is given in parts.
+_KEPT_SECONDS = 24 * 3600
 
 
 class _Detection(BaseModel):
@@ -50,26 +57,64 @@ class Command(Detector):
         try:
             words = split_command(name.removeprefix(PREFIX))
         except ValueError as error:
-            raise InputError(f"Cannot read --detector {name}: {one_line(error)}. Close its quotes.") from error
+            raise InputError(
+                "Cannot read ", Option("detector", name), f": {one_line(error)}. Close its quotes."
+            ) from error
         if not words:
             raise InputError(f'Put a command after "{PREFIX}", as in "{PREFIX}python serve_detect.py".')
-        self._process = CommandProcess(words, settings.command_timeout)
+        self._words, self._process = words, CommandProcess(words, settings.command_timeout)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A copy on another machine starts a process of its own."""
+        return Command, (self.name, self._settings, self._cache)
 
     def detect(self, picture: Picture, labels: Sequence[str], effort: Effort) -> sv.Detections:
         """Ask the command. Its failure is an error, never an empty answer."""
         if max(picture.size_wh) <= _LARGEST_SIDE:
             return self._ask(picture, labels, effort)
+        overlap = self._settings.tile_overlap / 2
+        with self._searching(picture) as search:
+            find = partial(self._in_tile, search, labels, effort)
+            return detect_in_tiles(picture, find, _LARGEST_SIDE, overlap, "Detecting", overview=True)
 
-        def find(tile: Picture) -> sv.Detections:
-            # What lies behind a command can change unseen, so its tiles are kept only to resume that day's search.
-            identity = ("command", self.name, date.today(), self._settings, tile.digest, labels, effort)
-            return candidates.unpack(
-                self._cache.get(identity, lambda: candidates.pack(self._ask(tile, labels, effort)))
-            )
+    @contextmanager
+    def _searching(self, scene: Picture) -> Iterator[str]:
+        """The name under which a scene's tiles are cached.
 
-        return detect_in_tiles(
-            picture, find, _LARGEST_SIDE, self._settings.tile_overlap / 2, "Detecting", overview=True
+        What lies behind a command can change unseen, so they are kept for a day. That day does not run while a search
+        does, nor while one lies interrupted. So a search resumes whenever it is taken up again.
+        """
+        files = [
+            (word, (status := os.stat(word)).st_size, status.st_mtime_ns)
+            for word in self._words
+            if os.path.isfile(word)
+        ]
+        identity = ("command's scene", self.name, files, scene.digest)
+
+        def note(paused: float) -> None:
+            self._cache.put(identity, {"name": np.array(name), "until": np.array(until), "paused": np.array(paused)})
+
+        kept = self._cache.get(
+            identity, lambda: {"name": np.array(""), "until": np.array(0.0), "paused": np.array(0.0)}
         )
+        name, until, paused = str(kept["name"]), float(kept["until"]), float(kept["paused"])
+        if not paused and until < time.time():
+            name, until = uuid.uuid4().hex, time.time() + _KEPT_SECONDS
+        note(paused := paused or time.time())
+        yield name
+        until += time.time() - paused
+        note(0.0)
+
+    def _in_tile(self, search: str, labels: Sequence[str], effort: Effort, tile: Picture) -> sv.Detections:
+        identity = (
+            "command",
+            search,
+            self._settings.model_dump(exclude={"command_timeout"}),
+            tile.digest,
+            labels,
+            effort,
+        )
+        return candidates.unpack(self._cache.get(identity, lambda: candidates.pack(self._ask(tile, labels, effort))))
 
     def _ask(self, picture: Picture, labels: Sequence[str], effort: Effort) -> sv.Detections:
         settings = self._settings

@@ -1,4 +1,4 @@
-"""How work is placed on several nodes, against a stand-in for Ray. `test_runner.py` runs the real one on one node."""
+"""How work is placed on several nodes, against a stand-in for Ray. `test_real_ray.py` runs the real one on one node."""
 
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,7 +9,7 @@ from ray import exceptions
 import deixis
 from deixis import notices
 from deixis.agent.options import Setup
-from deixis.batch import cluster
+from deixis.batch.cluster.samples import distribute
 from deixis.batch.samples import Sample
 
 GROUPS = [[(number, Sample(str(number), Path(f"{number}.png"), "the ship"))] for number in range(4)]
@@ -33,12 +33,12 @@ class Cluster:
         node = scheduling_strategy.node_id
         self.started.append((node, num_cpus, scheduling_strategy.soft))
         actor = SimpleNamespace(
-            run=SimpleNamespace(remote=lambda _, group: (node, group[0][0])),
+            run=SimpleNamespace(remote=lambda _version, _job, group: (node, group[0][0])),
             has=SimpleNamespace(remote=lambda _: node.startswith("a")),
         )
         return SimpleNamespace(remote=lambda *_: actor)
 
-    def wait(self, calls):
+    def wait(self, calls, timeout):
         return calls[:1], calls[1:]
 
     def get(self, call, timeout=None):
@@ -52,17 +52,17 @@ class Cluster:
 
 def test_each_actor_is_pinned_to_its_node_and_a_lost_nodes_samples_go_to_another():
     ray = Cluster(dying="b")
-    assert sorted(cluster._distribute(ray, Setup.of(), None, GROUPS)) == [0, 1, 2, 3]
+    assert sorted(distribute(ray, Setup.of(), None, GROUPS)) == [0, 1, 2, 3]
     assert ray.started == [(node, cores, False) for node, cores in ray.cores.items()]
 
 
 def test_losing_every_node_is_an_error():
     with pytest.raises(deixis.ModelError, match="Every node"):
-        list(cluster._distribute(Cluster(dying="ab"), Setup.of(), None, GROUPS))
+        list(distribute(Cluster(dying="ab"), Setup.of(), None, GROUPS))
 
 
 def test_a_node_without_the_key_is_warned_of(monkeypatch, server):
     monkeypatch.setenv("DEIXIS_API_KEY", "not-a-real-key")
     with notices.collecting([]) as warnings:
-        list(cluster._distribute(Cluster(), Setup.of(base_url=server.url, vlm="big"), None, GROUPS))
+        list(distribute(Cluster(), Setup.of(base_url=server.url, vlm="big"), None, GROUPS))
     assert ["not on every Ray node" in warning for warning in warnings] == [True]
