@@ -28,7 +28,7 @@ from qgis.core import (
 )
 
 from . import command
-from .layers import Features, is_temporary, raster_arguments, saved_file, style
+from .layers import Features, edges_of, is_temporary, raster_arguments, saved_file, style
 
 COMMAND_SETTING = "DEIXIS_COMMAND"
 _ANY, _POLYGONS = QgsProcessing.SourceType.TypeVectorAnyGeometry, QgsProcessing.SourceType.TypeVectorPolygon
@@ -38,6 +38,8 @@ such as "how many buildings are within 50 m of the road?". The trace shows how t
 <b>Your own layers</b> are used exactly as they are. A phrase calls each by its name in the Layers panel, or by the \
 values in its label or class column.
 <b>Zones</b> are polygons, and each gets its own answer.
+<b>Columns</b> take the phrase's place, to ask several questions of each zone. Write one to a line, as \
+"pools=how many pools are there?".
 The first run downloads the models, which takes some minutes."""
 
 
@@ -61,11 +63,12 @@ class Segment(QgsProcessingAlgorithm):
         settings.setFlags(settings.flags() | QgsProcessingParameterDefinition.Flag.FlagAdvanced)
         for parameter in (
             QgsProcessingParameterRasterLayer("INPUT", "Raster layer"),
-            QgsProcessingParameterString("TEXT", "Phrase or question"),
+            QgsProcessingParameterString("TEXT", "Phrase or question", optional=True),
             QgsProcessingParameterExtent("EXTENT", "Extent", optional=True),
             QgsProcessingParameterFeatureSource("EXAMPLES", "Examples", [_ANY], optional=True),
             QgsProcessingParameterMultipleLayers("LAYERS", "Your own layers", _ANY, optional=True),
             QgsProcessingParameterFeatureSource("ZONES", "Zones", [_POLYGONS], optional=True),
+            QgsProcessingParameterString("COLUMNS", "Columns, as NAME=QUESTION", multiLine=True, optional=True),
             settings,
             QgsProcessingParameterFeatureSink("OUTPUT", "Objects", defaultValue=QgsProcessing.TEMPORARY_OUTPUT),
             QgsProcessingParameterFeatureSink("ZONE_ANSWERS", "Answers by zone", _POLYGONS, optional=True),
@@ -82,11 +85,16 @@ class Segment(QgsProcessingAlgorithm):
         """Take what is needed from the project's layers, which only QGIS's main thread may touch."""
         if (raster := self.parameterAsRasterLayer(parameters, "INPUT", context)) is None:
             raise QgsProcessingException(self.invalidRasterError(parameters, "INPUT"))
-        self._text = self.parameterAsString(parameters, "TEXT", context)
-        self._arguments = [*raster_arguments(raster), f"--text={self._text}"]
+        text = self.parameterAsString(parameters, "TEXT", context).strip()
+        columns = [line for line in self.parameterAsString(parameters, "COLUMNS", context).splitlines() if line.strip()]
+        if bool(text) == bool(columns):
+            raise QgsProcessingException("Give either a phrase or some columns, but not both.")
+        self._title = text or ", ".join(line.partition("=")[0].strip() for line in columns)
+        asked = [f"--column={line}" for line in columns] or [f"--text={text}"]
+        self._arguments = [*raster_arguments(raster), *asked]
         if not (extent := self.parameterAsExtent(parameters, "EXTENT", context, raster.crs())).isNull():
-            edges = extent.xMinimum(), extent.yMinimum(), extent.xMaximum(), extent.yMaximum()
-            self._arguments.append("--bbox=" + ",".join(f"{edge:.9f}" for edge in edges))
+            size = raster.width(), raster.height()
+            self._arguments.append(command.bbox_option(edges_of(extent), edges_of(raster.extent()), size))
         if settings := self.parameterAsFile(parameters, "SETTINGS", context):
             self._arguments.append(f"--config={settings}")
         self._vectors = [
@@ -105,6 +113,8 @@ class Segment(QgsProcessingAlgorithm):
         if (result := self._ask(folder, context, feedback)) is None:
             return {}
         answer = result["status"] if result["answer"] is None else str(result["answer"])
+        if result.get("reading"):
+            feedback.pushInfo(f"Read as: {result['reading']}")
         for warning in result["warnings"]:
             feedback.pushWarning(warning)
         outputs = {
@@ -116,8 +126,8 @@ class Segment(QgsProcessingAlgorithm):
             feedback.pushWarning(unplaced)
             outputs["WARNINGS"] = "\n".join([*result["warnings"], unplaced])
         for name, file, title in (
-            ("OUTPUT", folder / "objects.gpkg", self._text),
-            ("ZONE_ANSWERS", folder / "zones.gpkg", f"{self._text} (by zone)"),
+            ("OUTPUT", folder / "objects.gpkg", self._title),
+            ("ZONE_ANSWERS", folder / "zones.gpkg", f"{self._title} (by zone)"),
         ):
             if file.is_file() and (destination := self._copy(file, name, parameters, context)):
                 style(destination, file.with_suffix(".qml"), title, context)

@@ -50,6 +50,17 @@ def find(setting: str | None) -> str:
     raise Failed(f"{missing} {HOW_TO_INSTALL}")
 
 
+def bbox_option(extent: Sequence[float], whole: Sequence[float], size: Sequence[int]) -> str:
+    """The option for an extent on the map, of a raster of this size in pixels that spans `whole` there.
+
+    QGIS hangs a plain photograph below the origin, one unit to a pixel, where Deixis counts its rows downwards.
+    """
+    left, bottom, right, top = extent
+    is_plain = tuple(whole) == (0, -size[1], size[0], 0)
+    edges = (left, -top, right, -bottom) if is_plain else extent
+    return "--bbox=" + ",".join(f"{edge:.9f}" for edge in edges) + ",px" * is_plain
+
+
 def environment(inherited: Mapping[str, str]) -> dict[str, str]:
     """QGIS's variables, without those that would lead Deixis to QGIS's libraries."""
     kept = {name: value for name, value in inherited.items() if not _QGIS_VARIABLES.fullmatch(name)}

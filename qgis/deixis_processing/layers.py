@@ -38,6 +38,11 @@ def raster_arguments(layer: Any) -> list[str]:
     return arguments
 
 
+def edges_of(extent: Any) -> tuple[float, float, float, float]:
+    """A rectangle as xmin, ymin, xmax and ymax."""
+    return extent.xMinimum(), extent.yMinimum(), extent.xMaximum(), extent.yMaximum()
+
+
 @dataclass(frozen=True)
 class Features:
     """A vector layer as it stands in QGIS, with its filter and its unsaved edits. Any thread may read it.

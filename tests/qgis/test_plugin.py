@@ -11,6 +11,7 @@ from pathlib import Path
 import pyogrio
 import pytest
 import shapely
+from PIL import Image
 
 from tests.helpers import ROOT, SHIPS, load, port_picture, save_tiff
 
@@ -106,6 +107,24 @@ def test_layers_and_zones_are_passed_on(process, raster, tmp_path):
     wards = [each["properties"] for each in load("wards.geojson")["features"]]
     assert [(each["ward"], each["answer"]) for each in wards] == [("W", 1), ("E", 1)]
     assert found["TRACE"] == str(tmp_path / "trace" / "trace.html")
+
+
+def test_columns_take_the_place_of_the_phrase_and_a_folder_can_be_used_again(process, raster, tmp_path):
+    zones = save_layer("zones.geojson", [on_map([0, 0, 200, 200]), on_map([200, 0, 320, 200])], ward=["W", "E"])
+    for _ in range(2):
+        outputs(
+            process, f"INPUT={raster}", "COLUMNS=ships=how many ships?\n\nbridges=how many bridges?", f"ZONES={zones}",
+            f"OUTPUT={tmp_path}/all.geojson", f"ZONE_ANSWERS={tmp_path}/wards.geojson",
+        )  # fmt: skip
+    wards = [each["properties"] for each in load("wards.geojson")["features"]]
+    assert [sum(each[name] for each in wards) for name in ("ships", "bridges")] == [len(SHIPS), 1]
+
+
+def test_the_extent_of_a_plain_photograph_is_in_its_pixels(process, tmp_path):
+    Image.fromarray(port_picture()).save(photo := tmp_path / "port.png")
+    extent = "EXTENT=100,330,-150,10"
+    found = outputs(process, f"INPUT={photo}", "TEXT=the left ship", extent, f"OUTPUT={tmp_path}/s.gpkg")
+    assert [each["xyxy"] for each in load(Path(found["FOLDER"], "result.json"))["objects"]] == [list(SHIPS[1])]
 
 
 def test_failures_reach_the_user(process, raster, tmp_path):

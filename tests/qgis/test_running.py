@@ -24,6 +24,18 @@ def run(script, cancelled=lambda: False):
     ), told
 
 
+@pytest.mark.parametrize(
+    ("extent", "whole", "edges", "unit"),
+    [
+        ((10, -150, 90, 5), (0, -200, 320, 0), [10, -5, 90, 150], "px"),
+        ((10, -150, 90, -5), (0, -400, 640, 0), [10, -150, 90, -5], None),
+    ],
+)
+def test_only_a_plain_photographs_extent_is_sent_in_pixels(extent, whole, edges, unit):
+    parts = [*command.bbox_option(extent, whole, (320, 200)).removeprefix("--bbox=").split(","), None]
+    assert ([float(part) for part in parts[:4]], parts[4]) == (edges, unit)
+
+
 def test_it_clears_the_variables_of_qgis_and_relays_progress(monkeypatch):
     theirs = {"PROJ_LIB", "PROJ_DATA", "GDAL_DATA", "GDAL_DRIVER_PATH", "PYTHONHOME", "PYTHONPATH"}
     for name in (*theirs, "HF_HOME"):
