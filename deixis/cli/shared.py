@@ -17,6 +17,7 @@ from deixis.files import new_folder
 from deixis.program.load import load_program
 from deixis.program.tree import Program
 
+_KEYWORD = inspect.Parameter.KEYWORD_ONLY
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON on stdout, and all else on stderr.")]
 
 
@@ -61,33 +62,29 @@ def print_json(data: Any) -> None:
     print(json.dumps(data, indent=2))
 
 
-def _annotation(row: OptionRow) -> Any:
+def _parameter(row: OptionRow) -> inspect.Parameter:
     """Typer only gathers the text. The table checks it, as it does for every other way in."""
-    kind = bool if not row.offer.shown else list[str] | None if row.repeated else str | None
+    kind, default = (list[str] | None if row.repeated else str | None, None) if row.offer.shown else (bool, False)
     option = typer.Option(
         row.flag, help=row.help + " Repeatable." * row.repeated, metavar=row.offer.shown or None,
         rich_help_panel=row.offer.group, show_default=False,
     )  # fmt: skip
-    return Annotated[kind, option]
+    return inspect.Parameter(row.name, _KEYWORD, default=default, annotation=Annotated[kind, option])
 
 
 def with_shared(command: Callable[..., Any]) -> Callable[..., Any]:
     """Offer a command the table's options and `--json`, and hand them to it as its `shared`."""
-    common = {row.name: _annotation(row) for row in OPTIONS.values() if not row.offer.python_only} | {"as_json": AsJson}
+    common = [_parameter(row) for row in OPTIONS.values() if not row.offer.python_only]
+    common.append(inspect.Parameter("as_json", _KEYWORD, default=False, annotation=AsJson))
 
     @functools.wraps(command)
     def wrapper(**given: Any) -> Any:
-        options = {name: value for name in common if (value := given.pop(name)) not in (None, False, [])}
+        options = {each.name: value for each in common if (value := given.pop(each.name)) not in (None, False, [])}
         out, program, as_json = options.pop("out", None), options.pop("program", None), options.pop("as_json", False)
         return command(shared=Shared(None if out is None else Path(out), program, as_json, options), **given)
 
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    own = [each.replace(kind=keyword) for each in inspect.signature(command).parameters.values()]
-    added = [
-        inspect.Parameter(name, keyword, default=False if kind.__origin__ is bool else None, annotation=kind)
-        for name, kind in common.items()
-    ]
-    parameters = [each for each in own if each.name != "shared"] + added
+    own = inspect.signature(command).parameters.values()
+    parameters = [each.replace(kind=_KEYWORD) for each in own if each.name != "shared"] + common
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapper
