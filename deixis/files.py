@@ -61,36 +61,6 @@ def read_lines(path: Path, kind: type[Record]) -> Iterator[Record]:
             )
 
 
-def read_rows(path: Path, kind: type[Record], usual_header: str) -> Iterator[Record]:
-    """A spreadsheet's rows. The header is the first line that names each required column, and shows the separator."""
-    required = [name for name, field in kind.model_fields.items() if field.is_required()]
-    lines = io.StringIO(read_text(path)).readlines()
-    headers = (
-        (number, separator, names)
-        for number, line in enumerate(lines[:20])
-        for separator in ",;\t|"
-        if set(required) <= set(names := [name.strip(' "\n').lower() for name in line.split(separator)])
-    )
-    if (header := next(headers, None)) is None:
-        wanted = " and ".join(f'"{name}"' for name in required)
-        raise InputError(f"{path} has no header with {wanted}; start it with the line {usual_header}.")
-    start, separator, names = header
-    if repeated := [name for name in kind.model_fields if names.count(name) > 1]:
-        raise InputError(f'{path} has two columns called "{repeated[0]}"; rename one.')
-    reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True, strict=True)
-    try:
-        for row in reader:
-            where = f"{path}, line {start + 1 + reader.line_num}"
-            if any(cell.strip() for cell in row[len(names) :]):
-                raise InputError(
-                    f'{where} has more cells than the header; put quotes around text that holds "{separator}".'
-                )
-            if any(cell.strip() for cell in row) and [cell.strip().lower() for cell in row] != names:
-                yield validated(kind, dict(zip(names, row, strict=False)), where)
-    except csv.Error as error:
-        raise InputError(f"{path}, line {start + 1 + reader.line_num}: {error}. Close the quotes there.") from error
-
-
 def csv_table(rows: Iterable[Sequence[object]]) -> bytes:
     """A table as CSV. Text that a spreadsheet would run as a formula gets an apostrophe before it."""
 
