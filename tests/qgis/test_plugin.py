@@ -124,7 +124,8 @@ def test_the_extent_of_a_plain_photograph_is_in_its_pixels(process, tmp_path):
     Image.fromarray(port_picture()).save(photo := tmp_path / "port.png")
     extent = "EXTENT=100,330,-150,10"
     found = outputs(process, f"INPUT={photo}", "TEXT=the left ship", extent, f"OUTPUT={tmp_path}/s.gpkg")
-    assert [each["xyxy"] for each in load(Path(found["FOLDER"], "result.json"))["objects"]] == [list(SHIPS[1])]
+    (ship,) = load(Path(found["FOLDER"], "result.json"))["objects"]
+    assert ship["xyxy"] == [*SHIPS[1][:3], 150]  # The extent ends at that row.
 
 
 def test_failures_reach_the_user(process, raster, tmp_path):
