@@ -7,20 +7,31 @@ import numpy as np
 import shapely
 
 from deixis.files import csv_table
-from deixis.imagery.areas import ZoneAnswer
+from deixis.imagery.areas import ANSWER, Asked, ZoneAnswer
 from deixis.imagery.picture import Georeference
 from deixis.imagery.vectors import write as vectors
 from deixis.imagery.vectors.qgis_style import answer_style
 
 
+def answer_columns(asked: Sequence[Asked]) -> list[str]:
+    """The columns that Deixis adds to the user's own: each answer with its unit, the confidence and the share seen."""
+    pairs = ((each.name, "unit" if each.name == ANSWER else f"{each.name}_unit") for each in asked)
+    return [*(name for pair in pairs for name in pair), "confidence", "share_seen"]
+
+
 def _columns(answers: Sequence[ZoneAnswer]) -> dict[str, list[Any]]:
-    own = vectors.own_columns([each.zone.columns for each in answers], ("answer", "unit"))
-    numbered = own or {"zone": list(range(1, len(answers) + 1))}
-    return numbered | {"answer": [each.answer for each in answers], "unit": [each.unit for each in answers]}
+    asked = answers[0].asked if answers else (Asked(ANSWER, None),)
+    ours: list[list[Any]] = []
+    for place, column in enumerate(asked):
+        ours += [[each.answers[place] for each in answers], [column.unit] * len(answers)]
+    ours += [[each.confidence for each in answers], [each.seen for each in answers]]
+    own = vectors.own_columns([each.zone.columns for each in answers], names := answer_columns(asked))
+    numbered = own or vectors.own_columns([{"zone": number} for number in range(1, len(answers) + 1)], names)
+    return numbered | dict(zip(names, ours, strict=True))
 
 
 def rows(answers: Sequence[ZoneAnswer]) -> list[dict[str, Any]]:
-    """A row for each zone, with its own columns, `answer` and `unit`."""
+    """A row for each zone, with its own columns and then `answer_columns`."""
     columns = _columns(answers)
     return [dict(zip(columns, map(vectors.plain, row), strict=True)) for row in zip(*columns.values(), strict=True)]
 
@@ -32,5 +43,6 @@ def files(answers: Sequence[ZoneAnswer], place: Georeference | None) -> dict[str
     if place:
         shapes = shapely.transform(np.array([each.zone.shape for each in answers], object), place.on_map)
         written["zones.gpkg"] = vectors.geopackage("zones", shapes, columns, place.crs)
-        written["zones.qml"] = answer_style(columns["answer"])
+        name = answers[0].asked[0].name if answers else ANSWER
+        written["zones.qml"] = answer_style(columns[name])
     return written

@@ -19,7 +19,7 @@ from deixis.selection.ranks import expected_best, in_row, rank_chance, spine_dis
 from deixis.selection.relations import across_field, between_field, in_line, owners_of, relation_field, size_relation
 from deixis.selection.scene import Scene
 from deixis.selection.shape_relations import between_by_shape, offsets, parted_by, relation_by_shape
-from deixis.selection.tally import tally_field
+from deixis.selection.tally import ranked_by_value, tally_field
 
 ANCHORS = 24  # Past this many, a candidate meets only its nearest anchors and the largest.
 _BETWEEN_ANCHORS = 8
@@ -156,10 +156,14 @@ class Executor:
             case tree.Or():
                 one, other = self.run(node.of, real, strict), self.run(node.other, real, strict)
                 return Value(np.maximum(one.member, other.member), np.maximum(one.score, other.score))
-            case tree.Within() | tree.Beyond() | tree.Sized():
+            case tree.Top() | tree.Ranked():
+                value = self.run(node.of, real, strict=True)
+                holds = ranked_by_value(node, self.scene.measured[node], value.member)
+                return Value(value.member * holds, value.score * holds)
+            case tree.Within() | tree.Beyond() | tree.Sized() | tree.Where() | tree.Lying():
                 value, holds = self.run(node.of, real, strict), self.scene.measured[node]
                 return Value(value.member * holds, value.score * holds)
-            case tree.Clip() | tree.Part():
+            case tree.Clip() | tree.Part() | tree.Cut():
                 pieces = real * self.scene.measured[node]
                 return Value(pieces, pieces * self._prominence)
             case tree.Not():

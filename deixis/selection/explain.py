@@ -78,14 +78,14 @@ class _Explainer:
     def _population(self, node: Node) -> Mask:
         if isinstance(node, tree.Select):
             return self._scene.named[node.noun] > 0
-        if isinstance(node, tree.Clip | tree.Part):
+        if isinstance(node, tree.Cutting):
             return self._scene.measured[node] > 0
         return self._population(node.of) | (isinstance(node, tree.Or) and self._population(node.other))
 
     def _account(self, node: Node, strict: bool, inner: bool, of: Account | None) -> Account:
         among, value = np.flatnonzero(self._population(node)), self._run(node, strict)
         given = value
-        if not isinstance(node, tree.Select | tree.Clip | tree.Part | tree.Or):
+        if not isinstance(node, tree.Select | tree.Cutting | tree.Or):
             given = self._run(node.of, inner)
         member, score = value.member[0, among], value.score[0, among]
         fit, holds = score / np.maximum(given.score[0, among], 1e-300), member >= 0.5
@@ -124,7 +124,7 @@ def _by_quantity(node: Node, quantity: Quantity | None, holds: Mask) -> Floats:
     """What orders candidates that fit alike: those kept by their quantity, and the rest by how nearly they were."""
     if quantity is None:
         return np.zeros(len(holds))
-    falling = isinstance(node, tree.Beyond | tree.Select | tree.Clip | tree.Part)
+    falling = isinstance(node, tree.Beyond | tree.Select | tree.Cutting)
     falling |= isinstance(node, tree.Sized | tree.Tally) and node.bound in ("over", "at_least", "most")
     values = quantity.values * (-1 if falling else 1)
     if not len(kept := values[holds & np.isfinite(values)]):

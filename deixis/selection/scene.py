@@ -30,6 +30,7 @@ class Scene:
         named: For each noun, how well it names each candidate's label.
         north: The directions of north and east in the picture.
         measured: For each metric operator, 1 for the candidates that it holds of.
+        valued: For each operator that goes by a value, that of each candidate: a number, or a cell of the user's.
         filled: 1 for each candidate whose outline is final; else NaN. Unless it has a score, it is surely real.
         outlined: Each candidate's area, length and width in pixels, where it has been outlined; else NaN.
         chances: The chance that each candidate is real, where its detector says so; else NaN.
@@ -48,6 +49,7 @@ class Scene:
     looks: Looks | None = None
     north: Compass = UPRIGHT
     measured: Mapping[object, Floats] = field(default_factory=dict)
+    valued: Mapping[object, Any] = field(default_factory=dict)
     filled: Floats | None = None
     outlined: Floats | None = None
     chances: Floats | None = None
@@ -134,6 +136,7 @@ class Scene:
             labels=tuple(self.labels[index] for index in indices.tolist()), outlined=some(self.outlined),
             named={noun: some(fits) for noun, fits in self.named.items()}, chances=None,
             measured={node: some(holds) for node, holds in self.measured.items()}, fixed_chances=some(self.presence),
+            valued={node: some(values) for node, values in self.valued.items()},
             shapes=self.shapes and self.shapes.only(indices),
         )  # fmt: skip
 

@@ -1,9 +1,6 @@
-"""Ground geometry: areas, lengths, distances, buffers and parts of the frame.
+"""Ground geometry of single objects and of masks: sizes, reaches, buffers and parts of the frame."""
 
-Masks are measured on their pixels. As soon as one of the objects has an exact shape, all are measured as polygons.
-"""
-
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -17,59 +14,21 @@ from deixis.arrays import Floats, Ints, Mask
 from deixis.errors import InputError
 from deixis.geometry import sides
 from deixis.imagery.ground import Ground
-from deixis.imagery.patch import Patch, by_blocks
+from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.imagery.rasters.levels import MAX_PIXELS
-from deixis.imagery.shape import as_patches, cut_patches, geometries_of
-from deixis.imagery.tiles import blocks
+from deixis.imagery.shape import cut_patches, geometries_of, whole_of
 from deixis.imagery.tracing import straightened
-from deixis.program.tree import BOUND_TESTS
+from deixis.notices import Option
 from deixis.selection.fields import heading
+from deixis.tools.overlay.pieces import subdivided, united
 from deixis.tools.segment import MARGIN
 
 _EXACT = 1 + 1e-9  # So that exactly 100 m is within 100 m, whatever the rounding.
 _BLOCK = 2048
-_FEW_ANCHORS = 1000
+_ARC_STEPS = 32  # The straight edges that stand for a quarter of a circle.
 _NUDGE = 1e-7
 _CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [-0.5, 0.5], [0.5, 0.5]])
-
-
-def _any_exact(patches: Iterable[Patch]) -> bool:
-    return any(patch.geometry is not None for patch in patches)
-
-
-def total_area(patches: Sequence[Patch], picture: Picture, ground: Ground) -> float:
-    """The area that any of them covers."""
-    if not _any_exact(patches):
-        return sum((ground.area(block) for block in by_blocks(patches, picture.size_wh)), 0.0)
-    shapes = geometries_of(patches)
-    one, other = shapely.STRtree(shapes).query(shapes, "intersects")
-    joined = np.isin(np.arange(len(shapes)), one[one != other])
-    parts = np.append(shapes[~joined], shapely.disjoint_subset_union_all(shapes[joined]))
-    return float(shapely.area(ground.flat(parts)).sum())
-
-
-def known_area(
-    picture: Picture, ground: Ground, region: Any = None, coverage: Mask | None = None, *, exact: bool = False
-) -> float:
-    """The area that holds data, in the whole picture or in a polygon.
-
-    Args:
-        coverage: Only where this is true.
-        exact: Go by the polygon itself, and not by the pixels whose centres it holds.
-    """
-    if region is not None and region.is_empty:
-        return 0.0
-    whole = as_patches([shapely.box(*picture.frame) if region is None else region], picture.size_wh)[0]
-    total = unknown = 0.0
-    for block in blocks((whole.width, whole.height), _BLOCK):
-        window = block + np.array([whole.x, whole.y] * 2)
-        here, known = Patch(int(window[0]), int(window[1]), whole.within(window)), picture.valid_in(window)
-        if coverage is not None:
-            known = coverage[here.slices] if known is None else known & coverage[here.slices]
-        total += ground.area(here)
-        unknown += 0.0 if known is None else ground.area(Patch(here.x, here.y, here.mask & ~known))
-    return (ground.area(whole) if exact and unknown < total else total) - unknown
 
 
 def region_of(place: str, picture: Picture) -> Any:
@@ -100,27 +59,32 @@ def _rim(patch: Patch) -> Floats:
     return np.concatenate(found)
 
 
-def _corners(patches: Sequence[Patch]) -> Floats:
-    return np.unique(np.concatenate([(_rim(patch)[:, None] + _CORNERS).reshape(-1, 2) for patch in patches]), axis=0)
+def of_shapes(shapes: Any, dimension: str) -> Floats:
+    """One dimension of each of some exact shapes, in their own units. A line has its length along it."""
+    solid = shapely.area(shapes) > 0
+    if dimension in ("area", "perimeter"):
+        return np.asarray(shapely.area(shapes) if dimension == "area" else shapely.length(shapes) * solid)
+    found = shapely.length(shapes) * (dimension == "length")
+    rings = shapely.get_exterior_ring(shapely.oriented_envelope(shapes[solid]))
+    corners = [shapely.get_point(rings, number) for number in range(3)]
+    edges = np.nan_to_num([shapely.distance(corners[1], corner) for corner in corners[::2]])
+    found[solid] = edges.max(axis=0) if dimension == "length" else edges.min(axis=0)
+    return np.asarray(found)
 
 
 def _rectangle(patch: Patch, ground: Ground) -> tuple[float, float]:
-    """The longer and the shorter side of the tightest rectangle, at any rotation. A line has its length along it."""
-    if patch.geometry is None:
-        points = (_rim(patch)[:, None] + _CORNERS - [patch.x, patch.y]).reshape(-1, 2) * ground.steps(patch.xyxy)
-    elif not (flat := ground.flat(patch.geometry)).area:
-        return float(flat.length), 0.0
-    else:
-        points = shapely.get_coordinates(flat) - flat.bounds[:2]
+    """The longer and the shorter side of the tightest rectangle, at any rotation."""
+    if patch.geometry is not None:
+        flat = np.array([ground.flat(whole_of(patch))])
+        return float(of_shapes(flat, "length")[0]), float(of_shapes(flat, "width")[0])
+    points = (_rim(patch)[:, None] + _CORNERS - [patch.x, patch.y]).reshape(-1, 2) * ground.steps(patch.xyxy)
     short, long = sorted(cv2.minAreaRect(points.astype(np.float32))[1])
     return float(long), float(short)
 
 
-def extents(patch: Patch) -> tuple[float, float, float]:
-    """An object's area, length and width, in pixels. Each is above zero, so that sizes can be divided."""
-    pixels = Ground(np.eye(2))
-    long, short = _rectangle(patch, pixels)
-    return max(pixels.area(patch) or long * 1e-6, 1e-9), long, short
+def area(patch: Patch, ground: Ground) -> float:
+    """Square metres, of the whole shape where the picture's edge cuts it."""
+    return ground.area(patch) if patch.whole is None else float(ground.flat(patch.whole).area)
 
 
 def length(patch: Patch, ground: Ground) -> float:
@@ -135,12 +99,12 @@ def width(patch: Patch, ground: Ground) -> float:
 
 def perimeter(patch: Patch, ground: Ground) -> float:
     """The length of an object's edges, holes included. Pixel steps are straightened, or a slant would count double."""
-    shape = patch.geometry if patch.geometry is not None else straightened(geometries_of([patch]))[0]
+    shape = whole_of(patch) if patch.geometry is not None else straightened(geometries_of([patch]))[0]
     return float(ground.flat(shape).length) if shape.area else 0.0
 
 
 DIMENSIONS: dict[str, Callable[[Patch, Ground], float]] = {
-    "area": lambda patch, ground: ground.area(patch),
+    "area": area,
     "perimeter": perimeter,
     "length": length,
     "width": width,
@@ -158,26 +122,14 @@ def near_pairs(boxes: Floats, anchors: Floats, metres: float, ground: Ground) ->
     return next(near), next(near)
 
 
-def within_reach(
-    patches: Mapping[int, Patch],
-    anchors: Mapping[int, Patch],
-    metres: float,
-    ground: Ground,
-    beyond: Sequence[Any] = (),
-) -> set[int]:
-    """The ids of those that come within reach of an anchor other than themselves, or of a shape `beyond` the frame."""
+def generous(metres: float) -> float:
+    """A reach with room for rounding, so that exactly 100 m is within 100 m."""
+    return metres * _EXACT + 1e-6
+
+
+def within_reach(patches: Mapping[int, Patch], anchors: Mapping[int, Patch], metres: float, ground: Ground) -> set[int]:
+    """The ids of the masks that come within reach of an anchor other than themselves, from pixel centre to centre."""
     ids, others = list(patches), list(anchors)
-    if ids and (beyond or _any_exact([*patches.values(), *anchors.values()])):
-        flat = ground.flat(geometries_of(list(patches.values())))
-        flat_anchors = ground.flat(np.array([*geometries_of(list(anchors.values())), *beyond], object))
-        reach = metres * _EXACT + 1e-6
-        if len(flat_anchors) <= _FEW_ANCHORS:
-            other, one = shapely.STRtree(flat).query(flat_anchors, "dwithin", reach)
-        else:  # Listing every pair could take the square of their number.
-            index = shapely.STRtree(flat_anchors)
-            one, other = np.hstack([index.query_nearest(flat, reach, exclusive=each) for each in (True, False)])
-        ours = np.array(ids)[one]
-        return set(ours[ours != np.array([*others, *[-1] * len(beyond)], int)[other]].tolist())
     boxes, theirs = (np.reshape([each.xyxy for each in some.values()], (-1, 4)) for some in (patches, anchors))
     index, reached = shapely.STRtree(shapely.box(*theirs.T)), set()
     rims = cache(lambda id: KDTree(ground.metres(_rim(anchors[id]))))
@@ -185,32 +137,31 @@ def within_reach(
         near = [others[number] for number in index.query(shape, "dwithin", metres / ground.least_step)]
         points = ground.metres(_rim(patches[id])) if near else None
         for other in (other for other in near if other != id):
-            apart = rims(other).query(points, distance_upper_bound=metres * _EXACT + 1e-6)[0]
+            apart = rims(other).query(points, distance_upper_bound=generous(metres))[0]
             if apart.min() <= metres * _EXACT or patches[id].shared(anchors[other]):
                 reached.add(id)
                 break
     return reached
 
 
-def distance(patches: Sequence[Patch], anchors: Sequence[Patch], ground: Ground) -> float:
-    """The shortest way from the edge of one set to the edge of the other; 0 if they touch."""
-    if _any_exact([*patches, *anchors]):
-        flat, flat_anchors = (ground.flat(geometries_of(some)) for some in (patches, anchors))
-        return float(shapely.STRtree(flat).query_nearest(flat_anchors, return_distance=True)[1].min())
-    ours, theirs = (shapely.box(*np.array([patch.xyxy for patch in some]).T) for some in (patches, anchors))
-    if any(patches[one].shared(anchors[other]) for one, other in shapely.STRtree(theirs).query(ours).T):
-        return 0.0
-    return float(KDTree(ground.metres(_corners(anchors))).query(ground.metres(_corners(patches)))[0].min())
+def buffers(shapes: Any, metres: float, picture: Picture, ground: Ground) -> Any:
+    """All that lies within reach of each shape, in pixels. The scale is that in the middle of the picture."""
+    corner = shapely.points(np.divide(picture.size_wh, 2) + np.array([[0.0, 0], [1, 0], [0, 1]]))
+    steps = (ends := shapely.get_coordinates(ground.flat(corner)))[1:] - ends[0]
+    pieces, whose = subdivided(shapely.transform(shapes, lambda points: points @ steps))
+    reached = united(shapely.buffer(pieces, metres, quad_segs=_ARC_STEPS), whose, len(shapes))
+    return shapely.transform(reached, lambda points: points @ np.linalg.inv(steps))
+
+
+def reach_of(shapes: Any, metres: float, picture: Picture, ground: Ground) -> Any:
+    """All that lies within reach of any of some shapes, as polygons that do not overlap."""
+    return shapely.get_parts(shapely.union_all(buffers(shapes, metres, picture, ground)))
 
 
 def buffered(
-    patches: Sequence[Patch], anchors: Sequence[Patch], metres: float, picture: Picture, ground: Ground, *, keep: bool,
-    beyond: Sequence[Any] = (),
-) -> list[Patch | None]:  # fmt: skip
-    """The part of each that is within reach of an anchor, or with `keep` off, the part that is not."""
-    if beyond or _any_exact([*patches, *anchors]):
-        reached = ground.buffered([*geometries_of(anchors), *beyond], metres, picture.frame)
-        return cut_patches(patches, reached & shapely.box(*picture.frame), picture.size_wh, keep=keep)
+    patches: Sequence[Patch], anchors: Sequence[Patch], metres: float, picture: Picture, ground: Ground, *, keep: bool
+) -> list[Patch | None]:
+    """The pixels of each mask that are within reach of an anchor's, or with `keep` off, those that are not."""
     index = shapely.STRtree(shapely.box(*np.reshape([anchor.xyxy for anchor in anchors], (-1, 4)).T))
     halo = int(min(metres / ground.least_step + 1, max(picture.size_wh)))
     side = max(_BLOCK, 2 * halo)
@@ -220,7 +171,8 @@ def buffered(
         block = np.minimum([x, y, x + side, y + side], picture.size_wh * 2)
         window = (block + np.array([-halo, -halo, halo, halo])).clip(0, picture.size_wh * 2)
         if np.prod(window[2:] - window[:2]) > MAX_PIXELS:
-            raise InputError(f"A buffer of {metres:g} m spans too much of this scene; shorten it, or use --bbox.")
+            advice = "shorten it, or choose a part with ", Option("bbox"), "."
+            raise InputError(f"A buffer of {metres:g} m spans too much of this scene; ", *advice)
         free = np.ones(tuple(window[2:] - window[:2])[::-1], bool)
         for number in index.query(shapely.box(*window)):
             for band in anchors[number].bands(int(window[1]), int(window[3])):
@@ -241,11 +193,6 @@ def buffered(
     return [patch.where(wanted).trimmed() for patch in patches]
 
 
-def steadied(value: float) -> float:
-    """A measure without the rounding error in its last digits, so that it can be compared."""
-    return float(f"{value:.10g}")
-
-
-def passes(value: float, bound: str, number: float) -> bool:
-    """Whether a measure passes a bound, such as "at_least"."""
-    return bool(BOUND_TESTS[bound](steadied(value), number))
+def steadied(values: Floats) -> Floats:
+    """Measures without the rounding error in their last digits, so that they can be compared."""
+    return np.array([float(f"{value:.10g}") for value in values.tolist()])

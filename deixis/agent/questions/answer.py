@@ -1,60 +1,99 @@
 """Answers a question, and records its working. Zero is an answer like any other."""
 
+from typing import Any
+
 import numpy as np
-import shapely
 from scipy.special import ndtr
 
 from deixis.agent.confidence import DOUBTFUL, in_doubt
 from deixis.agent.plan import Outcome
-from deixis.agent.questions import zones
-from deixis.agent.questions.measuring import Measuring, Value
-from deixis.agent.questions.scopes import Whole
+from deixis.agent.questions import table
+from deixis.agent.questions.whole import Groups, WholePicture
 from deixis.agent.session import Session
-from deixis.imagery.areas import ZoneAnswer
-from deixis.imagery.shape import geometries_of
+from deixis.agent.values.amounts import Answers, Measuring
+from deixis.agent.values.evaluation import name_of, numbers, work_out
+from deixis.agent.values.scopes import Held
+from deixis.agent.values.things import objects
+from deixis.arrays import Floats, Ints
+from deixis.imagery.areas import Zone, ZoneAnswer
 from deixis.notices import warn
-from deixis.program import tree
+from deixis.program import cells, tree, units
+from deixis.program.short_forms import in_full
 from deixis.program.text import show
 from deixis.program.tree import Node, Question
-from deixis.selection.relations import relation_field
+from deixis.tools.overlay.pieces import united
 from deixis.trace import steps
 
 _COUNT_SLACK = 0.1  # A large count is taken as right if it is within this share.
+_MOST_ROWS = 2000  # The trace lists the values of this many objects.
 
 
 def answer_question(session: Session, question: Question) -> Outcome:
     """The answer, with what was counted or measured as the chosen objects."""
     work = _Work(session)
-    found = work.value(question)
-    reason = "" if found.chosen and found.value is not None else work.lacking(found)
+    found = work.answers(question)
+    answer, chosen = _stored(found), _in_pool(found)
+    reason = "" if chosen and answer is not None else work.lacking(found)
     session.recorder.add(steps.Ladder(rung="program", answered=True, reason=reason))
-    confidence = session.confidence(work.stability(), found.chosen) if found.value is not None else 0.0
-    outcome = Outcome("program", tuple(dict.fromkeys(found.chosen)), confidence, reason, found.rounded, found.unit)
-    return outcome if work.answers is None else zones.zoned(outcome, work.answers)
+    confidence = session.confidence(work.stability(), chosen) if answer is not None else 0.0
+    outcome = Outcome("program", tuple(chosen), confidence, reason, answer, found.unit)
+    return outcome if work.rows is None else table.zoned(outcome, work.rows)
+
+
+def _stored(found: Answers) -> int | float | str | None:
+    (cell,) = found.cells()
+    return cell if cell is None or type(cell) in (int, float) else cells.as_text(cell)
+
+
+def _in_pool(found: Answers) -> list[int]:
+    return list(dict.fromkeys(found.chosen[found.chosen >= 0].tolist()))
+
+
+def _asked_in_it(value: tree.ValueOperator) -> Question | None:
+    """The question that a value asks of the ground that its object covers, if it is such a value."""
+    match value:
+        case tree.InIt(metres=None):
+            return value.amount
+        case tree.NumberOf(link="inside" | "belongs"):
+            return tree.CountOf(of=value.anchor)
+        case tree.Covered(side="inside", measure="area" | "share"):
+            return tree.Area(of=value.anchor, unit="m2") if value.measure == "area" else tree.Share(of=value.anchor)
+    return None
 
 
 class _Work(Measuring):
     """The question on the whole picture, with a step for each part of it.
 
     Attributes:
-        answers: The answer for each anchor, if the question is about each of them.
+        rows: The answer for each object or group, if the question is about each of them.
     """
 
     def __init__(self, session: Session) -> None:
-        self._whole = Whole(session)
-        super().__init__(session, self._whole, self._whole.anywhere)
+        self._session, self._whole = session, WholePicture(session)
+        super().__init__(session.scenes, self._whole)
         self._count_chances: list[float] = []
-        self.answers: list[ZoneAnswer] | None = None
+        self.rows: list[ZoneAnswer] | None = None
 
-    def value(self, node: Question) -> Value:
-        found = self._each(node) if isinstance(node, tree.CountEach | tree.Each) else super().value(node)
+    def answers(self, node: Question) -> Answers:
+        full = in_full(node)
+        if isinstance(full, tree.Summarise | tree.Grouped):
+            self._session.find_nouns(full)
+            for anchor in _anchors_in(full.value):  # The trace then shows them, and the confidence heeds them.
+                self._whole.anchors(anchor)
+        if isinstance(full, tree.Grouped):
+            found = self._grouped(full)
+        else:
+            listed = isinstance(full, tree.Summarise) and full.summary == "each"
+            found = self._listed(full) if listed else super().answers(full)  # type: ignore[arg-type]
         step = steps.Measurement(
-            program=show(node), value=found.rounded, unit=found.unit, working=found.working, chosen=found.chosen
+            program=show(node), value=_stored(found), unit=found.unit, working=found.working, chosen=_in_pool(found)
         )
-        self._session.record_measurement(node, step)
+        if isinstance(full, tree.Summarise) and found.each is not None and self._session.recorder.pictured:
+            step.standings = _standings(full.value.called(name_of), found.unit, *found.each)
+        self._session.record_measurement(full, step)
         return found
 
-    def lacking(self, found: Value) -> str:
+    def lacking(self, found: Answers) -> str:
         """Why there is no object or no value."""
         if not self._whole.runs:
             return found.working
@@ -71,9 +110,9 @@ class _Work(Measuring):
             chances.append(choice.stability if choice.chosen else 1.0 if sure else 0.5)
         return min(chances, default=1.0)
 
-    def count(self, ids: list[int]) -> int:
+    def counts(self, held: Held) -> Floats:
         """A count is right only if few of the doubtful candidates go the other way."""
-        ranking = dict(self._whole.runs[-1][1].ranking)
+        ids, ranking = held.things.ids.tolist(), dict(self._whole.runs[-1][1].ranking)
         chances = np.array(list(ranking.values()))
         if doubtful := len(in_doubt(ranking, self._session.pool)):
             low, high = np.sum(chances >= 0.5 + DOUBTFUL), np.sum(chances > 0.5 - DOUBTFUL)
@@ -82,49 +121,67 @@ class _Work(Measuring):
             edges = (len(ids) + np.array([-slack, slack]) - chances.sum()) / deviation
             self._count_chances.append(float(np.diff(ndtr(edges))[0]))
         self._report_uncounted(self._whole.runs[-1][0], ids)
-        return len(ids)
+        return super().counts(held)
 
     def _report_uncounted(self, node: Node, ids: list[int]) -> None:
         """Warn if a plain count of the user's boxes is lower than their number."""
         session = self._session
-        if not isinstance(node, tree.Select) or self._whole.region is not None or session.pool.fixed_chances:
+        if not isinstance(node, tree.Select) or self._whole.bounded or session.pool.fixed_chances:
             return
         given = session.finder.named(node.noun) if session.finder.routes[node.noun].detector.traits.complete else []
         if (left_out := len(given) - len(ids)) > 0:
             warn(f"The count leaves out {left_out:,} of your boxes, for a low score or for repeating another box.")
 
-    def _each(self, node: tree.CountEach | tree.Each) -> Value:
-        """The values are listed in the order of the answer's objects, which are the anchors, from left to right."""
-        session = self._session
-        anchors = sorted(self._whole.members(node.anchor, cut=False).ids)
-        places, outlines = zones.zones_of(session, anchors), (session.pool[id].outline for id in anchors)
-        given = all(patch and patch.geometry is not None and patch.geometry.area for patch in outlines)
-        if isinstance(node, tree.Each) or (given and node.relation in ("inside", "belongs")):
-            question = node.of if isinstance(node, tree.Each) else tree.CountOf(of=node.of)
-            self.value(question)  # The trace then shows the objects, and the confidence heeds them.
-            self.answers = zones.answer_in_each(session, question, places)
-        else:
-            counts = self._counts_by_fit(node, anchors)
-            self.answers = [ZoneAnswer(zone, count, "count") for zone, count in zip(places, counts, strict=True)]
-        by_id, order = dict(zip(anchors, self.answers, strict=True)), session.pool.left_to_right(anchors)
-        values = (by_id[id].answer for id in order)
-        listed = ", ".join(
-            f"{value:.6g}" if isinstance(value, float) else "none" if value is None else str(value) for value in values
+    def _listed(self, node: tree.Summarise) -> Answers:
+        """The user's features keep the order of their file, and other objects go from left to right."""
+        session, things = self._session, self._whole.held(node.of, cut=False).things
+        things = things.some(things.ids >= 0)
+        own_order = all(row is not None for row in things.rows)
+        things = things.some(np.argsort(things.ids) if own_order else np.lexsort(things.bounds.T[::-1]))
+        found, unit = work_out(node.value, things, self._site), tree.unit_of(node)
+        if (factor := units.factor(node.value.unit, unit) or 1.0) != 1:
+            found = numbers(node.value, found) * factor
+        each = Answers(found, unit, things.ids)
+        answers, labels = each.cells(), [session.pool[id].label for id in things.ids.tolist()]
+        zones = [
+            Zone(shape, row or {"id": number, "label": label})
+            for number, (shape, row, label) in enumerate(zip(things.shapes, things.rows, labels, strict=True), 1)
+        ]
+        question = _asked_in_it(node.value)
+        measured = next((choice.chosen for run, choice in self._whole.runs if question and run == question.of), ())
+        about = node if self._site.in_image(node.of) else node.value
+        self.rows = table.rows_of(session, zones, answers, unit, about, question, measured)
+        if all(answer is None for answer in answers):
+            reason = f"they have no {node.value.called(name_of)}" if answers else "there is nothing to measure"
+            return Answers(objects([None]), None, things.ids, reason)
+        text = answers[0] if len(answers) == 1 else table.as_list(table.names_of(list(things.rows), labels), answers)
+        return Answers(
+            objects([text]), unit, things.ids, f"for {len(things):,} {name_of(node.of)}", (things.ids, each.numbers)
         )
-        return Value(listed or None, self.answers[0].unit if anchors else "count", order, "from left to right")
 
-    def _counts_by_fit(self, node: tree.CountEach, anchors: list[int]) -> list[int]:
-        """Each object is counted once, with the anchor that it fits best."""
-        session, related = self._session, tree.Relate(of=node.of, relation=node.relation, anchor=node.anchor)
-        members = self._whole.members(related, cut=False).ids
-        if not members or not anchors:
-            return [0] * len(anchors)
-        if all(session.pool[id].traits.final_outlines for id in anchors):
-            ours, theirs = (geometries_of(session.segment(ids)) for ids in (members, anchors))
-            best = shapely.STRtree(theirs).query_nearest(ours, all_matches=False)[1]
-        else:
-            scene, theirs = session.scene(related), session.pool.boxes(anchors)
-            best = [
-                relation_field(scene, node.relation, box, theirs).fit.argmax() for box in session.pool.boxes(members)
-            ]
-        return [int(count) for count in np.bincount(best, minlength=len(anchors))]
+    def _grouped(self, node: tree.Grouped) -> Answers:
+        groups, name = Groups(self._session, self._whole, node), node.value.called(name_of)
+        found, members = Measuring(self._site, groups).answers(node.of), groups.members
+        shapes = united(members.things.shapes, members.zones, groups.count)
+        zones = [Zone(shape, {name: key}) for shape, key in zip(shapes, groups.keys, strict=True)]
+        self.rows = table.rows_of(self._session, zones, found.cells(), found.unit, node)
+        text = table.as_list(
+            [f"no {name}" if key is None else cells.as_text(key) for key in groups.keys], found.cells()
+        )
+        return Answers(objects([text]), found.unit, members.things.ids, f"by {name}")
+
+
+def _anchors_in(value: tree.Operator) -> list[Node]:
+    """The sets that a value speaks of."""
+    found: list[Any] = []
+    for _, part in value:
+        if isinstance(part, tree.Operator):
+            found += [part] if isinstance(part, tree.Sets) else _anchors_in(part)
+    return found
+
+
+def _standings(name: str, unit: str | None, ids: Ints, values: Floats) -> steps.Standings:
+    known = np.flatnonzero(~np.isnan(values) & (ids >= 0))
+    order = known[np.argsort(-values[known], kind="stable")][:_MOST_ROWS].tolist()
+    rows = [steps.Row(id=int(ids[at]), rank=rank, value=float(f"{values[at]:.8g}")) for rank, at in enumerate(order, 1)]
+    return steps.Standings(quantity=name, unit=unit, rows=rows, unlisted=len(known) - len(rows))

@@ -16,5 +16,5 @@ def catalogue_of(files: Sequence[Annotations]) -> Catalogue:
             layer = objects.layer
             noun = objects.noun if file.labels <= {objects.noun} else _whole_name(file)
             columns = [ColumnFacts(name, partial(layer.column, name)) for name in layer.fields]
-            found.append(LayerFacts(noun, columns, sorted(file.labels - {noun})))
+            found.append(LayerFacts(noun, columns, sorted(file.labels - {noun}), layer.geometry))
     return found

@@ -1,85 +1,58 @@
 """The answer for each of some polygons: those of `--zones`, or the anchors of "in each parcel"."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import shapely
 
 from deixis.agent.plan import Outcome
-from deixis.agent.questions.measuring import Measuring
-from deixis.agent.questions.scopes import Zoning, picks
+from deixis.agent.questions.table import ZonedOutcome, rows_of, zoned
 from deixis.agent.session import Session
-from deixis.imagery.areas import Zone, ZoneAnswer
-from deixis.imagery.shape import centroids, geometry_of
+from deixis.agent.values.amounts import Measuring
+from deixis.agent.values.scopes import Zones, picks
+from deixis.agent.values.things import objects
+from deixis.imagery.areas import Zone
 from deixis.imagery.vectors.layers import NOISE
-from deixis.notices import warn
+from deixis.notices import Option, warn
 from deixis.program import tree
-from deixis.program.tree import Node, Question
-from deixis.progress import track
+from deixis.program.tree import Node
 
 _EACH = re.compile(r"\b(in|inside|within|on|for|of) (each|every)\b|\bper\b", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class ZonedOutcome(Outcome):
-    """An outcome with an answer for each zone."""
-
-    zones: Sequence[ZoneAnswer] = ()
-
-
-def zones_of(session: Session, ids: Sequence[int]) -> list[Zone]:
-    """Some candidates as zones, with the columns that they have in the user's file."""
-    found = zip((session.pool[id] for id in ids), session.segment(ids), strict=True)
-    zones = [Zone(geometry_of(patch), each.columns or {"label": each.label}) for each, patch in found]
-    if not all(zone.shape.area for zone in zones):
-        warn("Lines and points hold nothing, so they make no zones. Buffer them in a GIS first.")
-    return zones
-
-
-def answer_in_each(session: Session, question: Question, zones: Sequence[Zone]) -> list[ZoneAnswer]:
-    """A question's answer in each zone."""
-    anchors = cache(session.scenes.members_anywhere)
-    scopes = Zoning(session, [zone.shape for zone in zones]).scopes()
-    values = [
-        None if scope.region.is_empty else Measuring(session, scope, anchors).value(question)
-        for scope in track(scopes, "Answering for each zone")
-    ]
-    unit = next((value.unit for value in values if value and value.unit), None)
-    return [ZoneAnswer(zone, value.rounded if value else None, unit) for zone, value in zip(zones, values, strict=True)]
-
-
 def with_zones(session: Session, outcome: Outcome) -> Outcome:
     """The outcome with the answer for each zone, if there are any zones."""
-    zones, question, program = session.scenes.areas.zones, session.plan.question, session.plan.program
-    if zones is not None:
-        _report_cut(session, zones)
+    site, question, program = session.scenes, session.plan.question, session.plan.program
+    zones = site.areas.zones
     if isinstance(outcome, ZonedOutcome):
-        if zones is not None:
-            warn("The question has zones of its own, so those of --zones were not used.")
+        if zones is not None and outcome.program is None:
+            warn("The question has zones of its own, so those of ", Option("zones"), " were not used.")
         return outcome
     if zones is None and program and outcome.chosen and (anchor := _each_anchor(session, program)):
-        zones = zones_of(session, sorted(session.scenes.members_anywhere(anchor)))
+        things = site.things(anchor, sorted(site.members_anywhere(anchor)))
+        found = zip(things.ids.tolist(), things.shapes, things.rows, strict=True)
+        zones = [Zone(shape, row or {"label": session.pool[id].label}) for id, shape, row in found]
     if zones is None:
         return outcome
+    asked = question or tree.CountOf(of=program or tree.Select(noun=tree.ANYTHING))
+    scope = Zones(site, shapes := objects([zone.shape for zone in zones]), aoi=site.areas.aoi)
+    if not site.areas.in_batch:
+        _report_cut(session, shapes, in_image=site.in_image(asked))
     if question:
-        return zoned(outcome, answer_in_each(session, question, zones))
-    zoning = Zoning(session, [zone.shape for zone in zones])
-    if program and outcome.rung in ("program", "revised") and picks(program):  # "The largest house" is one in each.
-        held = [zoning.chosen(number, program) for number in track(range(len(zones)), "Choosing in each zone")]
+        answers = Measuring(site, scope).answers(question)
+        values, unit, measured = answers.cells(), answers.unit, answers.chosen.tolist()
+    elif program and outcome.rung in ("program", "revised") and picks(program):  # "The largest house" is one in each.
+        held = [choice.chosen if choice else () for choice in scope.choices(program)]
         outcome = replace(outcome, chosen=tuple(dict.fromkeys(id for ids in held for id in ids)))
         outcome = outcome if outcome.chosen else replace(outcome, reason="no zone holds such an object")
+        values, unit, measured = [len(ids) for ids in held], "count", list(outcome.chosen)
     else:
-        held = zoning.deal(centroids(session.segment(outcome.chosen)))
-    counts = (None if region.is_empty else len(ids) for region, ids in zip(zoning.regions, held, strict=True))
-    return zoned(outcome, [ZoneAnswer(zone, count, "count") for zone, count in zip(zones, counts, strict=True)])
-
-
-def zoned(outcome: Outcome, answers: Sequence[ZoneAnswer]) -> ZonedOutcome:
-    """An outcome with these answers for its zones."""
-    return ZonedOutcome(**vars(outcome), zones=answers)
+        dealt = scope.dealt(site.things(asked.of, outcome.chosen), cut=False)  # type: ignore[arg-type]
+        values, unit, measured = np.bincount(dealt.zones, minlength=scope.count).tolist(), "count", list(outcome.chosen)
+    values = [None if void else value for value, void in zip(values, scope.void, strict=True)]
+    return zoned(outcome, rows_of(session, zones, values, unit, asked, asked, measured))
 
 
 def _each_anchor(session: Session, program: Node) -> Node | None:
@@ -93,11 +66,11 @@ def _each_anchor(session: Session, program: Node) -> Node | None:
     return None
 
 
-def _report_cut(session: Session, zones: Sequence[Zone]) -> None:
-    frame, shapes = shapely.box(*session.picture.frame), np.array([zone.shape for zone in zones], object)
+def _report_cut(session: Session, shapes: Any, *, in_image: bool) -> None:
+    frame = shapely.box(*session.picture.frame)
     off = int(np.sum(~shapely.intersects(frame.buffer(-NOISE), shapes)))
     partly = int(np.sum(~shapely.covers(frame.buffer(NOISE), shapes))) - off
     if off:
-        warn(f"{off:,} of the {len(zones):,} zones lie off the image, and so have no answer.")
-    if partly:
-        warn(f"{partly:,} of the {len(zones):,} zones lie partly off the image, and only the part on it was measured.")
+        warn(f"{off:,} of the {len(shapes):,} zones lie off the image, and so have no answer.")
+    if partly and in_image:
+        warn(f"{partly:,} of the {len(shapes):,} zones lie partly off the image, and only the part on it was measured.")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from deixis.agent.questions.scopes import picks
+from deixis.agent.values.scopes import picks
 from deixis.batch.merged.query_layers import MapFeature, shapes_of
 from deixis.imagery.vectors.write import measured
 from deixis.program import tree

@@ -78,8 +78,8 @@ def _by_zone(queries: Sequence[QueryLayers]) -> list[list[_Answered]]:
 
 def _same_zone(query: QueryLayers, zone: MapFeature, earlier: list[_Answered]) -> bool:
     def own(row: dict[str, Any]) -> dict[str, Any]:
-        numbered = set(row) == {"zone", "answer", "unit"}  # Zones with no columns are numbered anew on each image.
-        return {name: cell for name, cell in row.items() if not (numbered or name in ("answer", "unit"))}
+        cells = {name: cell for name, cell in row.items() if name not in ("answer", "unit", "confidence", "share_seen")}
+        return {} if set(cells) == {"zone"} else cells  # Zones with no columns are numbered anew on each image.
 
     other = earlier[0][1]
     alike = own(zone.row) == own(other.row) and zone.shape.hausdorff_distance(other.shape) < query.pixel

@@ -1,0 +1,1 @@
+"""Works out the values of objects, and the amounts in zones, for many of them at once."""
