@@ -17,11 +17,11 @@ from deixis.detectors.land_cover.cover import RASTER_ENDINGS, ClassMap, ClassRas
 from deixis.detectors.land_cover.from_examples import CoverFromExamples
 from deixis.detectors.protocol import Detector, Effort, Route
 from deixis.detectors.text import objects as text
-from deixis.errors import InputError
+from deixis.errors import InputError, encodable
 from deixis.imagery.labels.annotations import Annotations
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
-from deixis.imagery.rasters.classes import coloured
+from deixis.imagery.rasters.classes import shown_as_classes
 from deixis.imagery.rasters.read import read_picture
 from deixis.models.encoders import Encoders
 from deixis.notices import warn
@@ -73,6 +73,10 @@ class DetectorRouter:
         given = (each for each in self._given if not each.files[0].closed)
         return {name: labels for each in given for name, labels in each.offered().items()}
 
+    def classes(self) -> set[str]:
+        """Every label of the user's own layers, boxes, land cover and examples. Only a checkpoint is loaded for it."""
+        return {label for detector in self._own for label in detector.labels or ()}
+
     def example_images(self) -> list[Path]:
         """The files that the examples are read from."""
         return self._sources.images() if self._sources else []
@@ -90,7 +94,7 @@ class DetectorRouter:
         config, cache = self._config, self._encoders.cache
         if name.startswith(command.PREFIX):
             return command.Command(name, config.detection, cache)
-        if name in text.NAMES:
+        if name == text.TextDetector.name:
             return text.TextDetector(self._encoders)
         from deixis.detectors.external import checkpoint
 
@@ -110,10 +114,11 @@ class DetectorRouter:
 
     def shown(self, picture: Picture) -> Picture:
         """The picture, or if it is a raster of class numbers, the classes in colour."""
-        if not self._raster or not self._only_classes(picture):
+        raster = self._raster and self._raster.source
+        if not isinstance(raster, ClassRaster) or not self._only_classes(picture):
             return picture
-        classes = self._raster.classes(picture)
-        return picture if np.ptp(picture.pixels, axis=2).any() else picture.repainted(coloured(classes))
+        check_extent(picture)
+        return shown_as_classes(picture, raster.read(picture))
 
     def route(self, noun: str, picture: Picture) -> Route:
         """Who looks for a noun."""
@@ -155,7 +160,7 @@ class DetectorRouter:
         """Candidates in the frame and on valid pixels, surest first whatever order they were found in."""
         if detector in self._inputs:
             role, name = self._inputs[detector]
-            self._models.meter.models[role] = name
+            self._models.meter.models[role] = encodable(name)
         found = detector.detect(picture, labels, effort)
         if detector.traits.final_outlines:
             return found

@@ -1,5 +1,6 @@
 """From boxes to masks. Small objects are seen close up, and neighbours share one view."""
 
+import hashlib
 from collections.abc import Sequence
 
 import cv2
@@ -9,10 +10,12 @@ from scipy.special import softmax
 
 from deixis.arrays import Floats, Ints
 from deixis.config import Segmentation
+from deixis.detectors import candidates
 from deixis.detectors.instances.proposals import enlarged, stability, without_holes
 from deixis.geometry import iou, sides
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
+from deixis.models.cache import Arrays
 from deixis.models.encoders import Encoders
 
 _LEAST_VIEW = 128
@@ -60,6 +63,26 @@ def outline(
     Args:
         hints: The detector's rough outlines. A slanting pier's box is mostly water, and only they tell which is meant.
     """
+
+    def draw() -> Arrays:
+        patches = _drawn(encoders, picture, window, boxes, hints, settings)
+        return candidates.pack(candidates.from_patches(patches, np.ones(len(patches)), ""))
+
+    models, shapes = encoders.models, [hint and _digest(hint) for hint in hints]
+    models.meter.models["segmenter"] = models.name("segmenter")  # The result names it even if it is not loaded.
+    asked = picture.digest, picture.origin, window.tolist(), boxes.tolist(), shapes
+    stored = encoders.cache.get(("outlines", encoders.identities, settings, *asked), draw)
+    return [on_data(patch, picture) for patch in candidates.patches_of(candidates.unpack(stored)) if patch]
+
+
+def _digest(patch: Patch) -> str:
+    return hashlib.sha256(patch.runs().tobytes()).hexdigest()
+
+
+def _drawn(
+    encoders: Encoders, picture: Picture, window: Ints, boxes: Floats, hints: Sequence[Patch | None],
+    settings: Segmentation,
+) -> list[Patch]:  # fmt: skip
     local, patches = boxes - np.tile(window[:2], 2), []
     inset = 0 if encoders.models.holds("segmenter") else settings.inset  # A user's own segmenter gets the box itself.
     prompts = local + np.tile(sides(local) * inset, 2) * [1, 1, -1, -1]
@@ -67,7 +90,7 @@ def outline(
     for whole, box, hint, three, good in zip(boxes, local, hints, logits, quality, strict=True):
         good = good + settings.hint_weight * _agreement(three, hint, window) if hint else good
         patch = _best_mask(three, good, box, window[2:] - window[:2], settings)
-        patches.append(on_data(patch.moved(*window[:2].tolist()) if patch else Patch.box(whole), picture))
+        patches.append(patch.moved(*window[:2].tolist()) if patch else Patch.box(whole))
     return patches
 
 

@@ -170,8 +170,11 @@ def test_a_clump_that_the_user_drew_as_one_example_stays_whole():
     assert [133, 219, 228, 254] in boxes_of(deixis.segment(moorings("round"), "all hulls", examples=examples))
 
 
-def test_the_former_name_of_the_detector_still_works():
-    assert boxes_of(deixis.segment(harbour(), "the leftmost ship", detector="proposals")) == FLEET[:1]
+def test_a_repeated_query_asks_no_model(by_text):
+    first = deixis.segment(harbour(), "all ships")
+    for role, method in [("segmenter", "decode"), ("segmenter", "encode"), ("matcher", "embed"), ("features", "embed")]:
+        setattr(by_text[role], method, None)
+    assert np.array_equal(deixis.segment(harbour(), "all ships").mask, first.mask)
 
 
 @pytest.mark.parametrize(("verify", "found"), [("each", FLEET[0]), ("crop", FLEET[1])])

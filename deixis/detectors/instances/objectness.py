@@ -17,7 +17,7 @@ from deixis.detectors.instances.blobs import islands, land
 from deixis.detectors.instances.parts import parts_before_blocks, wholes_before_parts, without_scraps
 from deixis.detectors.instances.proposals import Proposal
 from deixis.detectors.instances.rows import rows_among
-from deixis.detectors.instances.table import Table
+from deixis.detectors.instances.table import ProposalTable
 from deixis.geometry import ramp, sigmoid
 
 _TWIN_WIDTH = 0.3  # Twins differ by about this much in the logarithms of their areas and of their stretches.
@@ -62,7 +62,7 @@ class Known:
 
     seeds: Sequence[Proposal]
     forms: Floats
-    likeness: Callable[[Table], Floats | float] = lambda _: 0.0
+    likeness: Callable[[ProposalTable], Floats | float] = lambda _: 0.0
 
 
 def forms_of(found: Sequence[Proposal]) -> Floats:
@@ -71,7 +71,7 @@ def forms_of(found: Sequence[Proposal]) -> Floats:
 
 
 def judge(
-    table: Table, heat: Floats, settings: Objects, known: Known | None = None, *, crowded: bool = False,
+    table: ProposalTable, heat: Floats, settings: Objects, known: Known | None = None, *, crowded: bool = False,
     clarity: Floats | None = None,
 ) -> Judged:  # fmt: skip
     """Choose the objects among some regions, of which the first are the seeds.
@@ -128,7 +128,7 @@ def _suited(settings: Objects, known: Known | None, crowded: bool, in_rows: bool
 
 
 def _merit(
-    table: Table, heat: Floats, twins: Floats, settings: Objects, known: Known | None, drawn: Mask, rows: Mask
+    table: ProposalTable, heat: Floats, twins: Floats, settings: Objects, known: Known | None, drawn: Mask, rows: Mask
 ) -> Floats:
     """Each region's merit by itself, then beside its twins, and then beside the examples or the best regions."""
     inside, around = table.heat(heat)
@@ -152,7 +152,7 @@ def _merit(
     return np.asarray(merit + np.log(np.exp(-unlike) @ softmax(merit[references] * (not drawn.any()))))
 
 
-def _agreement(table: Table, merit: Floats, kept: Ints) -> Floats:
+def _agreement(table: ProposalTable, merit: Floats, kept: Ints) -> Floats:
     """Of the regions that SAM offered for each object, weighted by merit, the share that agree with the kept one."""
     shared, ours = table.shared[kept], table.areas[kept, None]
     offered = np.exp(np.minimum(merit - merit[kept, None], 0)) * table.of_one_object(kept)
@@ -172,7 +172,9 @@ def _bar(merits: Floats, heat: Floats, settings: Objects) -> float:
     return float(merits.max() - settings.merit_gap - settings.leader_gap * np.log(leaders) - settings.cover_gap * hot)
 
 
-def _fit(table: Table, heat: Floats, clarity: Floats | None, kept: Ints, lead: Floats, settings: Objects) -> Floats:
+def _fit(
+    table: ProposalTable, heat: Floats, clarity: Floats | None, kept: Ints, lead: Floats, settings: Objects
+) -> Floats:
     """How far each kept region's best IoU with an island of heat is over the standard, or under it.
 
     Objects that touch share an island, and tiny ones cannot fill theirs. So if the regions over the bar all fit poorly,
@@ -185,7 +187,7 @@ def _fit(table: Table, heat: Floats, clarity: Floats | None, kept: Ints, lead: F
     return np.asarray(np.where(over < 0, over, over * clear))
 
 
-def _twins(table: Table) -> Floats:
+def _twins(table: ProposalTable) -> Floats:
     """From 0 to 1 for each pair: how nearly they are two separate objects of one size, shape and look."""
     differences = sum(np.log(each[:, None] / each) ** 2 for each in (table.areas, table.stretches))
     alike = ramp(table.looks @ table.looks.T, 0.5, 0.9)

@@ -5,7 +5,7 @@ import numpy as np
 
 from deixis.arrays import Floats, Ints
 from deixis.config import Objects
-from deixis.detectors.instances.table import Table
+from deixis.detectors.instances.table import ProposalTable
 from deixis.geometry import ramp
 from deixis.imagery.patch import Patch
 
@@ -14,7 +14,7 @@ _CONTENDING = 5.0  # A region with this much less merit than the best is no obje
 _MOSTLY, _LARGER = 0.75, 1.2  # A whole holds this share of its part, and is this many times as large.
 
 
-def wholes_before_parts(table: Table, merit: Floats, heat: Floats, settings: Objects) -> Floats:
+def wholes_before_parts(table: ProposalTable, merit: Floats, heat: Floats, settings: Objects) -> Floats:
     """Raise a region over the best one within it, if the rest of it is about as hot.
 
     A fuselage is more solid and more even than its airplane, but the wings are as much "airplane" as it is.
@@ -34,7 +34,7 @@ def wholes_before_parts(table: Table, merit: Floats, heat: Floats, settings: Obj
     return raised
 
 
-def parts_before_blocks(table: Table, merit: Floats, heat: Floats, twins: Floats) -> Floats:
+def parts_before_blocks(table: ProposalTable, merit: Floats, heat: Floats, twins: Floats) -> Floats:
     """Let crisp twins outrank a region that holds them both, such as the block that holds several courts.
 
     There must be a gap between them, because the two halves of one court are twins too.
@@ -58,7 +58,7 @@ def parts_before_blocks(table: Table, merit: Floats, heat: Floats, twins: Floats
     return raised
 
 
-def without_scraps(table: Table, kept: Ints, lead: Floats, twins: Floats, settings: Objects) -> Floats:
+def without_scraps(table: ProposalTable, kept: Ints, lead: Floats, twins: Floats, settings: Objects) -> Floats:
     """Doubt the regions that lie between the limbs of better objects, such as the ground between a wing and a tail.
 
     A twin is not doubted, as objects of one kind may be parked into each other.

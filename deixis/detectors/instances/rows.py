@@ -10,14 +10,14 @@ import numpy as np
 from deixis.arrays import Floats, Ints, Mask
 from deixis.config import Objects
 from deixis.detectors.instances.proposals import boxes_of
-from deixis.detectors.instances.table import Table
+from deixis.detectors.instances.table import ProposalTable
 from deixis.geometry import iou
 
 _TWIN = 0.1  # It is low because a thing looks a little different beside others.
 _MOST_SHARE = 0.4  # A member is no more than this share of its row.
 
 
-def rows_among(table: Table, twins: Floats, likely: Ints, settings: Objects) -> Mask:
+def rows_among(table: ProposalTable, twins: Floats, likely: Ints, settings: Objects) -> Mask:
     """Which regions are rows.
 
     Args:
@@ -40,7 +40,7 @@ def _twins_of(some: Ints, twins: Floats) -> Ints:
     return np.flatnonzero((twins[:, some] > _TWIN).any(axis=1))
 
 
-def _held(table: Table, whole: int, among: Ints) -> list[int]:
+def _held(table: ProposalTable, whole: int, among: Ints) -> list[int]:
     """As many of some regions as lie side by side within another."""
     held = list[int]()
     for part in among[_members(table, np.array([whole]), among)[0]].tolist():
@@ -49,7 +49,7 @@ def _held(table: Table, whole: int, among: Ints) -> list[int]:
     return held
 
 
-def _members(table: Table, wholes: Ints, among: Ints) -> Mask:
+def _members(table: ProposalTable, wholes: Ints, among: Ints) -> Mask:
     """For each of some regions, which of some others could be its members."""
     small = table.areas[among] < _MOST_SHARE * table.areas[wholes, None]
     return np.asarray(table.inside[np.ix_(wholes, among)] & small)

@@ -16,7 +16,7 @@ from deixis.detectors.instances import proposals
 from deixis.detectors.instances.blobs import ground_heat, summits
 from deixis.detectors.instances.objectness import Judged, Known, judge
 from deixis.detectors.instances.proposals import Proposal
-from deixis.detectors.instances.table import Surveyor, Table
+from deixis.detectors.instances.table import ProposalTable, Surveyor
 from deixis.geometry import centres, iou, ramp
 from deixis.imagery.picture import Picture
 from deixis.imagery.tiles import tiles
@@ -74,7 +74,7 @@ def _first_look(encoders: Encoders, picture: Picture, heat: Floats, grid: Grid, 
     return _prompted(encoders, picture, _view_of(hot, grid, picture), points, _blobs(heat, grid))
 
 
-def _heat_of_crowd(likely: list[Proposal], table: Table, heat: Floats, settings: Objects) -> float | None:
+def _heat_of_crowd(likely: list[Proposal], table: ProposalTable, heat: Floats, settings: Objects) -> float | None:
     """The heat of a crowd's usual member, or None if there is no crowd.
 
     A few clear objects can keep many faint ones from being found at first. Those still show as islands of heat.

@@ -24,7 +24,7 @@ _NOISE = 5  # A gradient of this strength is no edge.
 
 
 @dataclass(frozen=True)
-class Table:
+class ProposalTable:
     """What is measured of each region, whatever the heat.
 
     Attributes:
@@ -110,7 +110,7 @@ class Surveyor:
         self._pixels, self._grid = pixels, grid
         self._known: dict[Proposal, tuple[Proposal, _Footprint, Floats, tuple[float, ...]]] = {}
 
-    def table(self, found: Sequence[Proposal], seeds: Sequence[Proposal]) -> Table:
+    def table(self, found: Sequence[Proposal], seeds: Sequence[Proposal]) -> ProposalTable:
         """The seeds, and then the distinct regions among those found, without their holes."""
         surest = proposals.distinct(list(found), np.array([r.quality + r.stability for r in found]), _SAME_REGION)
         rows = [*(self._row(seed, fill=False) for seed in seeds), *(self._row(found[n], fill=True) for n in surest)]
@@ -121,7 +121,7 @@ class Surveyor:
         shared = np.diag(areas).astype(np.float32)
         for one, other in np.argwhere(np.triu(iou(boxes[:, None], boxes) > 0, 1)).tolist():
             shared[one, other] = shared[other, one] = distinct[one].patch.shared(distinct[other].patch)
-        return Table(
+        return ProposalTable(
             distinct, areas, stretches, quality, solidity, border, agreeing, edge, shade,
             np.linalg.norm(looks, axis=1), unit(np.array(looks)), shared, footprints,
         )  # fmt: skip

@@ -12,14 +12,13 @@ from deixis.arrays import Ints, Mask
 from deixis.detectors import candidates
 from deixis.detectors.protocol import Detector, Effort, Traits
 from deixis.errors import InputError
-from deixis.imagery.labels.annotations import some_of
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.imagery.rasters.classes import Classes, ClassesRead, as_code, names_of, parse_legend, read_classes
 from deixis.imagery.rasters.levels import MAX_PIXELS
 from deixis.imagery.tiles import tiles
 from deixis.models.cache import Cache
-from deixis.notices import warn
+from deixis.notices import some_of, warn
 from deixis.progress import track
 from deixis.vocabulary.labels import Match
 

@@ -31,13 +31,11 @@ from deixis.models.encoders import Encoders
 from deixis.notices import warn
 from deixis.vocabulary.nouns import is_region
 
-NAMES = ("text", "proposals")  # The second is its former name.
-
 
 class TextDetector(Detector):
     """A picture is seen whole, and reduced if need be. A scene that is much larger is also seen tile by tile."""
 
-    name = NAMES[0]
+    name = "text"
     traits = Traits(tries_synonyms=True, gives_chances=True, reads_nouns=True)
 
     def __init__(self, encoders: Encoders) -> None:
