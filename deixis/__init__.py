@@ -9,11 +9,12 @@ from deixis.api.queries import open, segment, select
 from deixis.errors import DeixisError, InputError, ModelError
 from deixis.models.protocols import Encoding, Reply, Request
 from deixis.outputs.result import Result
+from deixis.review.sheet import Sheet
 from deixis.version import VERSION
 
 __version__ = VERSION
 
 __all__ = [
     "Chat", "DeixisError", "Detector", "Encoding", "InputError", "ModelError", "Reply", "Request", "Result",
-    "Segmenter", "evaluate", "open", "segment", "select",
+    "Segmenter", "Sheet", "evaluate", "open", "segment", "select",
 ]  # fmt: skip

@@ -10,13 +10,14 @@ from deixis import grammar, notices
 from deixis.agent.finishing import report_unused_words
 from deixis.agent.plan import Outcome
 from deixis.agent.policies.scripted import climb_down
-from deixis.agent.pool import Candidate
 from deixis.agent.session import Session
 from deixis.detectors import candidates
 from deixis.detectors.protocol import Detector, Effort, Route, Traits
 from deixis.imagery.labels.annotations import Box
 from deixis.imagery.picture import EmptyFrame, Picture
 from deixis.models.encoders import Encoders
+from deixis.objects.candidate import Candidate
+from deixis.objects.store import Store
 from deixis.program import tree
 from deixis.program.tree import Node
 from deixis.trace.recorder import Recorder
@@ -62,7 +63,7 @@ def select_among(
     # With no pixels there is nobody to ask, so no language model is given a part.
     alone = config.model_copy(update={"compiler": None, "chat": config.chat.model_copy(update={"capable": False})})
     recorder = Recorder(Trace(text=text), encoders.models.meter, pictured=False)
-    session = Session(EmptyFrame(size_wh), encoders.under(alone), _ByLabel(detector, encoders), recorder)
+    session = Session(Store(EmptyFrame(size_wh)), encoders.under(alone), _ByLabel(detector, encoders), recorder)
     session.pool.add(
         [
             Candidate(b.label, np.array(b.xyxy), 1.0 if b.score is None else b.score, None, detector.traits)

@@ -21,7 +21,7 @@ def compile_text(session: Session) -> None:
         reading = None
     if (reading is None or reading.doubtful) and not by_policy and (role := compiler_role(session.models)):
         try:
-            program = compile_with_model(session.verifier.ask, session.text, session.config.agent.compile_tries)
+            program = compile_with_model(session.conversation.ask, session.text, session.config.agent.compile_tries)
         except ProgramError as error:
             session.recorder.add(steps.Note(text=f"The model wrote no legal program. {error}"))
         else:

@@ -4,8 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 
 from deixis.agent.plan import Plan
-from deixis.agent.pool import Candidate, Pool
 from deixis.config import Agent
+from deixis.objects.candidate import Candidate
+from deixis.objects.pool import Pool
 
 _MOST_UNUSED, _MOST_DESCRIPTIVE = 4, 10  # More words than these lower it no further.
 DOUBTFUL = 0.3  # A candidate whose chance is within this of one half could go either way.
@@ -31,4 +32,4 @@ def detection_chance(by_noun: Sequence[Sequence[Candidate]], chosen: Sequence[Ca
     A detector whose scores only rank says nothing of either. The doubt about its boxes is all in the stability.
     """
     there = (max((each.score for each in found if each.traits.gives_chances), default=1.0) for found in by_noun)
-    return math.prod(there) * (sum(each.soundness for each in chosen) / len(chosen) if chosen else 1.0)
+    return math.prod(there) * (sum(each.mask_quality for each in chosen) / len(chosen) if chosen else 1.0)

@@ -10,12 +10,10 @@ import numpy as np
 import shapely
 
 from deixis import grammar, notices
-from deixis.agent.compiling import compile_text
 from deixis.agent.finishing import finish
-from deixis.agent.plan import Outcome
-from deixis.agent.policies.model import follow_model
-from deixis.agent.policies.scripted import climb_down
-from deixis.agent.questions.answer import answer_question
+from deixis.agent.loop import decide
+from deixis.agent.questions.catalogue import catalogue_of
+from deixis.agent.saving import carried_in
 from deixis.agent.session import Session
 from deixis.config import Config
 from deixis.detectors.routing import DetectorRouter
@@ -27,9 +25,14 @@ from deixis.imagery.rasters import raster
 from deixis.imagery.rasters.read import ImageSource, frame_of, path_of, read_picture
 from deixis.imagery.vectors.polygons import Polygons
 from deixis.models.encoders import Encoders
+from deixis.objects.store import Store
+from deixis.objects.verdicts import ImageVerdicts
 from deixis.outputs import folder
 from deixis.outputs.result import Result
 from deixis.program.tree import Program
+from deixis.review.judges import own_judge
+from deixis.review.sheet import JudgeFunction
+from deixis.review.teaching import Teacher
 from deixis.trace import steps
 from deixis.trace.recorder import Listener, Recorder
 from deixis.trace.stored import Trace, versions
@@ -44,17 +47,6 @@ def _listed(files: Files) -> Sequence[Annotations]:
     return [files] if isinstance(files, Annotations) else files or ()
 
 
-def decide(session: Session, program: Program | None = None) -> Outcome:
-    """Compile the session's text, unless a program is given, and let the policy choose the objects."""
-    if program:
-        session.set_program(program, "user")
-    elif not session.plan.by:
-        compile_text(session)
-    if session.plan.question:
-        return answer_question(session, session.plan.question)
-    return follow_model(session) if session.config.policy == "model" else climb_down(session)
-
-
 class Engine:
     """One configuration's models and detectors. It answers one query at a time.
 
@@ -62,17 +54,27 @@ class Engine:
         warnings: Those that were raised while the run's settings and files were read. Every result repeats them.
         images: The run's images, if it has several.
         inputs: The user's files, which no result may replace.
+        verdicts: Those on a query's image are honoured, and those on others teach.
+        router: Takes the place of the one that the files would give, as in a replay.
     """
 
     def __init__(
         self, encoders: Encoders, boxes: Files = None, examples: Files = None, warnings: Sequence[str] = (), *,
         layers: Files = None, aoi: Polygons | None = None, zones: Polygons | None = None, images: Sequence[Path] = (),
-        inputs: Sequence[Path] = (),
+        inputs: Sequence[Path] = (), verdicts: Sequence[ImageVerdicts] = (), judge: JudgeFunction | None = None,
+        router: DetectorRouter | None = None,
     ) -> None:  # fmt: skip
         self.encoders, self.config, self._warnings = encoders, encoders.models.config, warnings
-        self._router = DetectorRouter(encoders, _listed(boxes), _listed(examples), _listed(layers), images)
+        self._router = router or DetectorRouter(encoders, _listed(boxes), _listed(examples), _listed(layers), images)
+        self.catalogue = catalogue_of([*_listed(layers), *_listed(boxes)])
         self._aoi, self._zones, self._in_batch = aoi, zones, len(images) > 1
         self._inputs = [*inputs, Path(self.config.land_cover or "")]
+        self._verdicts, self._judge, self._teacher = list(verdicts), judge and own_judge(judge), Teacher()
+
+    def remember(self, judged: Sequence[ImageVerdicts]) -> None:
+        """Let verdicts hold for later queries on their images, in place of those known, and teach on other images."""
+        for new in judged:
+            self._verdicts[:] = [*(each for each in self._verdicts if not each.image.is_same(new.image)), new]
 
     def example_images(self) -> list[Path]:
         """The image files that the examples are read from."""
@@ -80,7 +82,7 @@ class Engine:
 
     def check_writable(self, out: Path, image: ImageSource | Picture) -> None:
         """Fail before the work if a folder cannot be written, or if the results would replace an input."""
-        folder.check_writable(out, path_of(image), *self._inputs)
+        folder.check_replaceable(out, path_of(image), *self._inputs, tables=bool(self._zones))
 
     def under(self, config: Config) -> "Engine":
         """The same models and detectors, under settings that differ only for a query, such as its scale."""
@@ -91,7 +93,7 @@ class Engine:
     @contextmanager
     def open(
         self,
-        image: ImageSource | Picture,
+        image: ImageSource | Picture | Store,
         text: str,
         listener: Listener | None = None,
         *,
@@ -102,6 +104,7 @@ class Engine:
         """Start a query, and give its session before any action has been taken.
 
         Args:
+            image: With the store of an earlier query, this one starts from all that is known of its picture.
             failed_in: Where to save the steps so far if the query fails.
             pictured: False if the trace will not be saved, so that it needs no pictures.
             gsd: The scale that a data set gives for this image.
@@ -114,15 +117,17 @@ class Engine:
         recorder.warnings += self._warnings
         try:
             with notices.collecting(recorder.warnings):
-                picture = image if isinstance(image, Picture) else self._read(image, trace)
-                self._router.check(picture)
-                picture = self._router.shown(picture)
+                store = image if isinstance(image, Store) else self._store_of(image, trace)
+                picture = store.picture
                 trace.size, trace.origin = picture.size_wh, picture.origin
                 if picture.path:
                     trace.image, trace.source = encodable(str(picture.path)), encodable(str(picture.path.resolve()))
                 if pictured:
                     recorder.images[_PICTURE], trace.picture = picture.reduced(_PICTURE_SIDE).pixels, _PICTURE
-                yield Session(picture, self.encoders, self._router, recorder, gsd, self._areas(picture, trace))
+                yield Session(
+                    store, self.encoders, self._router, recorder, gsd, self._areas(picture, trace), judge=self._judge,
+                    teacher=self._teacher, catalogue=self.catalogue,
+                )  # fmt: skip
         except BaseException as error:
             shown = as_model_error(error)
             recorder.add(steps.Note(kind="error", text=described(shown)))
@@ -131,6 +136,11 @@ class Engine:
             if shown is error:
                 raise
             raise shown from error
+
+    def _store_of(self, image: ImageSource | Picture, trace: Trace) -> Store:
+        picture = image if isinstance(image, Picture) else self._read(image, trace)
+        self._router.check(picture)
+        return Store(self._router.shown(picture), self._verdicts)
 
     def _read(self, image: ImageSource, trace: Trace) -> Picture:
         """Of a scene that is read by windows, only the part around `--aoi` is looked at."""
@@ -158,6 +168,7 @@ class Engine:
         if out:
             self.check_writable(out, image)
         with self.open(image, text, listener, failed_in=out) as session:
+            session.store.carried = carried_in(out)
             result = finish(session, decide(session, program)).result
         if out:
             result.save(out)

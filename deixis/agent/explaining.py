@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from deixis.agent.pool import Pool
 from deixis.arrays import Floats, Ints
 from deixis.imagery.ground import Ground, NoScale
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
+from deixis.objects.pool import Pool
 from deixis.program import tree, units
 from deixis.program.tree import Node, Program
 from deixis.selection.explain import Account, explain

@@ -5,17 +5,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from deixis.agent.plan import Outcome, Plan
-from deixis.agent.pool import Candidate
 from deixis.agent.questions.zones import ZonedOutcome, with_zones
+from deixis.agent.saving import stored_files
 from deixis.agent.session import Session
 from deixis.imagery.ground import NoScale
 from deixis.imagery.labels.annotations import some_of
 from deixis.imagery.patch import by_blocks
 from deixis.imagery.shape import Shape
 from deixis.notices import warn
-from deixis.outputs.folder import ZONES_NOTE
+from deixis.objects.candidate import Candidate
 from deixis.outputs.result import Result
 from deixis.program import tree
+from deixis.program.reading import sentence
 from deixis.program.text import show
 from deixis.trace import steps
 from deixis.trace.stored import Answer, Found
@@ -69,14 +70,19 @@ def finish(session: Session, outcome: Outcome) -> QueryRecord:
     patches, recorder, picture = session.segment(outcome.chosen), session.recorder, session.picture
     pool, plan = session.pool, session.plan
     if isinstance(outcome, ZonedOutcome):
-        recorder.add(steps.Note(text=ZONES_NOTE))
+        recorder.add(steps.Note(text="The answer for each zone is in answers.csv."))
     _report_unused_files(session)
     _report_cut_shapes([pool[id] for id in outcome.chosen])
     if patches:
         pixels = sum(block.area for block in by_blocks(patches, picture.size_wh))
         recorder.add(steps.Segment(chosen=list(outcome.chosen), pixels=pixels))
     objects = [
-        Found(label=pool[id].label, xyxy=(patch.xyxy + picture.origin * 2).tolist(), score=round(pool[id].score, 4))
+        Found(
+            label=pool[id].label,
+            xyxy=(patch.xyxy + picture.origin * 2).tolist(),
+            score=round(pool[id].score, 4),
+            checked_by=pool[id].checked_by,
+        )
         for id, patch in zip(outcome.chosen, patches, strict=True)
     ]
     with contextlib.suppress(NoScale):
@@ -87,11 +93,13 @@ def finish(session: Session, outcome: Outcome) -> QueryRecord:
         status="found" if patches else "not_found",
         text=session.text,
         program=program and show(program),
+        reading=program and sentence(program),
         rung=outcome.rung,
         confidence=round(outcome.confidence, 4),
         objects=objects,
         answer=outcome.answer,
         unit=outcome.unit,
+        estimate=outcome.estimate,
         reason=outcome.reason or None,
         unused_words=unused,
         warnings=recorder.warnings,
@@ -101,7 +109,8 @@ def finish(session: Session, outcome: Outcome) -> QueryRecord:
     considered = {id: pool[id] for id in sorted(pool.active | pool.rejected | set(outcome.chosen))}
     result = Result(
         recorder.trace, recorder.images, picture, patches, columns=[pool[id].columns for id in outcome.chosen],
-        kept=[pool[id].traits.final_outlines for id in outcome.chosen],
+        kept=[pool[id].traits.final_outlines and not pool[id].redrawn for id in outcome.chosen],
+        stored=stored_files(session, outcome),
         zone_answers=outcome.zones if isinstance(outcome, ZonedOutcome) else None,
     )  # fmt: skip
     return QueryRecord(result, outcome, plan, considered)

@@ -56,6 +56,7 @@ class Setup(UserData):
     def engine(self, loaded: "Encoders | None" = None) -> "Engine":
         """Read the user's files. No model is loaded yet, and those that are `loaded` already are used again."""
         from deixis.agent.engine import Engine  # These take a second to import, which `--help` can do without.
+        from deixis.agent.saving import read_verdicts
         from deixis.imagery.labels.labelled import read_source
         from deixis.imagery.vectors.polygons import Polygons
         from deixis.models.encoders import Encoders
@@ -70,4 +71,5 @@ class Setup(UserData):
         return Engine(
             loaded.under(self.config) if loaded else Encoders.of(self.config), boxes, examples, warnings, layers=layers,
             aoi=aoi, zones=zones, images=self.images, inputs=list(chain(*self.files().values())),
+            verdicts=[judged for path in self.verdicts or () for judged in read_verdicts(path)], judge=self.judge,
         )  # fmt: skip

@@ -1,6 +1,6 @@
 """Gives each candidate its one mask.
 
-A mask depends only on the candidate and its siblings, never on which of them a query asks for. So an object has the
+A mask depends only on the candidate, its siblings and the verdicts, never on what a query asks. So an object has the
 same shape and area whether it is ranked, measured alone or counted in a total.
 """
 
@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 import shapely
 
-from deixis.agent.pool import Candidate, Pool
+from deixis.arrays import Floats, Ints
 from deixis.geometry import areas, iou
 from deixis.imagery.ground import Ground
 from deixis.imagery.patch import Patch
@@ -19,11 +19,15 @@ from deixis.imagery.picture import Picture
 from deixis.imagery.shape import as_patches
 from deixis.models.encoders import Encoders
 from deixis.notices import warn
+from deixis.objects.candidate import Candidate
+from deixis.objects.pool import Pool
+from deixis.objects.store import Store
 from deixis.progress import track
 from deixis.tools import segment
 
 _ROUGH_ZOOM = 32  # A view this many times an object's size holds many objects, and so is cheap.
 _MANY_VIEWS = 50
+_FEW = 6  # More new boxes than this share wider views.
 _LEAST_FILL = 0.05
 
 
@@ -31,7 +35,8 @@ class _Family:
     """The candidates of one label from one search, and the plan for outlining them."""
 
     def __init__(self, ids: Sequence[int], pool: Pool, picture: Picture, encoders: Encoders) -> None:
-        config, boxes, scores = encoders.models.config, pool.boxes(ids), np.array([pool[id].score for id in ids])
+        config, boxes = encoders.models.config, pool.boxes(ids)
+        scores = np.array([pool.as_found(id).score for id in ids])
         final, likely = np.array([pool[id].is_final for id in ids]), scores >= scores.max() / 2
         self._crowd, self._settings = (likely & ~final).sum() > config.segmentation.most_zoomed, config.segmentation
         self._picture, self._open = picture, (np.array(ids)[~final].tolist(), boxes[~final])
@@ -70,29 +75,62 @@ def _bounded(patch: Patch, candidate: Candidate) -> Patch:
 
 
 class Outliner:
-    """Keeps the masks that SAM has drawn."""
+    """The masks that SAM draws are kept in the store, for later queries."""
 
-    def __init__(self, encoders: Encoders, picture: Picture, pool: Pool) -> None:
-        self._encoders, self._picture, self._pool = encoders, picture, pool
+    def __init__(self, encoders: Encoders, store: Store, pool: Pool) -> None:
+        self._encoders, self._picture, self._pool, self._memory = encoders, store.picture, pool, store.outlines
         self._settings = encoders.models.config.segmentation
         self._draws = encoders.models.config.outlines
         self._families: dict[int, _Family] = {}
         self._drawn: dict[int, Patch] = {}
         self._final: dict[int, Patch] = {}
         self._rough: dict[int, Patch] = {}
-        self.memory: dict[str, Patch] = {}  # SAM's masks by window and box. A later query may be given them.
+        self._views: dict[tuple[float, ...], Ints] = {}  # By the box that was asked for, and by that of its mask.
+
+    def forget(self) -> None:
+        """After a verdict, the pixels that objects share may go to others."""
+        self._final.clear()
 
     def outlines(self, ids: Sequence[int]) -> list[Patch]:
         """The candidates' masks. Those of siblings never overlap, unless the user gave both."""
         for id in ids:
-            if (patch := self._pool[id].outline) and self._pool[id].is_final:
+            found = self._pool[id]
+            if patch := found.mask or (found.outline if found.is_final and not found.redrawn else None):
                 self._final[id] = patch
-        new = [id for id in dict.fromkeys(ids) if id not in self._final]
-        self._draw({*new, *(other for id in new for other in self._family(id).before[id])})
-        for id in new:
-            before = [self._drawn[other] for other in self._family(id).before[id]]
-            self._final[id] = self._drawn[id].without(before)
+        if new := [id for id in dict.fromkeys(ids) if id not in self._final]:
+            before = self._before(new)
+            self._draw({*new, *(other for id in new for other in before[id])})
+            self._final |= {id: self._drawn[id].without([self._drawn[other] for other in before[id]]) for id in new}
         return [self._final[id] for id in ids]
+
+    def _before(self, ids: Sequence[int]) -> dict[int, list[int]]:
+        """Those whose pixels each may not have: its surer siblings, and any object that a judge has drawn since."""
+        pool, rejected = self._pool, self._pool.rejected
+        before = {id: [other for other in self._family(id).before[id] if other not in rejected] for id in ids}
+        if redrawn := [id for id in sorted(pool.active) if pool[id].redrawn]:
+            ours, theirs = (shapely.box(*pool.boxes(some).T) for some in (ids, redrawn))
+            for one, other in shapely.STRtree(theirs).query(ours).T.tolist():
+                id, later = ids[one], redrawn[other]
+                if pool[id].label == pool[later].label and (later > id or not pool[id].redrawn):
+                    before[id].append(later)
+        return before
+
+    def of_boxes(self, boxes: Floats) -> list[Patch | None]:
+        """The masks of some boxes that are no candidates yet. There are none where boxes stand for their objects."""
+        patches: list[Patch | None] = [None] * len(boxes)
+        if self._draws and len(boxes):
+            shared = self._settings.crowd_zoom if len(boxes) > _FEW else self._settings.shared_zoom
+            for window, members in track(
+                segment.plan_views(self._picture, boxes, self._settings.zoom, shared), "Outlining"
+            ):
+                drawn = self._remembered(window.tolist(), boxes[members], [None] * len(members))
+                for index, patch in zip(members, drawn, strict=True):
+                    patches[index] = patch
+        return patches
+
+    def view_of(self, id: int) -> Ints | None:
+        """The view in which SAM has drawn a candidate, if it has."""
+        return self._views.get(tuple(self._pool[id].xyxy.tolist()))
 
     def apart(self, ids: Sequence[int]) -> list[Patch]:
         """The masks of an answer's objects.
@@ -145,16 +183,26 @@ class Outliner:
             self._drawn |= self._in_window(window, views[window])
 
     def _in_window(self, window: Sequence[int], ids: list[int]) -> dict[int, Patch]:
-        keys = {id: str(([int(edge) for edge in window], self._pool[id].xyxy.tolist())) for id in ids}
-        if new := [id for id in ids if keys[id] not in self.memory]:
-            boxes, hints = self._pool.boxes(new), [self._pool[id].outline for id in new]
-            patches = segment.outline(self._encoders, self._picture, np.array(window), boxes, hints, self._settings)
-            self.memory |= {keys[id]: patch for id, patch in zip(new, patches, strict=True)}
-        return {id: _bounded(self.memory[keys[id]], self._pool[id]) for id in ids}
+        patches = self._remembered(window, self._pool.boxes(ids), [self._pool[id].outline for id in ids])
+        return {id: _bounded(patch, self._pool[id]) for id, patch in zip(ids, patches, strict=True)}
+
+    def _remembered(self, window: Sequence[int], boxes: Floats, hints: Sequence[Patch | None]) -> list[Patch]:
+        keys, view = [(*map(int, window), *box) for box in boxes.tolist()], np.array(window)
+        if new := [index for index, key in enumerate(keys) if key not in self._memory]:
+            some = [hints[index] for index in new]
+            patches = segment.outline(self._encoders, self._picture, view, boxes[new], some, self._settings)
+            self._memory |= {keys[index]: patch for index, patch in zip(new, patches, strict=True)}
+        for key in keys:
+            self._views[key[4:]] = self._views[tuple(self._memory[key].xyxy.tolist())] = view
+        return [self._memory[key] for key in keys]
 
     def drawn(self, id: int) -> Patch | None:
         """A candidate's mask, if it has one already."""
-        return self._final.get(id) or self._drawn.get(id) or self._pool[id].outline
+        return self._final.get(id) or self._pool[id].mask or self._drawn.get(id) or self._pool[id].outline
+
+    def settled(self, id: int) -> Patch | None:
+        """A candidate's mask, if `outlines` has given it."""
+        return self._final.get(id) or self._pool[id].mask
 
     def sketch(self, ids: Iterable[int]) -> None:
         """Draw quick masks for those that have none, good enough to measure a colour or a shape."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from deixis.program.tree import Node, Question
 from deixis.trace.steps import Rung
+from deixis.trace.stored import Estimate
 
 
 @dataclass(frozen=True)
@@ -40,3 +41,4 @@ class Outcome:
     reason: str = ""
     answer: int | float | str | None = None
     unit: str | None = None
+    estimate: Estimate | None = None

@@ -1,21 +1,43 @@
-"""Runs a saved trace again with another program, on the candidates that it saved."""
+"""Runs a program on the store that a query saved. Its own program gives its own result again."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-import numpy as np
+import shapely
+import supervision as sv
 
 from deixis.agent.engine import Engine
+from deixis.agent.finishing import finish
+from deixis.agent.loop import decide
+from deixis.agent.plan import Outcome, Plan
+from deixis.agent.saving import carried_in
+from deixis.agent.session import Session
 from deixis.config import Config, without_retired
-from deixis.detectors.text.regions import TextRegions
+from deixis.detectors import candidates
+from deixis.detectors.protocol import Detector, Effort, Route, Traits
+from deixis.detectors.routing import DetectorRouter
 from deixis.errors import InputError
 from deixis.files import validated
-from deixis.imagery.labels.annotations import Annotations, Box
-from deixis.imagery.labels.boxes import Feature
+from deixis.imagery.areas import Zone
+from deixis.imagery.picture import Picture
+from deixis.imagery.rasters.read import read_picture
 from deixis.imagery.vectors.polygons import Polygons
+from deixis.migrations.stores import store_from_trace
 from deixis.models.encoders import Encoders
-from deixis.outputs.folder import ZONES_NOTE
+from deixis.notices import Option, warn
+from deixis.objects import saved
+from deixis.objects.saved import SavedClass, SavedStore
+from deixis.objects.store import Finds, Store
+from deixis.outputs.result import Result
+from deixis.program import tree
+from deixis.program.load import load_program
+from deixis.program.tree import Program
 from deixis.trace import steps
-from deixis.trace.stored import Trace
+from deixis.trace.recorder import Listener
+from deixis.trace.stored import Trace, read_stored
+from deixis.vocabulary.labels import Match, match
 
 # A trace may come from someone else, so it chooses no command, server or language model.
 _KEPT = (
@@ -33,6 +55,7 @@ _KEPT = (
     "view",
     "outlines",
     "square_corners",
+    "always_answer",
 )
 
 
@@ -44,41 +67,133 @@ def replay_config(trace: Trace) -> Config:
         settings.pop("legend", None)
     else:
         settings["land_cover"] = saved["land_cover"]
-    quiet = {"agent": {"verify": "off"}, "chat": {"capable": False}}
+    quiet = {"agent": {"review": 0}, "chat": {"capable": False}}
     return validated(Config, settings | quiet, "The trace's settings")
 
 
-def saved_candidates(trace: Trace) -> Annotations:
-    """The boxes as they stood at the end, in the image's pixels. Land cover is not among them: it has no boxes."""
-    found = [step for step in trace.steps if isinstance(step, steps.Detect) and step.detector != steps.CUT]
-    if not found:
-        raise InputError("That run ended before it detected anything; run the query again instead.")
-    if any(step.exact and step.detector == "examples" for step in found):
-        raise InputError("Land cover found from examples is not saved in a trace; run the query with --program.")
-    regions = frozenset(step.noun for step in found if step.exact and step.detector == TextRegions.name)
-    boxes = [_placed(each, trace.origin) for each in trace.in_play()]
-    labels = {label for step in found if not step.exact for label in step.labels} | {box.label for box in boxes}
-    return Annotations(Path("trace.json"), labels, {"": boxes}, closed=True, mapped_again=regions)
+class _Saved(Detector):
+    """Stands in for the detector of some saved classes. Their objects are in the store, so it has none to find."""
+
+    def __init__(self, name: str, traits: Traits, classes: dict[str, SavedClass]) -> None:
+        self.name, self.traits, self.labels, self._classes = name, traits, set(classes), classes
+
+    def detect(self, picture: Picture, labels: Sequence[str], effort: Effort) -> sv.Detections:
+        return candidates.make([], [], [])
+
+    def around(self, picture: Picture, labels: Sequence[str], margin: float) -> list[Any]:
+        return [shapely.from_wkt(shape) for label in labels for shape in self._classes[label].beyond]
 
 
-def _placed(found: steps.Candidate, origin: tuple[int, int]) -> Box:
-    if found.shape:
-        return Feature.from_wkt(found.label, found.shape, found.score, found.kept, origin)
-    return Box(label=found.label, xyxy=np.add(found.xyxy, origin * 2).tolist(), score=found.score)
+class _SavedRouter(DetectorRouter):
+    """Sends each noun to its saved classes. Only land cover and regions that were not saved are mapped again."""
+
+    def __init__(self, encoders: Encoders, store: SavedStore, mapped: set[str]) -> None:
+        super().__init__(encoders)
+        self._saved, self._mapped = store, mapped
+
+    def route(self, noun: str, picture: Picture) -> Route:
+        classes, known = self._saved.classes, self._saved.nouns.get(noun)
+        if known is None and noun in self._mapped:
+            return super().route(noun, picture)
+        found = Match(dict(known.labels), known.ignored, known.guess) if known else match(noun, classes)
+        if first := next((classes[label] for label in found.labels if label in classes), None):
+            alike = {label: each for label, each in classes.items() if each.detector == first.detector}
+            labels = {label: fit for label, fit in found.labels.items() if label in alike}
+            return Route(_Saved(first.detector, first.detector_traits(), alike), replace(found, labels=labels))
+        if (
+            known is None
+            and self._config.land_cover
+            and (route := super().route(noun, picture)).detector.traits.complete
+        ):
+            return route
+        if known is None:
+            warn(f'That query never looked for "{noun}", and a replay detects nothing, so none was found.')
+        return Route(_Saved("the earlier search", Traits(complete=known is not None), {}), Match({}))
 
 
-def replay_engine(trace: Trace, loaded: Encoders | None = None) -> Engine:
-    """An engine that detects nothing. It uses the models that are `loaded` already, if there are any."""
-    config, aoi = replay_config(trace), Polygons.from_wkt(trace.aoi) if trace.aoi else None
-    cover = {
-        each.id for step in trace.steps if isinstance(step, steps.Detect) and step.exact for each in step.candidates
-    }
-    lost = any(isinstance(step, steps.Correction) and cover.intersection(step.replaces) for step in trace.steps)
-    warnings = ["Land cover is read again, so the corrections to it were left out."] * lost
-    if any(isinstance(step, steps.Note) and step.text == ZONES_NOTE for step in trace.steps):
-        warnings.append("A trace keeps no file of --zones, so a replay answers only for zones that the phrase names.")
-    encoders = loaded.under(config) if loaded else Encoders.of(config)
-    used = trace.result and trace.result.models.get("segmenter")
-    if used and used != (ours := encoders.models.name("segmenter")):
-        warnings.append(f"That query's outlines came from {used}, but a replay uses {ours}, so they may differ.")
-    return Engine(encoders, saved_candidates(trace), warnings=warnings, aoi=aoi)
+class Replay:
+    """A query's folder, opened to be run again.
+
+    Args:
+        image: Where its image is, if that has moved.
+        loaded: Models that are loaded already.
+    """
+
+    def __init__(self, folder: Path, image: Path | None = None, loaded: Encoders | None = None) -> None:
+        file = folder if folder.is_file() else folder / "trace.json"
+        self._folder, self.trace = file.parent, read_stored(file, Trace)
+        searches = [step for step in self.trace.steps if isinstance(step, steps.Detect) and step.detector != steps.CUT]
+        if not searches:
+            raise InputError("That run ended before it detected anything; run the query again instead.")
+        if (self._folder / saved.FILE_NAME).is_file():
+            self._saved = read_stored(self._folder / saved.FILE_NAME, SavedStore)
+        else:
+            self._saved = validated(SavedStore, store_from_trace(self.trace.model_dump(mode="json")), str(file))
+        mapped = [step for step in searches if step.exact and step.noun not in self._saved.nouns]
+        if any(step.detector == "examples" for step in mapped):
+            raise InputError("That query did not save its land cover; run it again with ", Option("program"), ".")
+        config, warnings = replay_config(self.trace), list(self._saved.lacks)
+        encoders = loaded.under(config) if loaded else Encoders.of(config)
+        used = self.trace.result and self.trace.result.models.get("segmenter")
+        if used and used != (ours := encoders.models.name("segmenter")):
+            warnings.append(f"That query's outlines came from {used}. Any that it did not draw come from {ours}.")
+        self._engine = Engine(
+            encoders, warnings=warnings, aoi=Polygons.from_wkt(self.trace.aoi) if self.trace.aoi else None,
+            router=_SavedRouter(encoders, self._saved, {step.noun for step in mapped}),
+        )  # fmt: skip
+        self._picture = self._read(image, config)
+
+    def _read(self, image: Path | None, config: Config) -> Picture:
+        trace = self.trace
+        image = image or next(
+            (Path(name) for name in (trace.source, trace.image) if name and Path(name).exists()), None
+        )
+        if image is None:
+            where = Path(trace.source) if trace.source else "a known path"
+            raise InputError("The image of that query is not at ", where, "; give it with --image.")
+        if (picture := read_picture(image, config.bands, config.bbox)).size_wh != trace.size:
+            raise InputError(image, " is not the size of that query's image; give the same one with --image.")
+        return picture
+
+    def run(self, program: Program | None = None, listener: Listener | None = None, out: Path | None = None) -> Result:
+        """The result of a program, or else of the query's own."""
+        own = load_program(answer.program) if (answer := self.trace.result) and answer.program else None
+        if (program := program or own) is None and self._saved.picked is None:
+            raise InputError("The query in ", self._folder, " has no program; give one with ", Option("program"), ".")
+        if out:
+            self._engine.check_writable(out, self._picture)
+        with self._engine.open(self._picture, self.trace.text, listener, failed_in=out) as session:
+            self._fill(session, out)
+            result = finish(session, self._again(session, own) if program == own else decide(session, program)).result
+        if out:
+            result.save(out)
+        return result
+
+    def _fill(self, session: Session, out: Path | None) -> None:
+        store: Store = session.store
+        store.carried = [*carried_in(out), *(() if out == self._folder else carried_in(self._folder))]
+        for label, each in self._saved.classes.items():
+            found = [one.candidate(label, each.detector_traits()) for one in each.objects]
+            store.finds[each.detector, label, "normal"] = Finds(
+                found, range(len(found)), each.warnings, final=True, searched=each.searched
+            )
+        if self._saved.zones is not None:
+            zones = [Zone(shapely.from_wkt(each.wkt), each.columns) for each in self._saved.zones]
+            session.scenes.areas = replace(session.scenes.areas, zones=zones)
+
+    def _again(self, session: Session, program: Program | None) -> Outcome:
+        """The query's own outcome, with the doubts that it had about its phrase."""
+        was, answer = self._saved.plan, self.trace.result
+        plan = Plan(by=was.by, rung=was.rung, weakened=was.weakened, unused=was.unused, descriptive=was.descriptive)
+        if isinstance(program, tree.QuestionOperator):
+            session.resume(replace(plan, question=program))
+        else:
+            session.resume(replace(plan, program=program, first=program))
+        if self._saved.picked is None or answer is None:
+            outcome = decide(session)
+            return replace(outcome, estimate=answer.estimate) if answer else outcome
+        picked = [each.candidate(label, Traits()) for label, each in self._saved.picked]
+        warn("That query's answer was not chosen by its program, so it was taken as it was saved.")
+        return Outcome(
+            "direct", tuple(session.finder.add(picked, session.text, "the earlier query")), answer.confidence
+        )

@@ -15,7 +15,6 @@ import shapely
 from deixis import notices
 from deixis.agent.finder import Finder
 from deixis.agent.outliner import Outliner
-from deixis.agent.pool import Candidate, Pool
 from deixis.agent.values import filters
 from deixis.agent.values.sizes import sizes
 from deixis.agent.values.things import Things, form_of, objects
@@ -30,6 +29,8 @@ from deixis.imagery.picture import Picture
 from deixis.imagery.shape import whole_of
 from deixis.imagery.vectors.layers import NOISE
 from deixis.notices import Option, warn
+from deixis.objects.candidate import Candidate
+from deixis.objects.pool import Pool
 from deixis.program import tree
 from deixis.program.text import show
 from deixis.program.tree import Node
@@ -186,7 +187,7 @@ class SceneBuilder:
         """The pieces join the pool as candidates that no noun names."""
         found = [
             replace(
-                whole := self._pool[id], xyxy=piece.xyxy, outline=piece, soundness=1.0,
+                whole := self._pool[id], xyxy=piece.xyxy, outline=piece, mask_quality=1.0, mask=None, redrawn=False,
                 traits=replace(whole.traits, final_outlines=True),
             )
             for id, piece in pieces

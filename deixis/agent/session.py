@@ -1,47 +1,51 @@
-"""One query, and the actions that can be taken on it.
+"""One query about a store's objects, and what can be done in it.
 
-Everything that answers a query does so through these methods: the scripted policy, the model policy, a replay,
-`deixis.select` and the benchmarks. Each action leaves a step in the trace.
+Everything that answers a query does so through these methods: the loop, the table of actions, a replay,
+`deixis.select` and the benchmarks. Each leaves a step in the trace.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
 
-from deixis import grammar
+from deixis import grammar, notices
 from deixis.agent.confidence import confidence, detection_chance, in_doubt
+from deixis.agent.conversation import Conversation
 from deixis.agent.explaining import Explainer
 from deixis.agent.finder import Finder
 from deixis.agent.outliner import Outliner
 from deixis.agent.plan import Outcome, Plan
-from deixis.agent.pool import Candidate, Pool
 from deixis.agent.scene_builder import SceneBuilder
-from deixis.agent.verification import Marks, Verifier
 from deixis.arrays import Floats, Pixels
-from deixis.detectors.protocol import Effort, Router, Traits
+from deixis.detectors.protocol import Effort, Router
 from deixis.errors import InputError
 from deixis.imagery.areas import EVERYWHERE, Areas
 from deixis.imagery.ground import NoScale, ground_of
 from deixis.imagery.patch import Patch
-from deixis.imagery.picture import Picture
 from deixis.models.encoders import Encoders
 from deixis.notices import warn
+from deixis.objects.candidate import Candidate
+from deixis.objects.pool import Pool
+from deixis.objects.store import Store
+from deixis.objects.verdicts import Verdict
 from deixis.program import tree
+from deixis.program.catalogue import Catalogue
 from deixis.program.text import show
 from deixis.program.tree import Node, Program
+from deixis.review.judges import Judge
+from deixis.review.teaching import Teacher
 from deixis.selection import relax
 from deixis.selection.doubts import doubts_about
 from deixis.selection.scene import Scene
 from deixis.selection.search import Choice, choose, closest_fit
 from deixis.tools import mark
-from deixis.tools.steer import Click
 from deixis.trace import steps
 from deixis.trace.recorder import Recorder
 from deixis.trace.steps import Rung
 from deixis.trace.wording import counted
 
 _RANKED = 20  # The trace lists this many of a program's likeliest candidates.
-_ZOOM_SIDE = 512
 
 
 class Refused(InputError):
@@ -53,23 +57,33 @@ class Session:
 
     Attributes:
         ground: A function that gives the picture's scale, and raises `NoScale` if nobody has stated one.
+        judge: The user's own, if there is one.
+        catalogue: The user's layers, with their columns and values.
     """
 
     def __init__(
-        self, picture: Picture, encoders: Encoders, router: Router, recorder: Recorder, gsd: float | None = None,
-        areas: Areas = EVERYWHERE,
+        self, store: Store, encoders: Encoders, router: Router, recorder: Recorder, gsd: float | None = None,
+        areas: Areas = EVERYWHERE, *, judge: Judge | None = None, teacher: Teacher | None = None,
+        catalogue: Catalogue = (),
     ) -> None:  # fmt: skip
-        self.picture, self.encoders, self.models, self.recorder = picture, encoders, encoders.models, recorder
+        self.store, self.picture, self.judge, self.catalogue = store, store.picture, judge, catalogue
+        self.encoders, self.models, self.recorder = encoders, encoders.models, recorder
         self.text, self.config = recorder.trace.text, encoders.models.config
-        self.ground = cache(partial(ground_of, picture, self.config.gsd or grammar.stated_gsd(self.text) or gsd))
-        self.pool = pool = Pool()
-        self.finder = Finder(router, picture, pool, recorder)
-        self.verifier = Verifier(encoders, picture, pool, recorder)
-        self.outliner = Outliner(encoders, picture, pool)
-        self.scenes = SceneBuilder(picture, self.ground, pool, self.finder, self.outliner, recorder, self.config, areas)
-        self._explainer = Explainer(picture, self.ground, pool, self.outliner.drawn)
+        self.ground = cache(partial(ground_of, self.picture, self.config.gsd or grammar.stated_gsd(self.text) or gsd))
+        self.pool = Pool()
+        self.finder = Finder(router, store, self.pool, recorder, encoders, teacher or Teacher())
+        self.conversation = Conversation(self.models, recorder)
+        self.outliner = Outliner(encoders, store, self.pool)
+        self.scenes = self._scene_builder(areas)
+        self._explainer = Explainer(self.picture, self.ground, self.pool, self.outliner.drawn)
         self._plan = Plan()
         self._choice: Choice | None = None
+        self._on_opening, self._on_reading = list(recorder.warnings), list[str]()
+
+    def _scene_builder(self, areas: Areas) -> SceneBuilder:
+        return SceneBuilder(
+            self.picture, self.ground, self.pool, self.finder, self.outliner, self.recorder, self.config, areas
+        )
 
     @property
     def plan(self) -> Plan:
@@ -102,6 +116,42 @@ class Session:
         self._plan = replace(plan, program=program, first=program)
         if self._lacks_scale(program):
             self.revise(program, "the image has no scale")
+
+    def resume(self, plan: Plan) -> None:
+        """Take up the plan with which an earlier query ended."""
+        if program := plan.question or plan.program:
+            self.set_program(program, plan.by, plan.unused, plan.descriptive)
+        self._plan = plan
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """The warnings of this block are about the phrase, and hold for as long as its program does."""
+        with notices.collecting([]) as told:
+            try:
+                yield
+            finally:
+                self.recorder.warnings += [each for each in told if each not in self.recorder.warnings]
+        self._on_reading = told
+
+    def keep_warnings(self, told: Sequence[str]) -> None:
+        """Repeat those that were raised when an earlier query read the picture."""
+        self._on_opening += told
+        self.recorder.warnings += [each for each in told if each not in self.recorder.warnings]
+
+    def withdraw_warnings(self) -> None:
+        """Remove those about the last answer, such as that of a tie. The next answer raises those that still hold."""
+        lasting = {*self._on_opening, *self._on_reading, *self.finder.warnings}
+        self.recorder.warnings[:] = [each for each in self.recorder.warnings if each in lasting]
+
+    @contextmanager
+    def rehearsing(self) -> Iterator[None]:
+        """What the block works out leaves no step and no warning, and is worked out again for the answer."""
+        scenes, choice, self.scenes = self.scenes, self._choice, self._scene_builder(self.scenes.areas)
+        try:
+            with self.recorder.muted(), notices.collecting([]), notices.unlogged():
+                yield
+        finally:
+            self.scenes, self._choice = scenes, choice
 
     def revise(
         self,
@@ -153,13 +203,16 @@ class Session:
                 self.detect(noun, "thorough")
 
     def scene(self, program: Node) -> Scene:
-        """The candidates as the executor would see them for a program."""
+        """Search for a program's nouns, and give the candidates as the executor would see them."""
+        if [id for noun in tree.targets(program) for id in self.detect(noun)]:
+            for noun in tree.nouns(program):  # Without a target, detecting the anchors would be wasted work.
+                self.detect(noun)
         return self.scenes.scene(program)
 
     def execute(self, part: Node | None = None) -> Choice:
         """Run the current program over the candidates, or else one `part` of a question."""
         if (program := part or self._plan.program) is None:
-            raise Refused("There is no program yet; call set_program.")
+            raise Refused("There is no program yet; give one.")
         scene = self.scene(program)
         choice = closest_fit(program, scene) if self._plan.rung == "fields" else choose(program, scene)
         step = steps.Execute(
@@ -175,105 +228,48 @@ class Session:
         self._choice = choice
         return choice
 
-    def show_marks(self, ids: Sequence[int] = ()) -> Marks:
-        """Number these candidates on the picture, or else the likeliest ones.
+    def chance_of(self, id: int) -> float:
+        """The chance that a candidate is real."""
+        objects = self.finder.classes.get(self.pool[id].label)
+        standing = objects.objects.get(id) if objects else None
+        chance = standing.candidate.chance if standing else self.pool.fixed_chances.get(id)
+        return self.pool[id].score if chance is None else chance
 
-        New marks are numbered from left to right, so that a number gives no hint of a rank.
-        """
-        pool, active = self.pool, self.pool.active
-        if not ids:
-            ranked = [*self._choice.chosen, *(id for id, _ in self._choice.ranking)] if self._choice else []
-            if not (ids := [id for id in (*ranked, *sorted(active)) if id in active]):
-                raise Refused("There are no candidates to mark; call detect.")
-        shown = list(dict.fromkeys(ids))[: self.config.agent.most_marks]
-        for id in pool.left_to_right(shown):
-            pool.number(id)
-        numbered = {pool.number(id): id for id in shown}
-        image = cache(partial(mark.draw_marks, self.picture, {n: pool[id].xyxy for n, id in numbered.items()}))
-        self.recorder.add(steps.Mark(marks=numbered), image() if self.recorder.pictured else None)
-        return Marks(numbered, image)
+    def record(self, verdicts: Sequence[Verdict], action: steps.Change, change: str) -> None:
+        """Add verdicts that were given together to the store, and honour them from here on."""
+        self.store.record(verdicts)
+        try:
+            self._honour(steps.Correction(action=action, change=change))
+        except BaseException:  # A model failed while they taught, or the call was cancelled.
+            self.store.undo()
+            raise
 
-    def zoom(self, id: int) -> Pixels:
-        """A close view of one candidate."""
-        return mark.close_view(self.picture, self.pool[id].xyxy, _ZOOM_SIDE)
+    def undo(self) -> int:
+        """Take back the verdicts that were given last, in this query or an earlier one. Return how many they were."""
+        if not (undone := self.store.undo()):
+            raise Refused("There is no verdict to undo.")
+        self._honour(steps.Correction(action="undo", change=f"took back {counted(len(undone), 'verdict')}"))
+        return len(undone)
+
+    def _honour(self, step: steps.Correction) -> None:
+        self.finder.honour(step)
+        self.outliner.forget()
+        self.scenes, self._choice = self._scene_builder(self.scenes.areas), None
+
+    def show_marks(self, ids: Sequence[int]) -> Pixels:
+        """Number some candidates on the picture. New marks go from left to right, so that none hints at a rank."""
+        pool = self.pool
+        numbered = {pool.number(id): id for id in pool.left_to_right(ids)}
+        image = mark.draw_marks(self.picture, {number: pool[id].xyxy for number, id in numbered.items()})
+        self.recorder.add(steps.Mark(marks=numbered), image if self.recorder.pictured else None)
+        return image
 
     def draw_box(self, xyxy: Floats, score: float, replaces: int | None = None) -> int:
-        """Add a box that the VLM drew, perhaps in place of a candidate, and return its id."""
-        old = None if replaces is None else self.pool[replaces]
-        label = old.label if old else tree.targets(self._plan.program)[0] if self._plan.program else tree.ANYTHING
-        box = Candidate(label, xyxy, score, drawn=True, unprompted=old is None or old.unprompted)
-        (id,) = self.finder.add([box], label, self.models.name("vlm"), [] if replaces is None else [replaces])
-        if replaces is not None:
-            self.pool.succeed(replaces, id)
-        return id
-
-    def refine(self, xyxy: Floats, replaces: int | None = None) -> int | None:
-        """Add a box that the VLM drew if it passes a second look. Return its id, or None if it does not pass."""
-        label = tree.ANYTHING if replaces is None else self.pool[replaces].label
-        belief = 0.5 if self.config.agent.verify == "off" else self.verifier.belief(xyxy, label)
-        if belief is not None and belief >= 0.5:
-            return self.draw_box(xyxy, belief, replaces)
-        kept = [] if replaces is None else [replaces]
-        self.recorder.add(steps.Verify(verdict="rejected", reason="the adjusted box failed verification", chosen=kept))
-        return None
-
-    def reject(self, ids: Sequence[int]) -> None:
-        """Take candidates out of play by hand. They stay out if their noun is detected again."""
-        self.pool.reject(ids)
-        change = f"dropped {steps.listed_ids(list(ids))} by hand"
-        self.recorder.add(steps.Correction(action="drop", change=change, replaces=list(ids)))
-        self._choice = None
-
-    def place(self, shape: Floats | Patch, noun: str, replaces: int | None = None, clicks: Sequence[Click] = ()) -> int:
-        """Add an object by hand, and return its id. A box is outlined by SAM, and an outline is kept as it is.
-
-        Args:
-            replaces: The candidate whose place, label and mark it takes.
-            clicks: Those that gave the outline, for the trace.
-        """
-        pool, outline = self.pool, shape if isinstance(shape, Patch) else None
+        """Add a box that the VLM drew for the whole phrase, perhaps in place of another, and return its id."""
+        label = tree.targets(self._plan.program)[0] if self._plan.program else tree.ANYTHING
         old = [] if replaces is None else [replaces]
-        label = pool[old[0]].label if old else self.finder.label_for(noun)
-        self.fix_chances()
-        traits = Traits(complete=True, gives_chances=True, final_outlines=outline is not None)
-        new = Candidate(label, shape.xyxy if isinstance(shape, Patch) else shape, 1.0, outline, traits)
-        change = (
-            f"redrew the {label} #{replaces} by hand, as #{len(pool)}"
-            if old
-            else f"added the {label} #{len(pool)} by hand"
-        )
-        step = steps.Correction(action="outline" if old else "add", change=change, replaces=old, points=list(clicks))
-        (id,) = self.finder.enter([replace(new, columns=pool[old[0]].columns) if old else new], step)
-        if old:
-            pool.succeed(old[0], id)
-        pool.fixed_chances[id], self._choice = 1.0, None
+        (id,) = self.finder.add([Candidate(label, xyxy, score, drawn=True)], label, self.models.name("vlm"), old)
         return id
-
-    def require(self, score: float) -> None:
-        """Take every find that is at least this sure as real, and drop the rest. A second box on one stays doubted."""
-        scene, pool = self._whole_scene(), self.pool
-        trusting = scene.settings.model_copy(update={"doubt_score": 0.0})
-        alone = replace(scene, settings=trusting, chances=None, fixed_chances=None).presence
-        pool.fixed_chances |= {
-            id: 1.0 if pool[id].traits.complete and pool[id].score == 1 else chance
-            for id, chance in zip(scene.source.tolist(), alone.tolist(), strict=True)
-        }
-        pool.reject(unsure := [id for id in sorted(pool.active) if round(pool[id].score, 4) < score])
-        change = f"set by hand how sure a find must be, to {score:g}, which dropped {counted(len(unsure), 'find')}"
-        self.recorder.add(steps.Correction(action="threshold", change=change, replaces=unsure))
-        self._choice = None
-
-    def fix_chances(self) -> None:
-        """Fix each candidate's chance of being real as it is now.
-
-        That chance is relative to the best of its label, so dropping or adding one would otherwise change the others.
-        """
-        if self.pool.active - self.pool.fixed_chances.keys():
-            scene = self._whole_scene()
-            self.pool.fixed_chances |= dict(zip(scene.source.tolist(), scene.presence.tolist(), strict=True))
-
-    def _whole_scene(self) -> Scene:
-        return self.scene(tree.any_of([tree.Select(noun=noun) for noun in self.finder.routes]))
 
     def record_measurement(self, question: Program, step: steps.Measurement) -> None:
         """Record one line of a question's working."""
@@ -292,27 +288,12 @@ class Session:
         detected = detection_chance(found, [self.pool[id] for id in chosen])
         return confidence(stability * detected, self._plan, self.unused_words, self.config.agent)
 
-    def accept(self, ids: Sequence[int] = ()) -> Outcome:
-        """Verify what the current program chose, or these candidates instead. If they fail, nothing is chosen."""
-        pool, program = self.pool, self._plan.program
-        choice = self._choice or (self.execute() if program else Choice((), (), 0.0))
-        executed = tuple(map(pool.successor, choice.chosen))
-        if not (chosen := tuple(dict.fromkeys(ids)) or executed):
-            raise Refused("Nothing is chosen; give marks, or execute a program that chooses something.")
-        chances, stability = {pool.successor(id): chance for id, chance in choice.ranking}, choice.stability
-        rung = "revised" if self._plan.rung == "program" and any(pool[id].drawn for id in chosen) else self._plan.rung
-        if overruled := set(chosen) != set(executed):
-            chances = {id: pool[id].score if pool[id].unprompted else chances.get(id, 0.0) for id in chosen}
-            rung, stability = (
-                "direct" if any(pool[id].unprompted for id in chosen) else "revised",
-                min(chances.values()),
-            )
-        group = len(chosen) > 1 or (program is not None and tree.is_group(program))
-        marks = self.show_marks([*chosen, *chances])
-        chosen, sure = self.verifier.review(chosen, chances, marks, self.confidence(stability, chosen), group=group)
-        if chosen and overruled and executed:
-            warn("The model chose other objects than its program does.")
-        elif chosen and group and not overruled and (doubtful := set(in_doubt(chances, pool))):
-            taken = len(doubtful.intersection(chosen))
+    def accept(self) -> Outcome:
+        """Take what the current program chooses as the answer."""
+        choice, program = self._choice or self.execute(), self._plan.program
+        if not choice.chosen:
+            return Outcome("none", reason="no candidate satisfies the program")
+        if program and tree.is_group(program) and (doubtful := set(in_doubt(dict(choice.ranking), self.pool))):
+            taken = len(doubtful.intersection(choice.chosen))
             warn(f"Some finds are doubtful. The answer takes {taken} of those and leaves out {len(doubtful) - taken}.")
-        return Outcome(rung, chosen, sure, "" if chosen else "what the program chose failed verification")
+        return Outcome(self._plan.rung, choice.chosen, self.confidence(choice.stability, choice.chosen))

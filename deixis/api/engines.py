@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _models_in_use = threading.RLock()  # A user's detector may itself call Deixis.
 _NAME_NO_MODEL = {
     "bands", "gsd", "bbox", "always_answer", "policy", "view", "outlines", "square_corners", "selection", "agent",
+    "judging",
 }  # fmt: skip
 
 

@@ -1,84 +1,75 @@
-"""`deixis.open`: the agent's actions on one picture, taken by hand.
+"""`deixis.open`: the table of actions as the methods of one open picture."""
 
-The agent knows a candidate by its id and in the pixels of the part that it looks at. The caller knows it by its mark
-and in the pixels of the whole file, as a result gives them. This file translates between the two.
-"""
-
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 import supervision as sv
 from PIL import Image
+from pydantic import ValidationError
 
 from deixis import grammar, notices, progress
-from deixis.agent import by_hand
-from deixis.agent.engine import decide
+from deixis.agent.actions import ACTIONS
+from deixis.agent.actions.desk import Action, Desk, Observation
+from deixis.agent.actions.reviewing import estimate_at
 from deixis.agent.finishing import finish
+from deixis.agent.loop import decide
 from deixis.agent.plan import Outcome
-from deixis.agent.session import Session as Query
+from deixis.agent.saving import carried_in
 from deixis.api.engines import engine_for, one_at_a_time
 from deixis.api.keywords import as_path, as_program, wrong_type
 from deixis.api.selected import Selected
-from deixis.arrays import Floats
 from deixis.config.forms import File, is_list
-from deixis.errors import InputError
-from deixis.grammar.reading import MAX_PHRASE
+from deixis.errors import InputError, one_line
 from deixis.imagery.rasters.read import ImageSource
 from deixis.outputs.detections import as_detections
 from deixis.outputs.result import Result
 from deixis.program.text import show
+from deixis.review.sheet import Sheet
 from deixis.trace.steps import Step
 
 Marks: TypeAlias = int | Iterable[int] | sv.Detections
+Points: TypeAlias = Sequence[Sequence[float]]
 _BY_HAND = "chosen by hand"  # The text of a query that has had no phrase or program yet.
-_PROGRAM = re.compile(r'\s*(\{|\w+\(|\w+\s+\(.*")')
-_LISTED = 20
 
 
 class Session:
-    """One open picture, with the candidates that have been found in it. `deixis.open` makes one.
+    """One open picture, with all that has been found and judged in it. `deixis.open` makes one.
 
     Each candidate has a mark, which is the number that `show_marks` draws beside it and that the other methods take.
+    Places are in the pixels of the whole image.
     """
 
     def __init__(self, image: ImageSource, *, out: File | None = None, **options: Any) -> None:
         self._out = None if out is None else as_path("out", out)
-        self._engine = engine_for(options)
-        self._outcome: Outcome | None = None  # What the program gave, unless the candidates have changed since.
-        self._corrected = self._closed = False
-        with one_at_a_time, self._engine.open(image, _BY_HAND, self._on_step) as query:
-            self._query, self._reading_warnings = query, list(query.recorder.warnings)
-        self._doubts = by_hand.Doubts(query.recorder.warnings)
+        self._engine, self._closed, self._seen = engine_for(options), False, Observation("")
+        with one_at_a_time:
+            if self._out:
+                self._engine.check_writable(self._out, image)
+            with self._engine.open(image, _BY_HAND, _report) as query:
+                self._desk, self._reading_warnings = Desk.in_file_pixels(query, "hand"), list(query.recorder.warnings)
+                query.store.carried = carried_in(self._out)
         query.recorder.pause()
-        if self._out:
-            self._engine.check_writable(self._out, image)
 
     @property
     def warnings(self) -> list[str]:
         """A sentence for each thing that has been dropped, repaired or guessed in the current query."""
-        return list(self._query.recorder.warnings)
+        return list(self._desk.session.recorder.warnings)
 
     def ask(self, text: str, *, program: str | None = None) -> Result:
-        """Answer a phrase or a question as `deixis.segment` does.
+        """Answer a phrase or a question as `deixis.segment` does, honouring every correction so far.
 
         This starts a new query, with new marks. The other methods then carry on from where it ended.
         """
         parsed = as_program(program)
-        with self._acting() as old, self._engine.open(old.picture, text, self._on_step, failed_in=self._out) as query:
-            query.recorder.warnings += [each for each in self._reading_warnings if each not in query.recorder.warnings]
-            if self._corrected:
-                notices.warn("ask starts afresh, without the earlier corrections. Use execute to keep them.")
-            old_doubts, self._doubts = self._doubts, by_hand.Doubts(query.recorder.warnings)
-            try:
-                self._outcome = decide(query, parsed)
-            except BaseException:
-                self._doubts = old_doubts
-                raise
-            self._query, self._corrected = query, False
-            return self._finish(self._outcome)
+        with self._acting() as old, self._engine.open(old.session.store, text, _report, failed_in=self._out) as query:
+            query.recorder.trace.config["bbox"] = old.session.recorder.trace.config["bbox"]
+            query.keep_warnings(self._reading_warnings)
+            outcome = decide(query, parsed)
+            self._desk = replace(Desk.in_file_pixels(query, old.by), outcome=outcome)
+            return self._finish(outcome)
 
     def detect(self, noun: str, *, thorough: bool = False) -> sv.Detections:
         """The candidates for a noun, from left to right, with their marks in `data["mark"]`.
@@ -87,98 +78,108 @@ class Session:
             thorough: Lower the detector's bar and look closer. What is then found has new marks.
         """
         grammar.check_phrase(noun)
-        with self._acting() as query:
-            before = query.pool.active
-            ids = query.detect(noun.strip(), "thorough" if thorough else "normal")
-            if thorough and before != query.pool.active:
-                self._outcome = None
-            return self._detections(by_hand.numbered(query, ids))
+        return self._detections(self._act("detect", noun=noun, thorough=thorough).ids)
 
     def execute(self, program: str | None = None, *, text: str | None = None) -> Selected:
-        """Run a program over the candidates, and return the marks that it chooses. Nothing is revised or verified.
+        """Run a program over the candidates, and return the marks that it chooses. No judge is asked.
 
         Args:
             program: A program, or a phrase to compile into one. Without it, the last program runs again.
             text: The phrase that the program stands for, which the trace shows.
         """
-        if isinstance(program, str) and text is None and not _PROGRAM.match(program):
-            program, text = None, program
-        parsed = as_program(program)
-        if parsed and text is None:
-            text = show(parsed)[:MAX_PHRASE]
-        with self._acting() as query:
-            if text is not None:
-                by_hand.restate(query, text, parsed)
-            outcome = self._execute()
-            by_hand.numbered(query, query.pool.active)
-            current = query.plan.question or query.plan.program
-            return Selected(
-                map(query.pool.number, outcome.chosen), show(current) if current else None,
-                round(outcome.confidence, 4), query.recorder.warnings, outcome.answer, outcome.unit,
-            )  # fmt: skip
+        if not isinstance(program, str | None):
+            raise wrong_type("program", program, "a program or a phrase, as text")
+        return self._selected(self._act("execute", program=program, text=text))
 
-    def show_marks(self, marks: Marks | None = None) -> Image.Image:
-        """The picture with numbered boxes on these marks, or else on the likeliest. `info["marks"]` lists them."""
-        with self._acting() as query:
-            ids, most = [] if marks is None else self._ids(marks), query.config.agent.most_marks
-            if len(ids) > most:
-                raise InputError(f"One picture shows at most {most} marks; give fewer at a time.")
-            shown = query.show_marks(ids)
-            image = Image.fromarray(shown.image())
-        image.info["marks"] = sorted(shown.ids)
+    def show_marks(self, marks: Marks | None = None, *, page: int = 1) -> Image.Image:
+        """The picture with numbered boxes on these marks, or else on one page of all. `info["marks"]` lists them."""
+        seen = self._act("show_marks", marks=_marks(marks), page=page)
+        image = self.picture()
+        image.info["marks"] = self._numbers(seen.ids)
         return image
 
-    def zoom(self, mark: int) -> Image.Image:
-        """A close view of one mark."""
-        with self._acting() as query:
-            return Image.fromarray(query.zoom(_known_id(mark, marks_of(self))))
+    def zoom(self, mark: int | None = None, *, box: Sequence[float] | None = None) -> Image.Image:
+        """A close view of one mark or of any box, with ticks that give the coordinates."""
+        self._act("zoom", mark=_mark(mark), box=box)
+        return self.picture()
+
+    def picture(self) -> Image.Image:
+        """What the last action has to show, such as the masks that an edit or a program gave, close up."""
+        with self._acting() as desk:
+            return Image.fromarray((self._seen.picture or desk.view_of(()))())
 
     def reject(self, marks: Marks) -> None:
         """Take candidates out of play, so that no program chooses, counts or refers to them."""
-        with self._acting() as query:
-            if ids := self._ids(marks):
-                query.fix_chances()
-                query.reject(ids)
-                self._outcome, self._corrected = None, True
+        if listed := _marks(marks):
+            self._act("reject", marks=listed)
 
-    def refine(self, box: Sequence[float], mark: int | None = None, *, noun: str | None = None) -> int:
-        """Give a mark a better box, or add an object that the detector missed. Return its mark.
+    def refine(self, box: Sequence[float] | None = None, mark: int | None = None, **drawing: Any) -> int:
+        """Give a mark a better outline, or add an object that the detector missed. Return its mark.
 
         Args:
-            box: Left, top, right and bottom, in the image's pixels.
-            noun: What a new object is. By default it is what the program looks for.
+            box: Left, top, right and bottom.
+            drawing: `corners` of a turned box, points to `include` or `exclude`, the number of an `outline` that
+                `show_outlines` has shown, and the `noun` of a new object.
         """
-        with self._acting() as query:
-            xyxy, old = _in_picture(query, box), None if mark is None else _known_id(mark, marks_of(self))
-            if old is not None and noun is not None:
-                raise InputError("A mark keeps its class; reject it, and add the box with a noun and no mark.")
-            if noun is None:
-                noun = by_hand.sought_noun(query) if old is None else query.pool[old].label
-            grammar.check_phrase(noun)
-            new = query.place(xyxy, noun.strip(), old)
-            by_hand.numbered(query, query.pool.active)
-            self._outcome, self._corrected = None, True
-            return query.pool.number(new)
+        return self._numbers(self._act("refine", box=box, mark=_mark(mark), **drawing).ids)[0]
+
+    def edit(self, *, reject: Marks = (), confirm: Marks = (), draw: Sequence[Mapping[str, Any]] = ()) -> list[int]:
+        """Make many corrections at once. Each drawing has the arguments of `refine`, and its mark is returned."""
+        return self._numbers(self._act("edit", reject=_marks(reject), confirm=_marks(confirm), draw=draw).ids)
+
+    def show_outlines(self, mark: int) -> Image.Image:
+        """Other outlines for a mark, each with the number that `refine` takes as `outline`."""
+        self._act("show_outlines", mark=_mark(mark))
+        return self.picture()
+
+    def paint(self, *, on: Points = (), off: Points = (), noun: str | None = None) -> None:
+        """Correct a region, such as water, by points that lie on it and points that do not."""
+        self._act("paint", on=on, off=off, noun=noun)
+
+    def absent(self, noun: str | None = None) -> None:
+        """Say that the picture shows none of a noun."""
+        self._act("absent", noun=noun)
+
+    def undo(self) -> None:
+        """Take back the last correction, or the reply to the last sheet."""
+        self._act("undo")
+
+    def next_sheet(self) -> Sheet | None:
+        """The question that is likeliest to change the current answer, or None if none is worth asking."""
+        return self._act("next_sheet").sheet
+
+    def answer_sheet(self, reply: Any) -> Selected:
+        """Reply to that sheet as a judge would, and return what the program now chooses."""
+        return self._selected(self._act("answer_sheet", reply=getattr(reply, "xyxy", reply)))
+
+    def sample(self, cells: int) -> None:
+        """Draw random cells, which `next_sheet` then gives. Once all are answered, `segment` has an `estimate`."""
+        self._act("sample", cells=cells)
 
     def segment(self, marks: Marks | None = None) -> Result:
         """Outline these marks, or else what the program chooses. An empty list says that nothing matches."""
-        with self._acting() as query:
-            ids = None if marks is None else self._ids(marks)
-            if self._outcome is None and (query.plan.program or query.plan.question):
-                self._execute()
-            if self._outcome and (ids is None or set(ids) == set(self._outcome.chosen)):
-                return self._finish(self._outcome)
+        with self._acting() as desk:
+            ids, query = None if marks is None else desk.ids(_marks(marks)), desk.session
+            if desk.outcome is None and (query.plan.program or query.plan.question):
+                desk.answer()
+            if desk.outcome and (ids is None or set(ids) == set(desk.outcome.chosen)):
+                return self._finish(replace(desk.outcome, estimate=estimate_at(desk) or desk.outcome.estimate))
             if ids is None:
                 raise InputError("Nothing is chosen yet; give some marks, or call execute first.")
-            told = "The answer was chosen by hand, and is not what the program gives." if self._outcome else None
-            return self._finish(by_hand.picked(query, ids), told)
+            if query.plan.question and query.scenes.areas.zones is not None:
+                raise InputError(
+                    "Each zone's answer comes from the program; edit the marks, and call segment without any."
+                )
+            picked = Outcome("direct", tuple(ids), query.confidence(1.0, ids))
+            told = "The answer was chosen by hand, and is not what the program gives." if desk.outcome else None
+            return self._finish(picked if ids else Outcome("none", reason="nothing was chosen by hand"), told)
 
     def close(self) -> None:
         """Let go of the picture and the candidates. Results that were returned stay whole."""
         with one_at_a_time:
             if not self._closed:
                 self._closed = True
-                del self._query, self._engine
+                del self._desk, self._engine, self._seen
 
     def __enter__(self) -> Self:
         return self
@@ -187,93 +188,95 @@ class Session:
         self.close()
 
     @contextmanager
-    def _acting(self) -> Iterator[Query]:
+    def _acting(self) -> Iterator[Desk]:
         """Take a turn with the models, collect warnings, and count only this time as the query's."""
         with one_at_a_time:
             if self._closed:
                 raise InputError("This session is closed; open the image again.")
-            self._query.recorder.resume()
+            self._desk.session.recorder.resume()
             try:
-                with notices.collecting(self._query.recorder.warnings):
-                    yield self._query
+                with notices.collecting(self._desk.session.recorder.warnings):
+                    yield self._desk
             finally:
-                self._doubts.after(None)
-                self._query.recorder.pause()
+                self._desk.session.recorder.pause()
 
-    def _on_step(self, step: Step) -> None:
-        self._doubts.after(step.kind)
-        progress.report(step.summary(), 1, 1)
-
-    def _execute(self) -> Outcome:
-        self._outcome = None  # In case the program fails.
-        self._doubts.withdraw()
-        self._outcome = by_hand.executed(self._query)
-        return self._outcome
+    def _act(self, name: str, **arguments: Any) -> Observation:
+        try:
+            action = ACTIONS[name].model_validate(_plain(arguments))
+        except ValidationError as error:
+            raise InputError(f"{name} cannot take that: {one_line(error)}.") from None
+        return act(self, action)
 
     def _finish(self, outcome: Outcome, warning: str | None = None) -> Result:
         """The warnings that this raises belong to the one result, and not to those that the query may give later."""
-        query, before = self._query, len(self._query.recorder.warnings)
-        self._doubts.after(None)
-        by_hand.numbered(query, query.pool.active)
+        query = self._desk.session
+        before = len(query.recorder.warnings)
+        self._desk.numbered(query.pool.active)
         try:
             if warning:
                 notices.warn(warning)
             result = finish(query, outcome).result
         finally:
-            self._doubts.after(None)
             del query.recorder.warnings[before:]
         if self._out:
             result.save(self._out)
         return result
 
-    def _ids(self, marks: Any) -> list[int]:
-        if isinstance(marks, sv.Detections) and "mark" in marks.data:
-            marks = marks.data["mark"]
-        known = marks_of(self)
-        return list(dict.fromkeys(_known_id(mark, known) for mark in (marks if is_list(marks) else [marks])))
+    def _numbers(self, ids: Iterable[int]) -> list[int]:
+        return [self._desk.session.pool.number(id) for id in ids]
+
+    def _selected(self, seen: Observation) -> Selected:
+        query, outcome = self._desk.session, seen.outcome or Outcome("none")
+        current = query.plan.question or query.plan.program
+        return Selected(
+            self._numbers(outcome.chosen), show(current) if current else None, round(outcome.confidence, 4),
+            query.recorder.warnings, outcome.answer, outcome.unit,
+        )  # fmt: skip
 
     def _detections(self, ids: Sequence[int]) -> sv.Detections:
-        pool, picture = self._query.pool, self._query.picture
+        pool, picture = self._desk.session.pool, self._desk.session.picture
         outlines = [outline.moved(*picture.origin) for id in ids if (outline := pool[id].outline)]
         found = as_detections(
             pool.boxes(ids) + picture.origin * 2, [pool[id].score for id in ids], [pool[id].label for id in ids],
             outlines if ids and len(outlines) == len(ids) else None, picture.file_wh,
         )  # fmt: skip
-        found.data["mark"] = np.array([pool.number(id) for id in ids], int)
+        found.data["mark"] = np.array(self._numbers(ids), int)
         return found
 
 
-def query_of(session: Session) -> Query:
+def act(session: Session, action: Action) -> Observation:
+    """Take any action of the table, for our own use."""
+    with session._acting() as desk:
+        session._seen = action.run(desk)
+        return session._seen
+
+
+def desk_of(session: Session) -> Desk:
     """What lies behind a session, for our own use."""
-    return session._query
+    return session._desk
 
 
-def marks_of(session: Session) -> dict[int, int]:
-    """The id behind each mark: those in play, and any pieces that the program has cut from them."""
-    pool, outcome = session._query.pool, session._outcome
-    return pool.marks() | {pool.number(id): id for id in (outcome.chosen if outcome else ())}
+def _report(step: Step) -> None:
+    progress.report(step.summary(), 1, 1)
 
 
-def _known_id(mark: Any, known: dict[int, int]) -> int:
-    if not isinstance(mark, int | np.integer) or isinstance(mark, bool):
+def _plain(value: Any) -> Any:
+    """Arguments with numpy's arrays and numbers as Python's own."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return {name: _plain(each) for name, each in value.items()}
+    return [_plain(each) for each in value] if isinstance(value, list | tuple) else value
+
+
+def _mark(mark: Any) -> int | None:
+    if mark is not None and (not isinstance(mark, int | np.integer) or isinstance(mark, bool)):
         raise wrong_type("A mark", mark, "a number that detect, execute or show_marks gave")
-    if mark not in known:
-        listed = ", ".join(map(str, sorted(known)[:_LISTED])) + (" and more" if len(known) > _LISTED else "")
-        raise InputError(f"There is no mark {mark}; " + (f"the marks are {listed}." if known else "call detect first."))
-    return known[int(mark)]
+    return None if mark is None else int(mark)
 
 
-def _in_picture(query: Query, box: Any) -> Floats:
-    """A box in the file's pixels, as one in the picture's."""
-    try:
-        xyxy = np.array(box, float).reshape(4)
-    except (TypeError, ValueError):
-        raise InputError("A box is four numbers: left, top, right and bottom, in the image's pixels.") from None
-    corner, size = query.picture.origin * 2, query.picture.size_wh * 2
-    inside: Floats = (xyxy - corner).clip(0, size)
-    if not np.isfinite(xyxy).all() or (inside[2:] <= inside[:2]).any():
-        frame = (query.picture.frame + corner).tolist()
-        raise InputError(
-            f"The box {xyxy.tolist()} is empty or off the image; give left, top, right, bottom in {frame}."
-        )
-    return inside
+def _marks(marks: Any) -> list[int]:
+    if isinstance(marks, sv.Detections) and "mark" in marks.data:
+        marks = marks.data["mark"]
+    listed = map(_mark, marks if is_list(marks) else [marks])
+    return [mark for mark in listed if mark is not None]

@@ -3,29 +3,49 @@
 from dataclasses import replace
 from typing import Any
 
-from deixis.agent.corrections import Named
-from deixis.agent.editing import decide_again, unassisted
-from deixis.agent.engine import Engine, decide
-from deixis.agent.findings import Findings
+from deixis.agent.compiling import compile_text
+from deixis.agent.engine import Engine
 from deixis.agent.finishing import finish
+from deixis.agent.loop import decide
 from deixis.agent.options import Setup
+from deixis.agent.plan import Outcome
 from deixis.agent.session import Session
 from deixis.app.advice import in_page_terms
+from deixis.app.corrections import Named, take
 from deixis.app.screen import Screen
 from deixis.app.uploads import Uploads
 from deixis.app.workspace import LAYERS, Layer, Query, Request, Workspace, file_name
+from deixis.config import Config
 from deixis.imagery.labels.annotations import Box
 from deixis.imagery.labels.sources import Source, sources_of
 from deixis.notices import warn
 from deixis.outputs.folder import OUR_FILES, replace_files
 from deixis.outputs.result import finished
-from deixis.program import tree
 from deixis.program.load import load_program
+from deixis.program.tree import Program
 from deixis.trace.recorder import Listener
-from deixis.trace.stored import Answer, Trace, read_stored
+from deixis.trace.stored import Answer, read_stored
 from deixis.trace.wording import amount
 
-SCREEN, _FINDINGS = "screen.json", "findings.json"
+SCREEN = "screen.json"
+
+
+def unassisted(config: Config) -> Config:
+    """The same settings with no language model, since a person is now the judge."""
+    chat = config.chat.model_copy(update={"capable": False, "base_url": None})
+    return config.model_copy(
+        update={"policy": "scripted", "vlm": None, "compiler": None, "always_answer": False, "chat": chat}
+    )
+
+
+def _decided(session: Session, program: Program | None, request: Request) -> Outcome:
+    if not request.corrections:
+        return decide(session, program)
+    session.set_program(program, "user") if program else compile_text(session)
+    if current := session.plan.question or session.plan.program:
+        session.find_nouns(current)
+        take(session, request.corrections)
+    return decide(session)
 
 
 class Answerer:
@@ -60,12 +80,6 @@ class Answerer:
         config = config.model_copy(update={"gsd": request.gsd or config.gsd, "view": request.view or config.view})
         return engine.under(unassisted(config) if edited else config)
 
-    def _findings(self, first: str) -> Findings:
-        folder = self._workspace.query_folder(first)
-        if (folder / _FINDINGS).is_file():
-            return read_stored(folder / _FINDINGS, Findings)
-        return Findings.of_trace(read_stored(folder / "trace.json", Trace))
-
     def answer(self, query: Query, listener: Listener) -> Answer:
         """Run a query and save its files."""
         request, out, image = (
@@ -77,24 +91,17 @@ class Answerer:
             bool(query.parent or request.corrections),
             load_program(request.program) if request.program else None,
         )
-        findings = self._findings(query.first) if query.parent else Findings()
         with self._engine(request, edited=edited).open(
             self._workspace.path_of(image), request.text, listener, failed_in=out
         ) as session:
-            if edited:
-                findings.lend(session)
-                outcome = decide_again(session, findings, program, request.corrections)
-            else:
-                findings.keep_verdicts(session, outcome := decide(session, program))
+            outcome = _decided(session, program, request)
             _check_examples(session, request.examples)
             done = finished((record := finish(session, outcome)).result)
-            findings.keep(session)
             screen = Screen.of(
                 session, done, record.outcome.chosen, lambda text: in_page_terms(self._uploads.named(text, image))
             )
         done.save(out)
         self._workspace.write(out / SCREEN, screen)
-        self._workspace.write(self._workspace.query_folder(query.first) / _FINDINGS, findings)
         return done.answer
 
     def repeat(self, earlier: Query, query: Query) -> Answer:
@@ -107,11 +114,10 @@ class Answerer:
 
     def preview(self, first: str, request: Request) -> dict[str, Any]:
         """What an edit would choose. Nothing is saved or searched for, and only a measurement needs outlines."""
-        findings, program = self._findings(first), load_program(request.program) if request.program else None
+        program = load_program(request.program) if request.program else None
         path = self._workspace.path_of(self._uploads.get(request.image))
         with self._engine(request, edited=True).open(path, request.text, pictured=False) as session:
-            findings.lend(session, searching=False)
-            outcome, pool = decide_again(session, findings, program, request.corrections), session.pool
+            outcome, pool = _decided(session, program, request), session.pool
         ids = [*outcome.chosen, *sorted(pool.active - set(outcome.chosen))]
         return {
             "candidates": [
@@ -121,7 +127,7 @@ class Answerer:
             "unit": outcome.unit,
             "reason": outcome.reason,
             "headline": None if outcome.answer is None else amount(outcome.answer, outcome.unit),
-            "unsearched": [noun for noun in (tree.nouns(program) if program else []) if noun not in findings.searches],
+            "unsearched": [],
         }
 
 

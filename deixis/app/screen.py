@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import BaseModel
 from shapely.affinity import translate
 
-from deixis.agent.corrections import Named
 from deixis.agent.session import Session
+from deixis.app.corrections import Named
 from deixis.imagery.labels.boxes import Four
 from deixis.outputs.query_files import Finished
 from deixis.program import tree
@@ -70,10 +70,8 @@ class Screen(BaseModel):
         screen.why = opening(done.trace)[0]
         for thing, id, path in zip(screen.objects, chosen, outlines_of(done.placed), strict=True):
             thing.xyxy, thing.path = Named.of(session, id).xyxy, path
-        if session.finder.routes:
-            session.fix_chances()
-        real = {id for id in pool.active if pool.fixed_chances[id] >= 0.5}
-        others = sorted(pool.active - set(chosen), key=lambda id: -pool.fixed_chances[id])[:_MOST_OTHERS]
+        real = {id for id in pool.active if session.chance_of(id) >= 0.5}
+        others = sorted(pool.active - set(chosen), key=lambda id: -session.chance_of(id))[:_MOST_OTHERS]
         screen.others = [Thing(**dict(Named.of(session, id)), score=pool[id].score, real=id in real) for id in others]
         if any(pool[id].score < 1 for id in pool.active | pool.rejected):
             screen.least_score = min((pool[id].score for id in real), default=1.0)

@@ -15,9 +15,9 @@ from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
 
-from deixis.agent.corrections import Correction
 from deixis.app import workspace
 from deixis.app.advice import in_page_terms
+from deixis.app.corrections import Correction
 from deixis.app.guard import guard
 from deixis.app.screen import Screen
 from deixis.app.service import Service

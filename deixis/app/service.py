@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from deixis import progress
-from deixis.agent.corrections import Correction, Threshold
 from deixis.agent.options import Setup
 from deixis.app.advice import advice_for, in_page_terms
 from deixis.app.answering import SCREEN, Answerer
+from deixis.app.corrections import Correction, Threshold
 from deixis.app.screen import Screen
 from deixis.app.uploads import Uploads
 from deixis.app.workspace import LAYERS, Image, Layer, Query, Request, Unknown, Workspace, file_name, new_id

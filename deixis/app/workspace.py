@@ -14,7 +14,7 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from deixis.agent.corrections import Correction
+from deixis.app.corrections import Correction
 from deixis.errors import InputError
 from deixis.files import slug, write_whole
 from deixis.imagery.labels.annotations import Box

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from deixis.agent.engine import Engine, decide
+from deixis.agent.engine import Engine
 from deixis.agent.finishing import QueryRecord, finish
+from deixis.agent.loop import decide
 from deixis.agent.options import Setup
 from deixis.agent.session import Session
 from deixis.arrays import Mask

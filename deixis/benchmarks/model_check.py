@@ -87,7 +87,7 @@ def check_models(setup: Setup, on_finding: Callable[[Finding], None] | None = No
     config, report = setup.config, Report()
     plain = {"policy": "scripted", "land_cover": None, "legend": None, "bbox": None, "bands": None, "cache": False}
     quiet = {
-        "agent": config.agent.model_copy(update={"verify": "off"}),
+        "agent": config.agent.model_copy(update={"review": 0}),
         "chat": config.chat.model_copy(update={"capable": False}),
     }
     engine = Setup(

@@ -20,6 +20,7 @@ from deixis.batch.truth import GOOD_IOU, Overlap, Protocol, Truth, resized
 from deixis.benchmarks import report
 from deixis.benchmarks.selectors import among_targets, by_geometry
 from deixis.benchmarks.true_classes import TRUE_MASKS, engine_for, with_cover
+from deixis.detectors.text.relevance import crop_chance
 from deixis.errors import InputError
 from deixis.geometry import iou
 from deixis.imagery.patch import Patch, union
@@ -140,10 +141,10 @@ def _blame(done: QueryRecord, best: tuple[int, ...], detected: bool) -> Stage:
 def _select(name: str, session: Session, done: QueryRecord) -> tuple[int, ...]:
     if name == "direct":
         return select_directly(session).chosen
-    session.pool.restore_rejected()
     if name != "region-text" or (program := done.plan.program) is None:
         return by_geometry(name, session, done.outcome)
     ids = among_targets(program, session.scene(program))[: session.config.agent.most_marks]
     if len(ids) < 2:
         return tuple(ids)
-    return (max(ids, key=lambda id: session.verifier.crop_chance(id, session.text)),)
+    encoders, picture, text = session.encoders, session.picture, session.config.text
+    return (max(ids, key=lambda id: crop_chance(encoders, picture, session.pool[id].xyxy, session.text, text)),)

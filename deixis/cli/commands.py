@@ -1,9 +1,10 @@
 """One query, and looking at what was saved."""
 
 import webbrowser
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -11,15 +12,10 @@ from deixis.cli import terminal
 from deixis.cli.shared import AsJson, Shared, errors, output, print_json, with_shared
 from deixis.errors import InputError
 from deixis.files import parse_json, read_text
-from deixis.imagery.picture import Picture
-from deixis.outputs.result import finished
+from deixis.outputs.result import Result, finished
 from deixis.program.load import load_program
-from deixis.program.tree import Program
 from deixis.trace.stored import Trace, read_stored
 from deixis.version import VERSION
-
-if TYPE_CHECKING:
-    from deixis.agent.engine import Engine
 
 app = typer.Typer(
     add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
@@ -50,14 +46,12 @@ def query(
     program, text = shared.parsed_program(), shared.program if text is None else text
     if image is None or text is None:
         raise InputError('Give both --image and --text, as in: deixis --image port.tif --text "the largest ship".')
-    _answer(shared.setup().engine(), image, text, program, shared.new_folder(text), shared.as_json)
+    _answer(partial(shared.setup().engine().run, image, text, program), shared.new_folder(text), shared.as_json)
 
 
-def _answer(
-    engine: "Engine", image: Path | Picture, text: str, program: Program | None, out: Path, as_json: bool
-) -> None:
+def _answer(run: Callable[..., Result], out: Path, as_json: bool) -> None:
     with terminal.progress_bars(console := errors()):
-        done = finished(engine.run(image, text, program, partial(terminal.show_step, console), out))
+        done = finished(run(partial(terminal.show_step, console), out))
     terminal.show_answer(output(as_json), done.answer, done.trace.steps)
     terminal.say(output(as_json), f"saved in {out}")
     if as_json:
@@ -72,20 +66,11 @@ def replay(
     out: Annotated[Path | None, typer.Option(help="By default, a new folder in runs/.", metavar="DIR")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run a saved query again on its saved candidates, without detecting."""
-    from deixis.agent.replay import replay_engine
-    from deixis.imagery.rasters.read import read_picture
+    """Run a saved query again on its saved store, without detecting."""
+    from deixis.agent.replay import Replay
 
-    saved = read_stored(folder if folder.is_file() else folder / "trace.json", Trace)
-    if (program := program or (saved.result.program if saved.result else None)) is None:
-        raise InputError(f"The query in {folder} has no program; give one with --program.")
-    parsed, engine = load_program(program), replay_engine(saved)
-    image = image or next((Path(name) for name in (saved.source, saved.image) if name and Path(name).exists()), None)
-    if image is None:
-        raise InputError(f"The image of that query is not at {saved.source or 'a known path'}; give it with --image.")
-    if (picture := read_picture(image, engine.config.bands, engine.config.bbox)).size_wh != saved.size:
-        raise InputError(f"{image} is not the size of that query's image; give the same one with --image.")
-    _answer(engine, picture, saved.text, parsed, Shared(out=out).new_folder(saved.text), as_json)
+    parsed, saved = load_program(program) if program else None, Replay(folder, image)
+    _answer(partial(saved.run, parsed), Shared(out=out).new_folder(saved.trace.text), as_json)
 
 
 @app.command()

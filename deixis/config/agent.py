@@ -1,6 +1,6 @@
 """The settings of the agent's loop."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
@@ -16,17 +16,13 @@ class Agent(Section):
     sample: Annotated[int, Field(ge=0)] = setting(
         0, "The number of random cells that the judge checks in full, for an estimate.", Offer("N", "Review")
     )
-    verify: Literal["off", "each", "choice", "crop"] = setting("each", "How a doubtful answer is checked.")
-    accept: Share = setting(0.5, "An answer with this confidence is not checked.")
     refinements: Annotated[int, Field(ge=0)] = setting(1, "With 0, a rough outline or a VLM's box is never redrawn.")
-    steps: Number = setting(12, "The most tool calls that the model policy may make.")
-    tokens: Number = setting(60_000, "The most tokens that the model policy may use.")
+    steps: Number = setting(12, "The most turns that the model policy may take.")
+    tokens: Number = setting(100_000, "The most tokens that the model policy may use.")
     seconds: Positive = setting(300, "The most seconds that the model policy may take.")
 
-    tie_share: Share = 0.7  # A weak VLM only chooses among candidates whose chance is this close to the best.
-    most_verified: Number = 3
     most_marks: Number = 12
-    reject_below: Share = 0.3
+    reject_below: Share = 0.3  # The least belief that the VLM must have in a box that it drew for the whole phrase.
     revisions: Annotated[int, Field(ge=0)] = 3
     compile_tries: Number = 3
     unused_word: Share = 0.8  # The confidence is multiplied by this for each word that was not used,

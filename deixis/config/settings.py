@@ -8,6 +8,7 @@ from pydantic.fields import FieldInfo
 
 from deixis.config.agent import Agent
 from deixis.config.forms import LOWER_CASE, Bands, ClassNames, Extent
+from deixis.config.judging import Judging
 from deixis.config.models import Precision, Vlm
 from deixis.config.section import Number, Offer, Section, setting
 from deixis.config.tuning import Detection, LandCover, Lookalikes, Objects, Segmentation, Selection, Text
@@ -96,6 +97,7 @@ class Config(Section):
 
     chat: Vlm = Vlm()
     agent: Agent = Agent()
+    judging: Judging = Judging()
     selection: Selection = Selection()
     text: Text = Text()
     lookalikes: Lookalikes = Lookalikes()

@@ -20,9 +20,8 @@ from deixis import progress, prompts
 from deixis.errors import InputError, described, one_line
 from deixis.imagery.rasters.confinement import confined
 from deixis.imagery.rasters.write import jpeg
-from deixis.mcp.tools import TOOLS, Execute, Outcome, Tool
+from deixis.mcp.tools import TOOLS, Replied, Tool
 from deixis.mcp.workspace import Workspace
-from deixis.tools.compile import VOCABULARY
 from deixis.trace.stored import versions
 
 _QUICKEST_SECONDS, _SLOWEST_SECONDS = 0.2, 5  # Between two reports on one task. Clients give up on a silent call.
@@ -57,8 +56,8 @@ class _Progress:
 def _declared(name: str, kind: type[Tool]) -> types.Tool:
     arguments = kind.model_json_schema()
     description = inspect.cleandoc(arguments.pop("description"))
-    if kind is Execute:  # Not every client passes a server's instructions on, but all pass on a tool's description.
-        description += "\n\n" + prompts.render("language", **VOCABULARY)
+    if name == "execute":  # Some clients cut a description at 2,048 characters, so the language has its own tool.
+        description += " The tool `language` teaches how programs are written."
     hints = types.ToolAnnotations(read_only_hint=kind.read_only, destructive_hint=False, open_world_hint=False)
     return types.Tool(
         name=name, description=description, input_schema=arguments, output_schema=kind.reply.model_json_schema(),
@@ -77,7 +76,7 @@ def _parsed(name: str, arguments: dict[str, Any]) -> Tool:
         raise InputError(f"Bad arguments: {one_line(error)}. {name} takes {takes}.") from None
 
 
-def _result(outcome: Outcome) -> types.CallToolResult:
+def _result(outcome: Replied) -> types.CallToolResult:
     """Some clients show an assistant only the content, so the structured result is repeated there as text."""
     reply, pixels = outcome
     content: list[types.ContentBlock] = [types.TextContent(text=reply.model_dump_json(exclude_none=True))]

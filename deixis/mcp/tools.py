@@ -1,27 +1,33 @@
-"""The tools. Each class is one: its fields are the arguments, and its docstring is what an assistant reads."""
+"""The tools: the table of actions, and those that open and save. A docstring here is what an assistant reads."""
 
 import fnmatch
-import re
-from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from deixis.api.session import Session, marks_of, query_of
+from deixis import prompts
+from deixis.agent.actions import ACTIONS
+from deixis.agent.actions.desk import Action, Marks, Observation, name_of
+from deixis.api.session import Session, act, desk_of
 from deixis.arrays import Pixels
+from deixis.config.options import OPTIONS
 from deixis.errors import InputError, encodable
+from deixis.files import validated
 from deixis.imagery.overlay import overlay
 from deixis.mcp import replies
 from deixis.mcp.replies import MOST_LISTED
 from deixis.mcp.workspace import Workspace
 from deixis.outputs.result import Result, finished
+from deixis.program.reading import sentence
+from deixis.program.text import show
+from deixis.review.sheet import subject_of
+from deixis.tools.compile import VOCABULARY
 from deixis.tools.mark import fitted
 from deixis.trace import steps
 from deixis.trace.stored import Trace, read_stored
 
-Outcome = tuple[BaseModel, Pixels | None]
-Marks = Annotated[list[int], Field(description="Marks, as detect, execute and show_marks give them.")]
+Replied = tuple[BaseModel, Pixels | None]
 _SHOWN_SIDE = 1024
 
 
@@ -32,36 +38,38 @@ class Tool(BaseModel):
     reply: ClassVar[type[BaseModel]]
     read_only: ClassVar[bool] = False
 
-    def run(self, workspace: Workspace) -> Outcome:
+    def run(self, workspace: Workspace) -> Replied:
         """The structured result, and perhaps a picture."""
         raise NotImplementedError
 
 
-class _Inputs(Tool):
-    boxes: str | None = Field(None, description="A file of the user's own detections, such as COCO or GeoJSON.")
-    examples: str | None = Field(None, description="A file with a few labelled objects, whose like is to be found.")
-    layers: dict[str, str] | None = Field(None, description='Vector files by noun, such as {"road": "roads.gpkg"}.')
-    aoi: str | None = Field(None, description="A vector file. Only what lies in its polygons counts.")
-    zones: str | None = Field(None, description="A vector file. Each of its polygons gets its own answer.")
-    bbox: str | None = Field(None, description="Only this part: xmin,ymin,xmax,ymax in the image's CRS, or with ,px.")
-    gsd: float | None = Field(None, description="Metres a pixel, for an image with no CRS.")
-    bands: list[int] | None = Field(None, description="The bands to show as red, green and blue, from 1.")
-    view: Literal["above", "ground"] | None = Field(None, description="Whether the picture is seen from above.")
-    land_cover: str | None = Field(None, description="A raster of class numbers.")
-    legend: str | None = Field(None, description="The classes of land_cover, as 1=water,2=forest.")
-    no_outlines: bool | None = Field(None, description="Let boxes stand for their objects. Much faster for counting.")
+_PER_IMAGE = {row.name: row for row in OPTIONS.values() if row.offer.per_image}
+_FIELDS: dict[str, Any] = {
+    name: ((row.in_json or row.kind) | None, Field(None, description=row.description))
+    for name, row in _PER_IMAGE.items()
+}
+
+
+class _Inputs(create_model("_Options", __base__=Tool, **_FIELDS)):  # type: ignore[misc]
+    """The options that belong to an image, and not to the server."""
 
     def given(self) -> dict[str, Any]:
-        return self.model_dump(include=set(_Inputs.model_fields), exclude_none=True)
+        return dict(self.model_dump(include=set(_PER_IMAGE), exclude_none=True))
 
     def opened(self, workspace: Workspace, image: str) -> tuple[str, list[str]]:
         options = self.given()
-        for name in options.keys() & {"boxes", "examples", "aoi", "zones"}:
-            options[name] = workspace.source(options[name])
-        if self.layers:
-            options["layers"] = {noun: workspace.source(file) for noun, file in self.layers.items()}
-        if self.land_cover is not None:
-            options["land_cover"] = workspace.path(self.land_cover)
+        for name, given in self.given().items():
+            if _PER_IMAGE[name].holds_objects:
+                by_noun = isinstance(given, dict)
+                options[name] = (
+                    {noun: workspace.source(file) for noun, file in given.items()}
+                    if by_noun
+                    else workspace.source(given)
+                )
+        if "verdicts" in options:
+            options["verdicts"] = [file for path in options["verdicts"] for file in workspace.verdict_files(path)]
+        if "land_cover" in options:
+            options["land_cover"] = workspace.path(options["land_cover"])
             if options["land_cover"].is_dir():  # It could be a checkpoint, and only the user chooses models.
                 raise InputError("land_cover is a folder; give one raster file.")
         return workspace.open(workspace.path(image), options)
@@ -71,29 +79,12 @@ class _OnSession(Tool):
     session: str = Field(description="The session that open or ask gave, such as s1.")
 
 
-def _marked(session: Session, marks: Sequence[int]) -> list[replies.Marked]:
-    query = query_of(session)
-    pool, corner = query.pool, query.picture.origin * 2
-    return [
-        replies.Marked(
-            mark=pool.number(id), label=pool[id].label, xyxy=(pool[id].xyxy + corner).round(1).tolist(),
-            score=round(pool[id].score, 4),
-        )
-        for id in map(marks_of(session).__getitem__, marks[:MOST_LISTED])
-    ]  # fmt: skip
-
-
-def _candidates(name: str, session: Session, marks: Sequence[int]) -> replies.Candidates:
-    listed = _marked(session, marks)
-    return replies.Candidates(session=name, warnings=session.warnings, count=len(marks), candidates=listed)
-
-
 def _shown(pixels: Pixels) -> Pixels:
     return pixels if max(pixels.shape) <= _SHOWN_SIDE else np.asarray(fitted(pixels, _SHOWN_SIDE))
 
 
-def _saved(workspace: Workspace, name: str, result: Result) -> Outcome:
-    query, pool, folder = finished(result), query_of(workspace.session(name)).pool, workspace.save(result)
+def _saved(workspace: Workspace, name: str, result: Result) -> Replied:
+    query, pool, folder = finished(result), desk_of(workspace.session(name)).session.pool, workspace.save(result)
     last = query.trace.steps[::-1]
     ids = next((step.chosen for step in last if isinstance(step, steps.Segment)), []) if result.objects else []
     objects = [
@@ -101,27 +92,27 @@ def _saved(workspace: Workspace, name: str, result: Result) -> Outcome:
         for id, found in zip(ids[:MOST_LISTED], query.answer.objects, strict=False)
     ]
     reply = replies.Saved(
-        **query.answer.model_dump(include={"status", "reason", "program", "answer", "unit", "confidence", "warnings"}),
+        **query.answer.model_dump(include=replies.Saved.model_fields.keys() - {"objects"}),
         session=name, count=len(result.objects), objects=objects, zones=result.zones and result.zones[:MOST_LISTED],
-        folder=str(folder), files=sorted(path.name for path in folder.iterdir() if path.suffix != ".jpg"),
+        folder=str(folder), files=sorted(path.name for path in folder.glob("[!.]*") if path.suffix != ".jpg"),
     )  # fmt: skip
     return reply, _shown(overlay(query.picture, query.patches))
 
 
-class Ask(_Inputs):
+class AskTool(_Inputs):
     """Do the whole job: outline what a phrase names in an image, or answer a question by counting and measuring.
 
     Give either an image or an open session. The mask, layers and trace are saved, and the answer comes with a picture.
-    If it looks wrong, carry on in its session with show_marks, reject, refine, execute and segment.
+    To check it, carry on in its session with next_sheet and answer_sheet, or show_marks and edit, and then segment.
     """
 
     reply = replies.Saved
     text: str = Field(description='Such as "the second ship from the left" or "how many cars are near the pool?".')
     image: str | None = Field(None, description="The path of an aerial image, a GeoTIFF or a photograph.")
-    session: str | None = Field(None, description="An open session. Its marks and corrections start afresh.")
+    session: str | None = Field(None, description="An open session. Its corrections hold, but its marks start afresh.")
     program: str | None = Field(None, description="Run this program, in place of compiling the text.")
 
-    def run(self, workspace: Workspace) -> Outcome:
+    def run(self, workspace: Workspace) -> Replied:
         if self.session is not None and self.image is None:
             if given := self.given():
                 raise InputError(f"A session keeps its own inputs; to set {', '.join(given)}, give an image instead.")
@@ -136,15 +127,15 @@ class Ask(_Inputs):
             raise
 
 
-class Open(_Inputs):
+class OpenTool(_Inputs):
     """Open an image to work on it step by step, and see it. The other tools take the session that this gives."""
 
     reply = replies.Opened
     image: str = Field(description="The path of an aerial image, a GeoTIFF or a photograph.")
 
-    def run(self, workspace: Workspace) -> Outcome:
+    def run(self, workspace: Workspace) -> Replied:
         name, closed = self.opened(workspace, self.image)
-        picture = query_of(session := workspace.session(name)).picture
+        picture = desk_of(session := workspace.session(name)).session.picture
         shown = _shown(picture.pixels)
         return replies.Opened(
             session=name, warnings=session.warnings, xyxy=(picture.frame + picture.origin * 2).tolist(), closed=closed,
@@ -152,123 +143,96 @@ class Open(_Inputs):
         ), shown  # fmt: skip
 
 
-class Detect(_OnSession):
-    """Find the candidates for a noun, and give each a numbered mark. Look at them with show_marks."""
+class _Acting(_OnSession):
+    """One of the table's actions, on a session."""
 
-    reply = replies.Candidates
-    noun: str = Field(description='A short, singular English noun, such as "ship".')
-    thorough: bool = Field(False, description="Lower the detector's bar and look closer. The finds get new marks.")
+    reply = replies.Observed
 
-    def run(self, workspace: Workspace) -> Outcome:
-        session = workspace.session(self.session)
-        marks = np.asarray(session.detect(self.noun, thorough=self.thorough).data["mark"]).tolist()
-        return _candidates(self.session, session, marks), None
+    def run(self, workspace: Workspace) -> Replied:
+        session, kind = workspace.session(self.session), ACTIONS[name_of(type(self))]
+        seen = act(session, validated(kind, self.model_dump(exclude={"session"}), f"The call of {name_of(kind)}"))
+        return _observed(self.session, session, seen), _shown(np.asarray(session.picture())) if seen.picture else None
 
 
-class ShowMarks(_OnSession):
-    """See the image with numbered boxes on some marks, or else on the dozen likeliest candidates."""
+def _as_tool(kind: type[Action]) -> type[Tool]:
+    fields: dict[str, Any] = {name: (each.annotation, each) for name, each in kind.model_fields.items()}
+    tool = create_model(kind.__name__, __base__=_Acting, __doc__=kind.__doc__, **fields)
+    tool.read_only = kind.read_only
+    return tool
 
-    reply = replies.Shown
-    read_only = True
-    marks: Marks = []
 
-    def run(self, workspace: Workspace) -> Outcome:
-        session = workspace.session(self.session)
-        image = session.show_marks(self.marks)
-        marks = image.info["marks"]
-        others = query_of(session).pool.marks().keys() - marks
-        return replies.Shown(**dict(_candidates(self.session, session, marks)), not_shown=len(others)), np.asarray(
-            image
+def _observed(name: str, session: Session, seen: Observation) -> replies.Observed:
+    query, outcome = desk_of(session).session, seen.outcome
+    pool, corner, program = query.pool, query.picture.origin * 2, query.plan.question or query.plan.program
+    listed = [
+        replies.Marked(
+            mark=pool.number(id), label=pool[id].label, xyxy=(pool[id].xyxy + corner).round(1).tolist(),
+            score=round(pool[id].score, 4), checked_by=pool[id].checked_by,
         )
+        for id in seen.ids[:MOST_LISTED]
+    ]  # fmt: skip
+    reply = replies.Observed(session=name, warnings=session.warnings, text=seen.text, count=len(seen.ids))
+    if outcome is None:
+        reply.candidates, reply.not_shown = listed, seen.unlisted
+    else:
+        reply.objects, reply.answer, reply.unit, reply.confidence = (
+            listed,
+            outcome.answer,
+            outcome.unit,
+            round(outcome.confidence, 4),
+        )
+        reply.program, reply.reading = (show(program), sentence(program)) if program else (None, None)
+    if seen.sheet:
+        reply.sheet = replies.SheetAsked(
+            kind=seen.sheet.kind, noun=seen.sheet.noun, window=list(seen.sheet.window),
+            points=seen.sheet.points.tolist(),
+            boxes=[(each.xyxy + corner).tolist() for each in subject_of(seen.sheet).patches[:MOST_LISTED]],
+        )  # fmt: skip
+    return reply
 
 
-class Zoom(_OnSession):
-    """See one mark close up, to judge what it is."""
+class LanguageTool(Tool):
+    """Learn the language of programs, before you write one for execute. A plain English phrase needs none of it."""
 
-    reply = replies.Candidates
+    reply = replies.Language
     read_only = True
-    mark: int
+    session: str | None = Field(None, description="With a session, the columns and values of its layers are told too.")
 
-    def run(self, workspace: Workspace) -> Outcome:
-        image = (session := workspace.session(self.session)).zoom(self.mark)
-        return _candidates(self.session, session, [self.mark]), np.asarray(image)
-
-
-class Reject(_OnSession):
-    """Take false candidates out of play, so that no program chooses or counts them. Gives those that are left."""
-
-    reply = replies.Candidates
-    marks: Marks = Field(min_length=1)
-
-    def run(self, workspace: Workspace) -> Outcome:
-        (session := workspace.session(self.session)).reject(self.marks)
-        return _candidates(self.session, session, sorted(query_of(session).pool.marks())), None
+    def run(self, workspace: Workspace) -> Replied:
+        layers = () if self.session is None else desk_of(workspace.session(self.session)).session.catalogue
+        return replies.Language(
+            text=prompts.render("language", **VOCABULARY), layers=[each.described() for each in layers]
+        ), None
 
 
-class Refine(_OnSession):
-    """Give a mark a better box, or leave the mark out to add an object that was missed. Shows the new box close up."""
-
-    reply = replies.Candidates
-    box: list[float] = Field(
-        min_length=4, max_length=4,
-        description="Left, top, right and bottom in the image's own pixels, as in xyxy. A picture may be scaled.",
-    )  # fmt: skip
-    mark: int | None = None
-    noun: str | None = Field(None, description="What a new object is. By default, what the program looks for.")
-
-    def run(self, workspace: Workspace) -> Outcome:
-        mark = (session := workspace.session(self.session)).refine(self.box, self.mark, noun=self.noun)
-        return _candidates(self.session, session, [mark]), np.asarray(session.zoom(mark))
-
-
-class Execute(_OnSession):
-    """Run a program over the candidates, detecting its nouns if need be, and say what it chooses or measures.
-
-    Programs compute order, distance, counts and areas exactly, so leave those to them. Then call segment.
-    """
-
-    reply = replies.Chosen
-    program: str | None = Field(
-        None, description='Such as nth(select("ship"), 2, left), or a phrase. Without it the last one runs again.'
-    )
-    text: str | None = Field(None, description="The user's own words for this program, which the trace shows.")
-
-    def run(self, workspace: Workspace) -> Outcome:
-        chosen = (session := workspace.session(self.session)).execute(self.program, text=self.text)
-        return replies.Chosen(
-            session=self.session, warnings=chosen.warnings, program=chosen.program, answer=chosen.answer,
-            unit=chosen.unit, confidence=chosen.confidence, count=len(chosen), objects=_marked(session, chosen),
-        ), None  # fmt: skip
-
-
-class Segment(_OnSession):
+class SegmentTool(_OnSession):
     """Finish: outline what the program chooses, or else these marks, and save the mask, layers and trace."""
 
     reply = replies.Saved
-    marks: list[int] | None = Field(None, description="Your own choice. An empty list says that nothing matches.")
+    marks: Marks | None = Field(None, description="Your own choice. An empty list says that nothing matches.")
 
-    def run(self, workspace: Workspace) -> Outcome:
+    def run(self, workspace: Workspace) -> Replied:
         return _saved(workspace, self.session, workspace.session(self.session).segment(self.marks))
 
 
-class Close(_OnSession):
+class CloseTool(_OnSession):
     """Close a session. What it saved stays."""
 
     reply = replies.Closed
 
-    def run(self, workspace: Workspace) -> Outcome:
+    def run(self, workspace: Workspace) -> Replied:
         workspace.close(self.session)
         return replies.Closed(closed=self.session), None
 
 
-class ReadTrace(Tool):
+class ReadTraceTool(Tool):
     """Read the steps and the result of a saved query. The steps name candidates by ids, as #0, and not by marks."""
 
     reply = replies.Steps
     read_only = True
     folder: str = Field(description="The folder that ask or segment gave.")
 
-    def run(self, workspace: Workspace) -> Outcome:
+    def run(self, workspace: Workspace) -> Replied:
         folder = workspace.path(self.folder)
         trace = read_stored(workspace.path(str((folder if folder.is_dir() else folder.parent) / "trace.json")), Trace)
         result = trace.result and trace.result.model_copy(update={"objects": trace.result.objects[:MOST_LISTED]})
@@ -278,7 +242,7 @@ class ReadTrace(Tool):
         ), None  # fmt: skip
 
 
-class ListFiles(Tool):
+class ListFilesTool(Tool):
     """List what a folder holds, to find an image or a layer."""
 
     reply = replies.Listing
@@ -286,7 +250,7 @@ class ListFiles(Tool):
     folder: str | None = Field(None, description="By default, each of the folders that this server may use.")
     pattern: str = Field("*", max_length=200, description="Only names like this, such as *.tif.")
 
-    def run(self, workspace: Workspace) -> Outcome:
+    def run(self, workspace: Workspace) -> Replied:
         folders = workspace.folders if self.folder is None else [workspace.path(self.folder)]
         paths = sorted(
             f"{path}/" if path.is_dir() else str(path)
@@ -296,7 +260,6 @@ class ListFiles(Tool):
         return replies.Listing(count=len(paths), paths=[encodable(path) for path in paths[:MOST_LISTED]]), None
 
 
-TOOLS: dict[str, type[Tool]] = {
-    re.sub(r"(?<!^)(?=[A-Z])", "_", kind.__name__).lower(): kind
-    for kind in (Ask, Open, Detect, ShowMarks, Zoom, Reject, Refine, Execute, Segment, Close, ReadTrace, ListFiles)
-}
+_KINDS: list[type[Tool]] = [AskTool, OpenTool, *map(_as_tool, ACTIONS.values())]
+_KINDS += [SegmentTool, CloseTool, LanguageTool, ReadTraceTool, ListFilesTool]
+TOOLS = {name_of(kind): kind for kind in _KINDS}

@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from deixis.api.session import Session
+from deixis.agent.saving import verdict_files
+from deixis.api.session import Session, desk_of
 from deixis.errors import InputError
 from deixis.files import new_folder
 from deixis.imagery.labels.sources import Source
@@ -52,9 +53,14 @@ class Workspace:
         file, _, layer = text.partition("::")
         return Source(self.path(file), layer=layer or None)
 
+    def verdict_files(self, text: str) -> list[Path]:
+        """The files of verdicts at a path. A link among them must stay within the folders too."""
+        return [self.path(str(file)) for file in verdict_files(self.path(text))]
+
     def open(self, image: Path, options: Mapping[str, Any]) -> tuple[str, list[str]]:
         """Open a picture. Return its session's name, and those of the sessions that were closed to make room."""
         session = Session(image, **{**self._options, **options})
+        desk_of(session).by = "assistant"
         closed = list(self._sessions)[: max(0, len(self._sessions) + 1 - self._most)]
         for name in closed:
             self.close(name)

@@ -1,8 +1,8 @@
 """A finished query as the files of its folder."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,7 @@ class Finished:
     Attributes:
         columns: The user's own attributes of each object, where it has any.
         kept: Whether each object's outline was given, and not drawn.
+        stored: By file name, functions that give the verdicts, if there are any, and the store that a replay reads.
     """
 
     trace: Trace
@@ -43,6 +44,7 @@ class Finished:
     columns: Sequence[Mapping[str, Any] | None] = ()
     kept: Sequence[bool] = ()
     zone_answers: Sequence[ZoneAnswer] | None = None
+    stored: Mapping[str, Callable[[], bytes]] = field(default_factory=dict)
 
     @cached_property
     def placed(self) -> list[Patch]:
@@ -65,6 +67,7 @@ class Finished:
     ) -> None:
         """Write the folder. In a run, whose page shows it, a small picture of the mask and any truth is added."""
         files = self._masks() | self._layers()
+        files |= {name: content() for name, content in self.stored.items() if traced or name != "store.json"}
         if traced:
             drawn = overlay(self.picture, self.patches)
             shown = Drawn(self.picture, self.patches, truth, scored, in_run)
@@ -104,6 +107,8 @@ class Finished:
             "area_m2": np.array([found.area_m2 for found in objects], float),
             "id": np.arange(1, len(objects) + 1),
         }
+        if any(found.checked_by for found in objects):
+            columns["checked_by"] = [found.checked_by for found in objects]
         if place:
             measures = vectors.measured(shapely.transform(self._shapes, place.on_map), place.crs)
             columns |= {name: values for name, values in measures.items() if name not in columns}

@@ -38,7 +38,8 @@ class Result:
         )
         self.objects = [found.model_dump(mode="json") for found in answer.objects]
         self.unused_words, self.models, self.seconds = answer.unused_words, answer.models, answer.seconds
-        self.warnings = answer.warnings
+        self.warnings, self.reading = answer.warnings, answer.reading
+        self.estimate = answer.estimate and answer.estimate.model_dump()
 
     @cached_property
     def mask(self) -> Mask:

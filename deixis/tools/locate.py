@@ -64,23 +64,29 @@ class View:
     @property
     def terms(self) -> dict[str, Any]:
         """What the prompts say about coordinates."""
-        key, order = ("box_2d", "top, left, bottom, right") if self._y_first else ("bbox_2d", _EDGES)
+        key, order = ("box_2d", "top, left, bottom, right") if self.y_first else ("bbox_2d", _EDGES)
         width, height = self.size_wh
         return {"convention": self.convention, "key": key, "order": f"[{order}]", "width": width, "height": height}
 
     @property
-    def _y_first(self) -> bool:
+    def y_first(self) -> bool:
+        """Whether the model writes y before x."""
         return self.convention == "y_first"
 
     def _reordered(self, values: Floats) -> Floats:
         """From our order of a box's four numbers to the model's, or back."""
-        return values[[1, 0, 3, 2]] if self._y_first else values
+        return values[[1, 0, 3, 2]] if self.y_first else values
 
     @property
     def _units(self) -> Floats:
         """Written units across and down the whole picture, for each of a box's four numbers."""
         across_and_down = {"pixels": self.size_wh, "fractions": (1, 1)}.get(self.convention, (1000, 1000))
         return np.tile(np.array(across_and_down, float), 2)
+
+    @property
+    def scale(self) -> Floats:
+        """The written units in one of the picture's pixels, across and down."""
+        return np.asarray(self._units[:2] / self.picture.size_wh)
 
     def image(self, pixels: Pixels | None = None) -> Pixels:
         """The picture, or a drawing on it, as it is sent."""

@@ -17,6 +17,7 @@ _LEAST_SIDE = 512
 _SMALL = 28  # An object shown smaller than this gets an inset.
 _INSET = 168
 _TAG = 22
+_RULER = 54
 
 
 @cache
@@ -105,11 +106,23 @@ def close_view(picture: Picture, xyxy: Floats, side: int, colour: tuple[int, int
     return np.asarray(image)
 
 
-def in_context(picture: Picture, xyxy: Floats) -> Pixels:
-    """One boxed object in the whole picture, and beside that close up."""
-    whole = fitted(picture.pixels, _LEAST_SIDE)
-    _draw_box(ImageDraw.Draw(whole), xyxy * np.tile(np.divide(whole.size, picture.size_wh), 2), PALETTE[0])
-    sheet = Image.new("RGB", (2 * _LEAST_SIDE, _LEAST_SIDE))
-    sheet.paste(whole)
-    sheet.paste(Image.fromarray(close_view(picture, xyxy, _LEAST_SIDE)), (_LEAST_SIDE, 0))
+def with_ticks(pixels: Pixels, low: Floats, high: Floats) -> Pixels:
+    """A view with a scale along its top and its left side. `low` and `high` are the (x, y) of two of its corners."""
+    height, width = pixels.shape[:2]
+    sheet = Image.new("RGB", (width + _RULER, height + _TAG), (24, 24, 24))
+    sheet.paste(Image.fromarray(pixels), (_RULER, _TAG))
+    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(14)
+    for axis, pixels_along in enumerate((width, height)):
+        span = high[axis] - low[axis]
+        step = next(
+            each for each in 10.0 ** np.floor(np.log10(span / 8)) * np.array([1, 2, 5, 10]) if span / each <= 10
+        )
+        for value in np.arange(np.ceil(low[axis] / step), high[axis] / step) * step:
+            at = (value - low[axis]) / span * pixels_along + (_RULER, _TAG)[axis]
+            if axis == 0:
+                draw.line([(at, _TAG - 5), (at, _TAG + 5)], fill=PALETTE[0])
+                draw.text((at, _TAG - 6), f"{value:.6g}", fill="white", font=font, anchor="ms")
+            else:
+                draw.line([(_RULER - 5, at), (_RULER + 5, at)], fill=PALETTE[0])
+                draw.text((_RULER - 7, at), f"{value:.6g}", fill="white", font=font, anchor="rm")
     return np.asarray(sheet)

@@ -5,13 +5,15 @@ from typing import Protocol, runtime_checkable
 
 import cv2
 import numpy as np
+import shapely
 
 from deixis.arrays import Floats, Ints, Mask
 from deixis.detectors.heatmap.regions import enlarged
 from deixis.errors import InputError
 from deixis.geometry import sides
-from deixis.imagery.patch import Patch
+from deixis.imagery.patch import Patch, joined
 from deixis.imagery.picture import Picture
+from deixis.imagery.shape import as_patches
 from deixis.models.encoders import Encoders
 from deixis.models.protocols import Encoding
 from deixis.tools.segment import on_data
@@ -22,6 +24,10 @@ Click = tuple[float, float, bool]
 _ZOOM, _LEAST_VIEW, _BLIND_VIEW = 4, 128, 512  # The last is for a click with no object of its kind to give a size.
 _SPECK_SHARE = 0.05  # Of the largest piece.
 _GROUND_SHARE = 0.5  # A mask that fills this much of the view is the ground that the object lies on.
+
+
+class Unsteerable(InputError):
+    """The segmenter takes only boxes and single points."""
 
 
 @runtime_checkable
@@ -39,7 +45,7 @@ def outline_at(encoders: Encoders, picture: Picture, point: Floats, peers: Float
     logits, quality = encoders.segmenter().decode(encoders.encoding(picture, window), point[None] - window[:2])
     merits = {}
     for each, good in zip(logits[0], quality[0].tolist(), strict=True):
-        if patch := _pieces_at(_in_view(each, window), [point], None):
+        if patch := pieces_at(in_view(each, window), [point], None):
             unlike = abs(np.log(sides(patch.xyxy).max() / typical)) if typical else 0.0
             merits[patch] = good - unlike / 2 - (patch.area > _GROUND_SHARE * sides(window).prod())
     return on_data(max(merits, key=merits.__getitem__), picture) if merits else None
@@ -48,10 +54,11 @@ def outline_at(encoders: Encoders, picture: Picture, point: Floats, peers: Float
 def steered(encoders: Encoders, picture: Picture, old: Patch, clicks: Sequence[Click]) -> Patch | None:
     """An outline drawn again to follow some clicks, or None if SAM offers none that follows the last of them.
 
-    SAM is asked with the box, which holds the rest of the outline steady, and without, which lets it shrink.
+    SAM is asked with the box, which holds the rest of the outline steady, and without, which lets it shrink. Clicks
+    that only add never take a pixel away, and those that only take away never add one.
     """
     if not isinstance(segmenter := encoders.segmenter(), Steerable):
-        raise InputError(f"The segmenter {segmenter.name} takes no clicks; drop the object, and draw its box instead.")
+        raise Unsteerable(f"The segmenter {segmenter.name} takes no clicks; drop the object, and draw its box instead.")
     points, on = np.array([click[:2] for click in clicks]), np.array([click[2] for click in clicks])
     box, reach = (np.concatenate([each.min(axis=0), each.max(axis=0)]) for each in (
         np.vstack([old.xyxy.reshape(2, 2), some]) for some in (points[on], points)
@@ -60,10 +67,14 @@ def steered(encoders: Encoders, picture: Picture, old: Patch, clicks: Sequence[C
     if (reach[:2] < window[:2]).any() or (reach[2:] >= window[2:]).any():
         window = picture.window(reach, 1.5, _LEAST_VIEW)
     encoding, merits = encoders.encoding(picture, window), {}
-    prompt = np.vstack([_heart(old, points[~on]), points]) - window[:2], np.append(True, on)
+    prompt = np.vstack([heart(old, points[~on]), points]) - window[:2], np.append(True, on)
     for given in (box - np.tile(window[:2], 2), None):
         for logits, good in zip(*segmenter.steer(encoding, *prompt, given), strict=True):
-            if patch := _pieces_at(_in_view(logits, window), points[on], old):
+            if patch := pieces_at(in_view(logits, window), points[on], old):
+                if on.all():
+                    patch = joined([old, patch])
+                elif not on.any() and not (patch := patch.where(lambda band: old.within(band.xyxy)).trimmed()):
+                    continue
                 follows = np.array([_holds(patch, point) for point in points]) == on
                 alike = (shared := patch.shared(old)) / (patch.area + old.area - shared)
                 merits[patch] = (bool(follows[-1]), int(follows.sum()), float(good) + alike)
@@ -71,7 +82,7 @@ def steered(encoders: Encoders, picture: Picture, old: Patch, clicks: Sequence[C
     return on_data(best, picture) if best and merits[best][0] else None
 
 
-def _heart(patch: Patch, shunned: Floats) -> Floats:
+def heart(patch: Patch, shunned: Floats | Sequence[Floats] = ()) -> Floats:
     """The point of a mask that is deepest in it, and far from the clicks that are not on the object."""
     depth = cv2.distanceTransform(np.pad(patch.mask, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
     rows, columns = np.ogrid[patch.slices]
@@ -80,7 +91,17 @@ def _heart(patch: Patch, shunned: Floats) -> Floats:
     return np.array([patch.x + column + 0.5, patch.y + row + 0.5])
 
 
-def _in_view(logits: Floats, window: Ints) -> Patch:
+def polygon(corners: Floats, picture: Picture) -> Patch | None:
+    """The pixels of the picture that lie within some corners, given in any order."""
+    shape = shapely.MultiPoint(corners).convex_hull.intersection(shapely.box(*picture.frame))
+    if not shape.area:
+        return None
+    (drawn,) = as_patches([shape], picture.size_wh)
+    return Patch.tight(drawn.mask, drawn.x, drawn.y)
+
+
+def in_view(logits: Floats, window: Ints) -> Patch:
+    """One of SAM's masks in the picture's pixels."""
     size = window[2:] - window[:2]
     return Patch(int(window[0]), int(window[1]), enlarged(logits, size / logits.shape[::-1], np.zeros(2), size))
 
@@ -89,7 +110,7 @@ def _holds(patch: Patch, point: Floats) -> bool:
     return bool(patch.shared(Patch.box(np.tile(np.floor(point), 2))))
 
 
-def _pieces_at(mask: Patch, points: Floats | Sequence[Floats], old: Patch | None) -> Patch | None:
+def pieces_at(mask: Patch, points: Floats | Sequence[Floats], old: Patch | None) -> Patch | None:
     """The pieces of a mask that hold one of the points, and those that lie on the old outline and are no specks."""
     _, pieces, stats, _ = cv2.connectedComponentsWithStats(mask.mask.astype(np.uint8))
     cells = (np.reshape(points, (-1, 2)) - [mask.x, mask.y]).astype(int).clip(0, [mask.width - 1, mask.height - 1])

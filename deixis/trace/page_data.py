@@ -17,7 +17,7 @@ _TITLES = {
     "compile": "Read the phrase", "detect": "Find candidates", "execute": "Run the program", "measure": "Measure",
     "mark": "Number the candidates", "ask": "Ask the model", "verify": "Check the choice", "revise": "Revise",
     "call": "Tool call", "rung": "No answer yet", "segment": "Outline", "note": "Note", "error": "Failed",
-    "correct": "Correction",
+    "correct": "Correction", "review": "Review a sheet",
 }  # fmt: skip
 _CORRECTIONS = {"drop": "Drop", "add": "Add", "outline": "Fix an outline", "threshold": "Set how sure"}
 _UNSHOWN: Any = {"candidates": {"__all__": {"shape", "kept"}}, "nodes": {"__all__": {"scores"}}}
@@ -96,7 +96,7 @@ def _title(step: steps.Step) -> str:
         verb = "Cut" if step.detector == steps.CUT else "Find" if step.effort == "normal" else "Look harder for"
         return f"{verb} “{step.noun[:24]}”"
     if isinstance(step, steps.Correction):
-        return f"{_CORRECTIONS[step.action]} by hand"
+        return _CORRECTIONS.get(step.action, "Apply verdicts")
     if isinstance(step, steps.Measurement):
         return f"Measure: {step.program.partition('(')[0].replace('_', ' ')}"
     return _TITLES[step.kind]

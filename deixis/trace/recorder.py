@@ -2,7 +2,8 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from deixis.arrays import Pixels
 from deixis.models.meter import Meter
@@ -10,7 +11,7 @@ from deixis.trace.steps import Ask, Step
 from deixis.trace.stored import Trace, Usage
 
 Listener = Callable[[Step], None]
-_STAGES = {"ask": "verify", "call": "policy", "revise": "execute", "rung": "execute", "note": "other", "error": "other"}
+_STAGES = {"ask": "review", "call": "policy", "revise": "execute", "rung": "execute", "note": "other", "error": "other"}
 _PURPOSES = {"compile": "compile", "policy": "policy", "locate": "detect"}
 
 
@@ -22,7 +23,7 @@ class Recorder:
         self.trace, self._meter, self._listener = trace, meter, listener
         self.images: dict[str, Pixels] = {}
         self.warnings: list[str] = []
-        self._idle = 0.0
+        self._idle, self._muted = 0.0, False
         self._paused_at: float | None = None
         self._start = self._last = self._now()
 
@@ -38,6 +39,15 @@ class Recorder:
         if self._paused_at:
             self._idle, self._paused_at = self._idle + time.perf_counter() - self._paused_at, None
 
+    @contextmanager
+    def muted(self) -> Iterator[None]:
+        """The block's steps are not recorded."""
+        before, self.pictured, self._muted = (self.pictured, self._muted), False, True
+        try:
+            yield
+        finally:
+            self.pictured, self._muted = before
+
     @property
     def elapsed(self) -> float:
         """Seconds of work so far."""
@@ -45,6 +55,8 @@ class Recorder:
 
     def add(self, step: Step, image: Pixels | None = None) -> None:
         """Record a step, with the image it showed."""
+        if self._muted:
+            return
         now = self._now()
         step.seconds, self._last = round(now - self._last, 4), now
         if image is not None:

@@ -11,6 +11,8 @@ from deixis.trace.wording import amount, counted, unit_name
 
 Rung = Literal["program", "revised", "fields", "direct", "none"]
 """The rungs of the ladder, from the most trusted to the least."""
+Change = Literal["drop", "keep", "add", "outline", "threshold", "review", "recall", "undo"]
+"""What changed the candidates: an edit, a sheet's reply, verdicts of earlier queries, or their being taken back."""
 CUT = "cutting"  # The `detector` of pieces that were cut from other candidates.
 
 
@@ -82,14 +84,14 @@ class Detect(Record):
 
 
 class Correction(Record):
-    """A change to the candidates that no model proposed: the new ones, and the ids of those that it took out of play.
+    """What some verdicts changed: the candidates that came into play, and the ids of those that went out of it.
 
     Attributes:
         points: The clicks that steered an outline, each with whether it was said to lie on the object.
     """
 
     kind: Literal["correct"] = "correct"
-    action: Literal["drop", "add", "outline", "threshold"]
+    action: Change
     change: str
     candidates: list[Candidate] = []
     replaces: list[int] = []

@@ -7,31 +7,12 @@ import deixis
 from deixis.detectors import candidates
 from deixis.geometry import intersection
 from deixis.imagery.picture import Picture
-from deixis.models.protocols import Reply
 from deixis.tools import locate, mark
 from measurements.scripted import ColourDetector, draw
 from tests.helpers import BRIDGE, SHIPS, ScriptedChat, boxes_of, load, steps_of
 
 pytestmark = pytest.mark.usefixtures("models")
-YES, NO = Reply("Yes", odds={"Yes": 0.95, "No": 0.05}), Reply("No", odds={"Yes": 0.05, "No": 0.95})
 TWINS = [[40, 90, 70, 110], [250, 90, 280, 110]]
-
-
-@pytest.fixture
-def doubting(tmp_path):
-    """Settings under which every answer is verified."""
-
-    def settings(verify="each"):
-        (tmp_path / "doubt.toml").write_text(f'[agent]\naccept = 1.0\nverify = "{verify}"')
-        return tmp_path / "doubt.toml"
-
-    return settings
-
-
-def test_a_sure_answer_asks_no_model(models, port):
-    models["vlm"] = ScriptedChat(NO)
-    assert deixis.segment(port, "the leftmost ship").confidence > 0.95
-    assert models["vlm"].requests == []
 
 
 def test_unused_words_lower_the_confidence(port):
@@ -74,43 +55,18 @@ def test_colour_and_shape_are_measured_on_pixels():
         assert boxes_of(deixis.segment(pixels, text, boxes=boxes)) == [box]
 
 
-def test_a_weak_verifier_breaks_a_tie(models, doubting):
-    models["vlm"] = ScriptedChat(NO, YES, name="tiny-256M")
-    result = deixis.segment(draw((320, 200), {"ship": TWINS}), "the ship", config=doubting())
-    (verdict,) = steps_of(result, "verify")
-    assert (verdict["verdict"], boxes_of(result)) == ("switched", [TWINS[1]])
-
-
-def test_a_weak_verifier_cannot_overrule_geometry(models, port, doubting):
-    models["vlm"] = ScriptedChat(NO, name="tiny-256M")
-    assert boxes_of(deixis.segment(port, "the rusty ship on the left", config=doubting())) == [SHIPS[0]]
-
-
-@pytest.mark.parametrize(("reply", "box"), [("2", 1), (Reply("2", odds={"1": 0.9, "2": 0.1}), 0), ("no idea", 0)])
-def test_a_choice_among_marks_uses_probabilities_where_there_are_any(models, doubting, reply, box):
-    models["vlm"] = ScriptedChat(reply)
-    result = deixis.segment(draw((320, 200), {"ship": TWINS}), "the ship", config=doubting("choice"))
-    assert boxes_of(result) == [TWINS[box]]
-
-
-def test_a_capable_verifier_may_reject_everything(models, doubting):
-    models["vlm"] = ScriptedChat(NO)
-    assert deixis.segment(draw((320, 200), {"ship": TWINS}), "the ship", config=doubting()).status == "not_found"
-
-
 def thousandths(box, flip=False):
     a, b, c, d = np.divide(box, [0.32, 0.2, 0.32, 0.2]).round().tolist()
     return json.dumps({"bbox_2d": [1000 - c, b, 1000 - a, d] if flip else [a, b, c, d]})
 
 
-@pytest.mark.parametrize(("verdict", "box"), [(YES, SHIPS[0]), (NO, [24, 40, 60, 60])])
-def test_the_direct_rung_proposes_chooses_and_refines(models, port, verdict, box):
+def test_the_direct_rung_proposes_chooses_and_refines(models, port):
     rough = [24, 40, 60, 60]
     proposals = [thousandths(rough), thousandths(rough, flip=True), thousandths(BRIDGE)]
-    vlm = models["vlm"] = ScriptedChat(*proposals, "1", thousandths(SHIPS[0]), verdict)
-    result = deixis.segment(port, "the airplane on the left")
+    vlm = models["vlm"] = ScriptedChat(*proposals, "1", thousandths(SHIPS[0]))
+    result = deixis.segment(port, "the airplane on the left", review=0)
     assert result.rung == "direct"
-    assert boxes_of(result)[0] == pytest.approx(box, abs=2)
+    assert boxes_of(result)[0] == pytest.approx(SHIPS[0], abs=2)
     assert "on the right" in vlm.requests[1].messages[0].text
     assert list(steps_of(result, "mark")[0]["marks"]) == ["1", "2"]
 

@@ -1,12 +1,13 @@
 """The `model` policy and the client, against a scripted server on loopback."""
 
+import itertools
 import json
 
 import pytest
 
 import deixis
 from deixis.models.chat import server as client
-from tests.helpers import SHIPS, boxes_of, called, free_port, load, said, steps_of
+from tests.helpers import BRIDGE, SHIPS, boxes_of, called, free_port, load, said, steps_of
 
 pytestmark = pytest.mark.usefixtures("models")
 EXECUTE, ACCEPT = called("execute"), called("accept")
@@ -52,16 +53,35 @@ def test_both_policies_are_equally_sure_of_the_same_answer(drive, port):
     assert drive(EXECUTE, ACCEPT, text=text).confidence == deixis.segment(port, text).confidence == pytest.approx(0.64)
 
 
-def test_what_the_model_accepts_against_its_program_is_verified(drive):
-    result = drive(EXECUTE, called("show_marks"), called("accept", marks=[3]), said("No"), ACCEPT)
-    assert boxes_of(result) == [SHIPS[0]]
-    assert [step["verdict"] for step in steps_of(result, "verify")] == ["rejected", "accepted"]
-
-
 def test_it_refines_a_bad_box(drive):
     half = [{"label": "ship", "xyxy": [20, 40, 40, 60]}]
-    result = drive(EXECUTE, called("refine", mark=1, box=[62, 200, 188, 300]), said("Yes"), ACCEPT, boxes=half)
-    assert (result.rung, boxes_of(result)) == ("revised", [SHIPS[0]])
+    result = drive(EXECUTE, called("refine", mark=1, box=[62, 200, 188, 300]), ACCEPT, boxes=half)
+    assert (boxes_of(result), result.objects[0]["checked_by"]) == ([SHIPS[0]], "big")
+
+
+def test_it_makes_many_edits_in_one_call_and_is_shown_the_masks(drive, server):
+    bridge = {"box": [625, 900, 938, 980]}
+    result = drive(EXECUTE, called("edit", reject=[1, 2], draw=[bridge]), ACCEPT, text="all ships")
+    assert sorted(boxes_of(result)) == [BRIDGE, SHIPS[2]] and len(server.requests) == 3
+    last = server.requests[-1]["messages"]
+    assert "10 turns left" in last[-3]["content"] and "data:image/jpeg" in json.dumps(last[-1])
+
+
+def test_no_user_turn_follows_a_tool_turn(drive, server):
+    drive(EXECUTE, called("show_marks"), called("zoom", box=[0, 0, 500, 500]), ACCEPT)
+    roles = [message["role"] for message in server.requests[-1]["messages"]]
+    assert roles.count("tool") == 3 and ("tool", "user") not in set(itertools.pairwise(roles))
+
+
+def test_it_may_say_that_the_program_is_right_and_the_thing_absent(drive):
+    result = drive(EXECUTE, called("absent"), ACCEPT)
+    assert (result.status, result.program) == ("not_found", 'nth(select("ship"), 1, left)')
+    assert result.reason == "the image does not show it"
+
+
+def test_its_own_choice_against_the_program_is_said_to_be_one(drive):
+    result = drive(EXECUTE, called("accept", marks=[3]))
+    assert (boxes_of(result), result.rung) == ([SHIPS[2]], "direct") and "other objects" in result.warnings[0]
 
 
 def test_it_abstains_on_an_absent_target(drive):
@@ -70,7 +90,7 @@ def test_it_abstains_on_an_absent_target(drive):
 
 
 def test_it_may_ask_a_question_that_the_grammar_cannot_read(drive):
-    assert drive(called("set_program", program='count(select("ship"))'), text="有几艘船").answer == 3
+    assert drive(called("set_program", program='count(select("ship"))'), ACCEPT, text="有几艘船").answer == 3
 
 
 def test_a_call_may_be_json_in_plain_content(drive):
@@ -84,7 +104,7 @@ def test_a_call_may_be_json_in_plain_content(drive):
         (said('{"name": "accept", "arguments": {"marks": ['), "no complete tool call"),
         (called("accept", marks=[9]), "no mark 9"),
         (called("refine", mark=1, box=[500, 500, 100, 100]), "inverted"),
-        (called("refine", mark=1, box=[500, 500, 4000, 900]), "leaves the image"),
+        (called("refine", mark=1, box=[500, 500, 4000, 900]), "off the image"),
         (called("zoom", mark="first"), "Bad arguments"),
         (called("set_program", program="nth("), "close every bracket"),
         (called("run_python", code="1"), "no tool"),
@@ -159,8 +179,11 @@ def test_the_key_reaches_the_server_and_nothing_else(drive, server, monkeypatch,
     assert not [path for path in tmp_path.rglob("*.*") if path.is_file() and key.encode() in path.read_bytes()]
 
 
-def test_log_probabilities_are_read(drive, tmp_path):
-    top = [{"token": " Yes", "logprob": -0.2231}, {"token": "No", "logprob": -1.6094}]
-    reply = said("Yes", logprobs={"content": [{"token": "Yes", "logprob": 0, "top_logprobs": top}]})
-    result = drive(reply, text="the rusty ship", policy="scripted", agent="accept = 1.0")
+def test_log_probabilities_are_read(drive):
+    top = [{"token": " 1", "logprob": -0.2231}, {"token": "0", "logprob": -1.6094}]
+    box, choice = (
+        said("[62, 200, 188, 300]"),
+        said("1", logprobs={"content": [{"token": "1", "logprob": 0, "top_logprobs": top}]}),
+    )
+    result = drive(box, said("none"), box, choice, box, text="the airplane", policy="scripted", review=0)
     assert list(steps_of(result, "verify")[0]["beliefs"].values()) == [pytest.approx(0.8, abs=0.001)]

@@ -15,7 +15,7 @@ def test_the_actions_end_in_an_ordinary_trace(models, port, deixis_cli, tmp_path
     with deixis.open(port) as session:
         ships = session.detect("ship")
         assert ships.xyxy.tolist() == SHIPS and ships["mark"].tolist() == [1, 2, 3]
-        assert session.show_marks().info["marks"] == [1, 2, 3] and max(session.zoom(2).size) == 512
+        assert session.show_marks().info["marks"] == [1, 2, 3] and max(session.zoom(2).size) > 512
         assert session.execute(SECOND) == [2]
         before = session.segment()
         session.reject(ships[:1])
@@ -38,7 +38,7 @@ def test_asking_again_encodes_nothing_again(models, port):
     assert (first.text, again.text) == ("the left ship", "the leftmost ship")
 
 
-def test_corrections_change_a_count_and_asking_says_that_it_drops_them(models, port):
+def test_corrections_change_a_count_and_the_next_question_honours_them(models, port):
     session = deixis.open(port)
     assert session.ask("How many ships are there?").answer == 3
     session.reject([1, 3])
@@ -46,7 +46,7 @@ def test_corrections_change_a_count_and_asking_says_that_it_drops_them(models, p
     assert session.refine([200, 180, 300, 196]) == 4
     assert session.segment().answer == 2
     fresh = session.ask("How many ships are there?")
-    assert fresh.answer == 3 and "starts afresh" in fresh.warnings[0]
+    assert (fresh.answer, fresh.warnings) == (2, [])
 
 
 def test_rejecting_the_surest_find_promotes_no_doubtful_one(models, port):

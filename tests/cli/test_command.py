@@ -27,8 +27,6 @@ def test_a_query_writes_its_folder_and_prints_its_result(deixis_cli, port, tmp_p
         "compile",
         "detect",
         "execute",
-        "mark",
-        "verify",
         "rung",
         "segment",
     ]

@@ -177,17 +177,6 @@ def test_a_repeated_query_asks_no_model(by_text):
     assert np.array_equal(deixis.segment(harbour(), "all ships").mask, first.mask)
 
 
-@pytest.mark.parametrize(("verify", "found"), [("each", FLEET[0]), ("crop", FLEET[1])])
-def test_a_winner_whose_crop_shows_something_else_is_replaced(by_text, verify, found):
-    def score(crops, names):
-        shown = next(verdicts)
-        return np.array([[20.0 * (name == shown) for name in names]])
-
-    verdicts, by_text["scorer"] = iter(["road", "ship"]), SimpleNamespace(name="scorer", score=score)
-    result = deixis.segment(harbour(), "the leftmost ship", config={"agent": {"verify": verify, "accept": 1.0}})
-    assert boxes_of(result) == [found]
-
-
 def test_a_thing_that_is_clear_at_one_scale_is_found_although_another_scale_denies_it(by_text):
     def embed(images):
         wholes, cells = colour_cells(images, 8)

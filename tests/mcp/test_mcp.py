@@ -83,7 +83,8 @@ async def test_an_assistant_works_step_by_step_over_stdio(folder):
     async with Client(command, mode="legacy", message_handler=on_message) as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
         assert {"ask", "detect", "execute", "show_marks", "zoom", "refine", "segment"} <= set(tools)
-        assert "nth(X, n, order)" in tools["execute"].description
+        assert max(len(tool.description) for tool in tools.values()) < 2048
+        assert "nth(X, n, order)" in (await reply(client, "language"))["text"]
         session = {"session": (await reply(client, "open", image="port.png"))["session"]}
         found = await client.call_tool("detect", session | {"noun": "ship"}, progress_callback=on_progress)
         assert [(each["mark"], each["xyxy"]) for each in found.structured_content["candidates"]] == [
@@ -91,7 +92,7 @@ async def test_an_assistant_works_step_by_step_over_stdio(folder):
         ]
         marks = await reply(client, "show_marks", **session)
         assert marks["count"] == 3 and marks["pictures"][0].shape[1] == 512
-        assert (await reply(client, "zoom", **session, mark=1))["pictures"][0][256, 256].min() > 200
+        assert (await reply(client, "zoom", **session, mark=1))["pictures"][0][440, 470].min() > 200
         assert (await reply(client, "reject", **session, marks=[1]))["count"] == 2
         chosen = await reply(client, "execute", **session, program=SECOND, text="the second real ship")
         assert [each["mark"] for each in chosen["objects"]] == [3]
@@ -118,7 +119,11 @@ async def test_ask_does_the_whole_job_and_can_be_corrected(models, folder):
         assert (await reply(client, "refine", **session, box=SHIPS[2]))["candidates"][0]["mark"] == 3
         corrected = await reply(client, "segment", **session)
         assert corrected["answer"] == 3 and load(Path(counted["folder"], "result.json"))["answer"] == 2
-        assert (await reply(client, "ask", **session, text="the ship"))["warnings"]
+        assert (await reply(client, "ask", **session, text="how many boats?"))["answer"] == 3
+        again = await reply(
+            client, "ask", image="port.png", text="all ships", boxes="boxes.json", verdicts=[corrected["folder"]]
+        )
+        assert [each["checked_by"] for each in again["objects"]].count("assistant") == 1 and again["count"] == 3
 
 
 async def test_errors_say_how_to_mend_the_call(models, folder):

@@ -4,20 +4,20 @@ from deixis.agent.plan import Outcome
 from deixis.agent.session import Session
 from deixis.notices import warn
 from deixis.tools import locate
-from deixis.tools.verify import verify_choice
+from deixis.tools.choose import choose_mark
 from deixis.trace import steps
 
 
 def select_directly(session: Session) -> Outcome:
     """Have the VLM propose boxes, choose among them on the marked image, and adjust its choice."""
-    ask, convention, text = session.verifier.ask, session.verifier.convention, session.text
+    ask, convention, text = session.conversation.ask, session.conversation.convention, session.text
     english = session.plan.by == "grammar" or locate.mirror_words(text) != text
     if not (proposed := locate.propose(ask, session.picture, text, convention, mirror=english)):
         return Outcome("direct", reason="the VLM proposed no box")
     votes = {session.draw_box(xyxy, share): share for xyxy, share in proposed}
-    marks = session.show_marks(list(votes))
-    chances = verify_choice(ask, marks.image(), list(marks.ids), text)
-    beliefs = {marks.ids[number]: chance for number, chance in chances.items()} if chances else votes
+    marked, ids = session.show_marks(list(votes)), {session.pool.number(id): id for id in votes}
+    chances = choose_mark(ask, marked, list(ids), text)
+    beliefs = {ids[number]: chance for number, chance in chances.items()} if chances else votes
     best = max(beliefs, key=lambda id: beliefs[id])
     if beliefs[best] < session.config.agent.reject_below:
         session.pool.reject(votes)
@@ -29,9 +29,8 @@ def select_directly(session: Session) -> Outcome:
     )
     confidence = votes[best] * beliefs[best]
     for _ in range(session.config.agent.refinements):
-        xyxy = locate.adjust(ask, session.picture, session.pool[best].xyxy, text, convention)
-        if xyxy is None or (adjusted := session.refine(xyxy, best)) is None:
+        if (xyxy := locate.adjust(ask, session.picture, session.pool[best].xyxy, text, convention)) is None:
             break
-        best = adjusted
+        best = session.draw_box(xyxy, session.pool[best].score, best)
     warn("No detector found it, so this box was drawn by the vision-language model.")
     return Outcome("direct", (best,), confidence)

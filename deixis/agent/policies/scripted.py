@@ -40,7 +40,6 @@ def give_up(session: Session, reason: str) -> Outcome:
     """The last rung. It answers with nothing, or under `--always-answer` with the best guess."""
     chosen: tuple[int, ...] = ()
     if session.config.always_answer and (program := session.plan.program) is not None:
-        session.pool.restore_rejected()
         for noun in tree.targets(program):
             if not session.detect(noun):
                 session.detect(noun, "desperate")
@@ -59,8 +58,7 @@ def _missing(session: Session, nouns: list[str]) -> list[str]:
 
 def _complete(session: Session, nouns: list[str]) -> bool:
     """Whether the candidates of these nouns are known to be all that there are."""
-    routes = session.finder.routes
-    return all(noun in routes and routes[noun].detector.traits.complete for noun in nouns)
+    return all(map(session.finder.is_complete, nouns))
 
 
 def _program(session: Session) -> Outcome:
@@ -71,7 +69,7 @@ def _program(session: Session) -> Outcome:
         return session.accept()
     absent = _missing(session, tree.targets(program)) or _missing(session, tree.nouns(program))
     reason = (
-        f'no "{absent[0]}" was detected'
+        f'no "{absent[0]}" was {"found" if session.store.on(absent[0]) else "detected"}'
         if absent
         else _too_few(session, program) or "no candidate satisfies the program"
     )
@@ -91,9 +89,7 @@ def _too_few(session: Session, program: Node) -> str | None:
 def _revised(session: Session) -> Outcome:
     """Try the remedies in turn, each on the program that the one before left."""
     outcome, tries = Outcome("revised", reason="there is nothing to revise"), 0
-    remedies: list[Callable[[Session, Node], bool]] = [
-        _after_rejection, _look_harder, _try_synonyms, _recompile, _drop_clauses,
-    ]  # fmt: skip
+    remedies: list[Callable[[Session, Node], bool]] = [_look_harder, _try_synonyms, _recompile, _drop_clauses]
     for remedy in remedies:
         if session.plan.program is None or tries == session.config.agent.revisions or outcome.chosen:
             break
@@ -102,22 +98,10 @@ def _revised(session: Session) -> Outcome:
     return outcome
 
 
-def _after_rejection(session: Session, program: Node) -> bool:
-    """Run again without the rejected candidates.
-
-    An ordinal over the user's own boxes is not run again, because the second of those left is not the second.
-    """
-    wanted, counts = tree.targets(program), any(node.counts_peers for node in tree.walk(program))
-    if not session.pool.rejected or _missing(session, wanted) == wanted or (counts and _complete(session, wanted)):
-        return False
-    session.revise(program, "running again without the rejected candidates")
-    return True
-
-
 def _look_harder(session: Session, program: Node) -> bool:
     """Search again for the targets, unless it is an anchor that is missing."""
     wanted = tree.targets(program)
-    if not _missing(session, wanted) and _missing(session, tree.nouns(program)):
+    if _complete(session, wanted) or (not _missing(session, wanted) and _missing(session, tree.nouns(program))):
         return False
     before = len(session.pool.active)
     for noun in wanted:
@@ -134,7 +118,8 @@ def _try_synonyms(session: Session, program: Node) -> bool:
     other = {
         noun: name
         for noun, detector in detectors.items()
-        if detector.labels is None and not detector.traits.tries_synonyms and (name := synonym(noun))
+        if detector.labels is None and not (detector.traits.tries_synonyms or session.finder.is_complete(noun))
+        if (name := synonym(noun))
     }
     if not [name for name in other.values() if session.detect(name)]:
         return False
@@ -145,14 +130,13 @@ def _try_synonyms(session: Session, program: Node) -> bool:
 
 
 def _recompile(session: Session, program: Node) -> bool:
-    """Have a language model read the phrase again, where our reading was in doubt or its answer was rejected."""
-    rejected = session.pool.rejected
-    if session.plan.by == "user" or not (rejected or session.unused_words) or not compiler_role(session.models):
+    """Have a language model read the phrase again, where our reading was in doubt."""
+    if session.plan.by == "user" or not session.unused_words or not compiler_role(session.models):
         return False
-    problem = "what it chose does not fit the request." if rejected else "it leaves out words, and finds nothing."
+    problem = "it leaves out words, and finds nothing."
     try:
         tries = session.config.agent.compile_tries
-        again = compile_with_model(session.verifier.ask, session.text, tries, (program, problem))
+        again = compile_with_model(session.conversation.ask, session.text, tries, (program, problem))
         if again == program or isinstance(again, tree.QuestionOperator):
             return False
         session.revise(again, "compiled again with feedback", unused=())
@@ -162,11 +146,13 @@ def _recompile(session: Session, program: Node) -> bool:
 
 
 def _drop_clauses(session: Session, program: Node) -> bool:
-    """Drop what is said of things that were not detected. If the user's boxes have none, a group by them is empty."""
+    """Drop what is said of things that were not detected. That would widen a group, which therefore stays empty."""
     missing = _missing(session, tree.nouns(program))
     if set(tree.targets(program)) <= set(missing):
         return False
     if tree.is_group(program):
+        if not session.config.always_answer:
+            return False
         missing = [noun for noun in missing if not _complete(session, [noun])]
     if (relaxed := relax.without_anchors(program, missing)) == program:
         return False
@@ -199,8 +185,8 @@ def _direct(session: Session) -> Outcome:
     """Have a capable VLM draw the box, where the detector offers nothing."""
     wanted = tree.targets(session.plan.program) if session.plan.program else []
     if not session.picture.has_pixels or (wanted and _complete(session, wanted)):
-        return Outcome("direct", reason="your boxes are taken to be complete")
-    if _missing(session, wanted) != wanted and not session.pool.rejected:
+        return Outcome("direct", reason="the candidates are known to be all that there are")
+    if _missing(session, wanted) != wanted:
         return Outcome("direct", reason="the detector offered candidates")
     if not is_capable(session.models):
         return Outcome("direct", reason=f"{session.models.name('vlm')} cannot draw boxes")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from deixis.detectors.given import _whole_name
+from deixis.detectors.given import whole_name
 from deixis.imagery.labels.annotations import Annotations
 from deixis.program.catalogue import Catalogue, ColumnFacts, LayerFacts
 
@@ -14,7 +14,7 @@ def catalogue_of(files: Sequence[Annotations]) -> Catalogue:
     for file in files:
         if objects := file.layer:
             layer = objects.layer
-            noun = objects.noun if file.labels <= {objects.noun} else _whole_name(file)
+            noun = objects.noun if file.labels <= {objects.noun} else whole_name(file)
             columns = [ColumnFacts(name, partial(layer.column, name)) for name in layer.fields]
             found.append(LayerFacts(noun, columns, sorted(file.labels - {noun}), layer.geometry))
     return found

@@ -79,7 +79,7 @@ def _firmness(session: Session, shapes: Any, about: tree.Operator) -> Floats:
             scene = session.scenes.scene(noun)
         named = np.flatnonzero(scene.named[noun.noun] > 0)
         real = scene.presence[named]
-        sure = np.where(real >= 0.5, real * [pool[id].soundness for id in scene.source[named].tolist()], 1 - real)
+        sure = np.where(real >= 0.5, real * [pool[id].mask_quality for id in scene.source[named].tolist()], 1 - real)
         zone, found = shapely.STRtree(shapely.box(*scene.xyxy[named].T)).query(shapes, "intersects")
         weights = np.bincount(zone, real[found], len(shapes))
         route = session.finder.routes.get(noun.noun)

@@ -27,13 +27,13 @@ def seems_capable(name: str) -> bool:
 
 
 def is_capable(models: Models) -> bool:
-    """Whether the VLM may reject, compile and draw boxes. The settings decide, or else its size."""
+    """Whether the VLM may judge, compile and draw boxes. The settings decide, or else its size."""
     if (said := models.config.chat.capable) is not None:
         return said
     capable = seems_capable(name := models.name("vlm"))
     if not capable and models.config.vlm:
         warn(
-            f"{name} seems too small to reject candidates, write programs or draw boxes, so it only breaks ties. "
+            f"{name} seems too small to judge sheets, write programs or draw boxes, so it is not asked. "
             "`deixis check` tries it, and chat.capable decides."
         )
     return capable

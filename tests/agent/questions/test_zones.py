@@ -107,11 +107,3 @@ def test_the_zones_of_an_earlier_run_are_removed_but_the_users_own_file_is_not(l
 def test_unusable_polygons_say_why(layers, shape, cause):
     with pytest.raises(deixis.InputError, match=cause):
         deixis.segment(blank(), "all buildings", layers=layers, aoi=save_layer("aoi.gpkg", [shape]))
-
-
-@pytest.mark.parametrize("zoned", [True, False])
-def test_a_replay_says_that_it_leaves_the_zones_out(layers, deixis_cli, zoned):
-    deixis.segment(blank(), "how many buildings?", layers=layers, zones=layers["parcel"] if zoned else None, out="out")
-    replayed = deixis_cli("replay", "out", "--json").json
-    assert replayed["answer"] == len(FOUND)
-    assert any("--zones" in warning for warning in replayed["warnings"]) == zoned

@@ -1,0 +1,80 @@
+"""Sets up the sample of one query's answer. The statistics are in `review.sampling`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from deixis.agent.judging.reviewer import record_sheet
+from deixis.agent.plan import Outcome
+from deixis.agent.session import Session
+from deixis.errors import InputError
+from deixis.notices import Option
+from deixis.program import tree, units
+from deixis.program.tree import Program
+from deixis.review.judges import Judge
+from deixis.review.sampling import Site, Survey
+from deixis.review.sheet import Sheet
+from deixis.trace.stored import Estimate
+from deixis.trace.wording import number
+from deixis.vocabulary.nouns import is_region
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The amount that a sample estimates. Its unit is "count", "%" or one of area."""
+
+    noun: str
+    unit: str
+
+    @property
+    def is_area(self) -> bool:
+        """Whether it is measured, and not counted."""
+        return self.unit != "count"
+
+
+def amount_asked(program: Program | None) -> Asked:
+    """A judge only says what things are, so it can check the count, the area or the share of a plain noun."""
+    node = program.of if isinstance(program, tree.CountOf | tree.Area | tree.Share) else program
+    plain = node.of if isinstance(node, tree.All) else node if node is not program else None
+    if isinstance(plain, tree.Select) and not getattr(program, "place", None):
+        if isinstance(program, tree.Area | tree.Share):
+            return Asked(plain.noun, program.unit if isinstance(program, tree.Area) else "%")
+        return Asked(plain.noun, "m2" if program is node and is_region(plain.noun) else "count")
+    raise InputError(
+        Option("sample"), ' estimates the count, the area or the share of one noun, as in "how many trees are there?"; '
+        "ask that, and limit the place with ", Option("aoi"), ".",
+    )  # fmt: skip
+
+
+def site_of(session: Session, outcome: Outcome, asked: Asked) -> Site:
+    """A query's picture and the objects of its answer."""
+    picture, region = session.picture, session.scenes.areas.aoi
+    if not asked.is_area:
+        return Site(picture.size_wh, lambda: picture, session.pool.boxes(outcome.chosen), region=region)
+    patches = session.segment(outcome.chosen)
+    if asked.unit == "%":
+        whole = np.prod(picture.size_wh) if region is None else region.intersection(shapely.box(*picture.frame)).area
+        pixel = 100 / (whole * (1 if picture.valid is None or region is not None else picture.valid.mean()))
+    else:
+        pixel = session.ground().steps(picture.frame).prod() / units.SQUARE_METRES[asked.unit]
+    return Site(picture.size_wh, lambda: picture, session.pool.boxes(outcome.chosen), patches, region, float(pixel))
+
+
+def survey_of(session: Session, outcome: Outcome, size: int) -> Survey:
+    """A sample of so many cells, for the current program's answer."""
+    asked, config = amount_asked(session.plan.question or session.plan.program), session.config
+    site = site_of(session, outcome, asked)
+    return Survey([site], asked.noun, size, config.selection.seed, config.judging, area=asked.is_area)
+
+
+def record_cell(session: Session, by: str, sheet: Sheet, amount: float | None) -> None:
+    """Put a cell of the sample in the trace."""
+    record_sheet(session, sheet, by, "could not tell" if amount is None else f"saw {number(amount)}", sampled=True)
+
+
+def sampled(session: Session, outcome: Outcome, judge: Judge) -> Estimate | None:
+    """Have a judge check the sample that the settings ask for."""
+    survey = survey_of(session, outcome, session.config.agent.sample)
+    survey.run(judge.answer, lambda sheet, amount: record_cell(session, judge.name, sheet, amount))
+    return survey.estimate()

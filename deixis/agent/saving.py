@@ -1,0 +1,104 @@
+"""A query's verdicts and its store as files, and verdicts read back from them."""
+
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import shapely
+
+from deixis.agent.plan import Outcome
+from deixis.agent.session import Session
+from deixis.errors import InputError
+from deixis.notices import Option
+from deixis.objects import saved, verdicts
+from deixis.objects.candidate import Candidate
+from deixis.objects.saved import SavedClass, SavedNoun, SavedObject, SavedPlan, SavedStore, SavedZone
+from deixis.objects.verdicts import ImageVerdicts, VerdictFile
+from deixis.program import tree
+from deixis.trace.stored import read_stored
+
+
+def verdict_files(path: Path) -> list[Path]:
+    """A `verdicts.json` itself, that of a query's folder, or those of a run's queries, the oldest first."""
+    if path.is_file():
+        return [path]
+    if not path.is_dir():
+        raise InputError("There is no ", path, "; give ", Option("verdicts"), " a query's or a run's folder.")
+    files = [each for pattern in ("", "*/") for each in path.glob(pattern + verdicts.FILE_NAME)]
+    if not files and not any((path / name).is_file() for name in ("result.json", "run.json")):
+        raise InputError(path, " holds no verdicts.json; give ", Option("verdicts"), " a query's or a run's folder.")
+    return sorted(files, key=lambda each: (each.stat().st_mtime_ns, each))
+
+
+def read_verdicts(path: Path) -> list[ImageVerdicts]:
+    """The verdicts in those files."""
+    return [judged for file in verdict_files(path) for judged in read_stored(file, VerdictFile).images]
+
+
+def carried_in(folder: Path | None) -> list[ImageVerdicts]:
+    """The verdicts that a result would replace if it were saved in a folder."""
+    return read_verdicts(file) if folder and (file := folder / verdicts.FILE_NAME).is_file() else []
+
+
+def stored_files(session: Session, outcome: Outcome) -> dict[str, Callable[[], bytes]]:
+    """Functions that give each file as things stand now, whatever the session goes on to do."""
+    store, files = session.store, {saved.FILE_NAME: _snapshot(session, outcome)}
+    ours = store.as_file().images if store.verdicts else []
+    known = {*store.verdicts, *store.undone}
+    carried = [
+        each.model_copy(update={"verdicts": [v for v in each.verdicts if v not in known]})
+        if each.image.is_same(store.image) else each
+        for each in store.carried
+    ]  # fmt: skip
+    if images := [each for each in (*carried, *ours) if each.verdicts]:
+        files[verdicts.FILE_NAME] = lambda: VerdictFile(images=images).model_dump_json(exclude_none=True).encode()
+    return files
+
+
+def _snapshot(session: Session, outcome: Outcome) -> Callable[[], bytes]:
+    finder, pool, plan, active = session.finder, session.pool, session.plan, session.pool.active
+    reread = session.config.land_cover not in (None, "examples")
+    program = plan.question or plan.program
+    metres = max((getattr(node, "metres", None) or 0 for node in tree.operators(program)), default=0) if program else 0
+
+    def as_it_is(id: int) -> Candidate:
+        mask = session.outliner.settled(id)
+        return pool[id] if mask is None or mask is pool[id].outline else replace(pool[id], mask=mask)
+
+    classes: dict[str, tuple[SavedClass, list[Candidate]]] = {}
+    for label, each in finder.classes.items():
+        traits = each.detector.traits
+        if not (reread and traits.complete and traits.final_outlines and not each.honoured):
+            beyond = (
+                each.detector.around(session.picture, [label], metres / session.ground().least_step)
+                if metres and traits.complete
+                else []
+            )
+            about = SavedClass(
+                detector=each.detector.name, traits=asdict(traits), searched=each.is_searched,
+                beyond=[shapely.to_wkt(shape, -1) for shape in beyond],
+                warnings=[told for told in each.finds.warnings if told in session.recorder.warnings],
+            )  # fmt: skip
+            classes[label] = about, [as_it_is(id) for id in sorted(each.ids.values()) if id in active]
+    nouns = {
+        noun: SavedNoun(labels=route.match.labels, ignored=route.match.ignored, guess=route.match.guess)
+        for noun, route in finder.routes.items()
+        if route.match.labels.keys() <= classes.keys()
+    }
+    picked = [as_it_is(id) for id in outcome.chosen] if outcome.rung == "direct" else None
+    zones = session.scenes.areas.zones
+
+    def content() -> bytes:
+        store = SavedStore(
+            format_version=1, nouns=nouns,
+            classes={
+                label: about.model_copy(update={"objects": list(map(SavedObject.of, objects))})
+                for label, (about, objects) in classes.items()
+            },
+            zones=zones and [SavedZone(wkt=shapely.to_wkt(z.shape, -1), columns=saved.plain(z.columns)) for z in zones],
+            plan=SavedPlan.model_validate(plan, from_attributes=True),
+            picked=picked and [(each.label, SavedObject.of(each)) for each in picked],
+        )  # fmt: skip
+        return store.model_dump_json(exclude_defaults=True).encode()
+
+    return content

@@ -1,0 +1,65 @@
+"""Other outlines of an object, for a judge to choose from."""
+
+import cv2
+import numpy as np
+
+from deixis.arrays import Floats, Ints
+from deixis.detectors.instances.proposals import without_holes
+from deixis.geometry import sides
+from deixis.imagery.patch import Patch
+from deixis.imagery.picture import Picture
+from deixis.models.encoders import Encoders
+from deixis.tools import steer
+from deixis.tools.segment import on_data
+
+MOST = 6
+_ZOOM, _LEAST_VIEW = 3, 128
+_DISTINCT = 0.93  # Two outlines with a higher IoU look the same.
+_LARGEST = 0.8  # A mask that fills more of the view than this is the ground.
+_MOST_PIXELS = 4096**2
+
+
+def overlap(one: Patch, other: Patch) -> float:
+    """The IoU of two masks."""
+    shared = one.shared(other)
+    return shared / max(one.area + other.area - shared, 1)
+
+
+def alternatives(encoders: Encoders, picture: Picture, current: Patch, window: Ints | None = None) -> list[Patch]:
+    """The outline as it is, and then those that differ most from it and from each other.
+
+    SAM is asked with the outline's box, with a wider one, and with a point in its middle, which can bring out the whole
+    of which it is a part. Its turned rectangle and its filled form are offered too, since many things are built so.
+
+    Args:
+        window: A view of it that SAM has seen already.
+    """
+    if current.width * current.height > _MOST_PIXELS:
+        return [current]
+    window = picture.window(current.xyxy, _ZOOM, _LEAST_VIEW) if window is None else window
+    encoding, corner, middle = encoders.encoding(picture, window), np.tile(window[:2], 2), steer.heart(current)
+    wider = (current.xyxy + np.tile(sides(current.xyxy), 2) * 0.15 * np.array([-1, -1, 1, 1])).clip(
+        corner, np.tile(window[2:], 2)
+    )
+    drawn: list[tuple[Patch | None, float]] = []
+    for prompts in (np.array([current.xyxy, wider]) - corner, middle[None] - window[:2]):
+        logits, quality = encoders.segmenter().decode(encoding, prompts)
+        for each, good in zip(logits.reshape(-1, *logits.shape[2:]), quality.ravel().tolist(), strict=True):
+            drawn.append((steer.pieces_at(steer.in_view(each, window), [middle], current), good))
+    drawn += [(Patch(current.x, current.y, without_holes(current.mask)), 1.0), (_turned_box(current, picture), 0.9)]
+    largest = max(_LARGEST * sides(window * 1.0).prod(), 1.3 * current.area)
+    offers = [(on_data(patch, picture), good) for patch, good in drawn if patch and patch.area < largest]
+    offers = [(patch, good) for patch, good in offers if patch.area > current.area / 5]
+    chosen, likeness = [current], np.array([overlap(patch, current) for patch, _ in offers])
+    while len(chosen) < MOST and (likeness < _DISTINCT).any():
+        gains = np.where(likeness < _DISTINCT, np.minimum(1 - likeness, 0.3) * [good for _, good in offers], -1)
+        chosen.append(offers[int(gains.argmax())][0])
+        likeness = np.maximum(likeness, [overlap(patch, chosen[-1]) for patch, _ in offers])
+    return chosen
+
+
+def _turned_box(patch: Patch, picture: Picture) -> Patch | None:
+    points = np.argwhere(patch.mask)[:, ::-1].astype(np.float32) + np.array([patch.x, patch.y], np.float32) + 0.5
+    middle, (width, height), angle = cv2.minAreaRect(points)
+    corners: Floats = np.asarray(cv2.boxPoints((middle, (width + 1, height + 1), angle)), float)
+    return steer.polygon(corners, picture)

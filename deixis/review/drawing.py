@@ -1,0 +1,121 @@
+"""The pictures of the four kinds of sheet. Numbers stand beside what they name, and never on it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from deixis.arrays import Floats, Ints, Pixels
+from deixis.geometry import sides
+from deixis.imagery.patch import Patch
+from deixis.imagery.picture import Picture
+from deixis.review.sheet import Subject
+from deixis.tools.mark import PALETTE, fitted
+
+SIDE = 1036  # A multiple of the 28 pixels that some models resize to, so that their boxes are in these pixels.
+_HEADING, _GUTTER, _LARGEST_PANEL = 26, 6, 400
+_YELLOW, _BLUE = PALETTE[:2]
+_CONTEXT = 0.08  # A view of gaps shows this share of its window's side all round, for the objects on its edge.
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Where one numbered thing is on a sheet, in the sheet's pixels."""
+
+    index: int
+    xyxy: tuple[int, int, int, int]
+
+
+def panels(subject: Subject) -> list[Panel]:
+    """The layout of a sheet of objects, outlines or points. An object's outlines make one row."""
+    count = len(subject.points) or len(subject.patches)
+    if subject.kind == "outlines":
+        rows = subject.owners
+        cells = [(index - rows.index(row), row) for index, row in enumerate(rows)]
+    else:
+        across = math.ceil(math.sqrt(count))
+        cells = [(index % across, index // across) for index in range(count)]
+    step = min(SIDE // (max(column for column, _ in cells) + 1), _LARGEST_PANEL)
+    corners = [(column * step, row * (step + _HEADING)) for column, row in cells]
+    return [Panel(index, (x, y, x + step, y + step + _HEADING)) for index, (x, y) in enumerate(corners)]
+
+
+def view_of(subject: Subject) -> Ints:
+    """The part of the picture that a sheet of gaps shows."""
+    margin = math.ceil(_CONTEXT * sides(subject.window * 1.0).max())
+    return np.asarray((subject.window + np.array([-1, -1, 1, 1]) * margin).clip(0, subject.picture.size_wh * 2))
+
+
+def drawn(subject: Subject) -> Image.Image:
+    """A sheet's picture."""
+    if subject.kind == "gaps":
+        return Image.fromarray(_gaps(subject))
+    layout = panels(subject)
+    width, height = (max(panel.xyxy[edge] for panel in layout) for edge in (2, 3))
+    sheet = Image.new("RGB", (width, height), (24, 24, 24))
+    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(_HEADING - 6)
+    for panel in layout:
+        left, top, right, _ = panel.xyxy
+        sheet.paste(
+            Image.fromarray(_close_up(subject, panel.index, right - left - _GUTTER)), (left + 3, top + _HEADING)
+        )
+        draw.text((left + 6, top + _HEADING - 3), str(panel.index), fill=_YELLOW, font=font, anchor="ls")
+    return sheet
+
+
+def _close_up(subject: Subject, index: int, side: int) -> Pixels:
+    picture = subject.picture
+    if subject.kind == "points":
+        point = subject.points[index]
+        window = picture.window(np.tile(point, 2), 1, np.clip(sides(subject.window * 1.0).max() / 5, 64, 512))
+        pixels = _enlarged(picture, window, side)
+        return _with_crosshair(pixels, (point - window[:2]) * pixels.shape[1] / (window[2] - window[0]))
+    own = np.array(
+        [each.xyxy for each, id in zip(subject.patches, subject.ids, strict=True) if id == subject.ids[index]]
+    )
+    hull = np.concatenate([own[:, :2].min(axis=0), own[:, 2:].max(axis=0)])
+    window = picture.window(hull, 1.25, 32) if subject.kind == "outlines" else picture.window(hull, 2.5, 64)
+    return with_outlines(_enlarged(picture, window, side), window, [subject.patches[index]])
+
+
+def _enlarged(picture: Picture, window: Ints, side: int) -> Pixels:
+    return np.array(fitted(picture.crop(window), side))
+
+
+def _gaps(subject: Subject) -> Pixels:
+    """What lies around the window is dimmed, so that it is seen but not asked about."""
+    view = view_of(subject)
+    pixels = with_outlines(_enlarged(subject.picture, view, SIDE), view, subject.patches)
+    if (view != subject.window).any():
+        scale = pixels.shape[1] / (view[2] - view[0])
+        left, top, right, bottom = ((subject.window - np.tile(view[:2], 2)) * scale).round().astype(int).tolist()
+        dimmed = (pixels * 0.6).astype(np.uint8)
+        dimmed[top:bottom, left:right] = pixels[top:bottom, left:right]
+        pixels = np.asarray(cv2.rectangle(dimmed, (left - 1, top - 1), (right, bottom), _BLUE, 1))
+    return pixels
+
+
+def with_outlines(pixels: Pixels, window: Ints, patches: Sequence[Patch]) -> Pixels:
+    """Draw, in place, a line around each mask on an enlarged window. It is edged in black, to show on any ground."""
+    scale = pixels.shape[1] / (window[2] - window[0])
+    edges: list[Ints] = []
+    for part in filter(None, (patch.cut(window) for patch in patches)):
+        size = np.maximum(np.round(np.array([part.width, part.height]) * scale), 1).astype(int).tolist()
+        mask = cv2.resize(part.mask.astype(np.float32), size, interpolation=cv2.INTER_LINEAR) >= 0.5
+        corner = np.round((np.array([part.x, part.y]) - window[:2]) * scale).astype(int).tolist()
+        edges += cv2.findContours(mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=corner)[0]
+    cv2.drawContours(pixels, edges, -1, (0, 0, 0), 3)
+    cv2.drawContours(pixels, edges, -1, _YELLOW, 1)
+    return pixels
+
+
+def _with_crosshair(pixels: Pixels, point: Floats) -> Pixels:
+    """Four ticks that point at a place, and leave it clear."""
+    for colour, width in (((0, 0, 0), 4), (_YELLOW, 2)):
+        for way in ((1, 0), (-1, 0), (0, 1), (0, -1)):
+            start, end = ((point + np.multiply(way, reach)).round().astype(int).tolist() for reach in (6, 20))
+            cv2.line(pixels, start, end, colour, width)
+    return pixels
