@@ -67,8 +67,9 @@ def evaluate(
         folder = folder or new_folder(dataset)
         if (folder / "run.json").exists():
             raise InputError(
-                f"{folder} holds a run, and your {' or '.join(own)} may have changed since. "
-                "Choose another out, or pass resume=True if it has not."
+                folder,
+                f" holds a run, and your {' or '.join(own)} may have changed since. "
+                "Choose another out, or pass resume=True if it has not.",
             )
     setup = Setup.of(**settings)
     encoders = encoders_for(setup.config, own)

@@ -58,10 +58,10 @@ def batch(source: Path, text: str | None, setup: Setup, options: RunOptions) -> 
     """Answer a file of queries, or one text for each image in a folder. Returns the summary and the run's folder."""
     if not source.is_dir():
         if text is not None:
-            raise InputError(f"--text is for a folder of images, and {source} is no folder; check the path.")
+            raise InputError("--text is for a folder of images, and ", source, " is no folder; check the path.")
         return run_with_models(read_batch(source), source, setup, Job(), options)
     if text is None:
-        raise InputError(f'{source} is a folder, so say what to find in its images, as in --text "all buildings".')
+        raise InputError(source, ' is a folder, so say what to find in its images, as in --text "all buildings".')
     grammar.check_phrase(text)
     return run_with_models(read_folder(source, text), source, setup, Job(options={"text": text}), options)
 

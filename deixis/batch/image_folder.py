@@ -10,8 +10,8 @@ from deixis.batch.folder.contents import is_sidecar
 from deixis.batch.folder.records import RUN_FILES
 from deixis.batch.samples import Dataset, Sample, legible
 from deixis.errors import InputError, quoted
-from deixis.imagery.labels.annotations import some_of
 from deixis.imagery.rasters.gdal import gdal
+from deixis.notices import some_of
 
 
 def _is_image(path: Path) -> bool:

@@ -18,6 +18,7 @@ from deixis.benchmarks.true_classes import on_true_classes
 from deixis.config import Config
 from deixis.errors import InputError
 from deixis.files import new_folder
+from deixis.notices import Option
 
 
 def evaluate(
@@ -27,7 +28,9 @@ def evaluate(
     """Score Deixis, or someone else's predictions, on a data set. Returns the summary and the run's folder."""
     if name.lower() == "selection":
         if predictions:
-            raise InputError("--predictions scores masks or answers, and a selection file has neither; leave it out.")
+            raise InputError(
+                Option("predictions"), " scores masks or answers, and a selection file has neither; leave it out."
+            )
         out, names = options.out or new_folder(f"selection {root.stem}"), parse_selectors(selectors, WITHOUT_PIXELS)
         encoders = options.build(setup).encoders
         return selection.evaluate(root, out, encoders, names, options.limit, options.share), out
@@ -41,7 +44,9 @@ def evaluate(
             job = replace(job, on_true_classes=replace(setup, images=dataset.images if setup.examples else ()))
         return run_with_models(dataset, root, setup, job, options)
     if selectors or options.ray or options.program or setup.sources() or chosen(setup.config):
-        notices.warn("With --predictions nothing is detected, so the options that steer Deixis were ignored.")
+        notices.warn(
+            "With ", Option("predictions"), " nothing is detected, so the options that steer Deixis were ignored."
+        )
     given = Predictions(predictions, dataset, options.limit)
     setup = Setup(Config(cache=setup.config.cache))
     job = replace(job, options={"predictions": predictions.resolve().name})

@@ -20,10 +20,10 @@ from deixis.batch.job import Job, blank_record, rle
 from deixis.batch.samples import Dataset, Sample, folder_name
 from deixis.batch.truth import Protocol
 from deixis.benchmarks.samples import mask_values
-from deixis.errors import InputError, encodable, one_line
+from deixis.errors import InputError, encodable, quoted
 from deixis.files import parse_json, read_lines, read_text, validated
-from deixis.imagery.labels.annotations import some_of
 from deixis.imagery.rasters.levels import check_size
+from deixis.notices import some_of
 from deixis.tables import read_rows
 
 _MOST_LEVELS = 2  # A mask with more values than black and one other may hold chances, or the noise of JPEG.
@@ -82,10 +82,12 @@ class Predictions:
         names, warnings = _names(dataset, set(by_name)), list(dataset.warnings)
         if not names:
             raise InputError(
-                f"Nothing in {source} has a sample's id, such as {dataset.samples[0].id}; name each prediction by one."
+                "Nothing in ",
+                source,
+                f" has a sample's id, such as {dataset.samples[0].id}; name each prediction by one.",
             )
         if twice := [name for name in names.values() if len(by_name[name]) > 1]:
-            raise InputError(f'{source} has more than one prediction for "{twice[0]}"; keep one, or join their masks.')
+            raise InputError(source, f' has more than one prediction for "{twice[0]}"; keep one, or join their masks.')
         self._by_id = {id: by_name[name][0] for id, name in names.items()}
         if unused := sorted(set(by_name) - set(names.values())):
             warnings.append(f"These predictions are for no sample, and were left out: {some_of(unused)}.")
@@ -113,7 +115,7 @@ class Predictions:
 
     def _scored(self, index: int, sample: Sample, protocol: Protocol | None) -> SampleRecord:
         if (prediction := self._by_id.get(sample.id)) is None:
-            raise InputError(f"{self._source} has no prediction for it.")
+            raise InputError(self._source, " has no prediction for it.")
         record = blank_record(index, sample)
         record.rung, record.confidence = "given", _confidence(prediction.score)
         if sample.expected:
@@ -177,7 +179,7 @@ def _mask(prediction: _Prediction, shape: tuple[int, ...]) -> Mask:
         masks = [_decoded(part, shape) for part in parts or ()]
         return np.asarray(np.any(masks, axis=0)) if masks else np.zeros(shape, bool)
     except ValueError as error:
-        raise InputError(f'Its "segmentation" cannot be decoded ({one_line(error)}); export it again.') from error
+        raise InputError('Its "segmentation" cannot be decoded (', quoted(error), "); export it again.") from error
 
 
 def _decoded(part: _RunLengths | list[float], shape: tuple[int, ...]) -> Mask:
@@ -199,10 +201,10 @@ def _from_file(path: Path) -> Mask:
         try:
             values = np.squeeze(np.load(path, allow_pickle=False, mmap_mode="r"))[..., None]
         except (OSError, ValueError, EOFError) as error:
-            raise InputError(f"Cannot read the mask {path}: {one_line(error)}. Save it again.") from error
+            raise InputError("Cannot read the mask ", path, ": ", quoted(error), ". Save it again.") from error
         if values.ndim != 3 or values.dtype.kind not in "buif":
-            raise InputError(f"{path} is not an array of numbers, (height, width); save one mask in each file.")
+            raise InputError(path, " is not an array of numbers, (height, width); save one mask in each file.")
     levels = values.max(axis=2)
     if len(np.unique(levels)) > _MOST_LEVELS:
-        notices.warn(f"{path} has more than two values, and each one above zero was taken as the object.")
+        notices.warn(path, " has more than two values, and each one above zero was taken as the object.")
     return np.asarray(levels > 0)

@@ -170,7 +170,7 @@ def compare(one: RunFolder, other: RunFolder) -> dict[str, Any]:
     """The first run's mIoU less the second's, on the samples that both scored."""
     if one.run().protocol is None or one.run().protocol != other.run().protocol:
         raise InputError(
-            f"{one.path} and {other.path} were not scored by the same protocol; compare two evals of one data set."
+            one.path, " and ", other.path, " were not scored by the same protocol; compare two evals of one data set."
         )
     theirs = {r.id: _brief(r) for r in other.records() if r.iou is not None and not r.absent}
     pairs = sorted(
@@ -182,7 +182,7 @@ def compare(one: RunFolder, other: RunFolder) -> dict[str, Any]:
         warn(f"{counted(left_out, 'record')} had no match with the same id, text and image in the other run.")
     if not pairs:
         raise InputError(
-            f"{one.path} and {other.path} have no scored sample in common; compare two evals of one data set."
+            one.path, " and ", other.path, " have no scored sample in common; compare two evals of one data set."
         )
     ours, others = np.array([pair[2:] for pair in pairs]).T
     return {

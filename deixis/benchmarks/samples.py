@@ -7,7 +7,8 @@ from PIL import Image
 
 from deixis.arrays import Ints, Mask
 from deixis.batch.samples import Dataset, Sample, TrueClasses
-from deixis.errors import InputError, one_line
+from deixis.errors import InputError, quoted
+from deixis.notices import Option
 
 __all__ = ["Dataset", "Sample", "TrueClasses", "find", "mask_values", "read_mask"]
 
@@ -18,7 +19,7 @@ def mask_values(path: Path) -> Ints:
         with Image.open(path) as image:
             values = np.asarray(image.convert("RGB") if image.mode in ("RGBA", "LA") else image)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(f"Cannot read the mask {path}: {one_line(error)}. Restore that file.") from error
+        raise InputError("Cannot read the mask ", path, ": ", quoted(error), ". Restore that file.") from error
     return values.reshape(*values.shape[:2], -1)
 
 
@@ -33,5 +34,9 @@ def find(root: Path, what: str, *places: str) -> Path:
         if (root / place).exists():
             return root / place
     raise InputError(
-        f"Cannot find {what} under {root}: looked for {' and '.join(places)}. Point --root at the data set's folder."
+        f"Cannot find {what} under ",
+        root,
+        f": looked for {' and '.join(places)}. Point ",
+        Option("root"),
+        " at the data set's folder.",
     )

@@ -20,8 +20,9 @@ from deixis.config import Positive
 from deixis.errors import InputError
 from deixis.files import read_lines
 from deixis.geometry import areas, intersection
-from deixis.imagery.labels.annotations import Box
+from deixis.imagery.labels.boxes import Box
 from deixis.models.encoders import Encoders
+from deixis.notices import Option
 from deixis.outputs.folder import check_writable
 from deixis.program.text import show
 from deixis.progress import track
@@ -83,13 +84,13 @@ def evaluate(
 ) -> dict[str, Any]:
     """Score a file, and write `summary.json` and `samples.jsonl`. The IoUs are those of boxes."""
     if (out / "run.json").exists():
-        raise InputError(f"{out} holds a run with pixels; choose another --out.")
+        raise InputError(out, " holds a run with pixels; choose another ", Option("out"), ".")
     check_inputs_are_safe(out, (), [path])
     check_writable(out)
     (folder := RunFolder(out)).written.check(("samples.jsonl", "summary.json"))
     cases = list(islice(read_lines(path, Case), limit))[(shard[0] - 1) % shard[1] :: shard[1]]
     if not cases:
-        raise InputError(f"{path} holds no expressions; check the file.")
+        raise InputError(path, " holds no expressions; check the file.")
     with notices.unlogged():  # Thousands of warnings would bury the table, and each row keeps its own.
         rows = [_answer(case, encoders, selectors) for case in track(cases, "Selecting")]
     kinds = defaultdict(list)

@@ -59,7 +59,7 @@ def test_the_tile_that_holds_the_examples_is_an_input_of_every_other():
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a file system that tells letter case, and takes any bytes")
 def test_names_that_differ_only_in_case_or_are_not_utf8_are_all_answered(deixis_cli):
-    names = {b"A.tif": "A.tif", b"a.tif": "a.tif+2"}
+    names = {b"A.tif": "A.tif", b"a.tif": "a.tif+2", b"caf\xe8.tif": "caf\\xe8", b"caf\xe9.tif": "caf\\xe9"}
     Path("tiles").mkdir()
     for number, name in enumerate(names):
         place = UTM["transform"] @ Affine.translation(1000 * number, 0)

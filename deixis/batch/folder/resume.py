@@ -9,8 +9,7 @@ from deixis.batch.folder.identity import Run
 from deixis.batch.folder.inputs import Inputs
 from deixis.batch.folder.records import RunFolder, SampleRecord
 from deixis.batch.samples import Sample, folder_name, legible
-from deixis.imagery.labels.annotations import some_of
-from deixis.notices import warn
+from deixis.notices import some_of, warn
 from deixis.progress import track
 
 Group = list[tuple[int, Sample]]

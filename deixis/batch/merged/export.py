@@ -16,9 +16,9 @@ from deixis.batch.merged.totals import shares_of
 from deixis.batch.merged.zones import merged_zones
 from deixis.batch.samples import folder_name
 from deixis.files import csv_table
-from deixis.imagery.labels.annotations import some_of
 from deixis.imagery.vectors.qgis_style import answer_style
 from deixis.imagery.vectors.write import geopackage, layer_files, measured
+from deixis.notices import some_of
 from deixis.program.load import load_program
 from deixis.progress import track
 

@@ -18,6 +18,6 @@ def read_scored(path: Path, split: str | None) -> Dataset:
     """Queries with their true masks."""
     samples = listed_samples(path := path / "queries.jsonl" if path.is_dir() else path)
     if bare := next((sample for sample in samples if not sample.sources), None):
-        raise InputError(f'The query "{bare.id}" in {path} has no "mask"; add one, or run it with `batch`.')
+        raise InputError(f'The query "{bare.id}" in ', path, ' has no "mask"; add one, or run it with `batch`.')
     scored = [replace(sample, truth=partial(_truth, sample.sources[0])) for sample in samples]
     return Dataset("queries", None, scored, NATIVE, (path,))

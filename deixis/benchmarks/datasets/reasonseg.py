@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from deixis.benchmarks.metrics import LISA, Truth
 from deixis.benchmarks.samples import Dataset, Sample, find
-from deixis.errors import InputError, one_line
+from deixis.errors import InputError, quoted
 from deixis.files import parse_json, validated
 from deixis.imagery.rasters.read import read_picture
 
@@ -30,7 +30,7 @@ def _label(path: Path) -> _Label:
     try:
         content = path.read_bytes()
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {one_line(error)}. Download it again.") from error
+        raise InputError("Cannot read ", path, ": ", quoted(error), ". Download it again.") from error
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:  # The published set mixes the two encodings.

@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from deixis.benchmarks.metrics import SQUARE_480, Truth
 from deixis.benchmarks.samples import Dataset, Sample, find
-from deixis.errors import InputError, one_line
+from deixis.errors import InputError, quoted
 from deixis.files import parse_json, read_text, validated
 
 _COCO_IMAGES = ("images/mscoco/images/train2014", "images/train2014", "train2014")
@@ -69,7 +69,7 @@ def _refs(path: Path) -> list[_Ref]:
         with path.open("rb") as file:
             data = list(_PlainData(file, encoding="utf-8", errors="replace").load())
     except Exception as error:  # A damaged pickle can raise nearly anything.
-        raise InputError(f"Cannot load {path}: {one_line(error)}. Download it again.") from error
+        raise InputError("Cannot load ", path, ": ", quoted(error), ". Download it again.") from error
     return [validated(_Ref, ref, f"{path}, ref {number}") for number, ref in enumerate(data, 1)]
 
 
@@ -94,7 +94,7 @@ def _truth(segmentation: Any, height: int, width: int) -> Truth:
             return Truth(np.asarray(coco.decode(parts).sum(axis=2) == 1))
     except Exception as error:  # pycocotools raises bare exceptions.
         raise InputError(
-            f"A mask in instances.json cannot be decoded ({one_line(error)}); download it again."
+            "A mask in instances.json cannot be decoded (", quoted(error), "); download it again."
         ) from error
 
 

@@ -47,7 +47,7 @@ def _questions(path: Path) -> list[_Question]:
         return list(read_lines(path, _Question))
     rows: Any = parse_json(read_text(path), str(path))
     if not isinstance(rows, list):
-        raise InputError(f"{path} is not a list of questions; give SQuID's qvlm_benchmark.json.")
+        raise InputError(path, " is not a list of questions; give SQuID's qvlm_benchmark.json.")
     return [validated(_Question, row, f"{path}, question {number}") for number, row in enumerate(rows, 1)]
 
 
