@@ -15,6 +15,7 @@ from deixis.imagery.labels.image_names import IMAGE_ENDINGS, stem_of, stems_of
 from deixis.imagery.picture import EmptyFrame, Picture
 from deixis.imagery.rasters.confinement import check_reach, may_read
 from deixis.imagery.rasters.read import frame_of, size_of
+from deixis.imagery.vectors.layers import Layer
 from deixis.notices import collecting, unlogged, warn
 
 MOST_EACH = 30  # More examples of a class than this add time and little else.
@@ -75,11 +76,11 @@ class Sources:
             return [*([(picture, own)] if own else []), *self._fixed(number, picture)]
         if of_run := self._fixed(number, picture):
             return of_run
-        own = _plain(file.boxes_for(picture)) if picture.georeference or not file.layer.layer.crs else []
+        own = _plain(file.boxes_for(picture)) if _may_lie_on(file.layer.layer, picture) else []
         drawn: Drawn = [(picture, own)] if own else []
         if len(own) < file.layer.layer.count and len(own) < MOST_EACH * len(file.labels):
             others = self._lying_on(file, self._beside(file, picture), picture if own else None)
-            for path, _ in others:
+            for path in (source for source, _ in others if isinstance(source, Path)):
                 warn("Some examples in ", file.path, " lie off this image, and were read from ", path, ".")
             if not (drawn := drawn + others) and picture.georeference:
                 file.layer.layer.why_missing(picture)  # It raises if the layer is surely misplaced.
@@ -157,6 +158,16 @@ class Sources:
         stems = stems_of(name)
         alike = [path for path in known if stem_of(path.name) in stems]
         return min(alike, key=lambda path: path.stem != Path(name).stem, default=None)
+
+
+def _may_lie_on(layer: Layer, picture: Picture) -> bool:
+    """A layer with a CRS lies on a picture that has none only if it was drawn over it in QGIS."""
+    if picture.georeference or not layer.crs:
+        return True
+    try:
+        return layer.is_in_pixels(picture)
+    except InputError:
+        return False
 
 
 def _folders(file: Annotations, picture: Picture | None) -> list[Path]:

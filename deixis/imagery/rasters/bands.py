@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 _COLOURS = ("red", "green", "blue")
-_CODES = {"r": "red", "g": "green", "b": "blue", "b04": "red", "b03": "green", "b02": "blue"}  # B04 is Sentinel-2's.
+_LETTERS = {"r": "red", "g": "green", "b": "blue"}
+_SATELLITE = {"B4": "red", "B3": "green", "B2": "blue"}
 _OTHER_LIGHT = {"edge", "infra", "near", "far", "coastal", "deep", "ultra"}
 _NANOMETRES = {"red": (620, 650, 690), "green": (520, 555, 590), "blue": (450, 480, 515)}  # The least, best and most.
 
@@ -16,7 +17,8 @@ def colour_bands(dataset: Any) -> list[int] | None:
     Names and wavelengths come before colour tags, which GDAL gives to the first three bands of bytes unasked.
     """
     tagged = [role.name for role in dataset.colorinterp]
-    for colours in ([_colour_named(name or "") for name in dataset.descriptions], _by_wavelength(dataset), tagged):
+    names = [name or "" for name in dataset.descriptions]
+    for colours in (list(map(_colour_named, names)), _by_wavelength(dataset), _by_satellite(names), tagged):
         if set(_COLOURS) <= set(colours):
             return [list(colours).index(colour) + 1 for colour in _COLOURS]
     return None
@@ -27,7 +29,14 @@ def _colour_named(description: str) -> str | None:
     words = set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", description).lower()))
     if len(named := words.intersection(_COLOURS)) == 1:
         return None if words & _OTHER_LIGHT else named.pop()
-    return _CODES.get(description.strip().lower())
+    return _LETTERS.get(description.strip().lower())
+
+
+def _by_satellite(names: Sequence[str]) -> Sequence[str | None]:
+    """Sentinel-2 and Landsat 8 number their bands alike. Names that start at B1 may only count the file's bands."""
+    codes = [name.strip().upper().removeprefix("SR_") for name in names]
+    codes = [] if "B1" in codes and "B8A" not in codes else codes
+    return [_SATELLITE.get(code.replace("B0", "B")) for code in codes]
 
 
 def _by_wavelength(dataset: Any) -> Sequence[str | None]:

@@ -113,19 +113,19 @@ class WindowedRaster(Picture):
         return values, valid, alpha
 
     def _damaged(self, error: Exception) -> InputError:
-        cause = error.__cause__ or error
+        cause, path = error.__cause__ or error, self.path or Path(self._dataset.name)
         if missing := [
             name for name in self._dataset.files if not Path(name).exists() and self._dataset.driver == "VRT"
         ]:
             return InputError(
-                "The mosaic ", self.path or "", " needs ", Path(missing[0]), ", which is not a file here; put it there."
+                "The mosaic ", path, " needs ", Path(missing[0]), ", which is not a file here; put it there."
             )
         if not (block := re.search(r"X offset (\d+), Y offset (\d+)", str(cause))):
-            return InputError("The image ", self.path, " is damaged or cut short (", quoted(cause), "); copy it again.")
+            return InputError("The image ", path, " is damaged or cut short (", quoted(cause), "); copy it again.")
         height, width = self._dataset.block_shapes[0]
         x, y = int(block[1]) * width, int(block[2]) * height
         return InputError(
-            "The image ", self.path, f" is damaged or cut short in its tile {block[1]},{block[2]} (columns {x} to "
+            "The image ", path, f" is damaged or cut short in its tile {block[1]},{block[2]} (columns {x} to "
             f"{x + width}, rows {y} to {y + height}); copy it again, or leave that part out with ", Option("bbox"), ".",
         )  # fmt: skip
 

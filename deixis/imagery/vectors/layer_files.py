@@ -37,7 +37,8 @@ def _reading(path: Path) -> Iterator[Any]:
             yield pyogrio
     except pyogrio.errors.DataSourceError as error:
         if "not recognized" in str(error):
-            raise NotALayer(path, " is in no format of objects that Deixis or GDAL reads; export it again.") from error
+            fix = "unpack it, and give the file inside" if path.suffix.lower() == ".zip" else "export it again"
+            raise NotALayer(path, f" is in no format of objects that Deixis or GDAL reads; {fix}.") from error
         fix = "keep its .shx and .dbf beside it" if path.suffix.lower() == ".shp" else "export it again"
         raise InputError("Cannot read ", path, " (", quoted(error), f"); {fix}.") from error
     except (pyogrio.errors.DataLayerError, ValueError, OSError, NotImplementedError) as error:
@@ -120,6 +121,9 @@ class _FileLayer(Layer):
     def _features(self, names: list[str], **options: Any) -> tuple[Any, dict[str, list[Any]], Ints]:
         stored = [name for name in names if name != self._key]
         shapes, table, numbers = read_features(self.path, self._source, self.name, columns=stored, **options)
+        wide = (isinstance(value, float) and abs(value) >= 2**53 for values in table.values() for value in values)
+        if self._about["driver"] == "ESRI Shapefile" and any(wide):  # A field of over 18 digits comes as floats.
+            table = read_features(self.path, self._source, self.name, columns=stored, ADJUST_TYPE="YES", **options)[1]
         return shapes, {self._key: numbers.tolist(), **table} if self._key and self._key in names else table, numbers
 
 

@@ -77,16 +77,20 @@ def meet(one: Floats, other: Floats | None) -> bool:
 
 def way_of(layer: Located, picture: Picture) -> "Way":
     """How a layer's coordinates become a picture's pixels. It is refused if they could mean two things."""
-    from rasterio.crs import CRS
-
     if (place := picture.georeference) is None:
         return _over_plain_image(layer, picture)
     if layer.crs is None:
         return _with_no_crs(layer, picture, place)
     if not place.crs:
         raise _needs_crs(layer)
+    return Way(layer, _crs_of(layer), place.crs, place.transform, picture)
+
+
+def _crs_of(layer: Located) -> Any:
+    from rasterio.crs import CRS
+
     try:
-        return Way(layer, CRS.from_user_input(layer.crs), place.crs, place.transform, picture)
+        return CRS.from_user_input(layer.crs)
     except ValueError as error:
         raise InputError(layer.path, " states a CRS that is not known; save it in WGS 84.") from error
 
@@ -94,7 +98,7 @@ def way_of(layer: Located, picture: Picture) -> "Way":
 def _needs_crs(layer: Located) -> InputError:
     return InputError(
         layer.path, " is in map coordinates but the image has no CRS; give the image one, as a GeoTIFF or in a .prj "
-        "file beside its world file, or use boxes in pixels.",
+        "file beside its world file. If the layer is in pixels, save it as a Shapefile with no CRS.",
     )  # fmt: skip
 
 
@@ -113,7 +117,7 @@ def _over_plain_image(layer: Located, picture: Picture) -> "Way":
     if layer.count and layer.crs:
         near = frame + _GROWN * max(width, height) / 2
         fits = meet(bounds, frame) and (bounds[:2] >= near[:2]).all() and (bounds[2:] <= near[2:]).all()
-        if not fits or not negative or is_huddled(bounds):
+        if not fits or not negative or (is_huddled(bounds) and _crs_of(layer).is_geographic):
             raise _needs_crs(layer)
     elif layer.count and not meet(bounds, frame):
         raise InputError(
@@ -138,7 +142,7 @@ def _with_no_crs(layer: Located, picture: Picture, place: Georeference) -> "Way"
     bounds, whole = layer.bounds, np.array([0, 0, *picture.file_wh]) - np.tile(picture.origin, 2)
     own = Way(layer, None, None, place.transform, picture)
     ways = {"the image's own map coordinates": own}
-    if place.on_earth and _in_range(bounds) and (bounds % 1).any():
+    if place.crs and place.on_earth and _in_range(bounds) and (bounds % 1).any():
         degrees = Way(layer, CRS.from_user_input(WGS84), place.crs, place.transform, picture)
         ways = {"degrees": own} if place.crs.is_geographic else ways | {"degrees": degrees}
     on_it = {name: way for name, way in ways.items() if meet(bounds, way.bounds_of(whole))}

@@ -24,6 +24,8 @@ SHARE = "what share of the image is building?"
         (["Coastal Blue", "blue", "green", "RedEdge", "red", "near infra-red"], [5, 3, 2]),
         (["SR_B2 (blue)", "Band_Green", "B4: RED", "NIR"], [3, 2, 1]),
         (["B02", "B03", "B04", "B08"], [3, 2, 1]),
+        (["B2", "B3", "B4", "B8"], [3, 2, 1]),
+        (["b1", "b2", "b3", "b4"], [1, 2, 3]),
         (["B", "G", "R"], [3, 2, 1]),
         (["NIR", "Red", "Green"], [1, 2, 3]),
         ([0.443, 0.49, 0.56, 0.665, 0.705], [4, 3, 2]),

@@ -59,6 +59,11 @@ def test_they_reach_the_table_and_the_layer_of_zones():
     assert (first['cell "id"'], first["seen"][-6:]) == (str(ID), "+05:45")
 
 
+def test_a_shapefiles_id_of_nineteen_digits():
+    (layer,) = layer_files.open_layers(save_layer("t.shp", [shapely.Point(5, 5)], cell=[ID * 10 + 1]), None)
+    assert layer.read(None).rows == [{"cell": ID * 10 + 1}]
+
+
 def test_a_key_that_the_user_named_is_a_column():
     point = shapely.to_wkb(on_map(shapely.points([(5, 5)])))
     options = {"crs": UTM["crs"], "geometry_type": "Point", "layer_options": {"FID": "tree_id"}}

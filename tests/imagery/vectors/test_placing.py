@@ -9,6 +9,7 @@ import shapely
 from PIL import Image
 
 import deixis
+from deixis.detectors.examples.sources import Sources
 from deixis.detectors.given import GivenObjects
 from deixis.errors import InputError
 from deixis.imagery.labels.labelled import read_source
@@ -39,6 +40,12 @@ def drawn(name, boxes, crs=None, **columns):
 )
 def test_a_layer_drawn_in_qgis_over_a_photograph(photo, name, crs):
     assert edges(drawn(name, np.multiply(BOXES, [1, -1, 1, -1]), crs), photo) == BOXES
+
+
+def test_an_example_drawn_in_qgis_over_a_photograph(photo):
+    files = read_source(Source(Path(drawn("t.gpkg", [[10, -40, 30, -20]], "EPSG:4326"))), "examples")
+    ((_, boxes),) = Sources(files).on(read_picture(photo))
+    assert [list(box.xyxy) for box in boxes] == BOXES[:1]
 
 
 def test_the_extent_of_qgis_over_a_photograph(photo):

@@ -81,7 +81,7 @@ def from_label_studio(path: Path, tasks: list[Any]) -> Annotations:
             raise InputError(path, f" labels {name} more than once; keep one annotation of it in Label Studio.")
         result.by_image[name] = []
         for index, fields in enumerate(regions, 1):
-            classes = next((fields[key] for key in _CLASS_KEYS if fields.get(key)), [])
+            classes: Any = next((fields[key] for key in _CLASS_KEYS if fields.get(key)), [])
             region = validated(
                 _StudioRegion, fields | {"classes": classes}, place := Notice(where, f", region {index}")
             )
