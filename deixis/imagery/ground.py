@@ -51,14 +51,6 @@ class Ground:
         """Geometries in pixels, on a plane whose unit is the metre."""
         return shapely.transform(geometries, self.metres)
 
-    def buffered(self, geometries: Any, metres: float, frame: Ints) -> Any:
-        """All that lies within reach of some geometries, in pixels. The scale is that in the middle of a frame."""
-        corner = shapely.points((frame[:2] + frame[2:]) / 2 + np.array([[0.0, 0], [1, 0], [0, 1]]))
-        steps = (ends := shapely.get_coordinates(self.flat(corner)))[1:] - ends[0]
-        flat = shapely.transform(np.asarray(geometries, object), lambda points: points @ steps)
-        zone = shapely.union_all(shapely.buffer(flat, metres, quad_segs=32))
-        return shapely.transform(zone, lambda points: points @ np.linalg.inv(steps))
-
     def area(self, patch: Patch) -> float:
         """Square metres."""
         (a, b), (c, d) = self._matrix.tolist()

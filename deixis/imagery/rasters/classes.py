@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageColor, UnidentifiedImageError
 
-from deixis.arrays import Mask, Pixels
+from deixis.arrays import Mask
 from deixis.errors import InputError, quoted
 from deixis.imagery.picture import Picture
 from deixis.imagery.rasters.confinement import check_reach
@@ -155,18 +155,14 @@ def _opens_in_pil(path: Path) -> bool:
     return True
 
 
-def coloured(classes: Classes) -> Pixels:
-    """A picture of the classes."""
-    return np.asarray(np.resize([ImageColor.getrgb(shade) for shade in _SHADES], (256, 3)).astype(np.uint8)[classes])
-
-
 def shown_as_classes(picture: Picture, read: ClassesRead) -> Picture:
     """A picture that is its own class raster, in colours if its values are too dark to see."""
     in_colour = bool(np.ptp(picture.pixels, axis=2).any())
     if in_colour and not read.nodata_is_class:
         return picture
     known = np.ones(read.classes.shape, bool) if read.covered is None else read.covered
-    return picture.repainted(coloured(read.classes), known if read.nodata_is_class else None)
+    shades = np.resize([ImageColor.getrgb(shade) for shade in _SHADES], (256, 3)).astype(np.uint8)
+    return picture.repainted(shades[read.classes], known if read.nodata_is_class else None)
 
 
 def _same_size(path: Path, size_wh: tuple[int, int], picture: Picture) -> None:

@@ -20,20 +20,23 @@ def plain_style(shapes: Any) -> bytes:
     return bytes(tostring(root, "utf-8"))
 
 
-def answer_style(answers: Sequence[object]) -> bytes:
-    """Zones that are shaded by their `answer`: in equal steps if it is a number, and else by its value."""
-    values = [answer for answer in answers if answer is not None]
+def answer_style(answers: Sequence[object], column: str = "answer") -> bytes:
+    """Zones that are shaded by a column: in equal steps if it holds only numbers, and else by its value."""
+    values = [answer for answer in answers if answer is not None and answer == answer]
     numbers = [value for value in values if isinstance(value, int | float)]
-    if len(set(numbers)) > len(_RAMP) or any(isinstance(value, float) for value in numbers):
-        root, renderer = _document(type="graduatedSymbol", attr="answer")
+    varied = len(set(numbers)) > len(_RAMP) or any(isinstance(value, float) for value in numbers)
+    attribute = column if column.isidentifier() else '"{}"'.format(column.replace('"', '""'))
+    if varied and len(numbers) == len(values):
+        root, renderer = _document(type="graduatedSymbol", attr=attribute)
         edges = np.linspace(min(numbers), max(numbers), len(_RAMP) + 1).tolist()
         classes, tag = SubElement(renderer, "ranges"), "range"
         steps = dict.fromkeys(pairwise(edges))
         entries = [{"lower": repr(a), "upper": repr(b), "label": f"{a:.4g} to {b:.4g}"} for a, b in steps]
     else:
-        root, renderer = _document(type="categorizedSymbol", attr="answer")
+        root, renderer = _document(type="categorizedSymbol", attr=attribute)
         classes, tag = SubElement(renderer, "categories"), "category"
-        entries = [{"value": str(value), "label": str(value)} for value in sorted(set(values), key=_order)[:100]]
+        texts = dict.fromkeys(map(str, sorted(values, key=_order)))
+        entries = [{"value": text, "label": text} for text in list(texts)[:100]]
     symbols = SubElement(renderer, "symbols")
     for number, entry in enumerate(entries):
         SubElement(classes, tag, entry, symbol=str(number), render="true")

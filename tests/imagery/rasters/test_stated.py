@@ -49,7 +49,7 @@ def classes(name="m.tif", second=0, **profile):
     return save_tiff(name, values, **{"nodata": 0} | profile)
 
 
-@pytest.mark.parametrize("where", ["the same grid", "another grid"])
+@pytest.mark.parametrize("where", ["itself", "the same grid", "another grid"])
 @pytest.mark.parametrize(
     ("legend", "second", "share"),
     [
