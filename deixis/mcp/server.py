@@ -60,7 +60,7 @@ def _declared(name: str, kind: type[Tool]) -> types.Tool:
         description += " The tool `language` teaches how programs are written."
     hints = types.ToolAnnotations(read_only_hint=kind.read_only, destructive_hint=False, open_world_hint=False)
     return types.Tool(
-        name=name, description=description, input_schema=arguments, output_schema=kind.reply.model_json_schema(),
+        name=name, description=description, input_schema=arguments, output_schema=kind.gives.model_json_schema(),
         annotations=hints,
     )  # fmt: skip
 

@@ -35,7 +35,7 @@ class Tool(BaseModel):
     """A misspelt argument is an error, because to ignore it would answer another question."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-    reply: ClassVar[type[BaseModel]]
+    gives: ClassVar[type[BaseModel]]
     read_only: ClassVar[bool] = False
 
     def run(self, workspace: Workspace) -> Replied:
@@ -106,7 +106,7 @@ class AskTool(_Inputs):
     To check it, carry on in its session with next_sheet and answer_sheet, or show_marks and edit, and then segment.
     """
 
-    reply = replies.Saved
+    gives = replies.Saved
     text: str = Field(description='Such as "the second ship from the left" or "how many cars are near the pool?".')
     image: str | None = Field(None, description="The path of an aerial image, a GeoTIFF or a photograph.")
     session: str | None = Field(None, description="An open session. Its corrections hold, but its marks start afresh.")
@@ -130,7 +130,7 @@ class AskTool(_Inputs):
 class OpenTool(_Inputs):
     """Open an image to work on it step by step, and see it. The other tools take the session that this gives."""
 
-    reply = replies.Opened
+    gives = replies.Opened
     image: str = Field(description="The path of an aerial image, a GeoTIFF or a photograph.")
 
     def run(self, workspace: Workspace) -> Replied:
@@ -146,7 +146,7 @@ class OpenTool(_Inputs):
 class _Acting(_OnSession):
     """One of the table's actions, on a session."""
 
-    reply = replies.Observed
+    gives = replies.Observed
 
     def run(self, workspace: Workspace) -> Replied:
         session, kind = workspace.session(self.session), ACTIONS[name_of(type(self))]
@@ -194,7 +194,7 @@ def _observed(name: str, session: Session, seen: Observation) -> replies.Observe
 class LanguageTool(Tool):
     """Learn the language of programs, before you write one for execute. A plain English phrase needs none of it."""
 
-    reply = replies.Language
+    gives = replies.Language
     read_only = True
     session: str | None = Field(None, description="With a session, the columns and values of its layers are told too.")
 
@@ -208,7 +208,7 @@ class LanguageTool(Tool):
 class SegmentTool(_OnSession):
     """Finish: outline what the program chooses, or else these marks, and save the mask, layers and trace."""
 
-    reply = replies.Saved
+    gives = replies.Saved
     marks: Marks | None = Field(None, description="Your own choice. An empty list says that nothing matches.")
 
     def run(self, workspace: Workspace) -> Replied:
@@ -218,7 +218,7 @@ class SegmentTool(_OnSession):
 class CloseTool(_OnSession):
     """Close a session. What it saved stays."""
 
-    reply = replies.Closed
+    gives = replies.Closed
 
     def run(self, workspace: Workspace) -> Replied:
         workspace.close(self.session)
@@ -228,7 +228,7 @@ class CloseTool(_OnSession):
 class ReadTraceTool(Tool):
     """Read the steps and the result of a saved query. The steps name candidates by ids, as #0, and not by marks."""
 
-    reply = replies.Steps
+    gives = replies.Steps
     read_only = True
     folder: str = Field(description="The folder that ask or segment gave.")
 
@@ -245,7 +245,7 @@ class ReadTraceTool(Tool):
 class ListFilesTool(Tool):
     """List what a folder holds, to find an image or a layer."""
 
-    reply = replies.Listing
+    gives = replies.Listing
     read_only = True
     folder: str | None = Field(None, description="By default, each of the folders that this server may use.")
     pattern: str = Field("*", max_length=200, description="Only names like this, such as *.tif.")
