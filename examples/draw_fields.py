@@ -11,9 +11,9 @@ from matplotlib.patches import Rectangle
 
 from deixis.arrays import Floats
 from deixis.config import Selection
-from deixis.selection.explain import probes
-from deixis.selection.fields import place_field
-from deixis.selection.relations import between_field, relation_field
+from deixis.selection.fields.frame import place_field
+from deixis.selection.fields.relations import between_field, relation_field
+from deixis.selection.reasons.field_grid import probes
 from deixis.selection.scene import Scene
 
 CELLS, FOLDER = 100, Path(__file__).parent.parent / "docs/images"

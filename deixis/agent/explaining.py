@@ -1,8 +1,8 @@
-"""Adds to the trace's steps what a person needs to check them: ranks, quantities, and a sentence on the choice."""
+"""Adds to the trace's steps what a person needs to check them: ranks, quantities, and the reason for a choice."""
 
 import contextlib
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,24 +11,31 @@ from deixis.arrays import Floats, Ints
 from deixis.imagery.ground import Ground, NoScale
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
+from deixis.imagery.shape import geometries_of
 from deixis.objects.pool import Pool
 from deixis.program import tree, units
+from deixis.program.reading import sentence
+from deixis.program.text import show
 from deixis.program.tree import Node, Program
-from deixis.selection.explain import Account, explain
-from deixis.selection.quantities import Quantity, distance_from, noun_of
-from deixis.selection.ruler import Ruler
+from deixis.selection.applied import Applied
+from deixis.selection.executor import Executor
+from deixis.selection.reasons.accounts import Accounts
+from deixis.selection.reasons.deciding import reasons_for
+from deixis.selection.reasons.field_grid import field_of
+from deixis.selection.reasons.quantities import Quantity, distance_from, noun_of
+from deixis.selection.reasons.ruler import Ruler
 from deixis.selection.scene import Scene
 from deixis.selection.search import Choice
 from deixis.tools import measure
-from deixis.trace import steps
-from deixis.trace.paths import outlines_of, path_of, shape_of
+from deixis.trace import standings, steps
+from deixis.trace.paths import path_of, paths_within
+from deixis.trace.recorder import Recorder
 from deixis.trace.why import why
-from deixis.trace.wording import plural
+from deixis.trace.wording import amount, counted
 
-_SCORED = 60
-_MOST_ROWS, _MOST_MISSES = 2000, 200  # A long table keeps its first rows, and the first of those that were left out.
-_RANKED_BY_FIT = tree.At | tree.Is | tree.Relate | tree.Between | tree.Across | tree.Take | tree.And | tree.Or
 _UNITS = units.METRES | units.SQUARE_METRES
+_ZONES_SHOWN = 30  # A choice that is made in each zone shows the ranks in this many of them.
+_ANCHOR_BYTES = 200_000  # The room for the outlines of one operator's anchors.
 
 
 def packed(values: Floats) -> str:
@@ -37,121 +44,163 @@ def packed(values: Floats) -> str:
 
 
 class Explainer:
-    """It draws no outline of its own, so explaining never runs a model."""
+    """It draws no outline of its own, so explaining never runs a model.
+
+    Args:
+        drawn: Gives a candidate's outline, if it has one yet.
+        named: Gives the ids that a noun names on the whole picture, whatever the area of interest.
+    """
 
     def __init__(
-        self, picture: Picture, ground: Callable[[], Ground], pool: Pool, drawn: Callable[[int], Patch | None]
-    ) -> None:
+        self, picture: Picture, ground: Callable[[], Ground], pool: Pool, drawn: Callable[[int], Patch | None],
+        recorder: Recorder | None = None, named: Callable[[str], Sequence[int]] = lambda noun: (),
+    ) -> None:  # fmt: skip
         self._picture, self._ground, self._pool, self._drawn = picture, ground, pool, drawn
-        self._chosen: dict[Node, Sequence[int]] = {}
+        self._recorder, self._named = recorder, named
+        self._runs: dict[Node, steps.Execute] = {}
+        self._measured: dict[Program, steps.Measurement] = {}
 
-    def _ruler(self, *, centres: bool) -> Ruler:
+    def _ruler(self) -> Ruler:
         ground = None
         with contextlib.suppress(NoScale):
             ground = self._ground()
-
-        def outline(id: int) -> Any:
-            return None if (patch := self._drawn(id)) is None else shape_of(patch, centres=centres)
 
         def size(id: int, dimension: str) -> float:
             patch = self._drawn(id)
             return np.nan if patch is None else measure.DIMENSIONS[dimension](patch, ground or Ground(np.eye(2)))
 
-        return Ruler(ground, self._picture.frame, cache(outline), size)
+        ruler = Ruler(ground, self._picture.frame, self._outlines, size)
+        if ground and self._recorder:
+            self._recorder.trace.pixel_metres = float(ruler.steps[0])
+        return ruler
+
+    def _outlines(self, ids: Ints) -> Any:
+        shapes, drawn = np.full(len(ids), None, object), dict(enumerate(map(self._drawn, ids.tolist())))
+        drawn = {at: patch for at, patch in drawn.items() if patch is not None}
+        shapes[list(drawn)] = geometries_of(list(drawn.values()))
+        return shapes
 
     def execution(self, step: steps.Execute, program: Node, scene: Scene, choice: Choice) -> None:
         """Explain each operator of a program that has been run."""
-        self._chosen[program] = choice.chosen
-        given = scene.shapes is not None and (scene.shapes.exact & ~scene.shapes.traced).any()
-        accounts = explain(program, scene, self._ruler(centres=not given))  # Among masks, a reach is between centres.
-        step.nodes = [_node(account, scene) for account in accounts]
-        for node, account in zip(step.nodes, accounts, strict=True):
-            self._outline_anchors(node.standings)
-            if isinstance(account.node, tree.Part) and node.standings:
-                node.standings.guide = path_of(measure.region_of(account.node.place, self._picture))
+        self._runs[program], ruler = step, self._ruler()
+        if choice.applied is not None:
+            self._explain(step, choice, choice.applied, Accounts(scene, ruler))
         absent = [noun for noun in tree.nouns(program) if not scene.named[noun].any()]
         lacking = [noun for noun in tree.targets(program) if noun in absent]
         unfound = lacking if lacking == tree.targets(program) else absent
-        step.why, step.decider = why(accounts, choice, [] if choice.chosen else unfound)
+        outside = self._outside(program, scene)
+        step.outside, many = outside[: standings.MOST_ROWS], counted(len(outside), noun_of(program))
+        if unfound and not choice.chosen:
+            step.why = f"No {' or '.join(unfound)} was found{' in the area of interest' * bool(outside)}."
+        if outside:
+            area = "it" if unfound and not choice.chosen else "the area of interest"
+            step.why += f" {many} {'lies' if len(outside) == 1 else 'lie'} outside {area}."
+
+    def _outside(self, program: Node, scene: Scene) -> list[int]:
+        """The objects that the area of interest leaves out. A region is cut to it instead, so it has none."""
+        found: set[int] = set()
+        for noun in tree.targets(program):
+            everywhere, inside = set(self._named(noun)), set(scene.source[scene.named[noun] > 0].tolist())
+            found |= everywhere - inside if inside <= everywhere else set()
+        return sorted(found.intersection(scene.source[scene.presence >= 0.5].tolist()))
+
+    def _explain(self, step: steps.Execute, choice: Choice, root: Applied, accounts: Accounts) -> None:
+        scene, reasons = accounts.scene, reasons_for(choice, accounts)
+        deciding = {id(reason.account.applied): reason.account for reason in reasons}
+        executor = Executor(root.node, scene)
+        operators = list(_with_anchors(root, executor))
+        for applied in operators:
+            account = deciding.get(id(applied)) or accounts.of(applied)
+            step.nodes.append(node := standings.of_an_operator(account, scene))
+            if (field := field_of(applied.node, scene, executor, np.flatnonzero(account.holds))) is not None:
+                node.field = packed(field / max(field.max(), 1e-300))
+            if isinstance(applied.node, tree.Part) and node.standings:
+                node.standings.guide = path_of(measure.region_of(applied.node.place, self._picture))
+            self._outline_anchors(node.standings)
+        step.why = why(reasons, choice, scene)
+        step.decider = next(at for at, applied in enumerate(operators) if applied is reasons[0].account.applied)
+
+    def in_zones(self, program: Node, choices: Sequence[Choice | None]) -> None:
+        """Record the run of a program that chose in each zone on its own. A zone with no candidates has no choice."""
+        made, ruler = [each for each in choices if each and each.chosen], self._ruler()
+        chosen = list(dict.fromkeys(id for each in made for id in each.chosen))
+        stability = round(min((each.stability for each in made), default=0.0), 4)
+        step = steps.Execute(program=show(program), chosen=chosen, ranking=[], stability=stability, contexts=1)
+        if self._recorder is None:
+            return
+        for choice in made[:_ZONES_SHOWN] if self._recorder.pictured else ():
+            if choice.applied is None or choice.scene is None:
+                continue
+            accounts = Accounts(choice.scene, ruler)
+            if not step.nodes:
+                self._explain(step, choice, choice.applied, accounts)
+            elif shown := step.nodes[step.decider].standings:
+                account = reasons_for(choice, accounts)[0].account
+                same = [each for each in account.quantities if each.name == shown.quantity]
+                standings.extend(shown, replace(account, quantities=tuple(same)), choice.scene)
+        for node in step.nodes:
+            node.field = None  # It would be that of one zone alone.
+        zones = f"{len(made):,} of the {len(choices):,} zones" if len(made) < len(choices) else "every zone"
+        step.why = (
+            f"The choice was made in each zone on its own, and {zones if made else 'no zone'} "
+            f"{'have' if 1 < len(made) < len(choices) else 'has'} an answer."
+            + (f" In the first of those: {step.why[0].lower()}{step.why[1:]}" if step.why else "")
+        )
+        self._recorder.add(step)
 
     def measurement(self, step: steps.Measurement, question: Program) -> None:
-        """List the value of each object that a question measured."""
-        ids = np.array(step.chosen, int)
-        if not len(ids) or step.value is None:
-            return
-        if isinstance(question, tree.CountEach | tree.Each):
-            if len(listed := str(step.value).replace("none", "nan").split(", ")) != len(ids):
-                return
-            name = "count" if isinstance(question, tree.CountEach) else question.of.op.replace("_", " ")
-            quantity = Quantity(f"{name} of {plural(noun_of(question))}", step.unit, np.array(listed, float))
-        elif isinstance(question, tree.Distance):
-            anchors = np.setdiff1d(np.intersect1d(ids, self._members(question.anchor)), self._members(question.of))
-            quantity = self._distances(ids := np.setdiff1d(ids, anchors), anchors, question)
-        elif isinstance(question, tree.Area | tree.MeanArea | tree.Rate | tree.Share | tree.Length | tree.Statistic):
-            if len(ids) == 1 and ids[0] in (rivals := self._members(question.of)):  # It may be the longest of many.
-                ids = rivals
-            ruler, unit = self._ruler(centres=False), getattr(question, "unit", None)
-            dimension = getattr(question, "dimension", "length" if isinstance(question, tree.Length) else "area")
-            values = np.array([ruler.size(id, dimension) for id in ids.tolist()])
-            quantity = Quantity(dimension, unit or f"{ruler.unit}2", values / _UNITS.get(unit or "", 1.0))
+        """Say what a question's value rests on, and list the value of each object that it measured."""
+        self._measured[question], ids = step, np.array(step.chosen, int)
+        if step.standings is None and len(ids) and step.value is not None:
+            step.standings = self._sizes(question, ids)
+            self._outline_anchors(step.standings)
+        parts = list(tree.children(question).values())
+        values = [
+            (sentence(part)[:-1], "unknown" if found.value is None else amount(found.value, found.unit))
+            for part in parts
+            if (found := self._measured.get(part))
+        ]
+        if len(values) == 2:
+            (one, first), (other, second) = values
+            step.why = f"{one} is {first}, and {other[0].lower()}{other[1:]} is {second}."
+        elif isinstance(question, tree.Distance) and step.standings and step.standings.rows:
+            step.why = f"The answer is the least {step.standings.quantity}, along the line that is drawn."
         else:
-            return
-        order = np.argsort(quantity.values * (1 if isinstance(question, tree.Distance) else -1), kind="stable")
-        rows = [_row(quantity, int(ids[at]), at, rank=rank) for rank, at in enumerate(order[:_MOST_ROWS].tolist(), 1)]
-        step.standings = _standings(quantity, rows, len(ids), quantity.anchors)
-        self._outline_anchors(step.standings)
+            step.why = " ".join(dict.fromkeys(filter(None, map(self._why, parts))))
+
+    def _why(self, part: Program) -> str:
+        if isinstance(part, tree.QuestionOperator):
+            return self._measured[part].why if part in self._measured else ""
+        return run.why if (run := self._runs.get(tree.as_measured(part))) else ""
+
+    def _sizes(self, question: Program, ids: Ints) -> steps.Standings | None:
+        ruler = self._ruler()
+        if isinstance(question, tree.Distance):
+            anchors = np.setdiff1d(np.intersect1d(ids, self._members(question.anchor)), self._members(question.of))
+            ids = np.setdiff1d(ids, anchors)
+            ours, theirs = (ruler.shapes(some, self._pool.boxes(some.tolist()))[0] for some in (ids, anchors))
+            lines = ruler.to_nearest(ours, theirs, np.full(len(ids), -1))[0]
+            name, values = distance_from(question.anchor, len(anchors)), ruler.lengths(lines) / _UNITS[question.unit]
+            return standings.of_values(Quantity(name, question.unit, values, lines=lines), ids, anchors)
+        if not isinstance(question, tree.Area | tree.Rate | tree.Share):
+            return None
+        unit = getattr(question, "unit", None)
+        values = np.array([ruler.size(id, "area") for id in ids.tolist()]) / _UNITS.get(unit or "", 1.0)
+        return standings.of_values(Quantity("area", unit or f"{ruler.unit}2", values, more=True), ids, ids[:0])
 
     def _members(self, node: Node) -> Ints:
-        return np.array(self._chosen.get(tree.as_measured(node), ()), int)
+        run = self._runs.get(tree.as_measured(node))
+        return np.array(run.chosen if run else (), int)
 
-    def _outline_anchors(self, standings: steps.Standings | None) -> None:
-        if standings:
-            drawn = {id: patch for id in standings.anchors if (patch := self._drawn(id))}
-            standings.anchor_outlines = dict(zip(drawn, outlines_of(list(drawn.values())), strict=True))
-
-    def _distances(self, ids: Ints, anchors: Ints, question: tree.Distance) -> Quantity:
-        ruler = self._ruler(centres=False)
-        ours, theirs = (ruler.shapes(some, self._pool.boxes(some.tolist()))[0] for some in (ids, anchors))
-        lines = ruler.to_nearest(ours, theirs, np.full(len(ids), -1))[0]
-        name, values = distance_from(question.anchor, len(anchors)), ruler.lengths(lines)
-        return Quantity(name, question.unit, values / _UNITS[question.unit], lines, anchors=anchors)
+    def _outline_anchors(self, table: steps.Standings | None) -> None:
+        if table and table.anchors:
+            paths, _ = paths_within(self._outlines(np.array(table.anchors)), _ANCHOR_BYTES)
+            table.anchor_outlines = {id: path for id, path in zip(table.anchors, paths, strict=True) if path}
 
 
-def _row(quantity: Quantity | None, id: int, at: int, **standing: Any) -> steps.Row:
-    row = steps.Row(id=id, **standing)
-    if quantity is not None and np.isfinite(quantity.values[at]):
-        row.value = float(f"{quantity.values[at]:.8g}")
-        row.rough = quantity.rough is not None and bool(quantity.rough[at])
-        if quantity.lines is not None and np.isfinite(quantity.lines[at]).all():
-            row.line = tuple(quantity.lines[at].round(1).tolist())
-    return row
-
-
-def _standings(quantity: Quantity | None, rows: list[steps.Row], total: int, anchors: Ints) -> steps.Standings:
-    found = steps.Standings(rows=rows, unlisted=total - len(rows), anchors=anchors[:_MOST_ROWS].tolist())
-    if quantity is not None:
-        found.quantity, found.unit = quantity.name, quantity.unit
-        found.guide = None if quantity.guide is None or quantity.guide.is_empty else path_of(quantity.guide)
-    return found
-
-
-def _node(account: Account, scene: Scene) -> steps.NodeScores:
-    order, quantity, field = account.order, account.quantity, account.field
-    best = [at for at in np.lexsort((-account.score, -account.member.round(1)))[:_SCORED] if account.score[at] > 0]
-    if len(order) > _MOST_ROWS:
-        holds = account.holds[order]
-        wanted = np.where(holds, np.cumsum(holds) <= _MOST_ROWS - _MOST_MISSES, np.cumsum(~holds) <= _MOST_MISSES)
-        order = order[np.sort(np.argsort(~wanted, kind="stable")[:_MOST_ROWS])]
-    by_fit = isinstance(account.node, _RANKED_BY_FIT)
-    rows = [
-        _row(
-            quantity, int(account.ids[at]), at, rank=int(account.ranks[at]) or None, kept=bool(account.holds[at]),
-            fit=round(float(account.score[at]), 3) if by_fit else None,
-        )
-        for at in order.tolist()
-    ]  # fmt: skip
-    return steps.NodeScores(
-        scores=[(account.ids[at], round(account.member[at], 3), round(account.score[at], 3)) for at in best],
-        field=None if field is None else packed(field / max(field.max(), 1e-300)),
-        standings=_standings(quantity, rows, len(account.ids), scene.source[quantity.anchors if quantity else []]),
-    )
+def _with_anchors(applied: Applied, executor: Executor) -> Iterator[Applied]:
+    """The record of each operator, in the order of `tree.walk`. Those of anchors are run again, only to be shown."""
+    yield applied
+    for name, child in tree.subsets(applied.node).items():
+        below = getattr(applied, name, None) or executor.run(child, executor.scene.presence[None])
+        yield from _with_anchors(below, executor)

@@ -3,22 +3,23 @@
 A context says how far each candidate is real. All values are (contexts, candidates) arrays.
 """
 
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
 from deixis.arrays import Floats, Ints
-from deixis.geometry import TINY, areas, bump, centres, iou, length, nearest, sides
+from deixis.geometry import TINY, areas, centres, iou, nearest, sides
 from deixis.program import tree
 from deixis.program.tree import Node
 from deixis.selection.appearance import stretch_truth
-from deixis.selection.fields import Degree, amid_field, band_field, heading, order_key, place_field, size_field
-from deixis.selection.posture import posture_field
-from deixis.selection.ranks import expected_best, in_row, rank_chance, spine_distance
-from deixis.selection.relations import across_field, between_field, in_line, owners_of, relation_field, size_relation
+from deixis.selection.applied import MEANT, Applied, at_anchors
+from deixis.selection.fields import Cue, Degree, frame, heading, relations
+from deixis.selection.fields.degree import ANCHOR
+from deixis.selection.fields.posture import posture_field
+from deixis.selection.fields.shape_relations import between_by_shape, parted_by, relation_by_shape
+from deixis.selection.prominence import only_sized, prior
+from deixis.selection.ranks import expected_best, in_order, in_row
 from deixis.selection.scene import Scene
-from deixis.selection.shape_relations import between_by_shape, offsets, parted_by, relation_by_shape
 from deixis.selection.tally import ranked_by_value, tally_field
 
 ANCHORS = 24  # Past this many, a candidate meets only its nearest anchors and the largest.
@@ -26,59 +27,24 @@ _BETWEEN_ANCHORS = 8
 _TALLIED, _TALLIED_PAIRS = 400, 4_000_000  # A tally meets at least this many anchors, or this many pairs in all.
 _SHAPE_PAIRS = 20_000  # Past this many pairs of shapes, a spatial index says which to compare.
 _SAME_OBJECT_IOU = 0.8
-_TIE_BREAK = 0.1
+_FAINT = 0.25  # A colour or a shape that is less true than this of every candidate is not there.
 _POSSIBLE = 0.25  # A candidate with less chance of being real owns nothing.
 SATISFIED = 0.05  # A single answer needs this much membership.
-
-
-@dataclass(frozen=True)
-class Value:
-    """What a node denotes: who belongs to the set, and how its members rank."""
-
-    member: Floats
-    score: Floats
+SCORE = "score"  # The name of the cue that is the detector's score.
 
 
 def _relative(values: Floats) -> Floats:
     return np.asarray(values / np.maximum(values.max(axis=1, keepdims=True, initial=0.0), 1e-300))
 
 
-def _chain(node: Node) -> list[Node]:
-    """The operators that narrow the target itself, leaving out those of its anchors."""
-    return [node] if isinstance(node, tree.Select) else [node, *_chain(node.of)]
-
-
-def _is_size(node: Node) -> bool:
-    return isinstance(node, tree.Is) and node.attribute in tree.SIZES
-
-
-def _only_sized(program: Node) -> set[Node]:
-    """The size words that are all there is to tell an object by, as in "the small ship". They act as orders."""
-    tops = [
-        program,
-        *(child for node in tree.walk(program) for name, child in tree.children(node).items() if name != "of"),
-    ]
-    chains = (_chain(top) for top in tops if not isinstance(top, tree.QuestionOperator))
-    narrowing = (
-        [node for node in chain if not isinstance(node, tree.Select | tree.Take | tree.Or | tree.Not)]
-        for chain in chains
-    )
-    return {nodes[0] for nodes in narrowing if len(nodes) == 1 and _is_size(nodes[0])}
-
-
-def _prior(program: Node, scene: Scene) -> Floats:
-    """People mean large, central things most often. Where words say more, that only settles a near tie."""
-    settings, chain = scene.settings, _chain(program)
-    if any(map(_is_size, chain)):
-        return np.ones(len(scene))
-    prior = areas(scene.unit) ** settings.area_power * bump(
-        length(centres(scene.unit) - 0.5) / settings.prominence_width
-    )
-    peers = np.max([scene.named[noun] for noun in tree.targets(program)], axis=0) > 0
-    prior = np.minimum(prior / prior[peers].max(initial=1e-300), 1)
-    if not any(isinstance(node, tree.At | tree.Is | tree.Relational) for node in chain):
-        return np.asarray(prior)
-    return np.asarray(np.minimum(prior / settings.prominence_floor, 1) * prior**_TIE_BREAK)
+def _narrowed(node: Node, of: Applied, degree: Degree, strict: bool = True) -> Applied:
+    """A set with one more condition. Unless it is `strict`, the condition holds of whatever meets it best."""
+    score, truth = of.score * degree.fit, degree.truth
+    if not strict:
+        best = (truth * of.member).max(axis=1, keepdims=True, initial=0.0)
+        most = of.member.max(axis=1, keepdims=True, initial=0.0)
+        truth = np.maximum(np.minimum(truth * most / np.maximum(best, 1e-300), 1), _relative(score) >= 1)
+    return Applied(node, of.member * truth, score, of, degrees=(degree,))
 
 
 class Executor:
@@ -86,19 +52,23 @@ class Executor:
 
     Attributes:
         unmeasured: Attributes that were passed over because there were no pixels to judge them on.
+        unmet: The colours and shapes that no candidate has, with how many candidates there were.
         ties: Sets of candidates that an order could not tell apart, where that decided which one it took.
     """
 
     def __init__(self, program: Node, scene: Scene) -> None:
         self.scene = scene
         self.unmeasured: set[str] = set()
+        self.unmet: dict[tree.Is, int] = {}
         self.ties: list[Ints] = []
-        self._place = cache(lambda place: place_field(scene, place))
+        self._place = cache(lambda place: frame.place_field(scene, place))
         self._looks = cache(scene.looks) if scene.looks else None
-        self._prominence = np.maximum(scene.scores, 1e-3) ** scene.settings.score_power * _prior(program, scene)
-        self._only_sized = _only_sized(program)
+        self._sureness = np.maximum(scene.scores, 1e-3) ** scene.settings.score_power
+        self._prior = prior(program, scene)
+        self._prominence = self._sureness * self._prior.fit
+        self._only_sized = only_sized(program)
 
-    def run(self, node: Node, real: Floats, strict: bool = False) -> Value:
+    def run(self, node: Node, real: Floats, strict: bool = False) -> Applied:
         """Evaluate a node.
 
         Args:
@@ -107,68 +77,76 @@ class Executor:
         """
         match node:
             case tree.Select():
-                named = self.scene.named[node.noun]
-                return Value(real * (named >= 0.5), real * named * self._prominence)
+                return self._found(node, real, self.scene.named[node.noun])
+            case tree.Clip() | tree.Part() | tree.Cut():
+                return self._found(node, real, self.scene.measured[node])
             case tree.At():
-                value, degree = self.run(node.of, real, strict), self._place(node.place)
+                of, degree = self.run(node.of, real, strict), self._place(node.place)
                 if node.place == "center" and not strict:
-                    degree = Degree(degree.truth, amid_field(self.scene, value.member, degree.fit))
-                return self._narrow(value, degree, strict)
+                    degree = frame.amid_field(self.scene, of.member, degree)
+                return _narrowed(node, of, degree, strict)
             case tree.Band():
-                value, degree = (
-                    self.run(node.of, real, strict),
-                    band_field(self.scene, node.side, node.start, node.stop),
-                )
-                return self._narrow(value, degree, strict=True)
+                degree = frame.band_field(self.scene, node.side, node.start, node.stop)
+                return _narrowed(node, self.run(node.of, real, strict), degree)
             case tree.Is():
-                value = self.run(node.of, real, strict)
-                return self._narrow(value, self._attribute(node, value), strict)
+                of = self.run(node.of, real, strict)
+                return _narrowed(node, of, self._attribute(node, of), strict)
             case tree.Relate() | tree.Between() | tree.Across():
-                value = self.run(node.of, real, strict)
-                degree = self._relation(node, value, real)
-                return Value(value.member * degree.truth, value.score * degree.fit)
+                of = self.run(node.of, real, strict)
+                return _narrowed(node, of, self._relation(node, of, real))
             case tree.Tally():
-                value = self.run(node.of, real, strict)
-                degree = tally_field(node, self.counts(node, value, real), value.member)
-                return Value(value.member * degree.truth, value.score * degree.fit)
+                of = self.run(node.of, real, strict)
+                return _narrowed(node, of, self._tally(node, of, real))
             case tree.Nth() | tree.First():
                 return self._ordinal(node, real)
             case tree.Line():
-                value = self.run(node.of, real, strict)
-                within = np.stack([in_row(self.scene, node, member) for member in value.member])
-                return Value(value.member * within, value.score * within)
+                of, side = self.run(node.of, real, strict), {"middle_row": "top", "middle_column": "left"}
+                within = np.stack([in_row(self.scene, node, member) for member in of.member])
+                degree = Degree(within, within, lambda: [frame.order_cue(self.scene, side.get(node.side, node.side))])
+                return _narrowed(node, of, degree)
             case tree.Take():
-                value = self.run(node.of, real)
-                place = np.argsort(np.argsort(-value.score * (value.member > TINY), axis=1, kind="stable"), axis=1)
-                holds = self._holds(node.of, real) >= SATISFIED
-                taken = (place < node.n) & holds
-                return Value(taken * 1.0, taken * (1 + _relative(value.score)) / 2)
+                of = self.run(node.of, real)
+                place = np.argsort(np.argsort(-of.score * (of.member > TINY), axis=1, kind="stable"), axis=1)
+                taken = (place < node.n) & (self._holds(node.of, real) >= SATISFIED)
+                return Applied(node, taken * 1.0, taken * (1 + _relative(of.score)) / 2, of)
             case tree.All():
-                value = self.run(node.of, real, strict=True)
-                member = value.member
+                of = self.run(node.of, real, strict=True)
+                member = of.member
                 if isinstance(node.of, tree.Nth):  # It is one object, even if doubt is spread over several.
                     best = member.argmax(axis=1, keepdims=True)
                     member = (np.arange(len(self.scene)) == best) * (member >= SATISFIED) * 1.0
-                return Value(member, member * (1 + _relative(value.score)) / 2)
+                return Applied(node, member, member * (1 + _relative(of.score)) / 2, of)
             case tree.And():
-                one, other = self.run(node.of, real, strict), self.run(node.other, real, strict)
-                return Value(np.minimum(one.member, other.member), one.score * other.score)
+                of, other = self.run(node.of, real, strict), self.run(node.other, real, strict)
+                return Applied(node, np.minimum(of.member, other.member), of.score * other.score, of, other)
             case tree.Or():
-                one, other = self.run(node.of, real, strict), self.run(node.other, real, strict)
-                return Value(np.maximum(one.member, other.member), np.maximum(one.score, other.score))
-            case tree.Top() | tree.Ranked():
-                value = self.run(node.of, real, strict=True)
-                holds = ranked_by_value(node, self.scene.measured[node], value.member)
-                return Value(value.member * holds, value.score * holds)
+                of, other = self.run(node.of, real, strict), self.run(node.other, real, strict)
+                return Applied(node, np.maximum(of.member, other.member), np.maximum(of.score, other.score), of, other)
             case tree.Within() | tree.Beyond() | tree.Sized() | tree.Where() | tree.Lying():
-                value, holds = self.run(node.of, real, strict), self.scene.measured[node]
-                return Value(value.member * holds, value.score * holds)
-            case tree.Clip() | tree.Part() | tree.Cut():
-                pieces = real * self.scene.measured[node]
-                return Value(pieces, pieces * self._prominence)
+                holds = self.scene.measured[node]
+                return _narrowed(node, self.run(node.of, real, strict), Degree(holds, holds))
+            case tree.Top() | tree.Ranked():
+                of = self.run(node.of, real, strict=True)
+                holds = ranked_by_value(node, self.scene.measured[node], of.member)
+                return _narrowed(node, of, Degree(holds, holds))
             case tree.Not():
-                outside = 1 - np.minimum(self.run(node.of, real, strict=True).member / np.maximum(real, TINY), 1)
-                return Value(real * outside, (real > 0) * outside)
+                of = self.run(node.of, real, strict=True)
+                outside = 1 - np.minimum(of.member / np.maximum(real, TINY), 1)
+                return Applied(node, real * outside, (real > 0) * outside, of)
+
+    def _found(self, node: Node, real: Floats, named: Floats) -> Applied:
+        """The set that a program starts from. Its degrees are how sure each find is, and how prominent."""
+        scores, sure = self.scene.scores, real * self._sureness
+
+        def cues() -> list[Cue]:
+            return [
+                Cue(SCORE, None, scores, sure[0], more=True),
+                Cue("chance of being an object of its own", None, real[0].round(4), real[0], more=True),
+                Cue("label's likeness to the noun", None, np.where(named > 0, named, np.nan), named, more=True),
+            ]
+
+        degrees = Degree(member := real * (named >= 0.5), sure * named, cues), self._prior
+        return Applied(node, member, real * named * self._prominence, degrees=degrees)
 
     def _holds(self, node: Node, real: Floats) -> Floats:
         """Membership with places and attributes left out: they rank a counted group, no more."""
@@ -176,38 +154,31 @@ class Executor:
             node = node.of
         return self.run(node, real).member
 
-    @staticmethod
-    def _narrow(value: Value, degree: Degree, strict: bool) -> Value:
-        score = value.score * degree.fit
-        if strict:
-            return Value(value.member * degree.truth, score)
-        best = (degree.truth * value.member).max(axis=1, keepdims=True, initial=0.0)
-        most = value.member.max(axis=1, keepdims=True, initial=0.0)
-        truth = np.maximum(np.minimum(degree.truth * most / np.maximum(best, 1e-300), 1), _relative(score) >= 1)
-        return Value(value.member * truth, score)
-
-    def _attribute(self, node: tree.Is, value: Value) -> Degree:
+    def _attribute(self, node: tree.Is, of: Applied) -> Degree:
         scene, floor, attribute = self.scene, self.scene.settings.attribute_floor, node.attribute
-        among = np.flatnonzero(value.score.any(axis=0))
+        among = np.flatnonzero(of.score.any(axis=0))
         truth = np.ones(len(scene))
         in_label = [attribute in scene.labels[i].lower().replace("_", " ").replace("-", " ").split() for i in among]
         if any(in_label):  # The detector has told them apart already, as "small vehicle".
             truth[among] = in_label
         elif attribute in tree.SIZES:
-            degree = size_field(scene, attribute, value.member)
+            degree = frame.size_field(scene, attribute, of.member)
             if node not in self._only_sized:
                 return degree
-            key = order_key(scene, "largest" if attribute in ("large", "huge") else "smallest")
-            return Degree(degree.truth, self._first_by(key, value.member) / self._prominence)
+            key = frame.order_key(scene, "largest" if attribute in ("large", "huge") else "smallest")
+            return degree._replace(fit=self._first_by(key, of.member) / self._prominence)
         elif attribute in tree.POSTURES and scene.view == "above":
             self.unmeasured.add(attribute)
         elif attribute in tree.POSES:
-            return posture_field(scene, attribute, value.member)
+            return posture_field(scene, attribute, of.member)
         else:
             for index in among.tolist():
                 seen = self._looks(attribute, int(scene.source[index])) if self._looks else None
                 truth[index] = self._from_box(attribute, index) if seen is None else seen
-        return Degree(truth, floor + (1 - floor) * truth)
+            if len(of.member) == 1 and of.holds.any() and truth[of.holds].max() < _FAINT:
+                self.unmet[node] = int(of.holds.sum())
+        cue = Cue(f'fit to "{attribute}"', None, truth.round(3), more=True)
+        return Degree(truth, floor + (1 - floor) * truth, lambda: [cue])
 
     @staticmethod
     def _first_by(key: Floats, member: Floats) -> Floats:
@@ -255,52 +226,62 @@ class Executor:
             itself &= ~(shapes.exact[among, None] | shapes.exact[met])
         return met, weight[:, met] * ~(itself | (met == among[:, None]))
 
-    def _relation(self, node: tree.Relate | tree.Between | tree.Across, value: Value, real: Floats) -> Degree:
-        xyxy, among, each = self.scene.xyxy, np.flatnonzero(value.score.any(axis=0)), False
+    def _relation(self, node: tree.Relate | tree.Between | tree.Across, of: Applied, real: Floats) -> Degree:
+        xyxy, among, each = self.scene.xyxy, np.flatnonzero(of.score.any(axis=0)), False
         if isinstance(node, tree.Relate):
             met, weight = self.anchors_met(node.anchor, real, among, ANCHORS, node.relation)
-            pairs = self.related(node, among, met)
+            pairs, anchors = self.related(node, among, met), [met]
             # "left of all courts" must hold for each; "inside all harbors" can only mean any.
             each = node.relation == "far" or (isinstance(node.anchor, tree.All) and node.relation in tree.DIRECTIONS)
         elif isinstance(node, tree.Across):
             met, weight = self.anchors_met(node.anchor, real, among, ANCHORS)
-            pairs = self._across(node, among, met, real)
+            pairs, anchors = self._across(node, among, met, real), [met]
         else:
             one, one_weight = self.anchors_met(node.anchor, real, among, _BETWEEN_ANCHORS)
             other, other_weight = self.anchors_met(node.other, real, among, _BETWEEN_ANCHORS)
             first, second = (axis.ravel() for axis in np.indices((one.shape[1], other.shape[1])))
-            weight = one_weight[..., first] * other_weight[..., second] * (one[:, first] != other[:, second])
+            anchors = [one[:, first], other[:, second]]
+            weight = one_weight[..., first] * other_weight[..., second] * (anchors[0] != anchors[1])
             if one.size and other.size and (shapes := self.scene.by_shape(among, np.hstack([one, other]))):
                 pairs = between_by_shape(self.scene, shapes, among, one, other, np.stack([first, second]))
             else:
-                pairs = between_field(xyxy[among, None], xyxy[one[:, first]], xyxy[other[:, second]])
-        result = Degree(np.zeros_like(real), np.zeros_like(real))
-        for total, pair in zip(result, pairs, strict=True):
+                pairs = relations.between_field(xyxy[among, None], xyxy[anchors[0]], xyxy[anchors[1]])
+
+        def cues() -> list[Cue]:
+            """Those of the anchor that counted most, which is the worst one where the relation must hold for each."""
+            merit = 1 / (pairs.fit + TINY) if each else (pairs.fit + 1e-200) * np.where(pairs.truth > 0.5, 1, 1e-3)
+            if getattr(node, "relation", "") in ("has", "belongs"):  # What is another's explains nothing.
+                merit = merit * (pairs.truth > 0.5)
+            return at_anchors(pairs.cues(), merit * weight[0] * (weight[0] >= MEANT), anchors, among, len(xyxy))
+
+        result = Degree(np.zeros_like(real), np.zeros_like(real), cues)
+        for total, pair in ((result.truth, pairs.truth), (result.fit, pairs.fit)):
             if each:
                 total[:, among] = np.maximum(1 - expected_best(1 - pair, weight), TINY) * weight.any(axis=2)
             else:
                 total[:, among] = expected_best(pair, weight)
         return result
 
-    def counts(self, node: tree.Tally, value: Value, real: Floats) -> Floats:
-        """How many of its anchors each candidate stands in the relation to."""
-        among, counts = np.flatnonzero(value.score.any(axis=0)), np.zeros_like(real)
+    def _tally(self, node: tree.Tally, of: Applied, real: Floats) -> Degree:
+        """Whether each candidate stands in the relation to as many anchors as the node asks for."""
+        among, counts = np.flatnonzero(of.score.any(axis=0)), np.zeros_like(real)
         anchors = self.run(node.anchor, real, strict=True).member
         most = max(_TALLIED, _TALLIED_PAIRS // max(len(among) * len(real), 1))
         met = np.sort(self.anchors_met(tree.as_group(node.anchor), real, among, most, node.relation)[0], axis=1)
         fresh = (np.diff(met, axis=1, prepend=-1) > 0) & (met != among[:, None])
         counts[:, among] = (anchors[:, met] * (self.related(node, among, met).truth > 0.5) * fresh).sum(axis=2)
-        return counts
+        cue = Cue(f"{ANCHOR} count", "count", counts[0].round(), more=node.bound in ("over", "at_least", "most"))
+        return tally_field(node, counts, of.member)._replace(cues=lambda: [cue])
 
     def related(self, node: tree.Relate | tree.Tally, among: Ints, met: Ints) -> Degree:
         """How far each candidate stands in the relation to each anchor that it meets."""
         scene, relation = self.scene, node.relation
         if relation.endswith(("larger", "smaller", "same_size")):
-            return size_relation(scene, relation, np.log(scene.areas[among, None] / scene.areas[met]))
+            return relations.size_relation(scene, relation, np.log(scene.areas[among, None] / scene.areas[met]))
         shapes = scene.by_shape(among, met)
         if shapes and (by_shape := relation_by_shape(scene, shapes, relation, among, met)):
             return by_shape
-        pairs = relation_field(scene, relation, scene.xyxy[among, None], scene.xyxy[met])
+        pairs = relations.relation_field(scene, relation, scene.xyxy[among, None], scene.xyxy[met])
         if relation not in ("has", "belongs") or not met.size:
             return pairs
         # Each thing has one owner, who is chosen among all of the owner's kind.
@@ -312,9 +293,9 @@ class Executor:
         owned = np.zeros(met.shape, bool)
         for bar in (_POSSIBLE, 0.5):  # A doubtful owner has its claim, but takes nothing from a likely one.
             if len(owners := np.flatnonzero(kind * scene.presence >= bar)):
-                owner = owners[owners_of(scene.xyxy, scene.xyxy[owners])]
+                owner = owners[relations.owners_of(scene.xyxy, scene.xyxy[owners])]
                 owned |= owner[met] == among[:, None] if relation == "has" else owner[among, None] == met
-        return Degree(pairs.truth * owned, pairs.fit * np.where(owned, 1, 0.5))
+        return Degree(pairs.truth * owned, pairs.fit * np.where(owned, 1, 0.5), pairs.cues)
 
     def _across(self, node: tree.Across, among: Ints, met: Ints, real: Floats) -> Degree:
         """The gap runs along the divider. With no divider, it runs the way that the candidates are lined up."""
@@ -326,55 +307,12 @@ class Executor:
             if met.size and (shapes := self.scene.shapes) and shapes.exact[score.argmax()]:
                 return parted_by(shapes, among, met, int(score.argmax()))
             span = sides(divider := xyxy[score.argmax()])
-        return across_field(xyxy[among, None], xyxy[met], int(span[1] > span[0]), divider)
+        return relations.across_field(xyxy[among, None], xyxy[met], int(span[1] > span[0]), divider)
 
-    def _ordinal(self, node: tree.Nth | tree.First, real: Floats) -> Value:
-        member = self.run(node.of, real).member
-        among = np.flatnonzero(member.any(axis=0))
-        key, counted = self.order_keys(node, member[:, among], among, real)
-        order, rows = np.argsort(key, axis=1, kind="stable"), np.arange(len(real))[:, None]
-        ranked = rank_chance(counted[rows, order], node.n, or_earlier=isinstance(node, tree.First))
-        chance = np.zeros_like(real)
-        chance[rows, among[order]] = ranked
-        if len(real) == 1 and node.n <= len(listed := order[0][counted[0, order[0]] > 0.5]):
-            level = listed[np.isclose(key[0, listed], key[0, listed[node.n - 1]], rtol=1e-9, atol=1e-6)]
-            if len(level) > 1 and (isinstance(node, tree.Nth) or level[-1] != listed[node.n - 1]):
-                self.ties.append(among[level])
-        if isinstance(node, tree.Nth):
-            return Value(chance, chance)
-        score = np.zeros_like(real)
-        score[rows, among[order]] = ranked * np.linspace(1, 0.99, len(among))
-        return Value(chance, score)
-
-    def order_keys(
-        self, node: tree.Nth | tree.First, member: Floats, among: Ints, real: Floats
-    ) -> tuple[Floats, Floats]:
-        """For the candidates `among`: a value that is lowest for the first in the order, and how far each counts."""
-        scene = self.scene
-        if node.order == "medium":
-            sizes = np.log(scene.areas[among])
-            middle = np.median(sizes[likely]) if (likely := member.mean(axis=0) > 0.5).any() else 0.0
-            return np.broadcast_to(np.abs(sizes - middle), member.shape), member
-        if node.anchor is None:
-            return np.broadcast_to(order_key(scene, node.order)[among], member.shape), member
-        met, weight = self.anchors_met(node.anchor, real, among, ANCHORS, node.order)
-        ours, theirs, meant, shapes = (
-            scene.xyxy[among, None],
-            scene.xyxy[met],
-            weight >= 0.5,
-            scene.by_shape(among, met),
-        )
-        if node.order in tree.DIRECTIONS and shapes and shapes.sprawling(met).any():
-            apart = offsets(scene, shapes, node.order, among, met) @ heading(node.order, shapes.compass(scene.north))
-            meant = meant & (apart > 0)
-        elif node.order in tree.DIRECTIONS:  # Count outward, and in a grid keep to the anchor's own row or column.
-            step = heading(node.order, scene.north)
-            apart = (centres(ours) - centres(theirs)) @ step
-            meant = meant & (apart > 0)
-            level = meant & (in_line(ours, theirs, int(abs(step[0]) > abs(step[1]))).truth > 0.5)
-            enough = (level.any(axis=2) * member).sum(axis=1) > node.n - 0.5
-            meant = np.where(enough[:, None, None], level, meant)
-        else:
-            apart = shapes.gaps(among, met) if shapes else spine_distance(ours, theirs)
-        distance = np.where(meant, apart, np.inf).min(axis=2, initial=np.inf)
-        return -distance if node.order == "farthest" else distance, member * np.isfinite(distance)
+    def _ordinal(self, node: tree.Nth | tree.First, real: Floats) -> Applied:
+        of = self.run(node.of, real)
+        among = np.flatnonzero(of.member.any(axis=0))
+        anchors = None if node.anchor is None else self.anchors_met(node.anchor, real, among, ANCHORS, node.order)
+        applied, tied = in_order(node, of, self.scene, among, anchors)
+        self.ties.append(tied)
+        return applied

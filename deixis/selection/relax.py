@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from deixis.program import tree
 from deixis.program.tree import Node
-from deixis.selection.relations import PROXIMITIES
+from deixis.selection.fields.relations import PROXIMITIES
 from deixis.selection.scene import Scene
 
 

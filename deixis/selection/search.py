@@ -14,7 +14,8 @@ import numpy as np
 from deixis.arrays import Floats
 from deixis.program import tree
 from deixis.program.tree import Node
-from deixis.selection.executor import SATISFIED, Executor, Value
+from deixis.selection.applied import Applied
+from deixis.selection.executor import SATISFIED, Executor
 from deixis.selection.scene import Scene
 
 Method = Literal["ranking", "search", "sampling"]
@@ -31,6 +32,8 @@ class Choice:
         ranking: Every candidate with a chance, best first, with that chance.
         stability: How often the answer stays the answer over the contexts.
         tied: Candidates that an order cannot tell apart, where it took only some of them.
+        unmet: Each colour or shape that no candidate has, with how many candidates there were.
+        applied: The executor's record of the run, over the `scene`.
     """
 
     chosen: tuple[int, ...]
@@ -39,6 +42,9 @@ class Choice:
     contexts: int = 1
     unmeasured: tuple[str, ...] = ()
     tied: tuple[int, ...] = ()
+    unmet: tuple[tuple[tree.Is, int], ...] = ()
+    applied: Applied | None = field(default=None, repr=False, compare=False)
+    scene: Scene | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass
@@ -69,7 +75,7 @@ def choose(program: Node, scene: Scene, method: Method | None = None) -> Choice:
     settings, executor, group = scene.settings, Executor(program, scene), tree.is_group(program)
     method = method or settings.method
 
-    def outcome(value: Value) -> Floats:
+    def outcome(value: Applied) -> Floats:
         if group:
             return value.member
         sharp = (value.score / np.maximum(value.score.max(axis=1, keepdims=True), 1e-300)) ** settings.sharpness
@@ -117,6 +123,9 @@ def choose(program: Node, scene: Scene, method: Method | None = None) -> Choice:
         contexts,
         unmeasured,
         tuple(scene.source[tied].tolist()),
+        tuple(executor.unmet.items()),
+        plain,
+        scene,
     )
 
 
@@ -173,5 +182,6 @@ def _descend(root: _Branch, chances: Floats, context: np.ndarray, deviations: di
 
 def closest_fit(program: Node, scene: Scene) -> Choice:
     """The candidate that a program ranks first, whether or not it satisfies the program."""
-    ranking = choose(program, scene, "ranking").ranking
-    return Choice(tuple(index for index, _ in ranking[:1]), ranking, ranking[0][1] if ranking else 0.0)
+    choice = choose(program, scene, "ranking")
+    first, chance = tuple(index for index, _ in choice.ranking[:1]), choice.ranking[0][1] if choice.ranking else 0.0
+    return Choice(first, choice.ranking, chance, applied=choice.applied, scene=scene)

@@ -8,11 +8,13 @@ from deixis.grammar.origins import origins
 from deixis.program import tree
 from deixis.program.text import ProgramError, arguments_of, parse
 from deixis.program.tree import Program
-from deixis.selection.quantities import SCORE
+from deixis.selection.executor import SCORE
 from deixis.trace import steps
+from deixis.trace.opening import opening
 from deixis.trace.stored import Trace
 from deixis.trace.wording import amount
 
+__all__ = ["difference", "opening", "page_data"]
 _TITLES = {
     "compile": "Read the phrase", "detect": "Find candidates", "execute": "Run the program", "measure": "Measure",
     "mark": "Number the candidates", "ask": "Ask the model", "verify": "Check the choice", "revise": "Revise",
@@ -63,32 +65,6 @@ def page_data(trace: Trace) -> dict[str, Any]:
         "scoreName": SCORE,
     }
     return trace.model_dump(mode="json", include={"text", "size", "picture", "usage"}) | about
-
-
-def opening(trace: Trace) -> tuple[str, steps.Execute | steps.Measurement | None]:
-    """The sentence with which a page opens, and the step that best shows the answer on the picture."""
-    runs = [step for step in trace.steps if isinstance(step, steps.Execute)]
-    if (answer := trace.result) is None:
-        return "", None
-    working = [step for step in trace.steps if isinstance(step, steps.Measurement) and step.program == answer.program]
-    if runs and working and not any(run.program == answer.program for run in runs):
-        standings = working[-1].standings
-        if standings and standings.anchors:
-            return f"The answer is the least {standings.quantity}, along the line that is drawn.", working[-1]
-        if standings and (answer.program or "").partition("(")[0] in ("each", "count_each"):
-            return f"The answer lists the {standings.quantity} for each, from left to right.", working[-1]
-        return runs[0].why, working[-1] if standings else runs[0]
-    chosen = next((step.chosen for step in reversed(trace.steps) if isinstance(step, steps.Segment)), [])
-    if not runs:
-        return "A model drew this box itself." if answer.rung == "direct" and chosen else "", None
-    run = runs[-1] if chosen else next((run for run in reversed(runs) if run.program == answer.program), runs[-1])
-    if set(run.chosen) == set(chosen):
-        return run.why, run
-    if not chosen:
-        return "The program chose an object, but it failed a second look.", run
-    if answer.rung == "none":
-        return f"This is only the best guess. {run.why}", run
-    return f"A model chose this{', in place of what the program chose' if run.chosen else ''}.", run
 
 
 def _title(step: steps.Step) -> str:

@@ -1,79 +1,68 @@
-"""Masks and shapes as the data of SVG paths, which stay sharp at any zoom."""
+"""Shapes as the data of SVG paths, which stay sharp at any zoom."""
 
 from collections.abc import Sequence
 from typing import Any
 
-import cv2
 import numpy as np
 import shapely
 
-from deixis.arrays import Floats
-from deixis.imagery.patch import Packed, Patch
-from deixis.imagery.shape import geometry_of
+from deixis.arrays import Ints, Mask
+from deixis.imagery.patch import Patch
+from deixis.imagery.shape import geometries_of
 
-_MOST_POINTS = 1_000_000  # Past this many in all, outlines are simplified to about a pixel.
-_SPECK = 1e-6  # The length of a lone pixel's ring, which with none would be passed over.
-
-
-def _is_plain(patch: Patch) -> bool:
-    return patch.geometry is None and not isinstance(patch, Packed)
+_SCREEN_BYTES = 12_000_000  # The room for outlines that are sent to a browser but not kept in a page.
+_FINEST = 0.75  # Pixels. Simplifying by this much straightens the steps of a mask's edge.
 
 
-def _contours(patch: Patch, *, centres: bool) -> tuple[Sequence[Any], Any]:
-    mask = np.zeros((patch.height + 1, patch.width + 1), np.uint8)
-    mask[:-1, :-1] = patch.mask
-    corners = mask if centres else cv2.dilate(mask, np.ones((2, 2), np.uint8), anchor=(1, 1))
-    return cv2.findContours(corners, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE, offset=(patch.x, patch.y))
-
-
-def shape_of(patch: Patch, *, centres: bool = False) -> Any:
-    """A mask as polygons along the outer edges of its pixels, or else through the `centres` of its outermost ones.
-
-    It cuts inner corners by half a pixel, and for that is many times quicker than `geometry_of`.
-    """
-    if not _is_plain(patch):
-        return geometry_of(patch)
-    contours, family = _contours(patch, centres=centres)
-    rings: dict[int, list[Any]] = {}
-    for index, contour in enumerate(contours):
-        ring = np.resize(contour, (max(len(contour), 4), 2)) + centres / 2
-        ring[1, 0] += _SPECK * (len(contour) == 1)
-        parent = int(family[0, index, 3])
-        rings.setdefault(index if parent < 0 else parent, []).insert(0 if parent < 0 else 1, ring)
-    return shapely.MultiPolygon([(shell, holes) for shell, *holes in rings.values()])
-
-
-def _path(points: Floats, *, closed: bool) -> str:
-    return "M" + " ".join(map(str, points.ravel().tolist())) + ("Z" if closed else "h0")
-
-
-def _paths(shapes: Any) -> list[str]:
+def _lines(shapes: Any) -> tuple[Any, Ints, Mask]:
+    """Every ring, line and point of some shapes, with the index of its shape and whether it is a ring."""
     wholes, owners = shapely.get_parts(shapes, return_index=True)
     parts, whole = shapely.get_parts(wholes, return_index=True)  # A collection may hold multipolygons.
-    (rings, part), owners, thin = (
-        shapely.get_rings(parts, return_index=True),
-        owners[whole],
-        shapely.get_dimensions(parts) < 2,
+    rings, part = shapely.get_rings(parts, return_index=True)
+    thin = (shapely.get_dimensions(parts) < 2) & ~shapely.is_empty(parts)
+    lines = np.concatenate([rings, parts[thin]])
+    return lines, np.concatenate([owners[whole][part], owners[whole][thin]]), np.arange(len(lines)) < len(rings)
+
+
+def _written(lines: Any, owners: Ints, closed: Mask, count: int, decimals: int) -> list[str]:
+    numbers = [f"{value:.10g}" for value in shapely.get_coordinates(lines).round(decimals).ravel().tolist()]
+    stops, pieces = (2 * np.cumsum(shapely.get_num_coordinates(lines))).tolist(), [list[str]() for _ in range(count)]
+    for start, stop, owner, ring in zip([0, *stops], stops, owners.tolist(), closed.tolist(), strict=False):
+        pieces[owner].append(f"M{' '.join(numbers[start : stop - 2 * ring])}{'Z' if ring else 'h0'}")
+    return ["".join(each) for each in pieces]
+
+
+def _simplified(lines: Any, owners: Ints, closed: Mask, tolerance: float) -> tuple[Any, Ints, Mask]:
+    """The lines, true to a tolerance. Specks go, but a shape that is only a speck stays as a dot, one to a place."""
+    boxes = shapely.bounds(lines)
+    large = (boxes[:, 2:] - boxes[:, :2]).max(axis=1) > 3 * tolerance
+    points, line = shapely.get_coordinates(lines[large], return_index=True)
+    simple = shapely.simplify(shapely.linestrings(points, indices=line), tolerance, preserve_topology=False)
+    specks = np.flatnonzero(~np.isin(owners, owners[large]))
+    middles = (boxes[specks, :2] + boxes[specks, 2:]) / 2
+    first = np.unique((middles // tolerance) @ [1, 2**26], return_index=True)[1]
+    return (
+        np.concatenate([simple, shapely.points(middles[first])]),
+        np.concatenate([owners[large], owners[specks[first]]]),
+        np.concatenate([closed[large], np.zeros(len(first), bool)]),
     )
-    lines, paths = np.concatenate([rings, parts[thin]]), [""] * len(shapes)
-    courses = np.split(shapely.get_coordinates(lines).round(1), np.cumsum(shapely.get_num_coordinates(lines)))
-    for at, owner in enumerate(np.concatenate([owners[part], owners[thin]]).tolist()):
-        paths[owner] += _path(courses[at], closed=at < len(rings)) if len(courses[at]) else ""
-    return paths
+
+
+def paths_within(shapes: Any, room: int) -> tuple[list[str], float]:
+    """A path for each shape, in about so many bytes in all; and by how many pixels they were simplified to fit."""
+    lines, owners, closed = found = _lines(np.asarray(shapes, object))
+    digits, tolerance = len(f"{np.abs(shapely.bounds(lines)).max(initial=0):.0f}"), 0.0
+    while 2 * (digits + (1 if tolerance > 1 else 3)) * shapely.get_num_coordinates(lines).sum() > room:
+        tolerance = max(_FINEST, 2 * tolerance)
+        lines, owners, closed = _simplified(*found, tolerance)
+    return _written(lines, owners, closed, len(shapes), 0 if tolerance > 1 else 1), tolerance
 
 
 def path_of(shape: Any) -> str:
     """The outline of a polygon, the course of a line, or a dot for a point."""
-    return _paths(np.array([shape], object))[0]
+    return paths_within([shape], _SCREEN_BYTES)[0][0]
 
 
 def outlines_of(patches: Sequence[Patch]) -> list[str]:
     """A path for each mask."""
-    traced = [_contours(patch, centres=False)[0] for patch in patches if _is_plain(patch)]
-    shapes = np.array([geometry_of(patch) for patch in patches if not _is_plain(patch)], object)
-    if sum(len(ring) for rings in traced for ring in rings) + shapely.get_num_coordinates(shapes).sum() > _MOST_POINTS:
-        traced = [[cv2.approxPolyDP(ring, 1.0, closed=True) for ring in rings] for rings in traced]
-        shapes = shapely.simplify(shapes, 1.0)
-    plain = ("".join(_path(ring, closed=True) for ring in rings) for rings in traced)
-    exact = iter(_paths(shapes))
-    return [next(plain if _is_plain(patch) else exact) for patch in patches]
+    return paths_within(geometries_of(patches), _SCREEN_BYTES)[0]

@@ -7,7 +7,8 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import BaseModel, Field
 
-from deixis.trace.wording import amount, counted, unit_name
+from deixis.program.english import unit_name
+from deixis.trace.wording import amount, counted
 
 Rung = Literal["program", "revised", "fields", "direct", "none"]
 """The rungs of the ladder, from the most trusted to the least."""
@@ -108,9 +109,11 @@ class Row(BaseModel):
     Attributes:
         rank: From 1, or None if it did not reach the operator. Equals share one.
         kept: Whether it is in the operator's set.
-        fit: Its score so far, as a share of the best. An order and a plain filter have none.
+        fit: How well it fits, as a share of the best. An order and a plain filter have none.
         line: The line along which its `value` was measured, as x, y, x, y.
         rough: The value was measured between boxes, and is at least this between outlines.
+        cell: What the user's column says of it, where that is shown as it stands.
+        others: Its value of each of the table's other quantities.
     """
 
     id: int
@@ -120,12 +123,15 @@ class Row(BaseModel):
     value: float | None = None
     line: tuple[float, float, float, float] | None = None
     rough: bool = False
+    cell: str | None = None
+    others: list[float | None] = []
 
 
 class Standings(BaseModel):
     """Candidates in order, each with the quantity that decided.
 
     Attributes:
+        others: The name and the unit of each further quantity that the operator went by.
         unlisted: How many more there were than have a row.
         anchors: The ids of the objects that they were measured from.
         anchor_outlines: The outline of each of those that has one, by its id, as the data of an SVG path.
@@ -134,6 +140,7 @@ class Standings(BaseModel):
 
     quantity: str | None = None
     unit: str | None = None
+    others: list[tuple[str, str | None]] = []
     rows: list[Row] = []
     unlisted: int = 0
     anchors: list[int] = []
@@ -161,6 +168,7 @@ class Execute(Record):
         ranking: The likeliest ids, with their chances.
         why: A sentence on what was chosen, and why not the runner-up.
         decider: The index among `nodes` of the operator that the sentence is about.
+        outside: The ids of the objects that were left out for lying outside the area of interest.
     """
 
     kind: Literal["execute"] = "execute"
@@ -173,6 +181,7 @@ class Execute(Record):
     nodes: list[NodeScores] = []
     why: str = ""
     decider: int = 0
+    outside: list[int] = []
 
     def summary(self) -> str:
         """One line for a person."""
@@ -192,6 +201,7 @@ class Measurement(Record):
     working: str = ""
     chosen: list[int] = []
     standings: Standings | None = None
+    why: str = ""  # A sentence on what the value rests on.
 
     def summary(self) -> str:
         """One line for a person."""

@@ -84,6 +84,7 @@ class Trace(BaseModel):
     origin: tuple[int, int] = (0, 0)  # Steps give pixels from this corner of the image, which `--bbox` moves.
     source: str | None = None  # The image's full path, for a replay.
     picture: str | None = None  # The file beside the trace that shows the image.
+    pixel_metres: float | None = None  # The width of a pixel on the ground, if that is known.
     aoi: str | None = None  # The area of interest, as WKT in the pixels of the whole file.
     steps: list[Step] = []
     result: Answer | None = None

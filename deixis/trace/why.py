@@ -1,209 +1,235 @@
-"""One plain sentence on a choice: what was chosen, and why not the runner-up."""
+"""Puts the reason for a choice into plain sentences. What decided is settled in `selection/reasons`."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from deixis.program import tree
-from deixis.selection.explain import Account
-from deixis.selection.quantities import noun_of, side_of
+from deixis.program.english import ordinal, plural
+from deixis.program.reading import _clause as clause
+from deixis.program.tree import Node
+from deixis.selection.applied import Applied
+from deixis.selection.doubts import SURE
+from deixis.selection.fields.relations import side_of
+from deixis.selection.reasons.deciding import Reason
+from deixis.selection.reasons.quantities import Quantity, name_of, noun_of
+from deixis.selection.scene import Scene
 from deixis.selection.search import Choice
-from deixis.trace.wording import amount, counted, number, ordinal, plural
+from deixis.trace.wording import amount, counted, number
 
-_EQUAL, _CLEAR_LEAD = 0.999, 1.02
-_LEAVES = tree.Select | tree.Clip | tree.Part
 _AT_LEAST = "at least "
+_MOST_TEXTS = 4
 _SUPERLATIVES = {
     "center": "nearest the centre", "edge": "nearest an edge", "corner": "nearest a corner",
     "medium": "nearest the median size", "front": "from the front", "back": "from the back",
 }  # fmt: skip
+_VERBS = {
+    "with": ("has", "have"), "containing": ("contains", "contain"), "overlapping": ("overlaps", "overlap"),
+    "belonging": ("belongs", "belong"), "touching": ("touches", "touch"), "crossing": ("crosses", "cross"),
+    "holding": ("holds", "hold"),
+}  # fmt: skip
 
 
-def why(accounts: Sequence[Account], choice: Choice, nouns: Sequence[str]) -> tuple[str, int]:
-    """The sentence, and the index of the operator that decided.
-
-    Args:
-        nouns: Those of the program that name no candidate at all.
-    """
-    if nouns or not accounts:
-        return f"No {' or '.join(nouns)} was found.", 0
-    side = list(_target_side(accounts, 0))
-    narrowing = [
-        at for at in side if not isinstance(accounts[at].node, tree.All | tree.Take | tree.And | tree.Or | tree.Not)
+def why(reasons: Sequence[Reason], choice: Choice, scene: Scene) -> str:
+    """What was chosen, and why the runner-up was not."""
+    ours = [each.node for each in choice.applied.walk()] if choice.applied and choice.chosen else []
+    unmet = [
+        f"{_none_of(count, noun_of(node))} {node.attribute}."
+        for node, count in choice.unmet
+        if node in ours and any(reason.kind != "conditions" for reason in reasons)
     ]
-    top = accounts[narrowing[0]]
-    plain = all(isinstance(accounts[at].node, tree.All) for at in range(narrowing[0]))
-    if plain and isinstance(top.node, tree.Nth | tree.First) and top.ranks.any():
-        return _of_an_order(top, top.node, choice), narrowing[0]
-    root = accounts[0].node
-    if not choice.chosen:
-        return _of_nothing(accounts, narrowing)
-    if len(choice.chosen) > 1 or (tree.is_group(root) and not isinstance(root, tree.Take)):
-        return _of_a_group(accounts, narrowing, choice)
-    return _of_one(accounts, narrowing, choice)
+    sentences = (_of_an_order(each, scene) if each.kind == "order" else _of_others(each) for each in reasons)
+    return " ".join(dict.fromkeys([*unmet, *sentences]))
 
 
-def _target_side(accounts: Sequence[Account], at: int) -> Iterator[int]:
-    """The indices of the operators that act on the target itself, and not on its anchors."""
-    yield at
-    node = accounts[at].node
-    if not isinstance(node, _LEAVES):
-        yield from _target_side(accounts, at + 1)
-    if isinstance(node, tree.And | tree.Or):
-        yield from _target_side(accounts, at + 1 + len(list(tree.walk(node.of))))
+def _none_of(count: int, noun: str) -> str:
+    return f"The only {noun} is not" if count == 1 else f"None of the {counted(count, noun)} is"
 
 
-def _entry(account: Account, id: int) -> int | None:
-    return next(iter(np.flatnonzero(account.ids == id).tolist()), None)
-
-
-def _values(account: Account, entries: Sequence[int]) -> tuple[str, list[str]] | None:
-    """The quantity's name, and some of its values with enough figures to tell them apart."""
-    if (quantity := account.quantity) is None:
-        if not isinstance(account.node, tree.Is):
-            return None
-        return f'fit to "{account.node.attribute}"', [number(account.fit[entry], 2) for entry in entries]
-    if not np.isfinite(values := quantity.values[list(entries)]).all():
-        return None
-    least, apart = 4 if quantity.unit else 2, len(set(values.round(6)))
-    figures = next((n for n in range(least, 9) if len({number(value, n) for value in values}) == apart), least)
-    rough = np.zeros(len(values), bool) if quantity.rough is None else quantity.rough[list(entries)]
-    return quantity.name, [
+def _values(quantity: Quantity, indices: Sequence[int]) -> list[str]:
+    """Some values, with as many figures as tell them apart. Rounding noise gets none."""
+    if quantity.texts is not None:
+        return [quantity.texts[index] or "empty" for index in indices]
+    values, noise = quantity.values[list(indices)], np.broadcast_to(quantity.noise, quantity.values.shape)[indices[0]]
+    if quantity.plain:
+        return [f"{value:.12g}" for value in values.tolist()]
+    least, apart = 4 if quantity.unit else 2, 1 + np.sum(np.diff(np.sort(values)) > noise)
+    values = values if quantity.unit else values.round(6)
+    figures = next((n for n in range(least, 9) if len({number(value, n) for value in values}) >= apart), least)
+    rough = np.zeros(len(values), bool) if quantity.rough is None else quantity.rough[list(indices)]
+    return [
         _AT_LEAST * boxed + amount(value, quantity.unit, figures)
         for value, boxed in zip(values.tolist(), rough.tolist(), strict=True)
     ]
 
 
+def _condition(node: Node) -> str:
+    """What an operator says of those that it keeps."""
+    if isinstance(node, tree.Ranking):
+        return "taken"
+    if not isinstance(node, tree.And):
+        return clause(node)
+    other = node.other.of if (negated := isinstance(node.other, tree.Not)) else node.other
+    other = other.of if isinstance(other, tree.All) else other
+    if isinstance(other, tree.Relational | tree.Filter | tree.At | tree.Is) and isinstance(other.of, tree.Select):
+        return "not " * negated + clause(other)
+    return "not excepted" if negated else "in both sets"
+
+
+def _holding(count: int, node: Node) -> str:
+    """Such as "2 are white" or "none has a pool"."""
+    subject, (word, _, rest) = f"{count:,}" if count else "none", _condition(node).partition(" ")
+    if isinstance(node, tree.Ranking):
+        rank = "" if node.n == 1 or isinstance(node, tree.Top) else f"{ordinal(node.n)} "
+        word, rest = "with", f"the {rank}{node.end} {node.value.called(noun_of)}"
+    verb = _VERBS[word][count > 1] if word in _VERBS else f"{'are' if count > 1 else 'is'} {word}"
+    return f"{subject} {verb} {rest}".strip()
+
+
+def _funnel(narrowing: Sequence[Applied], *, literal: bool) -> tuple[int, str, list[str]]:
+    """How many there were, what they are called, and how many each condition left.
+
+    Args:
+        literal: Places and attributes are conditions too. Otherwise they only rank.
+    """
+    first = narrowing[0]
+    left = total = int(first.holds.sum())
+    steps: list[str] = []
+    for applied in narrowing[1:]:
+        count = int(applied.holds.sum())
+        if count < left and (literal or not isinstance(applied.node, tree.At | tree.Is)):
+            steps.append(re.sub(r"^\S+", r"\g<0> of those" if steps else r"\g<0>", _holding(count, applied.node)))
+        left = min(left, count)
+    return total, noun_of(first.node) + " piece" * isinstance(first.node, tree.Cutting), steps
+
+
+def _narrowed(total: int, noun: str, steps: Sequence[str]) -> str:
+    return f"Of {counted(total, noun)}, {', and '.join(steps)}"
+
+
 def _order_words(node: tree.Nth | tree.First) -> str:
     if node.anchor is not None:
         ways = {"nearest": "nearest to", "farthest": "farthest from"}
-        return f"{ways.get(node.order) or side_of(node.order)} the {noun_of(node.anchor)}"
+        return f"{ways.get(node.order) or side_of(node.order)} the {name_of(node.anchor)}"
     if node.order in tree.DIRECTIONS:
         return f"from the {node.order.replace('_', ' ')}"
     return _SUPERLATIVES.get(node.order, node.order)
 
 
-def _ranked(account: Account) -> list[int]:
-    return [int(entry) for entry in account.order if account.ranks[entry]]
-
-
-def _of_an_order(account: Account, node: tree.Nth | tree.First, choice: Choice) -> str:
-    noun, words, ranked = noun_of(node), _order_words(node), _ranked(account)
+def _of_an_order(reason: Reason, scene: Scene) -> str:
+    account, node, quantity = reason.account, reason.account.applied.node, reason.account.quantities[0]
+    if not isinstance(node, tree.Nth | tree.First):
+        raise TypeError("only an order has a place to word")
+    (total, noun, steps), words, ranked = _funnel(reason.narrowing, literal=True), _order_words(node), account.ranked
     superlative = node.order not in (*tree.DIRECTIONS, "front", "back")
-    place, among = words if superlative and node.n == 1 else f"{ordinal(node.n)} {words}", counted(len(ranked), noun)
-    if not choice.chosen or (entry := _entry(account, choice.chosen[0])) is None:
-        wanted = f"{place} {noun}" if node.order in tree.SIZE_ORDERS[:-1] else f"{ordinal(node.n)} {noun} {words}"
-        return f"There is no {wanted}: only {among} could be counted."
-    if isinstance(node, tree.First):
-        start = f"Of {among}, chose the {'' if superlative else 'first '}{len(choice.chosen)} {words}"
-        if len(ranked) <= node.n or (found := _values(account, ranked[node.n - 1 : node.n + 1])) is None:
+    place = words if superlative and node.n == 1 else f"{ordinal(node.n)} {words}"
+    if not reason.chosen:
+        name = name_of(node.of)
+        wanted = f"{place} {name}" if node.order in tree.SIZE_ORDERS[:-1] else f"{ordinal(node.n)} {name} {words}"
+        if steps and len(ranked) == reason.narrowing[-1].holds.sum():
+            steps[-1] = "only " * bool(len(ranked)) + steps[-1]
+            return f"There is no {wanted}: of {counted(total, noun)}, {', and '.join(steps)}."
+        how_many = f"only {counted(len(ranked), name)}" if len(ranked) else f"no {name}"
+        where = " on that side" if node.anchor and not superlative else ""
+        return f"There is no {wanted}: {how_many} could be counted{where}."
+    start = f"{_narrowed(total, noun, steps)}. Of those" if steps else f"Of {counted(len(ranked), noun)}"
+    last = reason.chosen[-1]
+    equal = int(np.sum(account.ranks == account.ranks[last]))
+    if isinstance(node, tree.First) and node.n > 1:
+        start = f"{start}, chose the {'' if superlative else 'first '}{len(reason.chosen)} {words}"
+        if reason.rival is None:
             return f"{start}."
-        name, (last, following) = found
-        end = "and so is that of the next: it is a tie" if last == following else f"against {following} for the next"
-        return f"{start}: the last one's {name} is {last}, {end}."
-    if account.ranks[entry] and (equal := int(np.sum(account.ranks == account.ranks[entry]))) > 1:
-        each = f": the {found[0]} of each is {found[1][0]}" if (found := _values(account, [entry])) else ""
-        return f"Of {among}, {equal} tie for {place}{each}, so the choice between them is arbitrary."
-    if account.ranks[entry] != node.n:
-        return f"Chose the {noun} that is likeliest to be the {place}, since some of the finds are doubtful."
-    if len(ranked) == 1:
-        return f"Chose the only {noun} that could be counted."
-    others = [rank for rank in (node.n - 1, node.n + 1) if 1 <= rank <= len(ranked)]
-    if (found := _values(account, [entry, *(ranked[rank - 1] for rank in others)])) is None:
-        return f"Of {among}, chose the {place}."
-    names = ["runner-up"] if node.n == 1 else map(ordinal, others)
-    against = " and ".join(f"{value} for the {name}" for value, name in zip(found[1][1:], names, strict=True))
-    return f"Of {among}, chose the {place}: its {found[0]} is {found[1][0]}, against {against}."
+        ours, following = _values(quantity, [last, reason.rival])
+        tied = account.ranks[reason.rival] == account.ranks[last]
+        end = "and so is that of the next: it is a tie" if tied else f"against {following} for the next"
+        return f"{start}: the last one's {quantity.name} is {ours}, {end}."
+    if equal > 1:
+        each = f"the {quantity.name} of each is {_values(quantity, [last])[0]}"
+        return f"{start}, {equal} tie for {place}: {each}, so the choice between them is arbitrary."
+    at = int(np.flatnonzero(ranked == last)[0])
+    if not (others := [other for other in (at - 1, at + 1) if 0 <= other < len(ranked)]):
+        sentence = f"{_narrowed(total, noun, steps)}." if steps else f"Chose the only {noun} that could be counted."
+    else:
+        ours, *theirs = _values(quantity, [last, *ranked[others].tolist()])
+        names = ["runner-up"] if node.n == 1 else [ordinal(other + 1) for other in others]
+        against = " and ".join(f"{value} for the {name}" for value, name in zip(theirs, names, strict=True))
+        sentence = f"{start}, chose the {place}: its {quantity.name} is {ours}, against {against}."
+    return " ".join([sentence, *_doubts_in_order(reason, scene)])
 
 
-def _total(accounts: Sequence[Account], narrowing: Sequence[int]) -> tuple[int, str]:
-    """How many candidates the program started from, and what they are called."""
-    leaves = [accounts[at] for at in narrowing if isinstance(accounts[at].node, _LEAVES)]
-    ids = np.unique(np.concatenate([leaf.ids[leaf.ranks > 0] for leaf in leaves]))
-    cut = any(not isinstance(leaf.node, tree.Select) for leaf in leaves)
-    return len(ids), noun_of(accounts[0].node) + " piece" * cut
+def _doubts_in_order(reason: Reason, scene: Scene) -> Iterator[str]:
+    """The doubtful finds that the winner's place depends on: itself, and those that come before it."""
+    account, winner = reason.account, reason.chosen[-1]
+    if (counting := account.applied.counting) is None:
+        return
+    if scene.presence[winner] < SURE:
+        yield f"It is a doubtful find, with a score of {scene.scores[winner]:.2f}."
+    before = (counting.keys < counting.keys[winner]) & (scene.presence < SURE) & (counting.counted > 1 - SURE)
+    for some, outcome in ((account.ranks > 0, "counted"), (account.ranks == 0, "not counted")):
+        if len(scores := scene.scores[before & some]) == 1:
+            yield f"A doubtful find before it, with a score of {scores[0]:.2f}, was {outcome}."
+        elif len(scores):
+            yield f"{len(scores):,} doubtful finds before it were {outcome}."
 
 
-def _of_nothing(accounts: Sequence[Account], narrowing: Sequence[int]) -> tuple[str, int]:
-    total, noun = _total(accounts, narrowing)
-    at = next((at for at in narrowing[::-1] if not accounts[at].holds.any()), narrowing[0])
-    start = {0: f"No {noun} fits", 1: f"The only {noun} does not fit"}.get(
-        total, f"None of {counted(total, noun)} fits"
-    )
-    if (closest := _ranked(accounts[at])[:1]) and (found := _values(accounts[at], closest)):
-        return (
-            f"{start}: {'for the one that comes closest, the' if total > 1 else 'its'} {found[0]} is {found[1][0]}.",
-            at,
-        )
-    return f"{start}.", at
+def _of_others(reason: Reason) -> str:
+    if reason.kind == "conditions":
+        return _of_conditions(reason)
+    (total, noun, steps), n = _funnel(reason.narrowing, literal=False), len(reason.chosen)
+    account, quantity, last = reason.account, reason.quantity, reason.chosen[-1]
+    among = counted(max(total, len(account.ranked)), noun)
+    start = f"{_narrowed(total, noun, steps)}. Chose" if steps else f"Of {among}, chose"
+    if reason.kind == "search":
+        return f"{start} the one that wins most often as the doubtful finds are taken in and out."
+    if quantity is None or reason.rival is None:
+        equal = counted(int(np.sum(account.ranks == account.ranks[last])), noun)
+        return f"{equal} fit equally well, so the choice between them is arbitrary."
+    ours, theirs = _values(quantity, [last, reason.rival])
+    whose, rival = ("its", "runner-up") if n == 1 else ("the last one's", "next")
+    figures = f"{whose} {quantity.name} is {ours}, against {theirs} for the {rival}"
+    if steps and n == 1 and reason.kind == "fit" and steps[-1].startswith("1 ") and reason.narrowing[-1].holds[last]:
+        return f"{_narrowed(total, noun, steps)}: {figures}."
+    if reason.kind == "prominence":
+        best = "most prominent" if quantity.unit else "surest"
+        return f"{start} the {f'{n} ' * (n > 1)}{best}, as the words do not settle it: {figures}."
+    node = account.applied.node
+    if n == 1 and getattr(node, "relation", "") in tree.DIRECTIONS and quantity.unit != "°" and quantity.unit:
+        return f"{start} the nearest on that side: {figures}."
+    return f"{start} the {'one that fits' if n == 1 else f'{n} that fit'} best: {figures}."
 
 
-def _of_a_group(accounts: Sequence[Account], narrowing: Sequence[int], choice: Choice) -> tuple[str, int]:
-    (total, noun), chosen = _total(accounts, narrowing), choice.chosen
-    every = {1: f"the only {noun}", 2: f"both {plural(noun)}"}.get(len(chosen), f"all {counted(len(chosen), noun)}")
-    start = f"Chose {every}" if len(chosen) >= total else f"Of {counted(total, noun)}, chose {len(chosen):,}"
-    # The nearest miss is the best of those that got furthest. A find that was too doubtful to count comes last.
-    lists = [accounts[at].ids[_ranked(accounts[at])] for at in narrowing] + [accounts[0].ids[accounts[0].order]]
-    missed = (ids := np.concatenate(lists))[~np.isin(ids, chosen)][:1].tolist()
+def _of_conditions(reason: Reason) -> str:
+    (total, noun, steps), chosen, quantity = _funnel(reason.narrowing, literal=True), reason.chosen, reason.quantity
+    n, by_doubt = len(chosen), reason.account.applied.of is None
+    if steps:
+        start = _narrowed(total, noun, steps)
+        start = start if total > 1 else f"The only {noun} does not fit"
+        if n > reason.narrowing[-1].holds.sum():
+            return f"{start}. As {n} were asked for, the answer also takes what fits less well."
+    elif not n:
+        start = f"No {noun} {'is sure enough to count' if len(reason.account.order) else 'was found'}"
+    else:
+        every = {1: f"the only {noun}", 2: f"both {plural(noun)}"}.get(n, f"all {counted(n, noun)}")
+        doubtful = len(reason.account.order) - n if by_doubt else 0
+        start = f"Chose {every} that {'was' if n == 1 else 'were'} found" if by_doubt else f"Chose {every}"
+        start = f"Chose {counted(n, noun)}, and left out {counted(doubtful, 'doubtful find')}" if doubtful else start
+    if quantity is None or (by_doubt and reason.rival is None):
+        return f"{start}."
+    if reason.rival is not None and not n:
+        whose = "for the one that comes closest, the" if total > 1 else "its"
+        return f"{start}." if quantity.texts is not None else f"{start}: {whose} {_stated(quantity, [reason.rival])}."
+    whose = "their" if n > 1 else "its"
+    return f"{start}: {whose} {_stated(quantity, chosen, reason.rival)}."
 
-    def parts_them(account: Account) -> bool:
-        entries = (_entry(account, id) for id in (*missed, chosen[0]))
-        return len({entry is not None and bool(account.holds[entry]) for entry in entries}) > 1
 
-    at = next((at for at in narrowing[::-1] if parts_them(accounts[at])), narrowing[0])
-    account = accounts[at]
-    if isinstance(account.node, _LEAVES) and not missed:
-        return f"{start} that {'were' if len(chosen) > 1 else 'was'} found.", at
-    kept, quantity = np.flatnonzero(np.isin(account.ids, chosen)), account.quantity
-    kept = kept[np.argsort((quantity.values if quantity else account.fit)[kept])]
-    misses = [entry for id in missed if (entry := _entry(account, id)) is not None]
-    if not len(kept) or (found := _values(account, [kept[0], kept[-1], *misses])) is None:
-        return f"{start}.", at
-    name, (low, high, *rest) = found
+def _stated(quantity: Quantity, indices: Sequence[int], rival: int | None = None) -> str:
+    """The quantity's values for some candidates, against that of the one that came nearest to joining them."""
+    if quantity.texts is not None:
+        texts = list(dict.fromkeys(_values(quantity, indices)))
+        return f"{quantity.name} is {' or '.join(texts[:_MOST_TEXTS])}{', among others' * (len(texts) > _MOST_TEXTS)}"
+    values = quantity.values[list(indices)]
+    ends = [indices[int(values.argmin())], indices[int(values.argmax())]]
+    low, high, *rest = _values(quantity, ends if rival is None else [*ends, rival])
     span = low if low == high or _AT_LEAST in low + high else f"from {low} to {high}"
-    against = "".join(f", against {value} for the first that was left out" for value in rest)
-    return f"{start}: {'their' if len(chosen) > 1 else 'its'} {name} is {span}{against}.", at
-
-
-def _of_one(accounts: Sequence[Account], narrowing: Sequence[int], choice: Choice) -> tuple[str, int]:
-    root, (total, noun), winner = accounts[0], _total(accounts, narrowing), choice.chosen[0]
-    rivals = [id for id in (*dict(choice.ranking), *root.ids[root.order].tolist()) if id != winner]
-    if not rivals:
-        return f"Chose the only {noun} that was found.", narrowing[0]
-
-    def entries(at: int) -> list[int]:
-        return [entry for id in (winner, rivals[0]) if (entry := _entry(accounts[at], id)) is not None]
-
-    def lead(at: int) -> float:
-        """By what factor an operator favours the winner."""
-        if len(pair := entries(at)) < 2 or isinstance(accounts[at].node, _LEAVES):
-            return 1.0
-        negated = at > 0 and isinstance(accounts[at - 1].node, tree.Not)
-        ours, theirs = (1.001 - accounts[at].member if negated else accounts[at].fit)[pair]
-        return float(ours / max(theirs, 1e-300))
-
-    chances, at = dict(choice.ranking), max(narrowing, key=lead)
-    start, account = f"Of {counted(max(total, 2), noun)}, chose the one that fits best", accounts[at]
-    if (equal := sum(chance >= _EQUAL * chances.get(winner, 2.0) for chance in chances.values())) > 1:
-        return f"{counted(equal, noun)} fit equally well, so the choice between them is arbitrary.", at
-    if lead(at) < _CLEAR_LEAD:
-        return f"{start}: the words hardly set it above the runner-up, but it is larger, more central or surer.", at
-    if (found := _values(account, entries(at))) is None:
-        return f"{start}.", at
-    sentence = f"{start}: its {found[0]} is {found[1][0]}, against {found[1][1]} for the runner-up"
-    if account.quantity and _less_is_better(accounts, at) and np.diff(account.quantity.values[entries(at)])[0] < 0:
-        return f"{sentence}, whose position as a whole fits less well.", at
-    return f"{sentence}.", at
-
-
-def _less_is_better(accounts: Sequence[Account], at: int) -> bool:
-    """Whether the quantity is how far a candidate is from where the words put it. It is then not all that counts."""
-    node, quantity = accounts[at].node, accounts[at].quantity
-    said = getattr(node, "place", None) or getattr(node, "relation", None)
-    negated = at > 0 and isinstance(accounts[at - 1].node, tree.Not)
-    placing = isinstance(node, tree.At | tree.Relate | tree.Between | tree.Across) and said not in (
-        "far",
-        "back",
-        "front",
-    )
-    return placing and not negated and quantity is not None and quantity.unit in ("m", "px", "°")
+    return f"{quantity.name} is {span}" + "".join(f", against {value} for the nearest miss" for value in rest)

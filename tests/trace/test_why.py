@@ -36,23 +36,23 @@ def standings_of(trace, standings):
         ),
         (f"nth({S}, 1, north)", [(2, 1, 20), (0, 2, 25)], "north edge is 20 m, against 25 m for the runner-up"),
         (f"nth({S}, 2, largest)", [(1, 1, 450), (0, 2, 200)], "second largest: its area is 200 m²"),
-        (f"nth({S}, 1, medium)", [(0, 1, 200)], "nearest the median size"),
+        (f"nth({S}, 1, medium)", [], "3 tie for nearest the median size"),
         (f"nth({S}, 2, right, {H})", [(1, 1, 20), (2, 2, 72.5)], "right of the harbor is 72.5 m"),
-        (f"nth({S}, 1, nearest, {H})", [(0, 1, 35)], "distance from the harbor is 35 m"),
+        (f"nth({S}, 1, nearest, {H})", [(0, 1, 35)], "distance from the harbor (centre to centre) is 35 m"),
         (f"first({S}, 2, top)", [(2, 1, 20), (0, 2, 25)], "25 m, against 55 m for the next"),
         (f"at({S}, right)", [(2, 1, 32.5)], "right edge is 32.5 m"),
-        (f"all(band({S}, left, 0.4, 0.6))", [(1, 1, 46.875)], "chose 1: its place from the left is 46.9%"),
+        (f"all(band({S}, left, 0.4, 0.6))", [(1, 1, 46.875)], "from the left: its place from the left is 46.9%"),
         (f"all(line({S}, 1, top))", [(2, 1, 20), (0, 2, 25), (3, 3, 55)], "from 20 m to 25 m, against 55 m"),
-        (f"relate({S}, near, {B})", [(1, 1, 10)], "distance from the bridge is 10 m"),
+        (f"relate({S}, near, {B})", [(1, 1, 10)], "distance from the bridge (box to box) is 10 m"),
         (f"relate({S}, left, {H})", [(0, 1, 0)], "angle from straight left of the harbor is 0°"),
         (f"relate({S}, larger, {H})", [(1, 1, 2.25)], "2.25 times"),
         (f"relate({S}, same_row, {B})", [(1, 1, 0), (3, 2, 22.5)], "the bridge's row is 0 m"),
-        (f"tally({S}, near, {B}, most)", [(1, 1, 1)], "its count of bridge is 1, against 0"),
+        (f"tally({S}, near, {B}, most)", [(1, 1, 1)], "its bridge count is 1, against 0"),
         (f"across({S}, {H})", [(1, 1, 20)], "faces the harbor is 20 m"),
-        (f"all(within({S}, 12, {B}))", [(1, 1, 10.5)], "chose 1: its distance from the bridge is 10.5 m"),
-        (f"all(within({S}, 1, {B}))", [], "None of 4 ships fits"),
+        (f"all(within({S}, 12, {B}))", [(1, 1, 10.5)], "bridge (edge to edge) is 10.5 m"),
+        (f"all(within({S}, 1, {B}))", [], "Of 4 ships, none is within 1 m"),
         (f"all(sized({S}, over, 180, m2))", [(1, 1, 450), (0, 2, 200)], "against 150 m²"),
-        (f"all(and({S}, not(relate({S}, near, {B}))))", [(1, 1, 10)], "against 10 m for the first that was left out"),
+        (f"all(and({S}, not(relate({S}, near, {B}))))", [(1, 1, 10)], "against 10 m for the nearest miss"),
     ],
 )
 def test_an_operator_shows_the_quantity_that_decided(models, program, first_rows, why):
@@ -81,7 +81,7 @@ def test_a_slanting_shape_is_measured_by_its_shape(models, program, values):
     }
     result = deixis.segment(save_tiff("a.tif", SCENE), "a phrase", program=program, layers=layers, device="cpu")
     step = next(step for step in result.trace if step["kind"] == "execute")
-    standings = step["nodes"][step["decider"]]["standings"]
+    standings = step["nodes"][0]["standings"]
     rows = standings_of(result.trace, standings)
     assert {ship: value for ship, _, value in rows if ship in values} == pytest.approx(values, abs=0.1)
     assert len(standings["anchor_outlines"]) == 1
@@ -109,7 +109,6 @@ def test_an_ordinals_field_is_brightest_at_the_winner(models):
     ("program", "first_row", "line"),
     [
         (f"distance({S}, {B}, m)", (1, 1, 10), (180, 200)),
-        (f"statistic({S}, smallest, length, km)", (1, 1, 0.03), None),
         (f"area({S}, ha)", (1, 1, 0.045), None),
     ],
 )
@@ -148,7 +147,7 @@ def test_what_is_anothers_does_not_explain_a_choice(models):
     trace = deixis.segment(scene, "a phrase", program=program, gsd=0.5, device="cpu", no_cache=True).trace
     step = next(step for step in trace if step["kind"] == "execute")
     assert [row["value"] for row in step["nodes"][step["decider"]]["standings"]["rows"]] == [2, None]
-    assert step["why"] == "Of 2 ships, chose 1."
+    assert step["why"] == "Of 2 ships, 1 has a harbor."
 
 
 def test_a_doubtful_owner_takes_nothing_from_a_likely_one():

@@ -13,10 +13,10 @@ from deixis.arrays import Floats, Ints
 from deixis.errors import InputError
 from deixis.notices import some_of, warn
 from deixis.program import cells, tree, units
-from deixis.selection.relations import relation_field
+from deixis.program.english import plural
+from deixis.selection.fields.relations import relation_field
 from deixis.tools import measure
 from deixis.tools.overlay import contacts, coverage, pieces
-from deixis.trace.wording import plural
 
 _ANYWHERE = 1e6  # Pixels. An anchor is looked for this far off the picture if none lies on it.
 

@@ -15,18 +15,25 @@ from deixis.imagery.ground import Ground
 _BUFFER_DETAIL = 50  # A drawn buffer is true to one part in so many of its width.
 
 
+def _edges(shapes: Any) -> Any:
+    """The shapes' edges. Both they and the shapes get an index, which makes a long shore cheap."""
+    edges = np.where(shapely.get_dimensions(shapes) == 2, shapely.boundary(shapes), shapes)
+    shapely.prepare(np.concatenate([edges, shapes]))
+    return edges
+
+
 @dataclass(frozen=True)
 class Ruler:
     """A line is (x, y, x, y) in pixels, and shapes are shapely's, in pixels too.
 
     Attributes:
-        outline: The shape of the candidate with an id, or None if only its box is known.
-        size: Its "area" or its "length", by that outline, or NaN.
+        outlines: The shapes of the candidates with some ids, with None for each of which only the box is known.
+        size: A candidate's "area" or its "length", by its outline, or NaN.
     """
 
     ground: Ground | None
     frame: Ints
-    outline: Callable[[int], Any]
+    outlines: Callable[[Ints], Any]
     size: Callable[[int, str], float]
 
     @property
@@ -53,20 +60,25 @@ class Ruler:
 
     def shapes(self, ids: Ints, boxes: Floats, wanted: Mask | bool = True) -> tuple[Any, Mask]:
         """Each candidate's outline, where one is wanted and known, or else its box; and which are only boxes."""
-        shapes, boxed = shapely.box(*boxes.T), np.ones(len(ids), bool)
-        for index in np.flatnonzero(np.broadcast_to(wanted, len(ids))):
-            if (outline := self.outline(int(ids[index]))) is not None:
-                shapes[index], boxed[index] = outline, False
+        shapes, some = np.full(len(ids), None, object), np.broadcast_to(wanted, len(ids))
+        shapes[some] = self.outlines(ids[some])
+        boxed = shapely.is_missing(shapes)
+        shapes[boxed] = shapely.box(*boxes[boxed].T)
         return shapes, boxed
 
-    def shortest(self, ours: Any, theirs: Any) -> Floats:
-        """The shortest line from each shape to the one that is paired with it. It is a point where the two meet."""
-        edges = np.where(shapely.get_dimensions(theirs) == 2, shapely.boundary(theirs), theirs)
-        ways = shapely.shortest_line(self._flat(ours), self._flat(edges))
-        lines = np.reshape(shapely.get_coordinates(ways) / self.steps, (-1, 4))
+    def shortest(self, ours: Any, theirs: Any, paired: Ints) -> Floats:
+        """The shortest line from each of our shapes to the one of theirs that it is `paired` with.
+
+        It is a point where the two meet. Each of theirs is indexed once, however many are paired with it.
+        """
+        ours, theirs = self._flat(ours), self._flat(theirs)
+        return self._ways(ours, _edges(theirs)[paired], theirs[paired])
+
+    def _ways(self, ours: Any, edges: Any, theirs: Any) -> Floats:
+        ends = np.reshape(shapely.get_coordinates(shapely.shortest_line(edges, ours)) / self.steps, (-1, 2, 2))
         meet = shapely.intersects(theirs, ours)
-        lines[meet, 2:] = lines[meet, :2]
-        return lines
+        ends[meet, 0] = ends[meet, 1]
+        return np.asarray(ends[:, ::-1].reshape(-1, 4))
 
     def to_nearest(self, ours: Any, theirs: Any, same: Ints) -> tuple[Floats, Ints]:
         """The shortest line from each of our shapes to any of theirs, and the index of that one, or -1.
@@ -78,20 +90,16 @@ class Ruler:
         if not len(ours) or not len(theirs):
             return lines, met
         ours, theirs = self._flat(ours), self._flat(theirs)
-        # Indexed edges make a long shore cheap. The boxes first say which few pairs could be the nearest.
-        edges = np.where(shapely.get_dimensions(theirs) == 2, shapely.boundary(theirs), theirs)
-        shapely.prepare(np.concatenate([edges, theirs]))
+        edges = _edges(theirs)  # The boxes first say which few pairs could be the nearest.
         index, boxes, reach = shapely.STRtree(shapely.envelope(theirs)), shapely.envelope(ours), np.zeros(len(ours))
         one, other = index.query_nearest(boxes, all_matches=False, exclusive=True)
         reach[one] = shapely.length(shapely.shortest_line(edges[other], ours[one]))
         one, other = index.query(boxes, "dwithin", reach + 1e-6)
         one, other = one[other != same[one]], other[other != same[one]]
-        ways = np.reshape(shapely.get_coordinates(shapely.shortest_line(edges[other], ours[one])), (-1, 4))
-        meet = shapely.intersects(theirs[other], ours[one])
-        ways[meet, :2] = ways[meet, 2:]
-        order = np.lexsort((length(ways[:, 2:] - ways[:, :2]), one))
+        ways = self._ways(ours[one], edges[other], theirs[other])
+        order = np.lexsort((length((ways[:, 2:] - ways[:, :2]) * self.steps), one))
         best = order[np.unique(one[order], return_index=True)[1]]
-        lines[one[best]], met[one[best]] = ways[best][:, [2, 3, 0, 1]] / np.tile(self.steps, 2), other[best]
+        lines[one[best]], met[one[best]] = ways[best], other[best]
         return lines, met
 
     def buffer(self, shapes: Any, reach: float) -> Any:

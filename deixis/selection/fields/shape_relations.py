@@ -12,8 +12,9 @@ import shapely
 from deixis.arrays import Floats, Ints
 from deixis.geometry import TINY, length, sigmoid
 from deixis.program.tree import DIRECTIONS
-from deixis.selection.fields import Degree, heading
-from deixis.selection.relations import between_field, relation_field
+from deixis.selection.fields.degree import ANCHOR, Cue, Degree
+from deixis.selection.fields.frame import heading
+from deixis.selection.fields.relations import between_field, centre_cue, gap_cue, relation_field, share_cue
 from deixis.selection.scene import Scene
 from deixis.selection.shapes import Shapes
 
@@ -49,7 +50,12 @@ def _related(scene: Scene, shapes: Shapes, relation: str, among: Ints, met: Ints
         if relation in ("has", "belongs") and not (shapes.exact[holder].any() and (plots or (share > 0.5).any())):
             return None
     floor, close = scene.settings.contact_floor, 1 / (1 + gaps / sizes / scene.settings.near_gap) ** 2
-    return Degree(sigmoid((share - 0.499) / 2e-4), (share + floor * close) / (1 + floor))
+
+    def cues() -> list[Cue]:
+        apart = gap_cue(gaps, close, by_shape=True)
+        return [apart] if relation == "overlaps" else [share_cue(relation, share, floor), apart]
+
+    return Degree(sigmoid((share - 0.499) / 2e-4), (share + floor * close) / (1 + floor), cues)
 
 
 def _sizes(scene: Scene, shapes: Shapes, indices: Ints) -> Floats:
@@ -145,7 +151,7 @@ def between_by_shape(scene: Scene, shapes: Shapes, among: Ints, one: Ints, other
             some = (truth > 0.01) & shapes.sprawling(anchors)
             ways = shapely.linestrings(np.stack([np.broadcast_to(middles, goal.shape)[some], goal[some]], axis=1))
             truth[some] *= ~shapely.crosses(shapes.of(anchors[some]), ways)
-        return Degree(truth, degree.fit)
+        return Degree(truth, degree.fit, degree.cues)
 
     return shapes.remembered(("between", among, one, other), work)
 
@@ -158,4 +164,16 @@ def parted_by(shapes: Shapes, among: Ints, met: Ints, divider: int) -> Degree:
     across, way = shapes.closest_points(among, road) - ours, theirs - ours
     aside = np.abs(way[..., 0] * across[..., 1] - way[..., 1] * across[..., 0]) / (length(across) + TINY)
     extent = np.maximum((np.sqrt(shapes.areas(among))[:, None] + np.sqrt(shapes.areas(met))) / 2, 1)
-    return Degree(beyond * sigmoid((1.5 - aside / extent) / 0.05), beyond / (1 + (aside + length(way)) / extent) ** 2)
+    return Degree(
+        beyond * sigmoid((1.5 - aside / extent) / 0.05),
+        beyond / (1 + (aside + length(way)) / extent) ** 2,
+        lambda: [
+            Cue(
+                f"distance from the line that faces the {ANCHOR}",
+                "px",
+                np.where(beyond, aside, np.nan),
+                1 / (1 + aside / extent),
+            ),
+            centre_cue(length(way), 1 / (1 + length(way) / extent)),
+        ],
+    )

@@ -7,7 +7,7 @@ import numpy as np
 
 from deixis.arrays import Floats
 from deixis.geometry import areas, sides, sigmoid
-from deixis.selection.fields import Degree
+from deixis.selection.fields.degree import Degree
 from deixis.selection.scene import Scene
 
 

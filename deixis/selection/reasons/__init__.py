@@ -1,0 +1,1 @@
+"""Why a program chose as it did, read from what the executor recorded."""
