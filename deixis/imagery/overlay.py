@@ -24,16 +24,16 @@ def overlay(picture: Picture, patches: Sequence[Patch], truth: Patch | None = No
         under = picture.pixels[block.slices][block.mask].astype(np.uint16)
         drawn[block.slices][block.mask] = (under * 3 + _TINT * 2) // 5
     for patch in shown:
-        draw_outline(drawn, patch, _EDGE, width)
+        _outline(drawn, patch, _EDGE, width)
         if len(shown) <= 3 and (side := max(patch.width, patch.height)) < max(size_wh) / 25:
             centre = patch.x + patch.width // 2, patch.y + patch.height // 2
             cv2.circle(drawn, centre, side + 8 * width, _EDGE, width + 1, cv2.LINE_AA)
     if truth:
-        draw_outline(drawn, truth.scaled(picture.size_wh, size_wh), _TRUTH, 2 * width + 1)
+        _outline(drawn, truth.scaled(picture.size_wh, size_wh), _TRUTH, 2 * width + 1)
     return drawn
 
 
-def draw_outline(drawn: Pixels, patch: Patch, colour: tuple[int, int, int], width: int) -> None:
+def _outline(drawn: Pixels, patch: Patch, colour: tuple[int, int, int], width: int) -> None:
     """Paint the pixels along a mask's edge, in a line of some width."""
     left, top = max(patch.x - width, 0), max(patch.y - width, 0)
     window = drawn[top : patch.y + patch.height + width, left : patch.x + patch.width + width]
