@@ -7,6 +7,8 @@ import pytest
 
 from deixis.config import Segmentation
 from deixis.imagery.picture import Picture
+from deixis.models.cache import Cache
+from deixis.models.meter import Meter
 from deixis.tools.segment import outline
 from measurements.scripted import ColourSegmenter, draw
 
@@ -21,7 +23,9 @@ def test_sam_gets_a_slightly_smaller_box_and_a_users_own_segmenter_gets_the_box_
 
     asked, sam, picture = [], ColourSegmenter(), Picture(draw((200, 200), {"ship": [SHIP]}))
     encoders = SimpleNamespace(
-        models=SimpleNamespace(holds=lambda _: users_own),
+        models=SimpleNamespace(holds=lambda _: users_own, name=str, meter=Meter()),
+        cache=Cache(None, 0),
+        identities={},
         segmenter=lambda: SimpleNamespace(decode=decode),
         encoding=lambda picture, view: sam.encode(picture.crop(view)),
     )
