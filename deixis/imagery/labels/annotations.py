@@ -111,13 +111,7 @@ class Annotations:
             warn("The coordinates in ", self.path, " are all from 0 to 1, so they were read as shares of the image.")
         if shares or self.relative:
             boxes, edges = [_scaled(box, picture.file_wh) for box in boxes], edges * (picture.file_wh * 2)
-        from deixis.imagery.vectors import placing  # It needs shapely, which `--help` can do without.
-
-        if self.may_be_on_map:
-            placing.check_not_on_map(self.path, edges, picture)
-        around = np.concatenate([edges[:, :2].min(axis=0), edges[:, 2:].max(axis=0)]) if len(edges) else np.zeros(4)
-        if 0 < (around[2:] - around[:2]).max() < _SPECK and placing.is_huddled(around):
-            raise InputError(self.path, " seems to be in degrees, but its format is in pixels; save it as a GIS layer.")
+        self._check_units(edges, picture)
         point = (edges[:, :2] == edges[:, 2:]).all(axis=1)
         inside = edges.clip(0, picture.file_wh * 2)
         on_it = np.where(point, (inside == edges).all(axis=1), (inside[:, 2:] > inside[:, :2]).all(axis=1))
@@ -141,6 +135,16 @@ class Annotations:
             f"lie outside the image's {width} x {height} pixels. The first is {edges[~on_it][0].tolist()}.",
         )  # fmt: skip
         return [box for box, keep in zip(boxes, on_it, strict=True) if keep]
+
+    def _check_units(self, edges: np.ndarray, picture: Picture) -> None:
+        """Refuse boxes that only seem to be in pixels."""
+        from deixis.imagery.vectors import placing  # It needs shapely, which `--help` can do without.
+
+        if self.may_be_on_map:
+            placing.check_not_on_map(self.path, edges, picture)
+        around = np.concatenate([edges[:, :2].min(axis=0), edges[:, 2:].max(axis=0)]) if len(edges) else np.zeros(4)
+        if 0 < (around[2:] - around[:2]).max() < _SPECK and placing.is_huddled(around):
+            raise InputError(self.path, " seems to be in degrees, but its format is in pixels; save it as a GIS layer.")
 
     def other_images(self) -> str:
         """The images that it names, for a message."""

@@ -156,11 +156,8 @@ def _with_no_crs(layer: Located, picture: Picture, place: Georeference) -> "Way"
         raise InputError(layer.path, f" states no CRS, and its coordinates may be {' or '.join(on_it)}. {_SAY_WHICH}")
     if not on_it and huddled and "degrees" in ways:
         on_it = {"degrees": ways["degrees"]}
-    if (
-        not on_it
-        and layer.count
-        and not meet(bounds, own.bounds_of(whole + _GROWN * max(picture.file_wh) * _MAP_REACH))
-    ):
+    reach = whole + _GROWN * max(picture.file_wh) * _MAP_REACH
+    if not on_it and layer.count and not meet(bounds, own.bounds_of(reach)):
         raise InputError(
             layer.path, " states no CRS, and its coordinates are neither degrees nor those of the image; assign it a "
             "CRS, or put a .prj file beside it.",

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -90,15 +90,17 @@ def from_csv(path: Path) -> Annotations | Layer | None:
     if (table := read_table(path, is_header)) is None:
         return None
     keys, image = [plain_key(name) for name in table.names], _image_column(table)
-    if (chosen := _shape_columns(table, keys, stated, has_images=image is not None)) is None:
+    if not (choices := _shape_columns(table, keys, stated)):
         return None
-    layout, columns = chosen
+    (layout, columns), has_images = choices[0], image is not None
     spatial = SpatialTable.read(table, columns[0] if layout.kind == "geometry" else None)
     shapes = spatial.shapes if layout.kind == "geometry" else _shapes(table, keys, layout, columns)
+    boxes = next((each for each in choices[1:] if each[0] in _BOXES), None)
+    if has_images and boxes and (layout.units == "degrees" or not _are_pixels(shapes, layout, has_images=True)):
+        layout, columns = boxes  # DeepForest keeps each tile's own boxes beside their places on the map.
+        shapes, spatial = _shapes(table, keys, layout, columns), replace(spatial, crs=None)
     units = layout.units
-    if units == "pixels" or (
-        not units and not spatial.crs and _are_pixels(shapes, layout, has_images=image is not None)
-    ):
+    if units == "pixels" or (not units and not spatial.crs and _are_pixels(shapes, layout, has_images=has_images)):
         if layout.kind == "point" and ({"width", "height"} <= set(keys) or {"w", "h"} <= set(keys)) and not units:
             raise InputError(
                 path, " has x, y and a size, and does not say whether x and y are a box's corner or its centre. Call "
@@ -107,11 +109,8 @@ def from_csv(path: Path) -> Annotations | Layer | None:
         result = _in_pixels(spatial, shapes, layout, columns, image)
         result.may_be_on_map = not units and layout not in _BOXES and image is None
         return result
-    crs = (
-        WGS84
-        if units == "degrees" and not spatial.crs and np.nanmax(np.abs(shapely.bounds(shapes)), initial=0) <= 360
-        else spatial.crs
-    )
+    in_degrees = units == "degrees" and np.nanmax(np.abs(shapely.bounds(shapes)), initial=0) <= 360
+    crs = spatial.crs or (WGS84 if in_degrees else None)
     layer = HeldLayer(path, path.stem, crs, shapes, spatial.rows(without=columns * (layout.kind == "geometry")))
     layer.may_be_pixels = units is None
     return layer
@@ -125,23 +124,21 @@ def _image_column(table: Table) -> int | None:
     return next(iter([column for column in usual if column in named] or named or usual), None)
 
 
-def _shape_columns(
-    table: Table, keys: list[str], stated: list[int], *, has_images: bool
-) -> tuple[_Layout, list[int]] | None:
-    """Of several kinds of shape, the fullest is taken. Boxes that name their image come first, as DeepForest's do."""
+def _shape_columns(table: Table, keys: list[str], stated: list[int]) -> list[tuple[_Layout, list[int]]]:
+    """Each set of columns that gives the shapes, with the fullest first."""
     if stated:
-        return _Layout("point" if len(stated) == 2 else "geometry", []), stated
+        return [(_Layout("point" if len(stated) == 2 else "geometry", []), stated)]
     geometries = [
         _Layout("geometry", [key], "pixels" if "pix" in key else None)
         for column, key in enumerate(keys)
         if _GEOMETRY.fullmatch(key) and _LIKE_GEOMETRY.match(next(filter(None, table.cells(column)), ""))
     ]
-    order = (*_BOXES * has_images, *geometries, *_DEGREES, *_BOXES, *_POINTS)
-    if (layout := next((each for each in order if set(each.keys) <= set(keys)), None)) is None:
-        return None if table.rows else (_Layout("point", []), [0, 0])
-    if twice := next((key for key in layout.keys if keys.count(key) > 1), None):
+    layouts = [each for each in (*geometries, *_DEGREES, *_BOXES, *_POINTS) if set(each.keys) <= set(keys)]
+    if not layouts:  # A column of geometries cannot be told by its values if the table has no rows.
+        return [] if table.rows else [(_Layout("point", []), [0, 0])]
+    if twice := next((key for key in layouts[0].keys if keys.count(key) > 1), None):
         raise InputError(table.path, f' has two columns called "{twice}"; rename one.')
-    return layout, [keys.index(key) for key in layout.keys]
+    return [(layout, [keys.index(key) for key in layout.keys]) for layout in layouts]
 
 
 def _shapes(table: Table, keys: list[str], layout: _Layout, columns: list[int]) -> Any:
@@ -207,10 +204,9 @@ def _in_pixels(
             if image is None:
                 warn("The rows of ", table.path, " that have no coordinates were skipped.")
             continue
-        if sizes and not np.allclose(
-            np.array(sizes[row], float), np.ptp(np.reshape(shape.bounds, (2, 2)), axis=0), atol=1
-        ):
-            result.state_size(name, *sizes[row])  # Unless it is the size of the box itself.
+        own_size = np.subtract(shape.bounds[2:], shape.bounds[:2]) if sizes else 0
+        if sizes and not np.allclose(np.array(sizes[row], float), own_size, atol=1):  # They may be the box's instead.
+            result.state_size(name, *sizes[row])
         label = label_in({key: cells[column] for key, column in classes.items() if column < len(cells)})
         if classes and not label:
             warn("Some rows of ", table.path, f' have no class, so they were called "{table.path.stem}".')

@@ -13,7 +13,7 @@ from PIL import Image
 import deixis
 from deixis.errors import InputError
 from tests.helpers import boxes_of
-from tests.imagery.labels.reading import edges, image, is_kept, objects, saved
+from tests.imagery.labels.reading import area, edges, image, is_kept, objects, saved
 from tests.imagery.layers import on_map
 
 POINTS = shapely.points([(20, 20), (150, 40), (160, 90)])
@@ -87,6 +87,13 @@ def test_degrees_far_from_the_image_are_not_pixels():
 )
 def test_each_way_of_giving_a_box(text):
     assert (edges(saved("car.csv", text)), is_kept(*objects("car.csv"))) == ([[50, 40, 150, 60]], False)
+
+
+def test_deepforests_outline_comes_before_its_box_unless_it_is_on_the_map():
+    header, crown = "image_path,xmin,ymin,xmax,ymax,geometry\n", shapely.Polygon([(50, 40), (150, 40), (50, 60)])
+    assert area(*objects(saved("t.csv", f'{header}i.tif,50,40,150,60,"{crown.wkt}"'))) == 1000
+    rows = (f'{name},50,40,150,60,"{on_map(crown).wkt}"\n' for name in ("i.tif", "j.tif"))
+    assert edges(saved("t.csv", header + "".join(rows))) == [[50, 40, 150, 60]]
 
 
 def test_boxes_in_degrees_and_zones_in_pixels():
