@@ -16,7 +16,7 @@ from deixis.detectors.instances import proposals
 from deixis.detectors.instances.objectness import forms_of
 from deixis.errors import InputError
 from deixis.geometry import iou
-from deixis.imagery.labels.annotations import Box
+from deixis.imagery.labels.boxes import Box
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.imagery.rasters.read import read_picture

@@ -18,7 +18,7 @@ from deixis.detectors.instances.proposals import Proposal
 from deixis.detectors.instances.search import belief_in, objects_in, warn_if_faint
 from deixis.detectors.protocol import Detector, Effort, Traits
 from deixis.detectors.tiling import detect_in_tiles, heat_in_tiles
-from deixis.imagery.labels.annotations import Box
+from deixis.imagery.labels.boxes import Box
 from deixis.imagery.picture import Picture
 from deixis.imagery.tiles import fits
 from deixis.models.cache import Arrays
