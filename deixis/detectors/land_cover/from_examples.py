@@ -13,7 +13,7 @@ from deixis.detectors.examples.bank import nearest_mean
 from deixis.detectors.examples.sources import Sources
 from deixis.detectors.land_cover.cover import by_tiles
 from deixis.errors import InputError
-from deixis.imagery.labels.annotations import Box
+from deixis.imagery.labels.boxes import Box
 from deixis.imagery.patch import union
 from deixis.imagery.picture import Picture
 from deixis.imagery.rasters.classes import MAX_CLASSES, Classes
