@@ -3,7 +3,7 @@
 The names here are the public interface. Everything in the submodules may change.
 """
 
-from deixis.api.evaluation import evaluate
+from deixis.api.evaluation import evaluate, run_batch
 from deixis.api.protocols import Chat, Detector, Segmenter
 from deixis.api.queries import open, segment, select
 from deixis.errors import DeixisError, InputError, ModelError
@@ -16,5 +16,5 @@ __version__ = VERSION
 
 __all__ = [
     "Chat", "DeixisError", "Detector", "Encoding", "InputError", "ModelError", "Reply", "Request", "Result",
-    "Segmenter", "Sheet", "evaluate", "open", "segment", "select",
+    "Segmenter", "Sheet", "evaluate", "open", "run_batch", "segment", "select",
 ]  # fmt: skip

@@ -2,15 +2,17 @@
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from deixis import grammar, notices
 from deixis.agent.engine import Engine
 from deixis.agent.options import Setup
+from deixis.agent.questions.columns import as_text
 from deixis.batch import runner
 from deixis.batch.cluster.samples import on_ray
+from deixis.batch.estimating import Sampler
 from deixis.batch.folder.identity import Run, chosen
 from deixis.batch.folder.inputs import Inputs
 from deixis.batch.folder.records import SampleRecord, Traces
@@ -21,6 +23,7 @@ from deixis.batch.samples import Dataset
 from deixis.batch.summary import Summary
 from deixis.errors import InputError
 from deixis.files import slug
+from deixis.notices import Option
 from deixis.program.tree import Program
 
 
@@ -56,14 +59,28 @@ class RunOptions:
 
 def batch(source: Path, text: str | None, setup: Setup, options: RunOptions) -> tuple[Summary, Path]:
     """Answer a file of queries, or one text for each image in a folder. Returns the summary and the run's folder."""
+    if setup.columns:
+        text = _text_of_columns(setup.columns, source, text, setup, options)
     if not source.is_dir():
         if text is not None:
-            raise InputError("--text is for a folder of images, and ", source, " is no folder; check the path.")
+            raise InputError(
+                Option("text"), " is for a folder of images, and ", source, " is no folder; check the path."
+            )
         return run_with_models(read_batch(source), source, setup, Job(), options)
     if text is None:
-        raise InputError(source, ' is a folder, so say what to find in its images, as in --text "all buildings".')
+        raise InputError(source, " is a folder, so say what to find in its images, with ", Option("text"), ".")
     grammar.check_phrase(text)
     return run_with_models(read_folder(source, text), source, setup, Job(options={"text": text}), options)
+
+
+def _text_of_columns(
+    columns: Mapping[str, str], source: Path, text: str | None, setup: Setup, options: RunOptions
+) -> str:
+    if text is not None or options.program or not source.is_dir():
+        raise InputError(Option("columns"), " asks the questions; give it a folder of images, and no text or program.")
+    if setup.zones is None:
+        raise InputError(Option("columns"), " gives a row for each zone; give the polygons with ", Option("zones"), ".")
+    return as_text(columns)
 
 
 def run_with_models(
@@ -71,15 +88,19 @@ def run_with_models(
 ) -> tuple[Summary, Path]:
     """Answer a data set's samples, here or on Ray."""
     setup = replace(setup, images=dataset.images)
+    if cells := 0 if dataset.protocol else setup.config.agent.sample:  # It is drawn once, and is no query's own.
+        agent = setup.config.agent.model_copy(update={"sample": 0})
+        setup = replace(setup, config=setup.config.model_copy(update={"agent": agent}))
     engine = options.build(common := job.for_engine(setup))
     execute = on_ray(options.ray, common) if options.ray else runner.in_process(engine)
     job = replace(job, traces=options.traces, program=options.program)
-    return carry_out(dataset, (source,), setup, job, execute, Inputs(setup, engine.example_images()), options)
+    sampler = Sampler(engine, dataset.samples[: options.limit], options.program, cells) if cells else None
+    return carry_out(dataset, (source,), setup, job, execute, Inputs(setup, engine.example_images()), options, sampler)
 
 
 def carry_out(
     dataset: Dataset, sources: tuple[Path, ...], setup: Setup, job: Job, execute: runner.Executor, inputs: Inputs,
-    options: RunOptions,
+    options: RunOptions, sampler: Sampler | None = None,
 ) -> tuple[Summary, Path]:  # fmt: skip
     """Do what is left of a run, in the folder of `--out` or in one that is named after the command."""
     share = options.share
@@ -90,7 +111,7 @@ def carry_out(
         for sentence in dataset.warnings:
             notices.warn(sentence)
         job = replace(job, out=out)
-        summary = runner.run(dataset, setup, job, execute, options.limit, share, options.on_record, inputs)
+        summary = runner.run(dataset, setup, job, execute, options.limit, share, options.on_record, inputs, sampler)
         for sentence in summary["warnings"]:
             notices.warn(sentence)
     return summary, out

@@ -11,10 +11,12 @@ from deixis.agent.engine import Engine
 from deixis.agent.finishing import QueryRecord, finish
 from deixis.agent.loop import decide
 from deixis.agent.options import Setup
+from deixis.agent.saving import carried_in
 from deixis.agent.session import Session
 from deixis.arrays import Mask
 from deixis.batch.folder.records import RunFolder, SampleRecord, Stage, Traces
 from deixis.batch.merged.export import export
+from deixis.batch.merged.noting import noted
 from deixis.batch.run_page import write_run_page
 from deixis.batch.samples import Sample, folder_name, legible
 from deixis.batch.summary import Summary, write_summary
@@ -24,7 +26,6 @@ from deixis.grammar import check_phrase
 from deixis.outputs.folder import Unwritable
 from deixis.outputs.result import finished
 from deixis.program.tree import Program
-from deixis.trace.steps import Detect
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,7 @@ class Job:
 
     Attributes:
         options: Other options that make the run what it is, by name.
+        judged: The folders of the finished queries that have verdicts, which teach the later ones. It grows.
     """
 
     out: Path = Path()
@@ -41,6 +43,7 @@ class Job:
     traces: Traces = "all"
     program: Program | None = None
     options: Mapping[str, str] = field(default_factory=dict)
+    judged: list[Path] = field(default_factory=list)
 
     @property
     def uses_models(self) -> bool:
@@ -73,9 +76,13 @@ class Job:
 
     def answer(self, engine: Engine, sample: Sample, record: SampleRecord) -> None:
         """Fill in a sample's record, and save its folder."""
-        result = self.ask(engine, sample, record)[1].result
+        session, done = self.ask(engine, sample, record)
+        result, record.merging = done.result, noted(finished(done.result))
         traced = self.keeps_trace(failed=result.status != "found")
         finished(result).save(self.folder_of(sample), traced=traced, in_run=True)
+        if session.store.verdicts:  # An eval does not do this, as its queries must not help each other.
+            record.judged = True
+            engine.remember(session.store.as_file().images)
 
     def ask(self, engine: Engine, sample: Sample, record: SampleRecord) -> tuple[Session, QueryRecord]:
         """Run a sample's query, and note its result in the record."""
@@ -84,6 +91,7 @@ class Job:
         with _compiling(record):
             check_phrase(sample.text)
         with engine.open(sample.image, sample.text, failed_in=failed_in, pictured=traced, gsd=sample.gsd) as session:
+            session.store.carried = carried_in(RunFolder(self.out).aside_of(sample.id))
             with _compiling(record, session):
                 outcome = decide(session, self.program)
             done = finish(session, outcome)
@@ -91,9 +99,7 @@ class Job:
         record.status, record.warnings = result.status, result.warnings
         record.program, record.rung, record.confidence = result.program, result.rung, result.confidence
         record.seconds, record.models = result.seconds, dict(result.models)
-        record.answer, record.unit = result.answer, result.unit
-        searches = (step for step in finished(result).trace.steps if isinstance(step, Detect))
-        record.layer_labels = sorted({label for step in searches if step.detector == "layers" for label in step.labels})
+        record.answer, record.unit, record.estimate = result.answer, result.unit, finished(result).answer.estimate
         if finished(result).small:
             record.segmentation = {"size": list(result.mask.shape), "counts": rle(result.mask)}
         return session, done
@@ -121,6 +127,20 @@ def _compiling(record: SampleRecord, session: Session | None = None) -> Iterator
         if session is None or not (session.plan.first or session.plan.question):
             record.stage = "compile"
         raise
+
+
+class Answerer:
+    """An engine at work on a job. It takes in the verdicts of finished queries, wherever those were answered."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._known = engine, 0
+
+    def run(self, job: Job, index: int, sample: Sample) -> SampleRecord:
+        """Answer one sample."""
+        for folder in job.judged[self._known :]:
+            self._engine.remember(carried_in(folder)[-1:])  # Any before the last were only carried along.
+        self._known = len(job.judged)
+        return job.run(self._engine, index, sample)
 
 
 def conclude(folder: RunFolder, ids: Sequence[str]) -> Summary:

@@ -7,13 +7,14 @@ from itertools import chain
 from deixis import progress
 from deixis.agent.engine import Engine
 from deixis.agent.options import Setup
+from deixis.batch.estimating import Sampler
 from deixis.batch.folder.identity import Run, chosen, deciding
 from deixis.batch.folder.inputs import Inputs
 from deixis.batch.folder.overwriting import check_inputs_are_safe, check_others_are_safe
 from deixis.batch.folder.records import RunFolder, SampleRecord
 from deixis.batch.folder.resume import Group, left_to_do
 from deixis.batch.folder.versions import take_folder
-from deixis.batch.job import Job
+from deixis.batch.job import Answerer, Job
 from deixis.batch.merged.export import MERGED_FILES, ZONE_FILES
 from deixis.batch.samples import Dataset
 from deixis.batch.summary import Summary
@@ -33,7 +34,8 @@ def in_process(engine: Engine) -> Executor:
     """Answer the samples here, one after another."""
 
     def execute(job: Job, groups: list[Group]) -> Iterator[SampleRecord]:
-        return (job.run(engine, index, sample) for group in groups for index, sample in group)
+        answerer = Answerer(engine)
+        return (answerer.run(job, index, sample) for group in groups for index, sample in group)
 
     return execute
 
@@ -65,6 +67,7 @@ def run(
     shard: tuple[int, int] = (1, 1),
     on_record: Callable[[SampleRecord], None] | None = None,
     inputs: Inputs | None = None,
+    sampler: Sampler | None = None,
 ) -> Summary:
     """Run what is left to do, and return the summary of all that the folder holds."""
     folder, inputs = RunFolder(job.out), inputs or Inputs(setup)
@@ -80,6 +83,7 @@ def run(
     for _, sample in chain(*work.groups):
         if os.path.lexists(place := job.folder_of(sample)):
             check_replaceable(place, tables=setup.zones is not None)
+    job.judged[:] = map(job.folder_of, work.judged)
     total, ids = work.tally.done + len(work.fingerprints), [sample.id for sample in dataset.samples[:limit]]
     progress.report("Queries", work.tally.done, total)
     for record in execute(job, work.groups) if work.groups else ():
@@ -89,6 +93,7 @@ def run(
         record.fingerprint, record.defaults = work.fingerprints[record.index], defaults
         record.image_digest = inputs.image_digest(dataset.samples[record.index])
         folder.save(record)
+        job.judged.extend([job.folder_of(dataset.samples[record.index])] * record.judged)
         work.tally.add(record)
         progress.report(f"Queries | {work.tally}", work.tally.done, total)
         if on_record:
@@ -99,7 +104,12 @@ def run(
             raise ModelError(
                 f"Stopped after {faults} model failures in a row; the same command resumes. {record.error}"
             )
-    return job.conclude(ids)
+    try:
+        if sampler:
+            sampler.sample(folder, dataset.samples[:limit])
+    finally:  # The answers stand, even if the judge fails.
+        summary = job.conclude(ids)
+    return summary
 
 
 def _check_folder(folder: RunFolder, dataset: Dataset, inputs: Inputs) -> None:

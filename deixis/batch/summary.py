@@ -54,6 +54,8 @@ def summarise(run: Run, records: Iterable[SampleRecord]) -> Summary:
         "subject": "predictions" if "predictions" in run.inputs else "Deixis",
         "defaults": dict(sorted(counts["defaults"].items())),
         "totals": [total.model_dump() for total in run.totals],
+        "estimate": run.sample and run.sample.estimate.model_dump(),
+        "sample": run.sample and run.sample.model_dump(include={"unit", "judge"}) | {"cells": len(run.sample.cells)},
         "warned": counts["warned"]["all"],
         "warnings": run.warnings + run.layer_warnings + mixed_defaults(counts["defaults"], run.id),
     }
@@ -72,6 +74,13 @@ def remarks(summary: Summary, scores: Sequence[str] = (), *, warnings: bool = Tr
     for total in summary.get("totals", ()):
         answer, images = amount(total["answer"], total["unit"]), counted(total["images"], "image")
         lines.append(f'In all {images}, "{total["text"]}" gives {answer}.')
+    if estimate := summary.get("estimate"):
+        sample = summary["sample"]
+        value, low, high = (amount(estimate[name], sample["unit"]) for name in ("value", "low", "high"))
+        lines.append(
+            f"With what was missed, the estimate for the whole batch is {value} (95% interval {low} to {high}), from "
+            f"{counted(sample['cells'], 'random cell')} that {sample['judge']} checked."
+        )
     if summary.get("warned"):
         lines.append(f"There are warnings on {summary['warned']} of them, which samples.jsonl lists.")
     if summary.get("subject", "Deixis") == "Deixis":
@@ -91,7 +100,7 @@ def write_summary(
         def copied() -> Iterator[SampleRecord]:
             for record in filter(None, map(folder.record, ids)):
                 record.defaults = record.defaults or first_defaults
-                file.write(record.model_dump_json().encode() + b"\n")
+                file.write(record.model_dump_json(exclude={"merging"}).encode() + b"\n")
                 yield record
 
         summary = summarise(run, copied())

@@ -62,6 +62,13 @@ def has_weak_fingerprint(fingerprint: str) -> bool:
     return len(fingerprint) == 16
 
 
+def for_merging(models: Mapping[str, str], labels: list[str], program: str | None, *, zoned: bool) -> dict[str, Any]:
+    """What a batch's record from before 0.2.0 would have noted, given the labels of its objects."""
+    asked = program and (f"count({program})" if program.startswith("all(") else program)
+    columns = [{"name": "answer", "question": asked}] * zoned
+    return {"layer_labels": sorted(set(labels)) if "layers" in models else [], "columns": columns}
+
+
 def mixed_defaults(counts: Mapping[str, int], latest: str) -> list[str]:
     """The warnings of a run that 0.1.0 resumed under other defaults, given how many records each set of them made."""
     return [

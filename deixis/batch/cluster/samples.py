@@ -14,7 +14,7 @@ from deixis.agent.options import Setup
 from deixis.batch.cluster.pool import TRIES, WorkerPool, check_version, connected
 from deixis.batch.folder.records import SampleRecord
 from deixis.batch.folder.resume import Group
-from deixis.batch.job import Job
+from deixis.batch.job import Answerer, Job
 from deixis.batch.runner import Executor
 from deixis.config import Vlm
 from deixis.errors import ModelError
@@ -27,14 +27,15 @@ _KEY_SECONDS = 60
 class _SampleWorker:
     def __init__(self, setup: Setup, folder: str) -> None:
         os.chdir(folder)
-        self._engine = cache(setup.engine)  # Built in the first call, where an error reaches the driver as itself.
+        # It is built in the first call, where an error reaches the driver as itself.
+        self._answerer = cache(lambda: Answerer(setup.engine()))
 
     def has(self, variable: str) -> bool:
         return bool(os.environ.get(variable))
 
     def run(self, version: str, job: Job, group: Group) -> list[SampleRecord]:
         check_version(version)
-        return [job.run(self._engine(), index, sample) for index, sample in group]
+        return [self._answerer().run(job, index, sample) for index, sample in group]
 
 
 def on_ray(address: str, setup: Setup) -> Executor:

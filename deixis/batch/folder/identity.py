@@ -11,7 +11,7 @@ from deixis.batch.truth import Protocol
 from deixis.config import Config, without_retired
 from deixis.config.settings import SETTINGS
 from deixis.migrations import runs as old_runs
-from deixis.trace.stored import FORMAT_VERSION
+from deixis.trace.stored import FORMAT_VERSION, Estimate
 
 # Settings that change how an answer is reached, but not the answer.
 _INCIDENTAL: Any = {
@@ -66,6 +66,31 @@ class Total(BaseModel):
     images: int
 
 
+class CheckedCell(BaseModel):
+    """A window of a query's image, with the amount that was found in it and the amount that the judge saw."""
+
+    id: str
+    window: tuple[int, ...]
+    found: float
+    seen: float | None
+
+
+class CheckedSample(BaseModel):
+    """A batch's random sample, and what it gave.
+
+    Attributes:
+        of: Names the records that it was drawn from. It holds for no others.
+        size: The number of cells that was asked for.
+    """
+
+    of: str
+    size: int
+    judge: str
+    unit: str
+    estimate: Estimate
+    cells: list[CheckedCell]
+
+
 class Run(Defaults):
     """What a run is. Only a command with no `difference` from it may add to its folder.
 
@@ -91,6 +116,7 @@ class Run(Defaults):
     warnings: list[str] = []
     layer_warnings: list[str] = []
     totals: list[Total] = []
+    sample: CheckedSample | None = None
 
     @property
     def first_id(self) -> str:
@@ -115,4 +141,5 @@ class Run(Defaults):
 
     def continued_by(self, later: "Run") -> "Run":
         """A later command of the same version, with what this run has noted so far."""
-        return later.model_copy(update={"earlier": self.earlier, "models": self.models | later.models})
+        kept = {"earlier": self.earlier, "sample": self.sample, "models": self.models | later.models}
+        return later.model_copy(update=kept)

@@ -9,12 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from deixis.agent.options import Setup
+from deixis.agent.questions.columns import as_text
+from deixis.agent.saving import verdict_files
 from deixis.batch.folder.contents import MISSING, Contents, model_files
 from deixis.batch.samples import Sample
 from deixis.detectors.external.command import PREFIX
 from deixis.detectors.external.command_process import split_command
 from deixis.imagery.labels.sources import Source
 from deixis.models.cache import Cache, default_folder
+from deixis.review.judges import own_judge
 
 _LOCAL_ROLES = ("detector", "segmenter", "matcher", "scorer", "features", "embedder")
 
@@ -50,6 +53,10 @@ class Inputs:
         digests = {name: self._of_sources(sources) for name, sources in self._setup.sources().items()}
         if self._cover and self._cover.is_file():
             digests["land-cover"] = self._contents.digest(self._cover)
+        if columns := self._setup.columns:
+            digests["column"] = as_text(columns)
+        if judge := self._setup.judge:
+            digests["judge"] = own_judge(judge).name
         return digests
 
     def _of_sources(self, sources: Sequence[Source]) -> str:
@@ -68,6 +75,7 @@ class Inputs:
         files = [
             file for paths in self._setup.files().values() for path in paths for file in contents.behind_option(path)
         ]
+        files += (file for path in self._setup.verdicts or () for file in verdict_files(path))
         files += (file for image in self._example_images for file in contents.with_companions(image))
         if self._cover and not self._cover_by_image:
             files += model_files(self._cover) if self._cover.is_dir() else contents.with_companions(self._cover)

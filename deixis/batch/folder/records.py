@@ -1,9 +1,11 @@
 """A run's folder: `run.json`, and one record for each sample, each written in one step."""
 
 import contextlib
+import hashlib
+import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
@@ -18,7 +20,7 @@ from deixis.migrations.runs import written_by_a_run
 from deixis.notices import Option
 from deixis.outputs.folder import unwritable, written_in
 from deixis.outputs.written import WrittenFiles, recover
-from deixis.trace.stored import FORMAT_VERSION, read_stored
+from deixis.trace.stored import FORMAT_VERSION, Estimate, read_stored
 
 Stage = Literal["error", "compile", "detect", "select", "outline"]
 Traces = Literal["all", "failures", "none"]
@@ -30,6 +32,36 @@ RUN_FILES = frozenset(
 _ASIDE = "records/superseded"
 
 
+class ZoneColumn(BaseModel):
+    """One column of answers in a query's table of zones.
+
+    Attributes:
+        question: The program that was asked in each zone, if the answer is no value of the zone itself.
+        in_image: It was measured only as far as the image goes. Otherwise any one image's answer is final.
+        objects: The label and shape of each object that it was measured on, unless those are the query's own.
+    """
+
+    name: str
+    question: str | None
+    in_image: bool = True
+    objects: list[tuple[str, str]] | None = None
+
+
+class ForMerging(BaseModel):
+    """What a query's files do not say, but a batch needs to put them together. Shapes are WKT, in the file's pixels.
+
+    Attributes:
+        layer_labels: The labels that came from `--layer`.
+        ground: The part of the file that was looked at and holds data, unless that is all of it.
+        rows: The table of zones, if it has columns by name but no place on a map.
+    """
+
+    layer_labels: list[str]
+    ground: str | None = None
+    columns: list[ZoneColumn] = []
+    rows: list[dict[str, Any]] | None = None
+
+
 class SampleRecord(BaseModel):
     """How one sample went.
 
@@ -38,7 +70,8 @@ class SampleRecord(BaseModel):
         image_digest: A digest of the image alone, which tells the queries that share one.
         defaults: The id of the defaults that it was made under.
         stage: The first stage to blame for an IoU under 0.5.
-        layer_labels: The labels that came from `--layer`. 0.1.0 did not note them.
+        judged: In a batch, there are verdicts on its image, which later queries learn from.
+        merging: Only a batch has it, and `samples.jsonl` leaves it out.
     """
 
     format_version: int = FORMAT_VERSION
@@ -61,10 +94,11 @@ class SampleRecord(BaseModel):
     models: dict[str, str] = {}
     answer: int | float | str | None = None
     unit: str | None = None
+    estimate: Estimate | None = None
     expected: str | None = None
     tier: int | None = None
     correct: bool | None = None
-    layer_labels: list[str] | None = None
+    judged: bool = False
     absent: bool = False
     iou: float | None = None
     intersection: int = 0
@@ -72,10 +106,7 @@ class SampleRecord(BaseModel):
     stage: Stage | None = None
     selectors: dict[str, Overlap] = {}
     segmentation: dict[str, Any] | None = None
-
-    def is_from_layer(self, label: str) -> bool:
-        """Whether the objects with a label are features of the user's layers, and no detections."""
-        return "layers" in self.models if self.layer_labels is None else label in self.layer_labels
+    merging: ForMerging | None = None
 
     @property
     def failing_stage(self) -> str | None:
@@ -203,7 +234,7 @@ class RunFolder:
             if record.status == "error":
                 self.file_of(record.id).unlink()
             else:
-                aside = self.path / _ASIDE / folder_name(record.id)
+                aside = self.aside_of(record.id)
                 shutil.rmtree(aside, ignore_errors=True)
                 aside.mkdir(parents=True, exist_ok=True)
                 os.replace(self.file_of(record.id), aside / "record.json")
@@ -213,13 +244,17 @@ class RunFolder:
                     (self.path / aside.name).rmdir()
         self.clear(record.id)
 
+    def aside_of(self, id: str) -> Path:
+        """The folder of the answer that was last set aside for a sample."""
+        return self.path / _ASIDE / folder_name(id)
+
     def superseded(self, id: str) -> SampleRecord | None:
         """The record that was last set aside for a sample."""
-        return self._read(self.path / _ASIDE / folder_name(id) / "record.json")
+        return self._read(self.aside_of(id) / "record.json")
 
     def restore(self, id: str) -> None:
         """Bring that record back. The sample's present one, if there is any, takes its place."""
-        aside, folder = self.path / _ASIDE / folder_name(id), self.path / folder_name(id)
+        aside, folder = self.aside_of(id), self.path / folder_name(id)
         with self._changing():
             written_in(folder).check(written_in(aside).names())
             shutil.rmtree(returning := aside.with_name(f".{aside.name}"), ignore_errors=True)
@@ -240,6 +275,12 @@ class RunFolder:
             pass  # Another shard that shares this folder has just done the same.
         except OSError as error:
             raise unwritable(self.path, error) from error
+
+
+def name_of(records: Iterable[SampleRecord]) -> str:
+    """Changes if any of some records is made anew, or if there are others."""
+    content = [(record.id, record.fingerprint, record.answer, record.seconds) for record in records]
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
 
 
 def query_files(folder: Path) -> list[Path]:

@@ -40,10 +40,12 @@ class Work:
 
     Attributes:
         fingerprints: By a sample's place, that of its inputs before any of them was used.
+        judged: The finished samples that have verdicts, of any shard.
     """
 
     groups: list[Group] = field(default_factory=list)
     fingerprints: dict[int, str] = field(default_factory=dict)
+    judged: list[Sample] = field(default_factory=list)
     tally: Progress = field(default_factory=Progress)
 
 
@@ -66,6 +68,7 @@ def left_to_do(folder: RunFolder, run: Run, samples: Sequence[Sample], inputs: I
             folder.save(record)
         kept = run.protocol is not None or (folder.path / folder_name(sample.id) / "result.json").exists()
         if record and kept and record.status != "error":
+            work.judged += [sample] * record.judged
             if sample.image in own:
                 work.tally.add(record)
         elif sample.image in own:

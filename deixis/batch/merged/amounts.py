@@ -11,6 +11,7 @@ from deixis.agent.values.scopes import picks
 from deixis.batch.merged.query_layers import MapFeature, shapes_of
 from deixis.imagery.vectors.write import measured
 from deixis.program import tree
+from deixis.program.short_forms import in_full
 from deixis.program.units import METRES, SQUARE_METRES
 
 
@@ -51,24 +52,22 @@ def size_of(shape: Any, crs: Any, dimension: str) -> float:
 
 
 def sum_for(program: tree.Program, objects: Sequence[MapFeature]) -> Sum | None:
-    """How a question, or the count of a group, comes from its objects. None for one such as a distance or a median."""
+    """How a question's answer comes from its objects. None for one such as a distance or a median."""
     if not isinstance(program, tree.QuestionOperator):
-        return Sum(_one) if tree.is_group(program) and not picks(program) else None
+        return None
     if isinstance(program.of, tree.QuestionOperator) or picks(program.of):
         return None
-    match program:
+    match in_full(program):
         case tree.CountOf():
             return Sum(_one)
-        case tree.Density():
-            return Sum(_one, factor=SQUARE_METRES[program.unit], per_area=True)
-        case tree.Area():
-            return Sum(factor=1 / SQUARE_METRES[program.unit])
-        case tree.Rate():
-            return Sum(factor=program.number)
+        case tree.Density(unit=unit):
+            return Sum(_one, factor=SQUARE_METRES[unit], per_area=True)
+        case tree.Area(unit=unit):
+            return Sum(factor=1 / SQUARE_METRES[unit])
+        case tree.Rate(number=number):
+            return Sum(factor=number)
         case tree.Share(place=None):
             return Sum(factor=100, per_area=True)
-        case tree.Statistic(summary="total", dimension=dimension, unit=unit):
-            return _total(dimension, unit, objects)
         case tree.Summarise(summary="total", value=tree.SizeOf() as size, unit=asked):
             return _total(size.dimension, asked or size.unit, objects)
         case tree.Summarise(summary="total", value=tree.Column(name=name)):

@@ -1,6 +1,6 @@
 """A batch's answers as one table, and its objects and zones as one layer each."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,19 +8,16 @@ from typing import Any
 import numpy as np
 
 from deixis.batch.folder.identity import Total
-from deixis.batch.folder.records import RunFolder, SampleRecord
+from deixis.batch.folder.records import RunFolder, SampleRecord, name_of
 from deixis.batch.merged.amounts import Sum, sum_for, tidy
 from deixis.batch.merged.objects import Mosaic
-from deixis.batch.merged.query_layers import ORIGIN_COLUMNS, MapFeature, QueryLayers, as_columns, shapes_of
+from deixis.batch.merged.query_layers import ORIGIN_COLUMNS, MapFeature, as_columns, read_layers, shapes_of, with_origin
 from deixis.batch.merged.totals import shares_of
 from deixis.batch.merged.zones import merged_zones
-from deixis.batch.samples import folder_name
 from deixis.files import csv_table
 from deixis.imagery.vectors.qgis_style import answer_style
-from deixis.imagery.vectors.write import geopackage, layer_files, measured
-from deixis.notices import some_of
+from deixis.imagery.vectors.write import geopackage, layer_files, measured, plain
 from deixis.program.load import load_program
-from deixis.progress import track
 
 _OBJECTS, _ZONES = "objects.gpkg", "zones.gpkg"
 MERGED_FILES, ZONE_FILES = ("answers.csv", _OBJECTS, "objects.qml", "map.html"), (_ZONES, "zones.qml")
@@ -29,22 +26,23 @@ _ANSWER_COLUMNS = ("id", "image", "text", "status", "answer", "unit", "confidenc
 
 def export(folder: RunFolder, ids: Sequence[str]) -> None:
     """Write a batch's `answers.csv` and its merged layers, and store its totals and any warnings with the run."""
+    run, merged = folder.run(), _Merged()
     records = [record.model_copy(update={"segmentation": None}) for record in filter(None, map(folder.record, ids))]
-    merged, by_text = _Merged(), defaultdict[str, list[QueryLayers]](list)
-    queries = _read_layers(folder, [record for record in records if record.status != "error"], merged.warnings)
-    for query in queries:
-        by_text[query.record.text].append(query)
-    asked = Counter(record.text for record in records)
-    for text, same_text in by_text.items():
-        merged.add(Mosaic(same_text, [query.objects for query in same_text], queries[0].own_crs), asked[text])
-    files = {"answers.csv": _answer_table(records, merged.shares)} | (
-        merged.files(queries[0].own_crs) if queries else {}
-    )
+    queries = {query.record.id: query for query in read_layers(folder, records, merged.warnings)}
+    crs, by_text = next((query.own_crs for query in queries.values()), None), defaultdict[str, list[SampleRecord]](list)
+    for record in records:
+        by_text[record.text].append(record)
+    for same_text in by_text.values():
+        placed = [queries[record.id] for record in same_text if record.id in queries]
+        merged.add(same_text, Mosaic(placed, [query.objects for query in placed], crs))
+    table = _zone_table(records, merged.zones) if "column" in run.inputs else _answer_table(records, merged.shares)
+    files = {"answers.csv": table} | (merged.files(crs) if queries else {})
     for name, content in files.items():
         folder.write(name, content)
     for name in {*MERGED_FILES, *ZONE_FILES} - files.keys():  # An earlier command's, for which nothing is left.
         folder.remove(name)
-    folder.note(folder.run().model_copy(update={"layer_warnings": merged.warnings, "totals": merged.totals}))
+    sample = run.sample if run.sample and run.sample.of == name_of(records) else None
+    folder.note(run.model_copy(update={"layer_warnings": merged.warnings, "totals": merged.totals, "sample": sample}))
 
 
 @dataclass
@@ -52,33 +50,44 @@ class _Merged:
     """What all the queries come to.
 
     Attributes:
+        answers: The names of the zones' columns that hold answers.
         shares: By id, a query's part of its total, if that is not its own answer.
     """
 
     objects: list[MapFeature] = field(default_factory=list)
     zones: list[MapFeature] = field(default_factory=list)
+    answers: dict[str, None] = field(default_factory=dict)
     shares: dict[str, int | float] = field(default_factory=dict)
     totals: list[Total] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    def add(self, mosaic: Mosaic, asked: int) -> None:
-        """Take in the queries that share a text, of which there are `asked` with those that have no layers."""
-        records = [query.record for query in mosaic.queries]
-        amount = _amount(records, mosaic.objects)
-        self.objects += mosaic.objects
-        self.zones += merged_zones(mosaic, amount)
-        shares = amount and shares_of(mosaic, amount)
-        if not shares:
-            if any(len(group) > 1 for group in mosaic.groups) and any(r.answer is not None for r in records):
-                self.warnings.append(
-                    f'The answers to "{records[0].text}" are about single images, some of which show the same objects. '
-                    "Do not add them up."
-                )
+    def add(self, records: Sequence[SampleRecord], mosaic: Mosaic) -> None:
+        """Take in the records that share a text. The mosaic has those with a place on a map."""
+        placed = [query.record for query in mosaic.queries]
+        amount = _amount(records, mosaic.objects if placed else [])
+        if not placed:  # Nothing says that such images overlap.
+            answers: list[Any] = [record.answer for record in records]
+            distinct = len({record.image_key for record in records}) == len(records)
+            if amount and not amount.per_area and distinct and all(isinstance(each, int | float) for each in answers):
+                self._add_total(records, answers)
             return
-        self.shares |= {r.id: share for r, share in zip(records, shares, strict=True) if share != r.answer}
-        if 1 < len(records) == asked and not mosaic.overlaps.dates:
+        self.objects += mosaic.objects
+        self.zones += merged_zones(mosaic, self.warnings)
+        self.answers |= dict.fromkeys(name for query in mosaic.queries for name in query.columns)
+        if shares := amount and shares_of(mosaic, amount):
+            self.shares |= {r.id: share for r, share in zip(placed, shares, strict=True) if share != r.answer}
+            if len(placed) == len(records) and not mosaic.overlaps.dates:
+                self._add_total(records, shares)
+        elif any(len(group) > 1 for group in mosaic.groups) and any(isinstance(r.answer, int | float) for r in placed):
+            self.warnings.append(
+                f'The answers to "{records[0].text}" are about single images, some of which show the same objects. '
+                "Do not add them up."
+            )
+
+    def _add_total(self, records: Sequence[SampleRecord], shares: Sequence[int | float]) -> None:
+        if len(records) > 1:
             total = tidy(sum(shares), sum(shares))
-            self.totals.append(Total(text=records[0].text, answer=total, unit=records[0].unit, images=asked))
+            self.totals.append(Total(text=records[0].text, answer=total, unit=records[0].unit, images=len(records)))
 
     def files(self, crs: Any) -> dict[str, bytes]:
         """The layers and their styles."""
@@ -87,16 +96,24 @@ class _Merged:
         files = layer_files(shapes_of(self.objects), columns | {"id": np.arange(1, len(self.objects) + 1)}, crs)
         if self.zones:
             files[_ZONES] = geopackage("zones", shapes_of(self.zones), answers := as_columns(self.zones), crs)
-            files["zones.qml"] = answer_style(answers["answer"])
+            files["zones.qml"] = answer_style(answers[first := next(iter(self.answers))], first)
         return files
 
 
 def _amount(records: Sequence[SampleRecord], objects: Sequence[MapFeature]) -> Sum | None:
-    """How the answers come from the objects, if one program gave them all."""
-    programs = {record.program for record in records if record.answer is not None or record.status == "found"}
+    """How the numbers that the records give come from the objects, if one program gave them all."""
+    programs = {record.program for record in records if isinstance(record.answer, int | float)}
     if len(programs) != 1 or (program := programs.pop()) is None:
         return None
     return sum_for(load_program(program), objects)
+
+
+def _zone_table(records: Sequence[SampleRecord], zones: Sequence[MapFeature]) -> bytes:
+    """The table of `--column`. An image with no place on a map has rows of its own."""
+    rows = [zone.row for zone in zones]
+    rows += (with_origin(row, [r]) for r in records if r.merging for row in r.merging.rows or ())
+    names = [name for name in dict.fromkeys(name for row in rows for name in row) if name != "text"]
+    return csv_table([names, *([plain(row.get(name)) for name in names] for row in rows)])
 
 
 def _answer_table(records: Sequence[SampleRecord], shares: dict[str, int | float]) -> bytes:
@@ -108,25 +125,3 @@ def _answer_table(records: Sequence[SampleRecord], shares: dict[str, int | float
         rows.append([record.id, record.image, record.text, record.status, answer, record.unit, confidence, told])
         rows[-1] += [record.answer] * bool(shares)
     return csv_table(rows)
-
-
-def _read_layers(folder: RunFolder, records: list[SampleRecord], warnings: list[str]) -> list[QueryLayers]:
-    """The layers of the queries that have any, in the CRS of the first."""
-    queries, unplaced, damaged = list[QueryLayers](), [], []
-    for record in track(records, "Merging the objects"):
-        if not ((place := folder.path / folder_name(record.id)) / _OBJECTS).is_file():
-            unplaced.append(record.id)
-            continue
-        try:
-            queries.append(QueryLayers.read(place, record, queries[0].own_crs if queries else None))
-        except OSError:
-            damaged.append(record.id)
-    if queries and unplaced:
-        warnings.append(f"These images have no place on a map, so {_OBJECTS} lacks their objects: {some_of(unplaced)}.")
-    if damaged:
-        warnings.append(
-            f"{_OBJECTS} lacks {some_of(damaged)}, whose files are damaged. Delete their folders and resume."
-        )
-    if moved := [query.record.id for query in queries if query.own_crs != queries[0].own_crs]:
-        warnings.append(f"{_OBJECTS} is in the CRS of the first image. Objects were reprojected from {some_of(moved)}.")
-    return queries

@@ -13,6 +13,11 @@ from deixis.batch.merged.seams import Overlaps, Part, Tile, joined, objects_acro
 from deixis.imagery.vectors.write import measured
 
 
+def overlaps_of(queries: Sequence[QueryLayers]) -> Overlaps:
+    """Which of the queries' images meet."""
+    return Overlaps.of([q.footprint for q in queries], [q.frame for q in queries], [q.pixel for q in queries])
+
+
 @dataclass(frozen=True)
 class Mosaic:
     """What some images found for one question, in one CRS.
@@ -28,7 +33,7 @@ class Mosaic:
     @cached_property
     def overlaps(self) -> Overlaps:
         """Which of the images meet."""
-        return Overlaps.of([query.footprint for query in self.queries], [query.pixel for query in self.queries])
+        return overlaps_of(self.queries)
 
     @cached_property
     def groups(self) -> list[list[Part]]:
@@ -36,7 +41,7 @@ class Mosaic:
         varying = {"id", "score", "checked", "checked_by", *measured([], self.crs)}
 
         def feature(query: QueryLayers, row: dict[str, Any]) -> str | None:
-            if not query.record.is_from_layer(row["label"]):  # Such columns as an image's name say nothing of it.
+            if not query.is_from_layer(row["label"]):  # Such columns as an image's name say nothing of it.
                 return None
             return repr([(name, cell) for name, cell in row.items() if name not in varying and cell is not None])
 
@@ -50,7 +55,7 @@ class Mosaic:
             )
             for q, own in zip(self.queries, self.found, strict=True)
         ]
-        return objects_across(tiles)
+        return objects_across(tiles, self.overlaps)
 
     def owner(self, group: list[Part]) -> Part:
         """The part that stands for an object: the largest, and of equals the first."""
@@ -69,7 +74,7 @@ class Mosaic:
             sources = [self.queries[tile] for tile in dict.fromkeys(tile for tile, _ in group)]
             tile, index = self.owner(group)
             shape, row = self.found[tile][index]
-            merged.append(MapFeature(shape, with_origin(row, sources)))
+            merged.append(MapFeature(shape, with_origin(row, [source.record for source in sources])))
             if len(group) > 1:
                 parts = [self.found[tile][index] for tile, index in group]
                 merged[-1].row["score"] = max(part.row.get("score") or 0.0 for part in parts)

@@ -47,12 +47,12 @@ class Overlaps:
     dates: dict[int, set[int]]
 
     @classmethod
-    def of(cls, footprints: Sequence[Any], pixels: Sequence[float]) -> "Overlaps":
-        """Compare the footprints that lie near each other."""
+    def of(cls, footprints: Sequence[Any], frames: Sequence[Any], pixels: Sequence[float]) -> "Overlaps":
+        """Compare the images whose footprints lie near each other. A frame is all of an image's file."""
         found, tree = cls([], {}), shapely.STRtree(footprints)
         near = tree.query(tree.geometries, "dwithin", _REACH * np.array(pixels)).T.tolist() if len(footprints) else []
         for one, other in sorted({(min(pair), max(pair)) for pair in near if pair[0] != pair[1]}):
-            if show_one_place(footprints[one], footprints[other]):
+            if all(_same_place(shapes[one], shapes[other]) for shapes in (frames, footprints)):
                 found.dates.setdefault(one, set()).add(other)
                 found.dates.setdefault(other, set()).add(one)
             else:
@@ -60,13 +60,12 @@ class Overlaps:
         return found
 
 
-def objects_across(tiles: Sequence[Tile]) -> list[list[Part]]:
+def objects_across(tiles: Sequence[Tile], overlaps: Overlaps) -> list[list[Part]]:
     """Every shape once, with those that make one object together, in the order of their first parts.
 
     The best matches are joined first. So a sliver that lies on two of a neighbour's objects goes to one of them.
     """
     groups = DisjointSet([(number, index) for number, tile in enumerate(tiles) for index in range(len(tile.shapes))])
-    overlaps = Overlaps.of([tile.footprint for tile in tiles], [tile.pixel for tile in tiles])
     matches = [
         (misfit, (one, ours), (other, theirs))
         for one, other in overlaps.neighbours
@@ -80,8 +79,7 @@ def objects_across(tiles: Sequence[Tile]) -> list[list[Part]]:
     return sorted(sorted(group) for group in groups.subsets())
 
 
-def show_one_place(footprint: Any, other: Any) -> bool:
-    """Whether two images are of the same ground, and are not neighbours."""
+def _same_place(footprint: Any, other: Any) -> bool:
     return bool(footprint.intersection(other).area > _SAME_PLACE * footprint.union(other).area)
 
 

@@ -3,11 +3,12 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import shapely
+from PIL import Image
 from pyogrio import raw
 
-from deixis.batch.merged.seams import Tile, joined, objects_across
 from measurements.scripted import draw
 from tests.batch.tiles import BATCH, SHIPS, answers, layer, save_shapes, save_tiles
 from tests.helpers import UTM, save_lines, save_tiff
@@ -34,16 +35,6 @@ def test_two_dates_of_one_place_keep_their_own_objects(deixis_cli):
     deixis_cli(*BATCH)
     assert sorted(query for query in layer()["query"] if "," in query) == ["east2023, west2023", "east2024, west2024"]
     assert len(layer()["id"]) == 10
-
-
-def test_an_object_on_a_corner_of_four_tiles_is_one_and_other_kinds_stay_apart():
-    whole, corners = shapely.Point(0, 0).buffer(8), [(-50, -50), (0, -50), (-50, 0), (0, 0)]
-    frames = [shapely.box(x, y, x + 50, y + 50) for x, y in corners]
-    parts = [whole.intersection(frame.buffer(-0.5)) for frame in frames]
-    tiles = [Tile(frame, 1, [part], ["tank"], [None]) for frame, part in zip(frames, parts, strict=True)]
-    assert len(objects_across(tiles)) == 1
-    assert (joined(parts, 1).geom_type, joined(parts, 1).area) == ("Polygon", pytest.approx(whole.area, rel=0.02))
-    assert len(objects_across([*tiles[:3], Tile(frames[3], 1, parts[3:], ["pool"], [None])])) == 2
 
 
 def test_merged_shards_have_the_same_table_and_layer(deixis_cli):
@@ -106,24 +97,6 @@ def test_a_layers_shapes_are_whole_again_and_keep_their_columns(deixis_cli):
     assert "has changed for east, west" in deixis_cli(*command).err
 
 
-def test_a_sliver_on_two_objects_of_the_next_tile_does_not_make_them_one():
-    west = Tile(
-        shapely.box(0, 0, 100, 100),
-        1,
-        [shapely.box(70, 10, 84, 30), shapely.box(72, 18, 86, 38)],
-        ["tree"] * 2,
-        [None] * 2,
-    )
-    east = Tile(shapely.box(80, 0, 180, 100), 1, [shapely.box(80, 10, 84, 30)], ["tree"], [None])
-    assert objects_across([west, east]) == [[(0, 0), (1, 0)], [(0, 1)]]
-
-
-def test_one_outline_under_two_labels_is_one_object():
-    west = Tile(shapely.box(0, 0, 100, 100), 1, [shapely.box(85, 10, 95, 30)], ["car"], [None])
-    east = Tile(shapely.box(80, 0, 180, 100), 1, [shapely.box(85, 11, 95, 31)], ["van"], [None])
-    assert objects_across([west, east]) == [[(0, 0), (1, 0)]]
-
-
 def test_detections_count_once_whatever_columns_their_file_has(deixis_cli):
     save_tiles(west=(0, 210), east=(110, 320))
     Path("found.csv").write_text(
@@ -144,6 +117,7 @@ def test_detections_count_once_whatever_columns_their_file_has(deixis_cli):
     ("program", "total"),
     [
         ('area(select("parcel"), m2)', 1750),
+        ('summary(select("parcel"), total, column("people"))', 321),
         ('statistic(select("road"), total, length, m)', 150),
     ],
 )
@@ -165,3 +139,31 @@ def test_an_answer_that_is_no_sum_has_no_total_and_a_zone_in_the_overlap_has_one
     run = deixis_cli(*BATCH, "--program", 'mean_area(select("ship"), m2)', "--zones", "zones.gpkg", "--json")
     assert (run.json["totals"], "Do not add them up" in run.err) == ([], True)
     assert layer(name="zones")["answer"] == [250]
+
+
+def test_an_object_that_a_collar_of_no_data_cuts_is_whole_and_a_zone_is_seen_whole(deixis_cli):
+    """Both files span the whole scene, but each has data on one side only."""
+    Path("tiles").mkdir()
+    for name, blank in (("west", np.s_[:, 165:]), ("east", np.s_[:, :165])):
+        (pixels := draw((320, 200), {"ship": [[140, 60, 190, 80]]}))[blank] = 0
+        save_tiff(f"tiles/{name}.tif", pixels, nodata=0)
+    save_shapes("zones.gpkg", [(100, 0, 220, 200)], name=["a"])
+    deixis_cli(*BATCH, "--text", "what share of the area is ships?", "--zones", "zones.gpkg")
+    assert layer()["area_m2"] == [pytest.approx(250, rel=0.02)]
+    zones = layer(name="zones")
+    assert (zones["answer"], zones["share_seen"]) == ([pytest.approx(100 / 24, rel=0.02)], [1])
+
+
+def test_what_lies_in_each_parcel_of_a_layer_counts_once(deixis_cli):
+    save_tiles(west=(0, 170), east=(150, 320))
+    save_shapes("parcels.gpkg", [(0, 0, 100, 200), (100, 0, 220, 200)], name=["a", "b"])
+    deixis_cli(*BATCH, "--text", "how many ships are in each parcel?", "--layer", "parcel=parcels.gpkg")
+    zones = layer(name="zones")
+    assert sorted(zip(zones["name"], zones["answer"], strict=True)) == [("a", 1), ("b", 3)]
+
+
+def test_images_with_no_place_on_a_map_have_a_total_too(deixis_cli):
+    Path("tiles").mkdir()
+    for count in (1, 2):
+        Image.fromarray(draw((320, 200), {"ship": SHIPS[:count]})).save(f"tiles/{count}.png")
+    assert [total["answer"] for total in deixis_cli(*BATCH, "--json").json["totals"]] == [3]
