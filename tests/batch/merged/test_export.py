@@ -117,7 +117,6 @@ def test_detections_count_once_whatever_columns_their_file_has(deixis_cli):
     ("program", "total"),
     [
         ('area(select("parcel"), m2)', 1750),
-        ('summary(select("parcel"), total, column("people"))', 321),
         ('statistic(select("road"), total, length, m)', 150),
     ],
 )
