@@ -16,17 +16,17 @@ from scipy.special import stdtrit
 
 from deixis.arrays import Floats, Ints
 from deixis.config import Judging
+from deixis.config.agent import LEAST_CELLS
 from deixis.errors import InputError
 from deixis.geometry import areas, centres
 from deixis.imagery.patch import Patch, joined
 from deixis.imagery.picture import Picture
-from deixis.notices import Option, warn
+from deixis.notices import warn
 from deixis.review import replies
 from deixis.review.planning import counts_in, grid_of, widest_view
 from deixis.review.sheet import Sheet, Subject
 from deixis.trace.stored import Estimate
 
-LEAST_CELLS = 4
 _LEAST_SIDE = 48  # Pixels.
 _POINTS = 16  # In a cell whose area is sampled. Half lie on what was found.
 
@@ -70,10 +70,6 @@ class Survey:
     def __init__(
         self, sites: Sequence[Site], noun: str, size: int, seed: int, settings: Judging, *, area: bool
     ) -> None:
-        if size < LEAST_CELLS:
-            raise InputError(
-                Option("sample"), f" needs at least {LEAST_CELLS} cells for an interval; 30 is a fair start."
-            )
         self._noun, self._area, self._random = noun, area, np.random.default_rng(seed)
         side = _cell_side(sites, size, settings, area)
         cells = [(site, window, found) for site in sites for window, found in self._cells_of(site, side)]
