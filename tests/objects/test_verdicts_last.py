@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import geopandas
 import numpy as np
 import pyogrio
 import pytest
@@ -13,7 +14,7 @@ from shapely import box
 import deixis
 from deixis.objects.synonyms import is_kind_of
 from measurements.scripted import draw
-from tests.helpers import BRIDGE, SHIPS, boxes_of, load, port_picture, save_tiff
+from tests.helpers import BRIDGE, SHIPS, UTM, boxes_of, load, port_picture, save_tiff
 
 pytestmark = pytest.mark.usefixtures("models")
 COUNT = "how many ships are there?"
@@ -90,10 +91,10 @@ def test_those_on_another_image_are_not_honoured(port):
     assert deixis.segment(draw((320, 200), {"ship": SHIPS}), COUNT, verdicts="out").answer == 3
 
 
-def test_they_hold_for_a_layer_whose_shapes_are_never_redrawn(port):
-    features = [{"type": "Feature", "geometry": box(*each).__geo_interface__, "properties": {}} for each in SHIPS]
-    (port.parent / "ships.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
-    session = corrected(port, layers={"ship": "ships.geojson"})
+def test_they_hold_for_a_layer_whose_shapes_are_never_redrawn():
+    placed = [box(*UTM["transform"] @ each[:2], *UTM["transform"] @ each[2:]) for each in SHIPS]
+    layer = geopandas.GeoDataFrame(geometry=placed, crs=UTM["crs"])
+    session = corrected(save_tiff("port.tif", port_picture()), layers={"ship": layer})
     session.refine([118, 138, 182, 172])
     result = session.ask("all ships")
     assert sorted(boxes_of(result)) == sorted([*SHIPS[1:], BRIDGE])
