@@ -185,9 +185,10 @@ def test_a_replay_gives_the_same_result(tmp_path, deixis_cli, text):
         for x in (0, 160)
     ]
     (tmp_path / "zones.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": zones}))
-    found = lambda pixels, noun: (
-        finding(*SHIPS, scores=[0.9, 0.45, 0.35])(pixels, noun) if noun == "ship" else finding()(pixels, noun)
-    )  # noqa: E731
+
+    def found(pixels, noun):
+        return (finding(*SHIPS, scores=[0.9, 0.45, 0.35]) if noun == "ship" else finding())(pixels, noun)
+
     corrected("port.png", detector=found, zones="zones.geojson").ask(text).save("out")
     replayed, first = deixis_cli("replay", "out", "--out", "again", "--json").json, load("out/result.json")
     same = ("objects", "answer", "confidence", "program", "rung", "unused_words")
