@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from deixis.config.options import OPTIONS, row_of
 from deixis.errors import InputError
+from deixis.notices import Option
 from deixis.program.load import load_program
 from deixis.program.tree import Program
 
@@ -31,6 +32,20 @@ def as_program(value: Any) -> Program | None:
     if value is not None and not isinstance(value, str):
         raise wrong_type("program", value, """text, such as 'nth(select("ship"), 2, left)'""")
     return None if value is None else load_program(value)
+
+
+def text_of(text: str | None, program: str | None, columns: Mapping[str, str] | None) -> str:
+    """What a query is called: its phrase, or else its program or its columns' questions."""
+    if columns:
+        from deixis.agent.questions.columns import as_text
+
+        if text is not None or program is not None:
+            other = Option("program" if text is None else "text")
+            raise InputError(Option("columns"), " takes the place of ", other, "; give only one of them.")
+        return as_text(columns)
+    if (text := program if text is None else text) is None:
+        raise InputError("Say what to find with ", Option("text"), ', such as "the largest ship".')
+    return text
 
 
 def checked(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -7,13 +7,14 @@ from pydantic import BaseModel, ConfigDict
 
 from deixis import notices
 from deixis.api.engines import encoders_for, engine_for, one_at_a_time
-from deixis.api.keywords import as_path, as_program, with_options
+from deixis.api.keywords import as_path, as_program, checked, text_of, with_options, wrong_type
 from deixis.api.selected import Selected
 from deixis.config import Positive, load_config
 from deixis.config.forms import File
+from deixis.config.options import OPTIONS
 from deixis.errors import InputError
 from deixis.files import validated
-from deixis.imagery.labels.annotations import Box
+from deixis.imagery.labels.boxes import Box
 from deixis.imagery.labels.sources import is_detections
 from deixis.imagery.rasters.read import ImageSource
 from deixis.outputs.result import Result
@@ -27,8 +28,9 @@ if TYPE_CHECKING:
 
 @with_options
 def segment(
-    image: ImageSource, text: str, *, program: str | None = None, out: File | None = None, **options: Any
-) -> Result:
+    image: ImageSource, text: str | None = None, *, program: str | None = None, out: File | None = None,
+    ray: str | None = None, **options: Any,
+) -> Result:  # fmt: skip
     """Outline what a phrase names, or answer a question. The keywords are the command's options.
 
     Where the command takes a file, they also take objects: `supervision.Detections`, anything with
@@ -36,24 +38,35 @@ def segment(
 
     Args:
         image: A path, a PIL image, an RGB array (height, width, channels) or an open rasterio data set.
+        text: The phrase or question. It may be left out beside a `program`, and must be beside `columns`.
         program: A program to run in place of the phrase's.
         out: Save the result here, or the trace if the run fails. Without it nothing is written.
+        ray: Share a large scene's tiles out over the Ray cluster at this HOST:PORT.
 
     Raises:
         InputError: An argument cannot be used.
         ModelError: A model or server fails, or cannot be loaded or reached.
     """
+    from deixis.batch.cluster.tiles import tiles_on_ray
+
     parsed, folder = as_program(program), None if out is None else as_path("out", out)
+    if not isinstance(ray, str | None):
+        raise wrong_type("ray", ray, "the cluster's HOST:PORT")
     with one_at_a_time:
-        return engine_for(options).run(image, text, parsed, out=folder)
+        if ray and checked(options)[1]:
+            raise InputError("Your own objects cannot go to Ray's workers; leave ray out, or name the models.")
+        engine = engine_for(options)
+        text = text_of(text, program, OPTIONS["columns"].checked(options.get("columns")))
+        with tiles_on_ray(ray, engine.config):
+            return engine.run(image, text, parsed, out=folder)
 
 
 @with_options
 def open(image: ImageSource, **options: Any) -> "Session":
     """Open a picture, to ask about it many times or to work on it step by step.
 
-    It takes what `segment` does, except `program`, which goes to `ask` or `execute`. With `out`, each result is saved
-    there in place of the one before.
+    It takes what `segment` does, except `ray` and `program`, which goes to `ask` or `execute`. With `out`, each result
+    is saved there in place of the one before.
     """
     from deixis.api.session import Session
 

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from deixis.api.keywords import text_of
 from deixis.cli import terminal
 from deixis.cli.shared import AsJson, Shared, errors, output, print_json, with_shared
 from deixis.errors import InputError
@@ -33,6 +34,9 @@ def query(
     text: Annotated[
         str | None, typer.Option("--text", help='What to find, such as "the second ship from the left".')
     ] = None,
+    ray: Annotated[
+        str | None, typer.Option(help="Share a large scene's tiles out over this Ray cluster.", metavar="HOST:PORT")
+    ] = None,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     """Find what a phrase names in an image, and show the reasoning."""
@@ -40,13 +44,17 @@ def query(
         print(f"deixis {VERSION}")
         raise typer.Exit
     if context.invoked_subcommand:
-        if image or text or shared != Shared():
+        if image or text or ray or shared != Shared():
             raise InputError(f"Put the options after the command: deixis {context.invoked_subcommand} ... --option.")
         return
-    program, text = shared.parsed_program(), shared.program if text is None else text
-    if image is None or text is None:
+    if image is None or (text is None and shared.program is None and "columns" not in shared.options):
         raise InputError('Give both --image and --text, as in: deixis --image port.tif --text "the largest ship".')
-    _answer(partial(shared.setup().engine().run, image, text, program), shared.new_folder(text), shared.as_json)
+    from deixis.batch.cluster.tiles import tiles_on_ray
+
+    program, setup = shared.parsed_program(), shared.setup()
+    text = text_of(text, shared.program, setup.columns)
+    with tiles_on_ray(ray, setup.config):
+        _answer(partial(setup.engine().run, image, text, program), shared.new_folder(text), shared.as_json)
 
 
 def _answer(run: Callable[..., Result], out: Path, as_json: bool) -> None:

@@ -35,7 +35,7 @@ class Vlm(Section):
     key_variable: str = setting("DEIXIS_API_KEY", "The environment variable that holds the server's key.")
     timeout: Positive = setting(120, "The seconds that one request may take, to the end of its reply.")
     retries: Annotated[int, Field(ge=0, le=20)] = setting(3, "How often a failed request is sent again.")
-    capable: bool | None = setting(None, "Whether the VLM may reject candidates, write programs and draw boxes.")
+    capable: bool | None = setting(None, "Whether the VLM may judge sheets, write programs and draw boxes.")
     boxes: Literal["auto", Convention] = setting("auto", "How the VLM writes a box.")
     thinking_tokens: Number = setting(4096, "The tokens that a thinking model may spend before each answer.")
     retry_wait: Weight = 0.5

@@ -56,9 +56,10 @@ def test_an_option_overrides_the_settings_only_where_it_is_given():
         ({"judge": "me"}, "judge=.*a function"),
         ({"vlm": 5}, "vlm= cannot be of type int.*an object with ask"),
         ({"legend": "1=water"}, "legend= needs land_cover="),
+        ({"land_cover": "m\udce9.tif"}, "land_cover.*not UTF-8; rename it"),
         ({"verdict": "a"}, "did you mean verdicts"),
     ],
-    ids=str,
+    ids=ascii,
 )
 def test_python_is_told_of_a_bad_option_by_its_keyword(options, said):
     with pytest.raises(deixis.InputError, match=said):
