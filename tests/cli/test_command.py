@@ -73,6 +73,7 @@ def test_nothing_found_is_an_empty_mask_and_status_zero(deixis_cli, port, models
         ({"--legend": "1=water"}, "needs --land-cover"),
         ({"--land-cover": "gone.tif"}, "no such file"),
         ({"--base-url": "http://127.0.0.1:1/v1"}, "needs --vlm"),
+        ({"--column": "n=how many ships?"}, "--column takes the place of --text"),
         ({"--frobnicate": "1"}, "No such option"),
     ],
     ids=str,
