@@ -61,7 +61,7 @@ def test_nothing_found_is_an_empty_mask_and_status_zero(deixis_cli, port, models
         ({"--text": "ship " * 500}, "shorten"),
         ({"--text": "how large is the ship?"}, "--gsd"),
         ({"--program": "nth(ship"}, "close every bracket"),
-        ({"--boxes": "words.png"}, "not valid JSON"),
+        ({"--boxes": "words.png"}, "no format of objects"),
         ({"--boxes": "missing.json"}, "Cannot read"),
         ({"--out": "words.png/under"}, "Cannot write"),
         ({"--config": "words.png"}, "not valid TOML"),
