@@ -1,0 +1,1 @@
+"""Made-up places with model-written questions, whose answers are computed with shapely and pandas."""
