@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from deixis import grammar, notices
+from deixis.agent.compiling import vet
 from deixis.agent.finishing import report_unused_words
 from deixis.agent.plan import Outcome
 from deixis.agent.policies.scripted import climb_down
@@ -76,6 +77,8 @@ def select_among(
         except grammar.Declined as error:
             notices.warn(str(error))
             return session, Outcome("none", reason=str(error))
+        if not config.always_answer:
+            _refuse_wider(session, program, reading)
         for sentence in reading.warnings:
             notices.warn(sentence)
         session.set_program(program, "grammar", reading.unused, reading.descriptive)
@@ -84,6 +87,13 @@ def select_among(
         outcome = climb_down(session)
         report_unused_words(session)
     return session, outcome
+
+
+def _refuse_wider(session: Session, program: Node, reading: grammar.Reading) -> None:
+    """Raise `Unhonoured` for a group that leaves out words, or whose noun has words that no label accounts for."""
+    if reading.refusal:
+        raise reading.refusal
+    vet(session, program, own=True)
 
 
 def _widen_unknown_nouns(session: Session, program: Node) -> None:

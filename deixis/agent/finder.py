@@ -38,7 +38,7 @@ class Finder:
     def __init__(
         self, router: Router, store: Store, pool: Pool, recorder: Recorder, encoders: Encoders, teacher: Teacher
     ) -> None:
-        self._router, self._store, self._pool, self._recorder = router, store, pool, recorder
+        self.router, self._store, self._pool, self._recorder = router, store, pool, recorder
         self._encoders, self._teacher, self._picture = encoders, teacher, store.picture
         self._routes: dict[str, Route] = {}
         self.classes: dict[str, ClassObjects] = {}
@@ -70,7 +70,7 @@ class Finder:
         """Search for those of a noun's labels that have not had this much effort, and return its candidates."""
         if first := noun not in self._routes:
             with notices.collecting([]) as told, notices.unlogged():
-                self._routes[noun] = route = self._router.route(noun, self._picture)
+                self._routes[noun] = route = self.router.route(noun, self._picture)
             self._warn([*told, *filter(None, [route.match.guess])])
         detector, match = self._routes[noun].detector, self._routes[noun].match
         labels = [label for label in match.labels if self._needs(label, effort)]
@@ -122,7 +122,7 @@ class Finder:
         finds = {label: kept[key] for label in labels if (key := (detector.name, label, effort)) in kept}
         if new := [label for label in labels if label not in finds]:
             with notices.collecting([]) as told, notices.unlogged():
-                found = listed(self._router.detect(detector, self._picture, new, effort), detector.traits)
+                found = listed(self.router.detect(detector, self._picture, new, effort), detector.traits)
             for label in new:
                 order = [index for index, each in enumerate(found) if each.label == label]
                 finds[label] = Finds([found[index] for index in order], order, told, dict(models))

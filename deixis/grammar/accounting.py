@@ -7,7 +7,7 @@ from deixis.grammar.words import lexicon as lex
 from deixis.program import tree, units
 from deixis.program.text import show
 from deixis.program.tree import Program
-from deixis.vocabulary.nouns import singular
+from deixis.vocabulary.nouns import akin, singular
 
 _MEANINGS = lex.SIDES | lex.SUPERLATIVES | lex.ATTRIBUTES
 # Words that only hold a sentence together, or make a request of it. Leaving one out changes no meaning.
@@ -37,7 +37,17 @@ def unaccounted(
     lost = []
     for at, word in enumerate(tokens):
         meaning = _MEANINGS.get(word) or str(lex.COUNTS.get(word) or lex.ORDINALS.get(word) or word).removesuffix("th")
-        if word in _EMPTY or word in reported or {word, singular(word)} & named or meaning in said:
+        if (
+            word in _EMPTY
+            or singular(word) in lex.PATCHES
+            or word in reported
+            or {word, singular(word)} & named
+            or meaning in said
+        ):
+            continue
+        if tokens[at + 1 : at + 2] == ["are"] and any(akin(word, noun) for noun in tree.targets(program)):
+            continue  # "How many vehicles are trucks?"
+        if ")" in tokens[at:] and "(" in tokens[:at] and tokens[tokens.index(")", at) - 1] in lex.PURPOSES:
             continue
         if not _restates(tokens, at, said) and compile(tokens[:at] + tokens[at + 1 :]) == program:
             lost.append(word)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from deixis.errors import InputError
 from deixis.grammar.words import lexicon as lex
+from deixis.notices import Part
 from deixis.program import tree, units
 from deixis.program.tree import Program
 from deixis.vocabulary.nouns import MEANINGS, key
@@ -32,7 +33,20 @@ _WAYS_TO_ASK = (
 
 
 class Declined(InputError):
-    """The grammar cannot compile this phrase; a language model may."""
+    """The grammar cannot compile this phrase; a language model may.
+
+    Attributes:
+        words: Those that could not be honoured, if the rest was read.
+        wider: The program of the rest.
+    """
+
+    def __init__(self, *parts: Part, words: Sequence[str] = (), wider: Program | None = None) -> None:
+        super().__init__(*parts)
+        self.words, self.wider = tuple(words), wider
+
+
+class Unhonoured(Declined):
+    """A word restricts a group or a question, and a program that left it out would answer a wider one."""
 
 
 def refuse_other_languages(tokens: Sequence[str]) -> None:
@@ -65,7 +79,9 @@ def refuse_misread(tokens: Sequence[str], program: Program, unused: Sequence[str
     lost += [words[0] for words in strange if len(words) == 1 and words[0] in units.SPELLINGS]
     if lost or opens:
         quoted = " ".join(dict.fromkeys(lost or tokens[:2]))
-        raise Declined(f'The grammar cannot read "{quoted}" in this question. {_WAYS_TO_ASK}.')
+        raise Declined(
+            f'The grammar cannot read "{quoted}" in this question. {_WAYS_TO_ASK}.', words=lost, wider=program
+        )
 
 
 def _narrows(word: str) -> bool:

@@ -19,7 +19,12 @@ _ORDERS = {
     **{side: f"{side}most" for side in ("left", "right", "top", "bottom")},
     **{side: f"{side}ernmost" for side in tree.DIRECTIONS if side.endswith(("north", "south", "east", "west"))},
 }  # fmt: skip
-_SUMMARIES = {"smallest": "least", "largest": "greatest"}
+_SUMMARIES = {"smallest": "least", "largest": "greatest", "distinct": "number of different values of"}
+_TESTS = {
+    "is": "", "is_not": "other than", "contains": "containing", "starts_with": "starting with",
+    "ends_with": "ending with", "at_least": "of at least", "at_most": "of at most",
+}  # fmt: skip
+_CONTACTS = {"adjacent": "adjacent to", "partly_inside": "only partly inside", "touching": "touching or overlapping"}
 
 
 @dataclass(frozen=True)
@@ -50,10 +55,10 @@ class _Named:
         pick = "an" if pick == "a" and name[0] in "aeiou" else pick
         return " ".join(filter(None, [pick, name, ", and ".join(self.after)]))
 
-    def that(self, clause: str) -> "_Named":
+    def that(self, condition: str) -> "_Named":
         """With one more condition. One that follows a pick tests what was picked."""
         picked = self.several is not None and self.pick not in ("all", "")
-        return replace(self, after=(*self.after, f"(only if {clause})" if picked else clause))
+        return replace(self, after=(*self.after, f"(only if {condition})" if picked else condition))
 
 
 def sentence(program: Program) -> str:
@@ -76,6 +81,7 @@ def _anchor(node: Node, pick: str = "a") -> str:
 
 def _figure(number: float, unit: str = "") -> str:
     digits = f"{number:,.12g}" if abs(number) >= 10_000 else f"{number:.12g}"
+    unit = "" if unit == "count" else unit
     return f"{digits}{unit}" if unit in ("", "%") else f"{digits} {unit_name(unit)}"
 
 
@@ -109,6 +115,10 @@ def _named(node: Node) -> _Named:
             return of if of.several is False else replace(of, pick=pick, several=node.n > 1)
         case tree.Nth() | tree.First():
             return _ordered(node)
+        case tree.Top() | tree.Ranked():
+            return _by_value(node)
+        case tree.Or() if (either := _either(node)) is not None:
+            return either
         case tree.Or():
             joint = "and" if tree.is_group(node) else "or"
             sides = (_named(side).said("any", several=False) for side in (node.of, node.other))
@@ -117,9 +127,44 @@ def _named(node: Node) -> _Named:
             return _both(node)
         case tree.Not():
             return _Named(f"anything but {_group(node.of)}", whole=True)
-        case tree.Clip() | tree.Part():
-            return _Named(f"the parts of {_group(node.of)} that lie {_clause(node)}", whole=True)
-    return _named(node.of).that(_clause(node))
+        case tree.Clip() | tree.Part() | tree.Cut():
+            return _Named(f"the parts of {_group(node.of)} that lie {clause(node)}", whole=True)
+    return _named(node.of).that(clause(node))
+
+
+def _either(node: tree.Or) -> _Named | None:
+    """Two conditions on one noun are said with that noun once."""
+    one, other = _named(node.of), _named(node.other)
+    if one == _Named(one.noun) and other == _Named(other.noun):
+        return _Named(f"{one.noun} or {other.noun}")
+    plain = all(each.several is None and not each.before and len(each.after) == 1 for each in (one, other))
+    return replace(one, after=(f"{one.after[0]} or {other.after[0]}",)) if plain and one.noun == other.noun else None
+
+
+def _by_value(node: tree.Top | tree.Ranked) -> _Named:
+    of, several = _named(node.of), isinstance(node, tree.Top) and node.n > 1
+    if of.whole or (of.several is not None and of.pick != "all"):
+        of = _Named("one", after=(f"of ({_group(node.of)})",))
+    rank = "" if several or node.n == 1 else f"{ordinal(node.n)} "
+    among = f", of those {', and '.join(of.after)}" if of.after else ""
+    after = f"with the {rank}{node.end} {_value(node.value)}{among}"
+    return replace(of, pick=f"the {node.n}" if several else "the", several=several, after=(after,))
+
+
+def _value(value: tree.ValueOperator) -> str:
+    def name(part: Any) -> str:
+        if isinstance(part, tree.QuestionOperator):
+            return _question(part).removeprefix("the ")
+        return f"({_group(part)})" if _named(part).after else _group(part)
+
+    match value:
+        case tree.DistanceTo() if value.to == "own_edge":
+            return f"distance to the edge of {_anchor(value.anchor, 'its own')}"
+        case tree.DistanceTo():
+            return f"distance to {'the edge of ' * (value.to == 'edge')}{_anchor(value.anchor, 'the nearest')}"
+        case tree.Covered() if value.side == "inside":
+            return f"{value.measure} in common with {name(value.anchor)}"
+    return value.called(name)
 
 
 def _both(node: tree.And) -> _Named:
@@ -149,7 +194,7 @@ def _ordered(node: tree.Nth | tree.First) -> _Named:
     return replace(of, pick=rank, several=several, after=(after + among,))
 
 
-def _clause(node: Any) -> str:
+def clause(node: Any) -> str:
     """What an operator says of each member of its set."""
     match node:
         case tree.At() | tree.Part():
@@ -175,6 +220,22 @@ def _clause(node: Any) -> str:
             return (
                 f"in the {ordinal(node.n)} {'row' if node.side in ('top', 'bottom') else 'column'} from the {node.side}"
             )
+        case tree.Where(value=tree.NumberOf() as count, test=test) if test in _BOUNDS or test == "is":
+            none = node.literal == 0 and test in ("is", "at_most")
+            many = "no" if none else f"{_BOUNDS.get(test, 'exactly')} {node.literal}".replace("more than 0", "any")
+            return f"with {many} {_value(count).removeprefix('number of ').replace('inside it', 'inside')}"
+        case tree.Where():
+            literal, unit = node.literal, node.value.unit or ""
+            said = (
+                f' "{literal}"' if isinstance(literal, str) else "" if literal is None else f" {_figure(literal, unit)}"
+            )
+            return f"with {_value(node.value)} {_TESTS.get(node.test, _words(node.test))}".rstrip() + said
+        case tree.Lying():
+            return f"{_CONTACTS.get(node.contact, _words(node.contact))} {_anchor(node.anchor)}"
+        case tree.Cut():
+            return f"{node.side} {_anchor(node.anchor, 'a' if node.side == 'inside' else 'every')}"
+        case tree.Top() | tree.Ranked():
+            return f"ranked by {_value(node.value)}"
         case tree.Sized():
             dimension = "an area" if node.unit == "m2" else "a length"
             return f"with {dimension} of {_BOUNDS[node.bound]} {_figure(node.number, node.unit)}"
@@ -199,6 +260,15 @@ def _question(node: Any) -> str:
             return f"the {node.dimension} of {_named(node.of).said('each', several=False)}{unit}"
         case tree.Statistic():
             return f"the {_SUMMARIES.get(node.summary, node.summary)} {node.dimension} of {_group(node.of)}{unit}"
+        case tree.Summarise() if node.summary == "each":
+            return f"for {_named(node.of).said('each', several=False)}, the {_value(node.value)}{unit}"
+        case tree.Summarise():
+            over = " of" if isinstance(node.value, tree.Column | tree.SizeOf) else ", over"
+            return (
+                f"the {_SUMMARIES.get(node.summary, node.summary)} {_value(node.value)}{over} {_group(node.of)}{unit}"
+            )
+        case tree.Grouped():
+            return f"for each {_value(node.value)}, {_question(node.of)}"
         case tree.Density():
             return f"the number of {_group(node.of)}, per {unit_name(node.unit)}"
         case tree.CountEach():

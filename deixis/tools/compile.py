@@ -4,23 +4,34 @@ import json
 import re
 from functools import cache
 from importlib import resources
-from typing import get_args
+from typing import Any, get_args
 
 from deixis import prompts
 from deixis.models.protocols import Message, Request
 from deixis.program import tree
+from deixis.program.catalogue import Catalogue
 from deixis.program.load import json_schema, load_program
-from deixis.program.text import ProgramError, parse
+from deixis.program.text import ProgramError, described_values, parse
 from deixis.program.tree import Program
 from deixis.tools.exchange import Ask
 
-_MAX_TOKENS = 300
-VOCABULARY = {
+_MAX_TOKENS = 500
+VOCABULARY: dict[str, Any] = {
     "places": get_args(tree.Place),
     "attributes": get_args(tree.Attribute),
     "relations": [word for word in get_args(tree.Relation) if word not in tree.DIRECTIONS],
     "orders": [word for word in get_args(tree.Order) if word not in (*get_args(tree.Place), "nearest", "farthest")],
+    "tests": get_args(tree.Test),
+    "contacts": tree.CONTACTS,
+    "values": described_values(),
+    "layers": [],
 }
+_MOST_LAYERS, _LONGEST_LAYER = 20, 2000
+
+
+def vocabulary_of(catalogue: Catalogue) -> dict[str, Any]:
+    """What the prompt of the language needs, with the user's layers."""
+    return VOCABULARY | {"layers": [layer.described()[:_LONGEST_LAYER] for layer in catalogue[:_MOST_LAYERS]]}
 
 
 @cache
@@ -34,13 +45,15 @@ def _as_json(program: Program) -> str:
     return json.dumps({"program": program.model_dump(exclude_none=True)}, separators=(",", ":"))
 
 
-def compile_with_model(ask: Ask, text: str, tries: int, rejected: tuple[Program, str] | None = None) -> Program:
+def compile_with_model(
+    ask: Ask, text: str, tries: int, rejected: tuple[Program, str] | None = None, catalogue: Catalogue = ()
+) -> Program:
     """A checked program. Each problem goes back to the model, and the last is raised.
 
     Args:
         rejected: An earlier program, and why it did not do.
     """
-    messages = [Message("system", prompts.render("compile", **VOCABULARY))]
+    messages = [Message("system", prompts.render("compile", **vocabulary_of(catalogue)))]
     for request, program in examples():
         messages += [
             Message("user", prompts.render("compile_request", text=request)),

@@ -7,7 +7,7 @@ import numpy as np
 
 from deixis.program import tree
 from deixis.program.english import ordinal, plural
-from deixis.program.reading import _clause as clause
+from deixis.program.reading import clause
 from deixis.program.tree import Node
 from deixis.selection.applied import Applied
 from deixis.selection.doubts import SURE

@@ -72,6 +72,7 @@ PHRASES = {
 QUESTIONS = {
     "How many ships are there?": 'count(select("ship"))',
     "how many ships near the harbor are red?": 'count(relate(is(select("ship"), red), near, select("harbor")))',
+    "how many vehicles are trucks?": 'count(select("truck"))',
     "What is the average size of ponds in hectares?": 'mean_area(select("pond"), ha)',
     "what is the area of the court on the left?": 'area(take(at(select("court"), left), 1), m2)',
     "How much forest is there in the left half?": 'area(part(select("forest"), left), m2)',

@@ -19,6 +19,15 @@ SENTENCES = {
     'more(count(select("car")), count(select("ship")))': (
         "Whether the number of cars is greater than the number of ships."
     ),
+    'all(where(select("parcel"), column("zoning"), is_not, "R1"))': 'All parcels with zoning other than "R1".',
+    'count(where(select("parcel"), count_of(select("pool")), at_most, 0))': (
+        "The number of parcels with no pools inside."
+    ),
+    'top(select("well"), 3, highest, column("depth_m"))': "The 3 wells with the highest depth_m.",
+    'summary(select("house"), each, distance_to(select("road")))': "For each house, the distance to the nearest road.",
+    'area(cut(select("road"), outside, select("park")), ha)': (
+        "The area covered by the parts of roads that lie outside every park, in ha."
+    ),
 }  # fmt: skip
 
 

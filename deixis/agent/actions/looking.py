@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from deixis import grammar
 from deixis.agent.actions.desk import Action, Box, Desk, Marks, Noun, Observation
-from deixis.agent.compiling import compile_text
+from deixis.agent.compiling import compile_text, take_program
 from deixis.agent.session import Refused, Session
 from deixis.geometry import intersection
 from deixis.grammar.reading import MAX_PHRASE
@@ -82,7 +82,7 @@ def _restate(desk: Desk, text: str, program: Program | None) -> None:
     before, plan, session.text = session.text, session.plan, text
     try:
         with session.reading():
-            session.set_program(program, "user") if program else compile_text(session)
+            take_program(session, program) if program else compile_text(session)
             if session.plan is plan:
                 raise Refused("That phrase could not be compiled; word it differently, or give a program.")
     except BaseException:

@@ -22,7 +22,7 @@ from deixis.imagery.ground import NoScale
 from deixis.models.protocols import Call, Message, Reply, Request
 from deixis.notices import warn
 from deixis.program.text import ProgramError, show
-from deixis.tools.compile import VOCABULARY
+from deixis.tools.compile import vocabulary_of
 from deixis.tools.exchange import json_values
 from deixis.tools.locate import View
 from deixis.tools.steer import Unsteerable
@@ -56,7 +56,12 @@ def follow_model(session: Session) -> Outcome:
     program = session.plan.program and show(session.plan.program)
     task = prompts.render("policy_task", text=session.text, program=program, unused=session.unused_words)
     history = [
-        Message("system", prompts.render("policy", tools=tools, steps=settings.steps, **view.terms, **VOCABULARY)),
+        Message(
+            "system",
+            prompts.render(
+                "policy", tools=tools, steps=settings.steps, **view.terms, **vocabulary_of(session.catalogue)
+            ),
+        ),
         Message("user", task, view.image()),
     ]
     spent = f"{settings.steps} steps"

@@ -6,8 +6,10 @@ from pydantic import Field
 
 from deixis.agent.actions.desk import Action, Desk, Marks, Observation
 from deixis.agent.actions.looking import answered
+from deixis.agent.compiling import vet
 from deixis.agent.plan import Outcome
 from deixis.agent.session import Refused
+from deixis.grammar import Unhonoured
 from deixis.notices import warn
 from deixis.program import tree
 from deixis.program.load import load_program
@@ -36,6 +38,12 @@ class SetProgramAction(Action):
         """Check the program and make it the current one."""
         session, program = desk.session, load_program(self.program)
         with session.reading():
+            try:
+                vet(session, program)
+            except Unhonoured as error:
+                raise Refused(
+                    f"That program leaves out {', '.join(error.words)}, so it would answer too widely."
+                ) from None
             if isinstance(program, tree.QuestionOperator) or session.plan.program is None:
                 session.set_program(program, desk.by)
             elif program != session.plan.program:

@@ -6,9 +6,11 @@ A rung fails by returning its reason. A broken model raises an error instead, an
 from collections.abc import Callable
 from dataclasses import replace
 
+from deixis.agent.compiling import vet
 from deixis.agent.plan import Outcome
 from deixis.agent.policies.direct import select_directly
 from deixis.agent.session import Session
+from deixis.grammar import Unhonoured
 from deixis.imagery.ground import NoScale
 from deixis.models.chat.capability import compiler_role, is_capable
 from deixis.notices import warn
@@ -136,11 +138,12 @@ def _recompile(session: Session, program: Node) -> bool:
     problem = "it leaves out words, and finds nothing."
     try:
         tries = session.config.agent.compile_tries
-        again = compile_with_model(session.conversation.ask, session.text, tries, (program, problem))
+        again = compile_with_model(session.conversation.ask, session.text, tries, (program, problem), session.catalogue)
         if again == program or isinstance(again, tree.QuestionOperator):
             return False
+        vet(session, again)
         session.revise(again, "compiled again with feedback", unused=())
-    except (ProgramError, NoScale):
+    except (ProgramError, NoScale, Unhonoured):
         return False
     return True
 

@@ -161,7 +161,7 @@ def _share(parser: QuestionParser) -> Question | None:
     if whole is None or all(word in IDLE for word in parser.tokens[parser.at :]):  # "the share of forest"
         parser.at = start
         return tree.Share(of=parser.set_of(parser.rest(), clip=True))
-    words = [*whole, ",", *owning, *parser.rest()]
+    words = [*whole, "is", *owning, *parser.rest()]
     if parser.answer_unit in units.SQUARE_METRES:
         return parser.area_of(words)
     countable = all(phrase.group and not phrase.mass for phrase in parser.described(whole)) and "area" not in whole

@@ -10,7 +10,7 @@ from deixis.grammar.words import lexicon as lex
 from deixis.grammar.words.cursor import Cursor
 from deixis.program import tree, units
 from deixis.program.tree import Node, Question
-from deixis.vocabulary.nouns import is_region
+from deixis.vocabulary.nouns import akin, is_region
 
 _IGNORE = lex.wordings("ignore, ignoring, exclude, excluding, not counting, leaving out, leave out, skip, disregard")
 _ONLY = lex.wordings("among, only counting, counting only, count only, only count, considering only")
@@ -51,7 +51,8 @@ class QuestionParser(Cursor):
         while "(" in self.tokens and ")" in self.tokens[(start := self.tokens.index("(")) :]:
             inside = self.tokens[start + 1 : (stop := self.tokens.index(")", start))]
             restricts = any(word[0].isdigit() or word in lex.SIDES or word == "not" for word in inside)
-            self.descriptive += [] if restricts else [word for word in inside if word not in lex.CLOSED]
+            why = bool(lex.PURPOSES.intersection(inside[-1:]))  # "(flood risk)" says why one asks, and narrows nothing.
+            self.descriptive += [] if restricts or why else [word for word in inside if word not in lex.CLOSED]
             self.tokens[start : stop + 1] = inside if restricts else []
         self.at = 0
 
@@ -87,6 +88,19 @@ class QuestionParser(Cursor):
         parser = new_parser(kept[kept[:1] == [","] :], self.context)
         phrases, _ = read_list(parser)
         self.unused += parser.unused + parser.descriptive
+        if len(phrases) == 2 and not (lex.CONJUNCTIONS | lex.PUNCTUATION - {"?"}).intersection(words):
+            wide, narrow = phrases  # "How many vehicles are trucks?" is no list of two kinds.
+            if akin(wide.noun, narrow.noun):
+                return [
+                    replace(
+                        wide,
+                        words=narrow.words,
+                        clauses=wide.clauses + narrow.clauses,
+                        colours=wide.colours + narrow.colours,
+                    )
+                ]
+            self.unused += narrow.words
+            return [wide]
         return phrases
 
     def set_of(self, words: list[str], *, clip: bool = False) -> Node:

@@ -134,6 +134,7 @@ CLOCK = dict(
 )  # fmt: skip
 TURNS = words("looking facing pointing pointed turned leaning heading headed walking running going moving")
 PATCHES = words("patch component region area body installation zone stretch cover coverage footprint outline polygon")
+PURPOSES = words("risk assessment analysis check study report purposes potential")
 RATE_WORDS = words(
     "potential output power energy capacity yield efficiency production generation assuming assume given total rate "
     "produce generate hold store calculate compute estimate if they it using"

@@ -79,7 +79,13 @@ def test_a_parking_lot(text, chosen):
     assert not [sentence for sentence in answer.warnings if "no part" in sentence]
 
 
-@pytest.mark.parametrize("text", ["every other car", "half of the cars", "the first car in each row", "the far car"])
+@pytest.mark.parametrize("text", ["every other car", "half of the cars", "all rusty cars"])
+def test_a_group_that_no_program_can_say_is_refused(text):
+    with pytest.raises(deixis.InputError, match="cannot be honoured"):
+        deixis.select(text, LOT, SIZE)
+
+
+@pytest.mark.parametrize("text", ["the first car in each row", "the far car"])
 def test_what_no_program_can_say_is_reported(text):
     assert any("played no part" in sentence for sentence in deixis.select(text, LOT, SIZE).warnings)
 

@@ -1,0 +1,315 @@
+"""Whole requests: a list of features, a number, a value for each, or yes and no."""
+
+from dataclasses import replace
+from typing import Any
+
+from deixis.grammar.analysis.figures import Comparison, size_of
+from deixis.grammar.analysis.meanings import Condition, Filter, Measure, Things, conjuncts, is_spatial
+from deixis.grammar.analysis.measures import summed
+from deixis.grammar.analysis.overlays import number_of
+from deixis.grammar.analysis.patterns import define, rule, same
+from deixis.grammar.analysis.subjects import Subject
+from deixis.program import tree, units
+from deixis.program.tree import Program, Question
+
+define(
+    polite="[(hi|hey|hello|ok|okay|so|now) [,]] [(can|could|would|will) (you|i|we)|do you know|"
+    "(i|we) (want|need|would like|d like) [to]|i (am|m|was) (looking for|wondering|curious|after)|let me]",
+    command="[(tell|give|show|get|find|list) [me|us] [out]|know|see|calculate|compute|measure|work out|report|"
+    "determine|estimate|select|highlight|identify|return|display|map|outline|mark|locate|pick out|pull [up]|"
+    "extract|flag|break down|tabulate|summarise|summarize|filter [to|for]|segment|check] [a (list|table) of|list of]",
+    what="[(what|which) [$be]|where $be]",
+    here="[(in|on|across) [this] [whole|entire] (image|map|scene|picture|layer|data|dataset|town|study area)|here]",
+    exist="[$be there|there $be|(do|did) (we|i|you) (have|see)|exist|exists|$be present] "
+    "[in (total|all)|altogether|total] $here",
+    per="(per|for (each|every)|(in|on) (each|every)|[grouped|broken down|split] by [each])",
+)
+same("request", "$polite [tell me|check|know|see] <@truth_of> $exist")
+same("request", "$polite $command $what <@question> $here [for me]")
+
+
+@rule("question", "[* from] <counted>")
+def _features(subject: Subject, counted: Things) -> Program | None:
+    """ "Parcel area" and "tree cover" ask for a number, so they are taken as features only if nothing else fits."""
+    return None if counted.ground else counted.sought()
+
+
+@rule("question", "<amount> $exist [,] $per <field>", "(for (each|every)|per|by) <field> [,] $command $what <amount>")
+@rule("question", "<amount> [$be there] of each <field>", "<amount> group by <field>")
+def _grouped(subject: Subject, amount: Question, field: Measure) -> Question | None:
+    lists = getattr(amount, "summary", "") == "each" or not isinstance(amount, tree.Amounts)
+    kinds = field.column and (field.column.kind != "number" or len(field.column.values) < 20)
+    return tree.build_question("grouped", of=amount, value=field.value) if kinds and not lists else None
+
+
+@rule("question", "<measure>")
+def _of_each(subject: Subject, measure: Measure) -> Question | None:
+    return summed(measure, measure.owner, "each") if measure.owner and measure.owner.each else None
+
+
+@rule("each", "(for|in|within) <things>")
+def _each(subject: Subject, things: Things) -> Things | None:
+    return things if things.each else None
+
+
+@rule("question", "for all <things> [,] $command $what <measure>")
+def _for_all(subject: Subject, things: Things, measure: Measure) -> Question | None:
+    return _for_each(subject, things, measure)
+
+
+@rule("each", "(per|[grouped|broken down|split] by) <things>")
+def _per(subject: Subject, things: Things) -> Things | None:
+    return None if things.definite or things.plural or things.rank or things.named else replace(things, each=True)
+
+
+@rule("question", "<each> [,] $command $what <measure> $exist", "[total] <measure> $exist [,] <each>")
+def _for_each(subject: Subject, each: Things, measure: Measure) -> Question | None:
+    return None if measure.owner else summed(measure, each, "each")
+
+
+@rule("question", "<other> <each>", "<each> [,] count <other>")
+def _count_for_each(subject: Subject, other: Things, each: Things) -> Question | None:
+    return (count := number_of(subject, other, None)) and summed(count, each, "each") if other.plural else None
+
+
+same("question", "<amount> $exist")
+
+
+@rule("amount", "$number (different|distinct|unique) <field> [$exist] [($of|in) <things>]")
+def _distinct(subject: Subject, field: Measure, things: Things | None = None) -> Question:
+    return tree.Summarise(of=(things or Things(subject)).node(), summary="distinct", value=field.value)
+
+
+same("counted", "<things>", "<unnamed>")
+
+
+@rule("counted", "<anchor:things> ($be there|(do|did) (we|i) have|exist) [$here] <conditions>")
+def _interrupted(subject: Subject, things: Things, conditions: Condition) -> Things:
+    return things.that(conditions)
+
+
+@rule("counted", "<unnamed> [,] <noun>", "<noun> , <unnamed>")
+def _noun_last(subject: Subject, unnamed: Things, noun: Things) -> Things:
+    return unnamed
+
+
+@rule("counted", "<brief> (and|or) <@things>")
+def _both(subject: Subject, brief: Things, things: Things) -> Things | None:
+    """ "pools and buildings". What follows the second could be said of both, so it is left to the other grammar."""
+    bare = not any(map(is_spatial, things.conditions)) and brief.plural and things.plural
+    return replace(brief, also=(things,)) if bare and things.subject != subject else None
+
+
+@rule("unnamed", "[features|everything|anything] <conditions>")
+def _unnamed(subject: Subject, conditions: Condition) -> Things | None:
+    """Conditions with no noun are about the layer whose column they begin with."""
+    first = conjuncts(conditions)[0]
+    return Things(subject, plural=True).that(conditions) if subject.layer and not is_spatial(first) else None
+
+
+@rule("amount", "$number [separate|individual] <counted>", "<counted> [,|-] (how many|count)", "<brief:counted> total")
+@rule("amount", "(of|among|out of) <things:counted> [,] how many <conditions>")
+@rule("amount", "count \\( * \\) from <counted>", "<brief:counted> count <conditions>")
+def _count(subject: Subject, counted: Things, conditions: Condition | None = None) -> Question | None:
+    things = replace(counted.that(conditions), definite=False)
+    return None if things.each or things.ground else tree.CountOf(of=things.node())
+
+
+def _extent(things: Things, unit: str | None = None) -> Question | None:
+    """The length of lines, or else the area."""
+    linear = things.subject.linear and (unit in units.METRES if unit else things.subject.layer is not None)
+    size = size_of(things.subject, "length" if linear else "area")
+    return summed(replace(size, unit=unit), things, "total") if size and not things.each else None
+
+
+@rule("amount", "$share of [total] <anchor:whole> <conditions>")
+def _share_that(subject: Subject, whole: Things, conditions: Condition) -> Question | None:
+    """A share of their number. Of land, of one thing, or of what is covered, it is a share of the ground."""
+    cut = [each for each in conjuncts(conditions) if isinstance(each, Filter) and each.cut]
+    covered = any(each.op == "lying" for each in cut)
+    if whole.each or whole.also:
+        return None
+    if whole.plural and not whole.ground and not covered:
+        return tree.Ratio(of=tree.CountOf(of=whole.that(conditions).node()), other=tree.CountOf(of=whole.node()))
+    return _share_of_ground(subject, whole, conditions)
+
+
+@rule(
+    "amount",
+    "$share of [total] (area|length) of <anchor:whole> <conditions>",
+    "how much of <anchor:whole> <conditions>",
+)
+@rule(
+    "amount",
+    "$share of [total] <anchor:whole> ([,] by (area|length) [,] <conditions>|<conditions> [,] by (area|length))",
+)
+def _share_of_ground(subject: Subject, whole: Things, conditions: Condition) -> Question | None:
+    if whole.rank or whole.each or not (total := _extent(replace(whole, definite=False))):
+        return None
+    part = _extent(replace(whole.that(conditions), definite=False))
+    return tree.build_question("ratio", of=part, other=total)
+
+
+@rule("amount", "($share|how much) of [total] <anchor:whole> ($be [made up of]|consists of) <other>")
+@rule("amount", "($share|how much) of [total] <anchor:whole> (do|does) <other> (cover|occupy|take up)")
+def _share_is(subject: Subject, whole: Things, other: Things) -> Question | None:
+    if other.subject == subject or not (other.subject.known and other.subject.has_area):
+        return None
+    covered = Filter("lying", {"contact": "overlapping", "anchor": other.node()}, cut="inside")
+    return _share_of_ground(subject, whole, covered)
+
+
+@rule(
+    "amount", "($share|how much) of [this|whole] (image|map|scene|area|land|ground) $be [covered (by|in|with)] <things>"
+)
+@rule(
+    "amount",
+    "[$share [of]] [total|overall] <brief:things> (canopy (cover|coverage)|cover|coverage|canopy $share) [$share]",
+)
+@rule("amount", "[$share [of]] [total|overall] <brief:things> canopy")
+@rule("amount", "($share [$be]|[how much $be]) covered (by|in|with) <things>", "$share $be <things>")
+def _share_of_image(subject: Subject, things: Things) -> Question | None:
+    fair = subject.has_area and subject.known and not (things.each or things.rank or things.named)
+    return tree.Share(of=things.node(cut=True)) if fair else None
+
+
+@rule(
+    "amount",
+    "[total] (area of (overlap|intersection)|(overlap|overlapping|intersection) area) "
+    "(between|of) <anchor> (and|with) <other>",
+)
+@rule(
+    "amount",
+    "(overlap|intersection) (between|of) <anchor> and <other>",
+    "how much (do|does) <anchor> (overlap [with] <other>|and <other> overlap)",
+)
+@rule(
+    "amount",
+    "[total] area (where <anchor> (overlap~|and) <other> [overlap]|(shared by|common to) <anchor> and <other>)",
+)
+@rule("amount", "<anchor> (/|and|intersect) <other> (overlap|intersection) [area]")
+def _common(subject: Subject, anchor: Things, other: Things) -> Question | None:
+    if not (subject.has_area and other.subject.has_area) or anchor.each:
+        return None
+    return tree.Area(of=tree.Cut(of=anchor.node(), side="inside", anchor=other.node()), unit="m2")
+
+
+@rule("amount", "[shortest|minimum|min|smallest] distance between <anchor> and $nearest <other>")
+@rule("amount", "how far apart $be <anchor> and <other>")
+def _between(subject: Subject, anchor: Things, other: Things) -> Question | None:
+    return None if anchor.each else tree.Distance(of=anchor.measured(), anchor=other.measured(), unit="m")
+
+
+@rule(
+    "amount", "how many <unit> [of] <counted>", "[total] <unit> of <counted>", "how much <counted> [$exist in <unit>]"
+)
+@rule("amount", "[total|how much] area [$be] (covered|occupied|taken up) by <counted>")
+@rule("amount", "(how (much|large a)|what) [total] area (do|does) <counted> (cover|occupy|take up)")
+@rule("amount", "how many <unit> (do|does) <counted> (cover|occupy|take up)", "how many <unit> $be <counted>")
+def _how_much(subject: Subject, counted: Things, unit: str | None = None) -> Question | None:
+    fair = unit is None or unit in units.SQUARE_METRES or (unit in units.METRES and subject.linear)
+    return _extent(counted, unit) if fair and (subject.known or unit) else None
+
+
+@rule("amount", "[<summary>] <measure>", "<measure> [,] (in|on) <summary>", "<measure> , <summary>")
+@rule("amount", "<summary> <measure> (per|$of [all]) <things>", "<summary> \\( <measure> \\) from <things>")
+@rule("amount", "<measure> <summary> $of <things>")
+@rule("amount", "on <summary> [,] <measure>", "<summary> <measure> <conditions>")
+def _summary(
+    subject: Subject, measure: Measure, summary: str | None = None, things: Things | None = None,
+    conditions: Condition | None = None,
+) -> Question | None:  # fmt: skip
+    if measure.owner and (things or conditions):
+        return None
+    owner, value = things or measure.owner, measure.value
+    if not owner and summary and isinstance(value, tree.Column | tree.Combine) and not tree.nouns(value):
+        owner = Things(subject).that(conditions) if measure.column or not conditions else None
+    if not owner or (owner.each and summary in (None, "total")) or (conditions and not measure.column):
+        return None
+    if things:
+        owner = replace(owner, definite=owner.definite and owner.one)
+    if (
+        not summary
+        and isinstance(value, tree.DistanceTo)
+        and value.to == "nearest"
+        and not (owner.plural and measure.several)
+    ):
+        return tree.Distance(of=owner.measured(), anchor=value.anchor, unit="m")
+    if not summary and isinstance(value, tree.Covered) and value.measure == "share" and not owner.one:
+        covered = Filter("lying", {"contact": "overlapping", "anchor": value.anchor}, cut=value.side)
+        return _share_of_ground(subject, owner, covered)
+    return summed(measure, owner, summary)
+
+
+@rule("question", "<amount:part> [,] as a $share of <@amount:whole>")
+def _as_share(subject: Subject, part: Any, whole: Any) -> Question | None:
+    fair = all(
+        isinstance(each, tree.CountOf | tree.Area) or getattr(each, "summary", "") == "total" for each in (part, whole)
+    )
+    return tree.Ratio(of=part, other=whole) if fair else None
+
+
+@rule("amount", "total <counted>")
+def _total(subject: Subject, counted: Things) -> Question | None:
+    return (
+        _extent(counted) if counted.ground else _count(subject, counted) if counted.plural and subject.known else None
+    )
+
+
+@rule("truth_of", "[if|whether] ($be there|there $be|do (we|i) have) <counted>", "any <counted>")
+@rule("truth_of", "($be|do|does|if|whether) any [of] <counted>")
+def _exists(subject: Subject, counted: Things) -> Question | None:
+    return None if counted.each or counted.rank else tree.Exists(of=counted.node())
+
+
+@rule("truth_of", "($be|do|does|if|whether) <anchor> <conditions>")
+def _holds(subject: Subject, anchor: Things, conditions: Condition) -> Question | None:
+    if anchor.one or not (anchor.plural or anchor.each):
+        return tree.Exists(of=conditions.on(anchor.measured(), tree.Select(noun=subject.noun)))
+    return _holds_of_all(subject, anchor, conditions) if anchor.each or anchor.definite or anchor.named else None
+
+
+@rule("truth_of", "($be|do|if|whether) all [of] <anchor> <conditions>")
+def _holds_of_all(subject: Subject, anchor: Things, conditions: Condition) -> Question:
+    base = tree.Select(noun=subject.noun)
+    failing = tree.And(of=anchor.node(), other=tree.Not(of=conditions.on(base, base)))
+    return tree.Compare(of=tree.CountOf(of=failing), bound="at_most", number=0)
+
+
+@rule("truth_of", "$be there <comparison> <counted>")
+def _so_many(subject: Subject, comparison: Comparison, counted: Things) -> Question | None:
+    return (count := _count(subject, counted)) and _bounded(subject, count, comparison)
+
+
+@rule("truth_of", "($be|does) <amount> <comparison>")
+def _bounded(subject: Subject, amount: Any, comparison: Comparison) -> Question | None:
+    (test, figure), *more = comparison
+    if more or test not in tree.BOUND_TESTS or not isinstance(amount, tree.Amounts) or isinstance(figure.number, str):
+        return None
+    factor = units.factor(figure.unit, tree.unit_of(amount)) if figure.unit else 1
+    return tree.build_question("compare", of=amount, bound=test, number=figure.number * factor) if factor else None
+
+
+@rule("truth_of", "$be there more <things> than <@things:others>")
+@rule("truth_of", "$be there (fewer|less) <@things:others> than <things>")
+def _more(subject: Subject, things: Things, others: Things) -> Question | None:
+    if any(map(is_spatial, others.conditions + things.conditions)):  # "More A than B in C" may count both in C.
+        return None
+    amounts = [_count(subject, each) if things.plural and others.plural else _extent(each) for each in (things, others)]
+    return tree.build_question("more", of=amounts[0], other=amounts[1]) if all(amounts) else None
+
+
+@rule("question", "<counted>")
+def _ground(subject: Subject, counted: Things) -> Program:
+    return counted.sought()
+
+
+@rule("question", "<brief> ($be|does) <other> $lie (in|on|within|inside)", "in (what|which) <brief> $be <other> $lie")
+def _holder(subject: Subject, brief: Things, other: Things) -> Program | None:
+    count = number_of(subject, other, "inside")
+    return count and brief.that(Filter("where", {"value": count.value, "test": "over", "literal": 0})).sought()
+
+
+@rule("question", "<brief> (do|does) <other> ($meets|$overlaps)")
+def _met(subject: Subject, brief: Things, other: Things) -> Program:
+    return brief.that(Filter("lying", {"contact": "touching", "anchor": other.node()})).sought()

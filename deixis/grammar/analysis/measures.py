@@ -1,0 +1,329 @@
+"""The values that can be asked of a feature. Each may name the things that it is asked of, or leave them for later."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from deixis.grammar.analysis.figures import Degree, is_time, size_of
+from deixis.grammar.analysis.meanings import Condition, Measure, Things
+from deixis.grammar.analysis.overlays import Link, number_of, overlap
+from deixis.grammar.analysis.patterns import Found, define, reader, rule, same, wordings
+from deixis.grammar.analysis.subjects import Names, Subject
+from deixis.grammar.words import lexicon as lex
+from deixis.program import tree, units
+from deixis.program.tree import Question
+from deixis.vocabulary.columns import columns_named, parts_of, unit_of
+
+define(
+    it="($them|each [one]|that one|<things:owner>)",
+    of="(of|for|among|across)",
+    share="(percent|percentage|share|proportion|fraction|portion) [share]",
+    cover="(canopy (cover|coverage)|cover|coverage|canopy)",
+    area="([surface|footprint|land|canopy|covered] area|footprint|footprints|extent)",
+    number="([total] (number|count) [of]|how many|count how many|count number of|tally [of])",
+    distance="[shortest|straight line] (distance|distances|gap|clearance|setback)",
+    there="[[that|which] $be [there]|do|does|that|which]",
+)
+wordings("summary", lex.table(
+    total="total, combined, overall, sum, sum of, summed, sum up, add up, aggregate, cumulative, sum total of",
+    mean="average, mean, average of, mean of", median="median",
+    smallest="smallest, minimum, min, least, lowest, shortest, earliest",
+    largest="largest, biggest, maximum, max, greatest, highest, longest, latest",
+))  # fmt: skip
+_DIMENSIONS = lex.table(
+    area="area, areas, size, sizes, surface area, land area, footprint, footprints, footprint area, footprint size, "
+    "extent, acreage, canopy area, canopy size, crown area",
+    perimeter="perimeter, perimeters, circumference, boundary length, perimeter length",
+    length="length, lengths, mileage, stretch", width="width, widths",
+)  # fmt: skip
+wordings("dimension", {wording: wording for wording in _DIMENSIONS})
+
+
+@rule("size", "<dimension>")
+def _size(subject: Subject, dimension: str) -> Measure | None:
+    """An area, and the length of a line, are those of the shape. For the rest, a column of that name comes first."""
+    kind = _DIMENSIONS[dimension]
+    by_shape = kind == "area" or (kind == "length" and subject.linear)
+    if not by_shape and columns_named(dimension.split(), subject.columns, whole=True):
+        return None
+    size = size_of(subject, kind)
+    return size and replace(
+        size, unit={"acreage": "acre", "mileage": "mi"}.get(dimension), several=dimension[-1] == "s"
+    )
+
+
+@rule("size", "<unit>")
+def _size_in(subject: Subject, unit: str) -> Measure | None:
+    """ "hectares", "km", or "tonnes" where one column is in those."""
+    if unit in units.SQUARE_METRES or (unit in units.METRES and subject.linear and unit != "cm"):
+        size = size_of(subject, "area" if unit in units.SQUARE_METRES else "length")
+        return size and replace(size, unit=unit)
+    found = [column for column in subject.columns if unit_of(column) == unit and unit not in (*units.METRES, "%")]
+    return Measure(tree.Column(name=found[0].name), found[0]) if len(found) == 1 else None
+
+
+@reader("shadowing")
+def _shadowing(names: Names, at: int, subject: Subject) -> Iterator[Found]:
+    """A column that is called just `area` or `length`, and is compared by a sign, as in SQL."""
+    if names.text[at] in _DIMENSIONS and names.text[at + 1] in ("<", ">", "<=", ">=", "=", "!="):
+        found = [each for each in subject.columns if each.name.casefold() == names.text[at] and parts_of(each)]
+        yield from ((Measure(tree.Column(name=each.name), each), at + 1) for each in found)
+
+
+same("plain", "<shadowing>", "<size>", "<field>")
+
+
+@rule("simple", "<plain:one> (per|/|divided by|to) <plain:other> [of (area|land)|ratio]")
+def _per(subject: Subject, one: Measure, other: Measure) -> Measure | None:
+    return _divided(one, other)
+
+
+def _divided(one: Measure | None, other: Measure | None) -> Measure | None:
+    if not (one and other and one.numeric and other.numeric) or one.unit:
+        return None
+    by = tree.Converted.model_validate({"value": other.value, "to": other.unit}) if other.unit else other.value
+    return Measure(tree.Combine(value=one.value, sign="per", by=by))
+
+
+same("simple", "<plain>")
+
+
+def _of(measure: Measure | None, owner: Things | None) -> Measure | None:
+    return measure and replace(measure, owner=owner)
+
+
+def _is_cut(owner: Things | None) -> bool:
+    """Whether "the area of X in Y" is a value of each X. Otherwise "in Y" says which are meant."""
+    return owner is None or owner.each or (owner.one and not owner.rank)
+
+
+@rule("measure", "<size> [of $it] $there $lie <side> <other>", "$it 's <size> $there $lie <side> <other>")
+@rule(
+    "measure",
+    "how many <size> of $it $there $lie <side> <other>",
+    "<size> [of $it] $there $lie (not) $lie <side:flipped> <other>",
+)
+def _part_in(
+    subject: Subject, size: Measure, other: Things, side: str = "", flipped: str = "", owner: Things | None = None
+) -> Measure | None:
+    if not isinstance(size.value, tree.SizeOf) or size.value.dimension not in ("area", "length") or not _is_cut(owner):
+        return None
+    if (
+        owner
+        and owner.each
+        and not subject.linear
+        and not other.subject.extensive
+        and subject.is_smaller(other.subject)
+    ):
+        return None
+    side = side or ("outside" if flipped == "inside" else "inside")
+    return _of(overlap(subject, other, size.unit or size.value.unit, side), owner)
+
+
+@rule("measure", "($share|how much) [of $it] [of [its] area|'s area|area] $there $lie <side> <other>")
+@rule("measure", "$share of $it $be <other>", "$share (overlap|overlapping) with <other>")
+@rule("measure", "($share|how much) of $it ((do|does) <other> (cover|occupy)|[that] $overlaps <other>)")
+@rule("measure", "[$share [of]] <@brief:other> $cover [$share] [(of|in|on|for|within|inside) $it]")
+@rule("measure", "[$share] $cover (of|by) <@brief:other> [(in|on|for|within|inside) $it]")
+@rule("measure", "<@brief:other> $share [(of|in|on|for) $it]", "$share <@brief:other> [(in|on|for) $it]")
+@rule("measure", "[$share [of]] <@brief:other> $cover (does|do) $it have")
+def _share(subject: Subject, other: Things, side: str = "inside", owner: Things | None = None) -> Measure | None:
+    return None if other.ground else _of(overlap(subject, other, "%", side), owner)
+
+
+@rule("measure", "<@brief:other> <@size> [$there $lie $inside $it]", "<@size> of <other> [$there $lie $inside $it]")
+@rule("measure", "how many <@size> of <other> ($there $lie ($inside|through|across) $it|(does|do) $it (have|contain))")
+@rule("measure", "<@size> of <other> $there (run~|pass~|flow~) (through|across) $it")
+@rule("measure", "<@size> of overlap (with <other>|between $it and <other>)", "overlap <@size> with <other>")
+def _amount_in(subject: Subject, size: Measure, other: Things, owner: Things | None = None) -> Measure | None:
+    if not isinstance(size.value, tree.SizeOf) or size.value.dimension not in ("area", "length") or other.ground:
+        return None
+    if other.subject == subject or not subject.has_area or (owner and not owner.each):
+        return None
+    return _of(overlap(subject, other, size.unit or size.value.unit), owner)
+
+
+@rule("measure", "how much <other> ($there $lie $inside $it|(does|do) $it (have|contain))")
+def _how_much_in(subject: Subject, other: Things, owner: Things | None = None) -> Measure | None:
+    fair = owner is None or owner.each
+    return _of(overlap(subject, other, "m" if other.subject.linear else "m2"), owner) if fair else None
+
+
+@rule("measure", "$number <other> $there $lie (within|in) <metres:link> of $it", "$number <other> [$there] [<link>]")
+@rule("measure", "$number <other> (do|does) $it (have|contain|hold) [<link>]", "<@brief:other> count [(of|in|for) $it]")
+def _count(subject: Subject, other: Things, link: Link | None = None, owner: Things | None = None) -> Measure | None:
+    return _of(number_of(subject, other, link), owner)
+
+
+@rule("measure", "[$number] <other> $there $lie $inside $it")
+def _count_inside(subject: Subject, other: Things, owner: Things | None = None) -> Measure | None:
+    return _count(subject, other, "inside", owner) if other.plural and (owner is None or owner.each) else None
+
+
+@rule("measure", "$number <other> $there ($meets|$overlaps) $it", "$number <other> (does|do) $it ($meets|$overlaps)")
+def _count_touching(subject: Subject, other: Things, owner: Things | None = None) -> Measure | None:
+    return _count(subject, other, "touching", owner)
+
+
+@rule(
+    "measure",
+    "$number <other> $there $adjoins $it",
+    "$number (adjacent|adjoining|neighbouring|neighboring) <other> [(of|for) $it]",
+)
+@rule("measure", "$number (neighbours|neighbors) [(of|for) $it|(does|do) $it have]")
+def _count_adjacent(subject: Subject, other: Things | None = None, owner: Things | None = None) -> Measure | None:
+    return _count(subject, other or Things(subject), "adjacent", owner) if subject.layer else None
+
+
+@rule("measure", "<@brief:other> density [(of|in) $it]", "density of <@brief:other> [in $it]")
+@rule("measure", "[$number] <other> per <size> [(of|in) $it]")
+def _density(
+    subject: Subject, other: Things, size: Measure | None = None, owner: Things | None = None
+) -> Measure | None:
+    area = size_of(subject, "area")
+    if size and not size.unit:
+        return None
+    return _of(_divided(number_of(subject, other, "inside"), size or (area and replace(area, unit="ha"))), owner)
+
+
+same("target", "<boundary>")
+
+
+@rule("target", "[its|their] (nearest|closest) <other>")
+def _own_nearest(subject: Subject, other: Things) -> Measure:
+    """Several things have a nearest one each. "From the houses to the road" is the one shortest way."""
+    return Measure(tree.DistanceTo(anchor=other.node()), several=True)
+
+
+@rule("target", "$nearest <other>")
+def _nearest(subject: Subject, other: Things) -> Measure:
+    return Measure(tree.DistanceTo(anchor=other.node()))
+
+
+@rule("target", "$nearest (neighbour|neighbor|other one)")
+def _neighbour(subject: Subject) -> Measure:
+    return _own_nearest(subject, Things(subject))
+
+
+@rule(
+    "measure", "$distance (from|of|between) $it (to|from|and) <target>", "$distance (to|from) <target> [(for|from) $it]"
+)
+@rule("measure", "how (far|close) [away] [$be] $it [away] (from|to) <target>", "$it 's $distance (to|from) <target>")
+@rule("measure", "how far [away] $be [it to] <target> [away] [from $it]", "<target> $distance [(of|for) $it]")
+@rule("measure", "how far $be it from $it to <target>", "how far (from|to) <target> [$be $it]")
+@rule("measure", "how (close|near) (does|do) $it (get|come) to <target>")
+def _distance(subject: Subject, target: Measure, owner: Things | None = None) -> Measure | None:
+    return _of(target, owner)
+
+
+@rule(
+    "measure",
+    "<simple> [$of [all] $it]",
+    "$it 's <simple>",
+    "(its|their) <simple>",
+    "how (many|much) <simple> (does|do) $it have",
+)
+@rule("measure", "(what|which) <simple> ($be $it [in]|(does|do) $it have)", "how many <simple> $be $it")
+def _own(subject: Subject, simple: Measure, owner: Things | None = None) -> Measure | None:
+    return _of(simple, owner)
+
+
+@rule("measure", "<simple> (in|at|on) $it")
+def _column_at(subject: Subject, simple: Measure, owner: Things | None = None) -> Measure | None:
+    return _of(simple, owner) if simple.column else None
+
+
+@rule("measure", "<@theirs:their> of $it 's <@brief:other>", "<@theirs:their> of (its|their) [own] <@brief:other>")
+def _of_holder(
+    subject: Subject, their: tuple[Subject, Measure], other: Things, owner: Things | None = None
+) -> Measure | None:
+    """ "the zoning of each building's parcel"."""
+    holder, measure = their
+    if holder != other.subject or holder == subject or not holder.has_area or measure.unit:
+        return None
+    return Measure(tree.Own(anchor=other.node(), value=measure.value), measure.column, owner)
+
+
+rule("theirs", "<simple>")(lambda subject, simple: (subject, simple))
+
+
+@rule("measure", "<brief> ['s] <simple> [[$of] <conditions>]")
+def _of_noun(subject: Subject, brief: Things, simple: Measure, conditions: Condition | None = None) -> Measure | None:
+    """ "road length", "building height in the flood zone"."""
+    if brief.ground or brief.each or (brief.rank and conditions):
+        return None
+    return _of(simple, replace(brief.that(conditions), definite=False))
+
+
+@rule("measure", "how <adjective> $be $it")
+def _how(subject: Subject, adjective: Degree, owner: Things | None = None) -> Measure | None:
+    return _of(adjective.measure, owner) if adjective.much and not is_time(adjective.measure.column) else None
+
+
+@rule("measure", "(when|[in] what year) $be $it <column>")
+def _when(subject: Subject, column: Measure, owner: Things | None = None) -> Measure | None:
+    return _of(column, owner) if is_time(column.column) else None
+
+
+@rule("measure", "who <column> $it", "(what|how) $be $it <column> [as|for|at]")
+def _who(subject: Subject, column: Measure, owner: Things | None = None) -> Measure | None:
+    return _of(column, owner)
+
+
+@rule("inner", "<measure>")
+def _inner(subject: Subject, measure: Measure) -> Measure:
+    """A column needs no noun to say whose it is."""
+    return _of(measure, Things(subject)) if measure.column and not measure.owner else measure
+
+
+@rule("measure", "<summary> <@inner> [$there $lie $inside $it]")
+@rule("measure", "<summary> <@inner> $there $lie within <metres> of $it")
+def _summed_in(
+    subject: Subject, summary: str, inner: Measure, metres: float | None = None, owner: Things | None = None
+) -> Measure | None:
+    """ "the mean height of the buildings in it"."""
+    theirs = inner.owner
+    if not theirs or theirs.subject == subject or theirs.each or theirs.one or (owner and not owner.each):
+        return None
+    amount = summed(inner, theirs, summary)
+    if not amount or not isinstance(amount, tree.Amounts) or not (subject.has_area or metres):
+        return None
+    return _of(Measure(tree.InIt(amount=amount, metres=metres)), owner)
+
+
+@rule("measure", "<measure> [,] as a $share of ($it|[its|their] [total] area|<brief> ['s] area|area of $it)")
+def _as_share(
+    subject: Subject, measure: Measure, owner: Things | None = None, brief: Things | None = None
+) -> Measure | None:
+    value = measure.value
+    if measure.owner or not isinstance(value, tree.Covered) or value.measure != "area":
+        return None
+    return Measure(
+        value.model_copy(update={"measure": "share"}), owner=owner or (brief if brief and brief.each else None)
+    )
+
+
+@rule("measure", "total <measure>")
+def _total(subject: Subject, measure: Measure) -> Measure | None:
+    """ "Total" adds nothing to what is already a sum over what one feature holds."""
+    return measure if isinstance(measure.value, tree.Covered | tree.NumberOf) and _is_cut(measure.owner) else None
+
+
+def summed(measure: Measure, things: Things, summary: str | None) -> Question | None:
+    """The question about a value of some things. With no summary, it is the one that the words imply."""
+    value, unit = measure.value, measure.unit
+    kind = value.dimension if isinstance(value, tree.SizeOf) else None
+    adds_up = kind in ("area", "perimeter") or (kind == "length" and things.subject.linear)
+    adds_up |= isinstance(value, tree.Covered) and value.measure != "share"
+    several = things.each or (measure.several and not things.one)
+    summary = summary or ("total" if adds_up and not several and not (things.one and not kind) else "each")
+    if summary != "each" and not (measure.numeric or (measure.ordered and summary in ("smallest", "largest"))):
+        return None
+    if kind == "area" and summary in ("total", "mean"):
+        op = "area" if summary == "total" else "mean_area"
+        return tree.build_question(op, of=things.measured(cut=summary == "total"), unit=unit or "m2")
+    if isinstance(value, tree.Covered) and value.measure == "area" and summary == "total":
+        return tree.build_question(
+            "area", of=tree.Cut(of=things.measured(), side=value.side, anchor=value.anchor), unit=unit or "m2"
+        )
+    node = things.measured(cut=kind == "length" and summary == "total")
+    return tree.build_question("summary", of=node, summary=summary, value=value, unit=unit)

@@ -1,0 +1,366 @@
+"""Noun phrases: a noun or a value that stands for one, with its conditions and its order.
+
+A condition belongs to the nearest noun that can take it. A main verb, a comma, "and" or "but" returns to the subject.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from deixis.grammar.analysis.attributes import Cells, is_one_of
+from deixis.grammar.analysis.figures import Degree
+from deixis.grammar.analysis.meanings import Condition, Filter, Measure, Rank, Things, all_of, any_of, is_spatial, where
+from deixis.grammar.analysis.overlays import Link, number_of, overlap
+from deixis.grammar.analysis.patterns import Found, define, is_verb, reader, rule, same, wordings
+from deixis.grammar.analysis.subjects import Names, Subject
+from deixis.grammar.words import lexicon as lex
+from deixis.program import tree
+from deixis.vocabulary.nouns import singular
+
+define(
+    that="(that|which|who)",
+    aux="[[has|have] $be|do|does|did]",
+    ground="(land|area|ground|footprint|canopy|cover|surface|length|network)",
+    pieces="(features|footprints|polygons|segments|patches|areas|zones|points|layer|crowns|canopies|sites|records)",
+)
+_PLURAL_VERBS, _SINGULAR_VERBS = lex.words("are were have do"), lex.words("is was has does")
+wordings("look", lex.ATTRIBUTES)
+wordings("end", lex.table(
+    highest="highest, greatest, largest, biggest, most, maximum, max, longest, best, top, latest, most recent",
+    lowest="lowest, least, smallest, fewest, minimum, min, shortest, earliest",
+))  # fmt: skip
+wordings("outermost", {
+    f"{side}{ending}{gap}most": side for side in tree.DIRECTIONS[:4] + tree.DIRECTIONS[8:12]
+    for ending in ("", "ern") for gap in ("", " ")
+})  # fmt: skip
+
+
+@reader("noun")
+def _noun(names: Names, at: int, subject: Subject) -> Iterator[Found]:
+    for (start, stop), named in names.nouns.items():
+        if start == at and named == subject:
+            last = names.text[stop - 1]
+            yield Things(subject, plural=singular(last) != last), stop
+
+
+@reader("standing_in")
+def _standing_in(names: Names, at: int, subject: Subject) -> Iterator[Found]:
+    """Whether a value here may stand for the subject's noun, and is plural. A layer's own id comes before a copy."""
+    for span, found in names.cells(subject).items():
+        if span[0] == at and span not in names.nouns and subject.layer and subject.noun == subject.layer.noun:
+            owners = [
+                each
+                for each in names.subjects
+                if any(each.is_own_id(cell.column, names.catalogue) for cell in names.cells(each).get(span, ()))
+            ]
+            if not owners or subject in owners:
+                last = names.text[span[1] - 1]
+                plural = singular(last) != last and not found[0].value.casefold().endswith(last)
+                yield Things(subject, plural=plural, named=bool(owners)), at
+                return
+
+
+@reader("id")
+def _id(names: Names, at: int, subject: Subject) -> Iterator[Found]:
+    """The 14 of "parcel 14"."""
+    ids = [each for each in subject.columns if each.kind == "number" and subject.is_own_id(each, names.catalogue)]
+    if len(ids) == 1 and re.fullmatch("[0-9]{1,20}", names.text[at]):
+        yield where(tree.Column(name=ids[0].name), "is", int(names.text[at])), at + 1
+
+
+@reader("definite")
+def _definite(names: Names, at: int, subject: Subject) -> Iterator[Found]:
+    yield at < len(names.text) and names.text.words[at].definite, at
+
+
+@reader("nth")
+def _nth(names: Names, at: int, subject: Subject) -> Iterator[Found]:
+    word = names.text[at]
+    if word in lex.ORDINALS or re.fullmatch(r"[1-9]\d?(st|nd|rd|th)", word):
+        yield lex.ORDINALS.get(word) or int(word[:-2]), at + 1
+
+
+@reader("verb")
+def _verb(names: Names, at: int, subject: Subject) -> Iterator[Found]:
+    """Looks ahead for a main verb, and gives the number of its subject: "one", "several", or "" if there is none."""
+    word = names.text[at]
+    finite = is_verb(word) and not word.endswith(("ing", "ed")) and not names.columns(subject, (at, at + 1))
+    if word in _SINGULAR_VERBS or (finite and singular(word) != word):
+        yield "one", at
+    else:
+        yield "several" if word in _PLURAL_VERBS or finite else "", at
+
+
+@rule("head", "<noun> [number|id|named|called] <standing_in> <cells>")
+def _noun_and_name(subject: Subject, noun: Things, standing_in: Things, cells: Cells) -> Things | None:
+    lone = len({cell.column.name for cell in cells}) == 1 and (standing_in.named or not noun.plural)
+    return replace(noun, named=standing_in.named, plural=len(cells) > 1).that(is_one_of(cells)) if lone else None
+
+
+@rule("head", "<noun> [number|id] <id>")
+def _noun_and_id(subject: Subject, noun: Things, id: Condition) -> Things | None:
+    return None if noun.plural else replace(noun, named=True).that(id)
+
+
+@rule("head", "<noun> $pieces", "$pieces of <noun>")
+def _pieces(subject: Subject, noun: Things) -> Things:
+    return replace(noun, plural=True)
+
+
+same("head", "<noun>")
+
+
+@rule("named", "<prefix> ones")
+def _ones(subject: Subject, prefix: Condition) -> Things:
+    return Things(subject, plural=True).that(prefix)
+
+
+@rule("head", "<standing_in> <lones> [$pieces]")
+def _value_as_noun(subject: Subject, standing_in: Things, lones: Cells) -> Things:
+    return replace(standing_in, plural=standing_in.plural or len(lones) > 1).that(is_one_of(lones))
+
+
+@rule("named", "<prefix> [,] <named>")
+def _prefixed(subject: Subject, prefix: Condition, named: Things) -> Things:
+    return replace(named, conditions=(prefix, *named.conditions))
+
+
+@rule("named", "<head> $ground")
+def _ground(subject: Subject, head: Things) -> Things:
+    return replace(head, ground=True)
+
+
+same("named", "<head>")
+
+
+@rule("named", "<look> <noun>")
+def _looking(subject: Subject, look: str, noun: Things) -> Things:
+    return noun.that(Filter("is", {"attribute": look}))
+
+
+@rule("first", "<superlative>")
+def _superlative(subject: Subject, superlative: Degree) -> Rank:
+    value = superlative.measure.value
+    orders = {"area": ("smallest", "largest"), "length": ("shortest", "longest"), "width": ("narrowest", "widest")}
+    if isinstance(value, tree.SizeOf):
+        return Rank(orders[value.dimension][superlative.much])
+    return Rank("highest" if superlative.much else "lowest", value)
+
+
+@rule("first", "<end> <column>", "most recently <column>")
+@rule("order", "$has <end> <measure:column>", "(whose|where) <measure:column> $be <end>")
+def _by_value(subject: Subject, column: Measure, end: str = "highest") -> Rank | None:
+    return Rank(end, column.value) if column.ordered and not column.owner else None
+
+
+rule("first", "<outermost>")(lambda subject, outermost: Rank(outermost))
+same("order", "$be <first> [one|ones]")
+
+
+@rule("order", "$has <end> <other> [<link>]")
+def _by_count(subject: Subject, end: str, other: Things, link: Link | None = None) -> Rank | None:
+    if other.plural and not other.ground:
+        return (count := number_of(subject, other, link)) and Rank(end, count.value)
+    if not other.subject.known or link not in (None, "inside") or not subject.has_area:
+        return None
+    return Rank(end, tree.Covered(anchor=other.node(), measure="length" if other.subject.linear else "area"))
+
+
+@rule("order", "[$be] <end> covered (by|in|with) <other>")
+def _by_share(subject: Subject, end: str, other: Things) -> Rank | None:
+    return (share := overlap(subject, other, "%")) and Rank(end, share.value)
+
+
+@rule("order", "($meets|$overlaps) <end> <other>")
+def _by_contacts(subject: Subject, end: str, other: Things) -> Rank | None:
+    return _by_count(subject, end, other, "touching")
+
+
+wordings("way", lex.table(lowest="nearest, closest", highest="farthest, furthest, most distant"))
+
+
+@rule("order", "[$be] $lie [<nth>] <way> [away] [to|from] <target>")
+def _by_distance(subject: Subject, way: str, target: Measure, nth: int | None = None) -> Rank:
+    value = target.value
+    if isinstance(value, tree.DistanceTo) and value.to == "nearest" and (way == "lowest" or not subject.layer):
+        return Rank("nearest" if way == "lowest" else "farthest", anchor=value.anchor, n=nth)
+    return Rank(way, value, n=nth)
+
+
+wordings(
+    "determiner",
+    lex.table(
+        each="each, every, each of, every single",
+        all="all, all of, any of, those, these",
+        a="a, any, some, another, whole, entire, this",
+    ),
+)
+
+
+@rule("brief", "[<determiner>] <definite> [other] [[top] <number:count>|<nth>] [<first>] <named>")
+@rule("brief", "<definite> <first> <number:count> <named>")
+def _brief(
+    subject: Subject, named: Things, definite: bool, determiner: str = "", count: float | None = None,
+    nth: int | None = None, first: Rank | None = None,
+) -> Things | None:  # fmt: skip
+    """A noun with what stands before it."""
+    if (count or nth) and not first:
+        return None
+    several = named.plural or determiner == "all"
+    things = replace(named, definite=definite, each=determiner == "each", plural=several, nth=nth)
+    return _ranked(things, first, count) if first and (count or not several) else None if first else things
+
+
+def _ranked(things: Things | None, rank: Rank | None, count: float | None = None) -> Things | None:
+    if things is None or rank is None:
+        return things
+    fair = things.rank is None and (count is None or (count.is_integer() and 1 <= count <= 1000))
+    return replace(things, rank=rank, count=None if count is None else int(count)) if fair else None
+
+
+same("atom", "<test>", "<place>", "\\( <conditions> \\)")
+
+
+@rule("atom", "(except [for]|excluding|other than|apart from) <anchor>")
+def _except(subject: Subject, anchor: Things) -> Condition:
+    return Filter("and", {"other": tree.Not(of=anchor.node())})
+
+
+@rule("atom", "(except [for]|excluding|other than|apart from) (those|ones|any) <clause:atom>", "neither [a] <atom>")
+@rule("atom", "(not|never) [$be] [a] <atom>")
+def _not(subject: Subject, atom: Condition) -> Condition:
+    return replace(atom.opposite(), denied=True)
+
+
+@rule("atom", "neither <atom> nor <atom:other>")
+def _neither(subject: Subject, atom: Condition, other: Condition) -> Condition:
+    return any_of([atom, other]).opposite()
+
+
+same("atom", "(where|whose|for which|in which|if) [its|their] <test>")
+same("clause", "[$that|where] $aux [also] <atom>")
+
+
+@rule("conjunction", "<clause> [[,] (and|but|yet) [also] <conjunction>]")
+def _conjunction(subject: Subject, clause: Condition, conjunction: Condition | None = None) -> Condition:
+    return all_of(clause, conjunction)
+
+
+@rule("disjunction", "[either] <conjunction> [[,] or <disjunction>]")
+def _disjunction(subject: Subject, conjunction: Condition, disjunction: Condition | None = None) -> Condition | None:
+    if disjunction and conjunction.denied and not disjunction.denied:  # "Not A or B" can be read in two ways.
+        return None
+    return any_of([conjunction, disjunction]) if disjunction else conjunction
+
+
+@rule("conditions", "<disjunction> [[,] <conditions>]")
+def _conditions(subject: Subject, disjunction: Condition, conditions: Condition | None = None) -> Condition:
+    return all_of(disjunction, conditions)
+
+
+@rule("things", "<brief> [[,] <conditions>] [[$that] <order> [<conditions:more>]]")
+@rule("things", "<number:count> <brief> [<conditions>] [$that] <order> [<conditions:more>]")
+def _things(
+    subject: Subject, brief: Things, conditions: Condition | None = None, order: Rank | None = None,
+    more: Condition | None = None, count: float | None = None,
+) -> Things | None:  # fmt: skip
+    things = brief.that(conditions, more)
+    equal = [
+        each.arguments for each in things.conditions if isinstance(each, Filter) and each.arguments.get("test") == "is"
+    ]
+    contradicts = len({each["value"] for each in equal}) < len({(each["value"], each["literal"]) for each in equal})
+    return None if contradicts else _ranked(things, order, count)
+
+
+wordings("top", {"top": "highest", "bottom": "lowest", "desc": "highest", "asc": "lowest"})
+
+
+@rule("things", "<top> [<number:count>] <named> [<conditions>] [ranked|sorted] (by|in terms of) <measure>")
+@rule("things", "<number:count> <end:top> <named> [<conditions>] by <measure>", "<end:top> <named> by <measure>")
+@rule(
+    "things",
+    "(rank|sort|order) <named> [<conditions>] by <measure> [,] [and] "
+    "[keep|take|show|give|list] [me] <top> <number:count>",
+)
+@rule("things", "<named> [<conditions>] order by <measure> [<top>] limit <number:count>")
+def _top(
+    subject: Subject, named: Things, measure: Measure, top: str = "lowest", count: float | None = None,
+    conditions: Condition | None = None,
+) -> Things | None:  # fmt: skip
+    rank = _by_value(subject, measure, top)
+    return _ranked(named.that(conditions), rank, count) if rank and (count or not named.plural) else None
+
+
+@rule("things", "[<number:count>|<nth>] <way> <named> (to|from) <target>")
+@rule("anchor", "[<number:count>|<nth>] <way> <named> (to|from) <target>")
+def _nearest(
+    subject: Subject, way: str, named: Things, target: Measure, count: float | None = None, nth: int | None = None
+) -> Things | None:
+    return _ranked(named, _by_distance(subject, way, target, nth), count) if count or not named.plural else None
+
+
+@rule("things", "[<determiner>] (land|area|ground) <conditions>")
+def _land(subject: Subject, conditions: Condition, determiner: str = "") -> Things | None:
+    """ "land zoned commercial"."""
+    things = Things(subject, ground=True).that(conditions)
+    return things if subject.layer and subject.has_area and not is_spatial(things.conditions[0]) else None
+
+
+@rule("things", "<brief> [$that] <order> (among|of|out of) <things:pool>", "<first:order> (among|of) <things:pool>")
+@rule("things", "(among|of|out of) <things:pool> [,] (which|what) [one|ones|<brief>] <order>")
+def _among(subject: Subject, pool: Things, order: Rank, brief: Things | None = None) -> Things | None:
+    return _ranked(pool.that(*(brief.conditions if brief else ())), order) if pool.plural else None
+
+
+@rule("anchor", "(land|ground|areas|zones) <attached>")
+def _land_that(subject: Subject, attached: tuple[Condition, str]) -> Things | None:
+    return _land(subject, attached[0])
+
+
+@rule("things", "<nth> <named> [<conditions>] from <spot>")
+def _counted_from(
+    subject: Subject, nth: int, named: Things, spot: str, conditions: Condition | None = None
+) -> Things | None:
+    return _ranked(named.that(conditions), Rank(spot, n=nth))
+
+
+@rule("things", "(neighbours|neighbors) of <anchor>")
+def _neighbours(subject: Subject, anchor: Things) -> Things | None:
+    adjacent = Filter("lying", {"contact": "adjacent", "anchor": anchor.node()})
+    return Things(subject, (adjacent,), plural=True) if subject.layer else None
+
+
+@rule("attached", "$that <verb> $aux <atom>")
+def _relative(subject: Subject, verb: str, atom: Condition) -> tuple[Condition, str]:
+    return atom, verb
+
+
+@rule("attached", "<verb> <atom>")
+def _unconjugated(subject: Subject, verb: str, atom: Condition) -> tuple[Condition, str] | None:
+    return None if verb else (atom, "")
+
+
+@rule("anchor", "<brief> [<attached:one> [<attached:two>]] [[$that] <order>]")
+def _anchor(
+    subject: Subject, brief: Things, one: tuple[Condition, str] | None = None,
+    two: tuple[Condition, str] | None = None, order: Rank | None = None,
+) -> Things | None:  # fmt: skip
+    """A noun phrase inside another. "The flood zone" and "P-14" need no singling out, so what follows is not theirs."""
+    settled = not brief.plural and not brief.rank and (brief.named or brief.definite or subject.extensive)
+    if order and (brief.named or not brief.definite or subject.extensive):
+        return None
+    for condition, number in filter(None, (one, two)):
+        if number == ("one" if brief.plural else "several") or (settled and is_spatial(condition)):
+            return None
+        brief = brief.that(condition)
+    return _ranked(brief, order)
+
+
+@rule("every", "<@anchor> [(or|nor) <other>]")
+def _every(subject: Subject, anchor: Things, other: Things | None = None) -> Things:
+    return replace(anchor, also=(other,)) if other else anchor
+
+
+@rule("other", "<every>")
+def _other(subject: Subject, every: Things) -> Things | None:
+    return None if every.each else every

@@ -1,0 +1,130 @@
+"""Each construction of an analyst's questions. In the programs, a bare capital word stands for its layer."""
+
+import re
+
+import pytest
+
+from deixis import grammar
+from deixis.program.text import parse
+
+LAYERS = {"PLOT": "plot", "SHED": "shed", "DRAIN": "drain", "TAP": "tap", "FROST": "frost zone", "TREE": "tree"}
+GALA, B7 = 'where(PLOT, @VARIETY, is, "gala")', 'where(PLOT, @PLOT_ID, is, "B-7")'
+CUT = 'where(DRAIN, @name, is, "Mill Cut")'
+
+ATTRIBUTES = {
+    "gala plots": f"all({GALA})",
+    "plots of gala or pink lady": f'all(or({GALA}, where(PLOT, @VARIETY, is, "pink lady")))',
+    "variety = 'gala' and yr_planted < 2000": f"all(where({GALA}, @yr_planted, under, 2000))",
+    "\"VARIETY\" IN ('gala') AND NOT netted": f'all(where({GALA}, @netted, is_not, "yes"))',
+    "plots where variety = 'gala' or yield_t > 5 and netted = 'Y'": (
+        f'all(or({GALA}, where(where(PLOT, @yield_t, over, 5), @netted, is, "yes")))'
+    ),
+    "plots planted in the 1990s": "all(where(where(PLOT, @yr_planted, at_least, 1990), @yr_planted, under, 2000))",
+    "plots with no year planted": "all(where(PLOT, @yr_planted, empty))",
+    "unnetted plots": 'all(where(PLOT, @netted, is, "no"))',
+    "plots worth more than $0.2m": "all(where(PLOT, @land_value, over, 200000))",
+    "plots yielding over 5 tonnes": "all(where(PLOT, @yield_t, over, 5))",
+    "sheds taller than 3.048 m": "all(where(SHED, @height_ft, over, 10))",
+    "drains over 20 cm in diameter": "all(where(DRAIN, @diam_mm, over, 200))",
+    "sheds with a steel roof": 'all(where(SHED, @roof, is, "steel"))',
+    "shed 14": "all(where(SHED, @id, is, 14))",
+    "plot a1": 'all(where(PLOT, @PLOT_ID, is, "A-01"))',
+    "drains checked after 2023-01-31": 'all(where(DRAIN, @checked, over, "2023-01-31"))',
+    "name like '%Cut'": 'all(where(DRAIN, @name, ends_with, "Cut"))',
+    "the oldest plot": "top(PLOT, 1, lowest, @yr_planted)",
+    "select count(*) from tap where status <> 'open'": 'count(where(TAP, @status, is_not, "open"))',
+    "number of plots by variety": "grouped(count(PLOT), @VARIETY)",
+    "the second gala plot from the left": f"nth({GALA}, 2, left)",
+}
+OVERLAYS = {
+    "plots completely within the frost zone": "all(lying(PLOT, wholly_inside, FROST))",
+    "plots only partly in the frost zone": "all(lying(PLOT, partly_inside, FROST))",
+    "lots adjacent to B-7": f"all(lying(PLOT, adjacent, {B7}))",
+    "Does Mill Cut cross the frost zone?": f"exists(lying({CUT}, touching, FROST))",
+    "length of drain inside the frost zone": "summary(cut(DRAIN, inside, FROST), total, size(length))",
+    "how much drain is there in km?": "summary(DRAIN, total, size(length), km)",
+    "hectares of gala outside the frost zone": f"area(cut({GALA}, outside, FROST), ha)",
+    "mean area of plots in the frost zone": "mean_area(relate(PLOT, inside, FROST), m2)",
+    "what % of gala land is in the frost zone": f"ratio(area(cut({GALA}, inside, FROST), m2), area({GALA}, m2))",
+    "what % of plots are gala": f"ratio(count({GALA}), count(PLOT))",
+    "sheds under 3 m from their plot boundary": "all(where(SHED, distance_to(PLOT, own_edge), under, 3))",
+    "how many sheds near a tap intersect the frost zone": "count(lying(relate(SHED, near, TAP), touching, FROST))",
+    "plots in the frost zone with a shed": "all(where(relate(PLOT, inside, FROST), count_of(SHED), over, 0))",
+}
+VALUES = {
+    "distance from each shed to the nearest tap": "summary(SHED, each, distance_to(TAP))",
+    "how far are the sheds from Mill Cut?": f"distance(SHED, {CUT}, m)",
+    "% of each plot in frost zone": "summary(PLOT, each, overlap(FROST, share))",
+    "taps per plot": "summary(PLOT, each, count_of(TAP))",
+    "average number of taps per plot": "summary(PLOT, mean, count_of(TAP))",
+    "mean shed height per plot": "summary(PLOT, each, in_it(summary(SHED, mean, @height_ft)))",
+    "variety of each shed's plot": "summary(SHED, each, own(PLOT, @VARIETY))",
+    "top 2 plots by yield per hectare": "top(PLOT, 2, highest, combine(@yield_t, per, in_unit(size(area), ha)))",
+    "plots with over 10% tree cover": "all(where(PLOT, overlap(TREE, share), over, 10))",
+    'gala plots with a "beehive"': f'all(where({GALA}, count_of(select("beehive")), over, 0))',
+    "tree canopy": "share(TREE)",
+    "what share is grass?": 'share(select("grass"))',
+    "length of road": 'summary(select("road"), total, size(length))',
+}
+
+
+def program_of(short):
+    spelt = re.sub(r"(?<![@\w])[A-Z]+\b(?=[,)])", lambda word: f'select("{LAYERS[word[0]]}")', short)
+    return parse(re.sub(r"@(\w+)", r'column("\1")', spelt))
+
+
+@pytest.mark.parametrize(("text", "program"), (ATTRIBUTES | OVERLAYS | VALUES).items())
+def test_a_question_compiles_with_nothing_left_out(orchard, text, program):
+    reading = grammar.read(text, orchard)
+    assert (reading.program, reading.refusal, reading.unused) == (program_of(program), None, ())
+
+
+def test_a_value_that_was_guessed_from_its_abbreviation_is_a_warning(orchard):
+    reading = grammar.read("leased plots", orchard)
+    assert reading.program == program_of('all(where(PLOT, @TENURE, is, "LEAS"))')
+    assert reading.warnings == ('"leased" was taken to mean TENURE = "LEAS".',)
+
+
+def refusal_of(text, catalogue):
+    try:
+        return grammar.read(text, catalogue).refusal
+    except grammar.Declined as error:
+        return error
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("how many sheds are condemned?", '"condemned"'),
+        ("plots with a mortgage", '"mortgage"'),
+        ("which taps are out of service", '"service"'),
+        ("length of one-way drains", '"one-way"'),
+        ("owner-occupied plots in the frost zone", '"owner-occupied"'),
+        ("plots where variety = 'fuji'", '"fuji"'),
+        ("steel sheds", "walls = 'steel' or roof = 'steel'"),
+        ("plots not in the frost zone or netted", '"or"'),
+        ("plots older than 30 years", "cannot be honoured"),
+        ("the tallest tap", '"tallest"'),
+        ("which plot has the highest rent", '"rent"'),
+    ],
+)
+def test_what_cannot_be_honoured_is_refused_by_name(orchard, text, said):
+    assert said in str(refusal_of(text, orchard))
+
+
+@pytest.mark.parametrize("text", [*ATTRIBUTES, *OVERLAYS][::7])
+def test_an_unknown_word_is_refused_wherever_it_stands(orchard, text):
+    words = text.split()
+    for at in range(len(words)):
+        changed = " ".join([*words[:at], "mortgaged", *words[at:]])
+        if not (refusal := refusal_of(changed, orchard)):
+            assert "mortgaged" in str(grammar.read(changed, orchard).program), changed  # Its detector must tell it.
+        else:
+            assert "mortgaged" in str(refusal), changed
+
+
+def test_a_refusal_offers_a_wording_that_works(orchard):
+    message = str(refusal_of("how many sheds are condemned?", orchard))
+    assert "walls (timber, steel)" in message
+    offered = re.search(r'A wording that works is "(.+?)"\.', message)[1]
+    assert grammar.read(offered, orchard).program == program_of('all(where(SHED, @walls, is, "timber"))')
