@@ -14,7 +14,7 @@ from deixis.agent.policies.scripted import climb_down
 from deixis.agent.session import Session
 from deixis.detectors import candidates
 from deixis.detectors.protocol import Detector, Effort, Route, Traits
-from deixis.imagery.labels.annotations import Box
+from deixis.imagery.labels.boxes import Box
 from deixis.imagery.picture import EmptyFrame, Picture
 from deixis.models.encoders import Encoders
 from deixis.objects.candidate import Candidate

@@ -69,9 +69,8 @@ class DetectorRouter:
         return list(listed)
 
     def offered(self) -> dict[str, set[str]]:
-        """The classes in each of the user's files of objects. A replay's candidates are no such file."""
-        given = (each for each in self._given if not each.files[0].closed)
-        return {name: labels for each in given for name, labels in each.offered().items()}
+        """The classes in each of the user's files of objects."""
+        return {name: labels for each in self._given for name, labels in each.offered().items()}
 
     def classes(self) -> set[str]:
         """Every label of the user's own layers, boxes, land cover and examples. Only a checkpoint is loaded for it."""
@@ -144,11 +143,9 @@ class DetectorRouter:
                 f'{nameless.path} numbers its classes but does not name them, so "{noun}" cannot be matched; give each '
                 f'box a "category_name", put data.yaml beside YOLO labels, or name them all: "{noun}={nameless.path}".'
             )
-        if boxes := self._boxes:
-            # A list with no box at all says that the user's detector found nothing.
-            empty = not any(file.labels for file in boxes) and len(self._own) == len(self._given)
-            if (boxes[0].closed or empty) and noun not in boxes[0].mapped_again:
-                return Route(self._given[-1], Match({}))
+        # A list with no box at all says that the user's detector found nothing.
+        if self._boxes and not any(file.labels for file in self._boxes) and len(self._own) == len(self._given):
+            return Route(self._given[-1], Match({}))
         general = self._models.load("detector", self._general)
         if general.labels is not None:
             return Route(general, match(noun, general.labels, embedder, least))

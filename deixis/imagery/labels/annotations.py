@@ -31,8 +31,6 @@ class Annotations:
         sizes: The width and height that the file states for an image.
         stated_images: For a label file that is named after its image, the image that it also names inside.
         lists_images: Whether an image that is not named was left out, rather than found empty.
-        closed: No other detector may look for the classes that it lacks,
-        mapped_again: except for these regions, which a trace names but holds no outlines of.
         nameless: Its classes have numbers but no names.
         groups: Names that stand for several of its labels, such as a parent category.
         relative: Its boxes are in shares of the image's width and height.
@@ -47,8 +45,6 @@ class Annotations:
     sizes: dict[str, tuple[int, int]] = field(default_factory=dict)
     stated_images: dict[str, str] = field(default_factory=dict)
     lists_images: bool = False
-    closed: bool = False
-    mapped_again: frozenset[str] = frozenset()
     nameless: bool = False
     groups: dict[str, set[str]] = field(default_factory=dict)
     relative: bool = False

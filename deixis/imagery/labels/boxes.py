@@ -92,14 +92,6 @@ class Feature(Box):
     run_lengths: Any = None
     columns: Any = None
 
-    @classmethod
-    def from_wkt(cls, label: str, wkt: str, score: float | None, kept: bool, origin: tuple[int, int]) -> "Feature":
-        """A shape that a trace has stored, in the pixels of the whole file."""
-        import shapely
-
-        geometry = shapely.transform(parse_wkt(wkt), lambda points: points + origin)
-        return cls(label=label, xyxy=geometry.bounds, score=score, geometry=geometry, kept=kept)
-
     def decoded(self) -> "Feature":
         """The object with its run lengths as its mask, if it has any."""
         if self.run_lengths is None:
@@ -160,18 +152,6 @@ def from_run_lengths(encoded: Any) -> Patch | None:
         return Patch.tight(sv.rle_to_mask(encoded["counts"], (width, height)) > 0)
     except (KeyError, TypeError, ValueError, IndexError, AssertionError):
         return None
-
-
-def parse_wkt(wkt: str) -> Any:
-    """A stored geometry, made valid."""
-    import shapely
-
-    from deixis.imagery.tracing import made_valid
-
-    geometry = shapely.from_wkt(wkt, on_invalid="ignore")
-    if geometry is None or not np.isfinite(geometry.bounds).all():
-        raise InputError("The trace holds a shape that cannot be read; run the query again instead.")
-    return made_valid(np.array([geometry], object))[0]
 
 
 def is_number(value: object) -> bool:

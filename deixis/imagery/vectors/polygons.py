@@ -8,11 +8,11 @@ import shapely
 
 from deixis.errors import InputError
 from deixis.imagery.areas import Zone
-from deixis.imagery.labels.boxes import parse_wkt
 from deixis.imagery.labels.labelled import open_source
 from deixis.imagery.labels.sources import Source
 from deixis.imagery.picture import Picture
 from deixis.imagery.shape import cut_to
+from deixis.imagery.tracing import made_valid
 from deixis.imagery.vectors.layers import Layer
 from deixis.notices import Option, some_of, warn
 
@@ -46,7 +46,10 @@ class Polygons:
     @classmethod
     def from_wkt(cls, wkt: str) -> "Polygons":
         """The area that a trace has stored, in the pixels of the whole file."""
-        return cls([], shapely.Polygon() if wkt.endswith("EMPTY") else parse_wkt(wkt))
+        area = shapely.from_wkt(wkt, on_invalid="ignore")
+        if area is None or not (area.is_empty or np.isfinite(area.bounds).all()):
+            raise InputError("The trace holds a shape that cannot be read; run the query again instead.")
+        return cls([], made_valid(np.array([area], object))[0])
 
     def area_on(self, picture: Picture, *, may_miss: bool) -> Any:
         """Their union, as far as it lies on a picture."""
