@@ -81,7 +81,7 @@ def _sought(session: Session, noun: str, outcome: Outcome, weight: float, region
     sizes = areas(pool.boxes(chosen))
     by_area = dict(zip(chosen, (sizes / max(sizes.sum(), 1e-9)).tolist(), strict=True))
     is_counted = outcome.answer is not None and outcome.unit in (None, "count")
-    if_false = dict.fromkeys(objects, weight * _UNCHOSEN / (len(chosen) or max(len(objects), 1) ** 0.5))
+    if_false = dict.fromkeys(objects, weight * _UNCHOSEN / max(len(chosen), len(objects) ** 0.5 / 2, 1))
     if region is not None:
         outside = ~shapely.intersects(region, shapely.box(*pool.boxes(objects).T))
         if_false |= {id: 0.0 for id, out in zip(objects, outside, strict=True) if out}
