@@ -2,9 +2,17 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from deixis.config.section import Number, Offer, Positive, Section, Share, setting
+
+LEAST_CELLS = 4
+
+
+def _enough_cells(cells: int) -> int:
+    if 0 < cells < LEAST_CELLS:
+        raise ValueError(f"an interval needs at least {LEAST_CELLS} cells, and 30 is a fair start")
+    return cells
 
 
 class Agent(Section):
@@ -13,7 +21,7 @@ class Agent(Section):
     review: Annotated[int, Field(ge=0)] = setting(
         8, "The most sheets that a query may put to its judge, or 0 for none.", Offer("N", "Review")
     )
-    sample: Annotated[int, Field(ge=0)] = setting(
+    sample: Annotated[int, Field(ge=0), AfterValidator(_enough_cells)] = setting(
         0, "The number of random cells that the judge checks in full, for an estimate.", Offer("N", "Review")
     )
     refinements: Annotated[int, Field(ge=0)] = setting(1, "With 0, a rough outline or a VLM's box is never redrawn.")

@@ -13,6 +13,7 @@ from deixis.tools import steer
 from deixis.tools.segment import on_data
 
 MOST = 6
+_SMOOTHING = 1.0  # In cells of SAM's masks. A frayed outline is hard to judge.
 _ZOOM, _LEAST_VIEW = 3, 128
 _DISTINCT = 0.93  # Two outlines with a higher IoU look the same.
 _LARGEST = 0.8  # A mask that fills more of the view than this is the ground.
@@ -45,7 +46,8 @@ def alternatives(encoders: Encoders, picture: Picture, current: Patch, window: I
     for prompts in (np.array([current.xyxy, wider]) - corner, middle[None] - window[:2]):
         logits, quality = encoders.segmenter().decode(encoding, prompts)
         for each, good in zip(logits.reshape(-1, *logits.shape[2:]), quality.ravel().tolist(), strict=True):
-            drawn.append((steer.pieces_at(steer.in_view(each, window), [middle], current), good))
+            smooth = cv2.GaussianBlur(each.astype(np.float32).clip(-4, 4), (0, 0), _SMOOTHING)
+            drawn.append((steer.pieces_at(steer.in_view(smooth, window), [middle], current), good))
     drawn += [(Patch(current.x, current.y, without_holes(current.mask)), 1.0), (_turned_box(current, picture), 0.9)]
     largest = max(_LARGEST * sides(window * 1.0).prod(), 1.3 * current.area)
     offers = [(on_data(patch, picture), good) for patch, good in drawn if patch and patch.area < largest]

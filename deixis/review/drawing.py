@@ -107,8 +107,9 @@ def with_outlines(pixels: Pixels, window: Ints, patches: Sequence[Patch]) -> Pix
         mask = cv2.resize(part.mask.astype(np.float32), size, interpolation=cv2.INTER_LINEAR) >= 0.5
         corner = np.round((np.array([part.x, part.y]) - window[:2]) * scale).astype(int).tolist()
         edges += cv2.findContours(mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=corner)[0]
-    cv2.drawContours(pixels, edges, -1, (0, 0, 0), 3)
-    cv2.drawContours(pixels, edges, -1, _YELLOW, 1)
+    cv2.drawContours(pixels, edges, -1, (0, 0, 0), 2, cv2.LINE_AA)
+    cv2.drawContours(pixels, edges, -1, _YELLOW, 1, cv2.LINE_AA)
+    cv2.drawContours(pixels, edges, -1, _YELLOW, 1, cv2.LINE_4)
     return pixels
 
 

@@ -16,17 +16,17 @@ from scipy.special import stdtrit
 
 from deixis.arrays import Floats, Ints
 from deixis.config import Judging
+from deixis.config.agent import LEAST_CELLS
 from deixis.errors import InputError
 from deixis.geometry import areas, centres
 from deixis.imagery.patch import Patch, joined
 from deixis.imagery.picture import Picture
-from deixis.notices import Option, warn
+from deixis.notices import warn
 from deixis.review import replies
 from deixis.review.planning import counts_in, grid_of, widest_view
 from deixis.review.sheet import Sheet, Subject
 from deixis.trace.stored import Estimate
 
-LEAST_CELLS = 4
 _LEAST_SIDE = 48  # Pixels.
 _POINTS = 16  # In a cell whose area is sampled. Half lie on what was found.
 
@@ -70,15 +70,11 @@ class Survey:
     def __init__(
         self, sites: Sequence[Site], noun: str, size: int, seed: int, settings: Judging, *, area: bool
     ) -> None:
-        if size < LEAST_CELLS:
-            raise InputError(
-                Option("sample"), f" needs at least {LEAST_CELLS} cells for an interval; 30 is a fair start."
-            )
         self._noun, self._area, self._random = noun, area, np.random.default_rng(seed)
         side = _cell_side(sites, size, settings, area)
         cells = [(site, window, found) for site in sites for window, found in self._cells_of(site, side)]
         amounts = np.array([found for *_, found in cells])
-        chances = _chances(np.sqrt(amounts + (amounts.mean() / 2 if amounts.any() else 1)), size)
+        chances = _chances(np.sqrt(amounts + (amounts.mean() if amounts.any() else 1)), size)
         self._all = [Cell(*cell, chance) for cell, chance in zip(cells, chances.tolist(), strict=True)]
         order = self._random.permutation(len(cells))  # Equal steps along the chances, laid end to end in this order.
         hits = np.diff(np.floor(np.append(0, np.cumsum(chances[order])) + self._random.random())) > 0
@@ -181,28 +177,48 @@ class Survey:
         if seen < LEAST_CELLS:
             warn("The image has too few cells to sample, so there is no estimate.")
             return None
-        found = np.array([cell.found for cell, _ in self._seen])
-        chances = np.array([cell.chance for cell, _ in self._seen]) * seen / drawn
-        totals = np.array([len(self._all), sum(cell.found for cell in self._all)])
-        terms = np.column_stack([np.ones(seen), found])[:, : 2 if seen >= 2 * LEAST_CELLS and np.ptp(found) else 1]
-        offset = np.zeros(seen) if terms.shape[1] == 2 else found  # A small sample only learns the mean error.
-        inverse = np.linalg.inv(terms.T @ (terms / chances[:, None]))
-        weights = terms @ inverse @ totals[: terms.shape[1]] / chances
-        value = float(weights @ (true - offset)) + (0 if terms.shape[1] == 2 else totals[1])
-        leverage = np.einsum("ij,jk,ik->i", terms, inverse, terms) / chances
-        errors = true - offset - terms @ inverse @ (terms.T @ ((true - offset) / chances))
-        unseen = np.ones(seen) if self._area else 1 - chances  # Points see only a part of a cell, even of every cell.
-        # Even if every cell was right, another sample might have met two errors of one object, or of one point.
-        least = (
-            np.mean([areas(cell.window * 1.0) * cell.site.pixel / _POINTS for cell, _ in self._seen])
-            if self._area
-            else 1.0
-        )
-        squares = np.square(errors) / np.maximum(1 - leverage, 0.1) + 2 * least**2 / seen
-        reach = stdtrit(seen - terms.shape[1], 0.975) * math.sqrt(np.sum(unseen * np.square(weights) * squares))
+        cells = [cell for cell, _ in self._seen]
+        chances = np.array([cell.chance for cell in cells]) * seen / drawn
+        value, weights, errors, freedom = _regression(cells, true, chances, self._all)
+        if self._area:  # Points see only a part of a cell, so doubt is left even about a cell that is sure to be drawn.
+            least = np.mean([areas(cell.window * 1.0) * cell.site.pixel for cell in cells]) / _POINTS
+        else:
+            weights, least = weights * np.sqrt(1 - chances), 1.0
+        below, above = _reaches(weights, errors, float(least), freedom)
         floor = 0.0 if self._area else float(true.sum())
         value = max(value, floor)
-        return Estimate(value=_rounded(value), low=_rounded(max(value - reach, floor)), high=_rounded(value + reach))
+        return Estimate(value=_rounded(value), low=_rounded(max(value - below, floor)), high=_rounded(value + above))
+
+
+def _regression(
+    cells: Sequence[Cell], true: Floats, chances: Floats, every: Sequence[Cell]
+) -> tuple[float, Floats, Floats, int]:
+    """The total, the weight and the error of each checked cell in it, and the degrees of freedom that are left.
+
+    A small sample only learns the detector's mean error, and a larger one how that grows with what was found.
+    """
+    found, total = np.array([cell.found for cell in cells]), sum(cell.found for cell in every)
+    count = 2 if len(cells) >= 2 * LEAST_CELLS and np.ptp(found) else 1
+    terms, missed = np.column_stack([np.ones(len(cells)), found])[:, :count], true - found
+    inverse = np.linalg.inv(terms.T @ (terms / chances[:, None]))
+    weights = terms @ inverse @ np.array([len(every), total])[:count] / chances
+    leverage = np.einsum("ij,jk,ik->i", terms, inverse, terms) / chances
+    errors = (missed - terms @ inverse @ (terms.T @ (missed / chances))) / np.sqrt(np.maximum(1 - leverage, 0.1))
+    return total + float(weights @ missed), weights, errors, len(cells) - count
+
+
+def _reaches(weights: Floats, errors: Floats, least: float, freedom: int) -> tuple[float, float]:
+    """How far the interval reaches below and above the value.
+
+    Misses come in clumps, so a sample that meets few of them is both too low and too sure. The interval is therefore
+    widened on the side that the errors lean to, by Johnson's correction. Even if every cell was right, another sample
+    might have met two errors of the `least` size.
+    """
+    terms, factor = weights * errors, float(stdtrit(freedom, 0.975))
+    variance = float(np.square(terms).sum() + 2 * least**2 * np.square(weights).mean())
+    lean = float(np.sum(terms**3)) / max(variance, 1e-12) * (2 * factor**2 + 1) / 6
+    reach = factor * math.sqrt(variance)
+    return reach + max(-lean, 0), reach + max(lean, 0)
 
 
 def _rounded(value: float) -> float:

@@ -31,7 +31,7 @@ _MOST_KEPT = 50_000
 
 
 @dataclass(frozen=True)
-class Examples:
+class Looked:
     """Some objects, each with the detector's chance and its looks. `learned` is None where no model is used."""
 
     chances: Floats
@@ -43,14 +43,14 @@ class Examples:
         """The chances as the process starts from them."""
         return np.asarray(logit(self.chances.clip(1 - _SUREST, _SUREST)))
 
-    def only(self, rows: Sequence[int]) -> "Examples":
+    def only(self, rows: Sequence[int]) -> "Looked":
         """Some of them."""
-        return Examples(self.chances[rows], self.plain[rows], None if self.learned is None else self.learned[rows])
+        return Looked(self.chances[rows], self.plain[rows], None if self.learned is None else self.learned[rows])
 
 
-def _joined(some: Sequence[Examples]) -> Examples:
+def _joined(some: Sequence[Looked]) -> Looked:
     learned = [each.learned for each in some if each.learned is not None]
-    return Examples(
+    return Looked(
         np.concatenate([each.chances for each in some]), np.vstack([each.plain for each in some]),
         np.vstack(learned) if learned else None,
     )  # fmt: skip
@@ -86,7 +86,7 @@ class Teacher:
             standing = np.flatnonzero(ours.chances >= 0.5)[:_MOST_LESSONS].tolist()
             judged, truths = _joined([judged, ours.only(standing)]), np.append(truths, np.ones(len(standing)))
 
-        def likeness(one: Examples, other: Examples) -> Floats:
+        def likeness(one: Looked, other: Looked) -> Floats:
             alike = np.exp(-squared_distances(one.plain, other.plain) / 4)
             if one.learned is not None and other.learned is not None:
                 alike = (alike + np.exp(-squared_distances(one.learned, other.learned))) / 2
@@ -98,9 +98,9 @@ class Teacher:
             if not each.searched:
                 each.change(chance=chance)
 
-    def _lessons(self, label: str, store: Store, encoders: Encoders, learned: bool) -> list[tuple[Examples, Floats]]:
+    def _lessons(self, label: str, store: Store, encoders: Encoders, learned: bool) -> list[tuple[Looked, Floats]]:
         """The judged finds of each image, and whether each was real."""
-        lessons, left = list[tuple[Examples, Floats]](), _MOST_LESSONS
+        lessons, left = list[tuple[Looked, Floats]](), _MOST_LESSONS
         for judged in [None, *reversed(store.elsewhere)]:
             verdicts = _on_finds(store.verdicts if judged is None else judged.verdicts, label)[-left:]
             if judged is None:
@@ -131,7 +131,7 @@ class Teacher:
     def _described(
         self, names: Sequence[object], chances: Sequence[float], look: Callable[[], tuple[Picture, list[Patch]]],
         encoders: Encoders, learned: bool,
-    ) -> Examples:  # fmt: skip
+    ) -> Looked:  # fmt: skip
         keys = [(name, learned) for name in names]
         if len(self._looks) > _MOST_KEPT:
             self._looks.clear()
@@ -141,7 +141,7 @@ class Teacher:
             deep = learned_looks(encoders, picture, some) if learned else [None] * len(new)
             self._looks |= {keys[index]: pair for index, *pair in zip(new, plain, deep, strict=True)}  # type: ignore[misc]
         plains, deeps = zip(*(self._looks[key] for key in keys), strict=True)
-        return Examples(np.array(chances), np.array(plains), np.array(deeps) if learned else None)
+        return Looked(np.array(chances), np.array(plains), np.array(deeps) if learned else None)
 
 
 def _on_finds(verdicts: Sequence[object], label: str) -> list[OnObject]:

@@ -8,6 +8,7 @@ from deixis.agent.actions.looking import answered
 from deixis.agent.judging import estimating, reviewer
 from deixis.agent.session import Refused
 from deixis.arrays import Pixels
+from deixis.config.agent import LEAST_CELLS
 from deixis.review.drawing import view_of
 from deixis.review.sheet import Sheet, subject_of
 from deixis.tools.mark import with_ticks
@@ -66,7 +67,7 @@ class SampleAction(Action):
     next_sheet then gives them one by one. Once all are answered, the result has an estimate with a 95% interval.
     """
 
-    cells: int = Field(ge=1, le=10_000)
+    cells: int = Field(ge=LEAST_CELLS, le=10_000)
 
     def run(self, desk: Desk) -> Observation:
         """Begin the sample."""
