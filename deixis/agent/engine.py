@@ -1,7 +1,7 @@
 """Runs queries from image and phrase to result, and keeps the models loaded between them."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
@@ -13,6 +13,7 @@ from deixis import grammar, notices
 from deixis.agent.finishing import finish
 from deixis.agent.loop import decide
 from deixis.agent.questions.catalogue import catalogue_of
+from deixis.agent.questions.columns import as_text
 from deixis.agent.saving import carried_in
 from deixis.agent.session import Session
 from deixis.config import Config
@@ -56,18 +57,20 @@ class Engine:
         inputs: The user's files, which no result may replace.
         verdicts: Those on a query's image are honoured, and those on others teach.
         router: Takes the place of the one that the files would give, as in a replay.
+        columns: The questions of a table, by name. A query asks them if its text is `as_text` of them.
     """
 
     def __init__(
         self, encoders: Encoders, boxes: Files = None, examples: Files = None, warnings: Sequence[str] = (), *,
         layers: Files = None, aoi: Polygons | None = None, zones: Polygons | None = None, images: Sequence[Path] = (),
         inputs: Sequence[Path] = (), verdicts: Sequence[ImageVerdicts] = (), judge: JudgeFunction | None = None,
-        router: DetectorRouter | None = None,
+        router: DetectorRouter | None = None, columns: Mapping[str, str] | None = None,
     ) -> None:  # fmt: skip
         self.encoders, self.config, self._warnings = encoders, encoders.models.config, warnings
         self._router = router or DetectorRouter(encoders, _listed(boxes), _listed(examples), _listed(layers), images)
         self.catalogue = catalogue_of([*_listed(layers), *_listed(boxes)])
         self._aoi, self._zones, self._in_batch = aoi, zones, len(images) > 1
+        self._columns = columns
         self._inputs = [*inputs, Path(self.config.land_cover or "")]
         self._verdicts, self._judge, self._teacher = list(verdicts), judge and own_judge(judge), Teacher()
 
@@ -109,7 +112,8 @@ class Engine:
             pictured: False if the trace will not be saved, so that it needs no pictures.
             gsd: The scale that a data set gives for this image.
         """
-        grammar.check_phrase(text)
+        if not self._columns or text != as_text(self._columns):  # Each column's question is checked by itself.
+            grammar.check_phrase(text)
         config, meter = self.config, self.encoders.models.meter
         meter.reset()
         trace = Trace(text=text, config=config.model_dump(mode="json"), versions=versions())
@@ -158,7 +162,7 @@ class Engine:
         if aoi is not None:
             trace.aoi = shapely.to_wkt(shapely.transform(aoi, lambda points: points + picture.origin), 4)
         zones = self._zones.zones_on(picture, may_miss=self._in_batch) if self._zones else None
-        return Areas(aoi, zones, self._router.offered())
+        return Areas(aoi, zones, self._router.offered(), self._columns, self._in_batch)
 
     def run(
         self, image: ImageSource | Picture, text: str, program: Program | None = None, listener: Listener | None = None,

@@ -1,23 +1,27 @@
 """Ends a query: outlines what was chosen, and writes the answer into the trace."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from deixis.agent.plan import Outcome, Plan
-from deixis.agent.questions.zones import ZonedOutcome, with_zones
+from deixis.agent.questions.columns import as_text
+from deixis.agent.questions.table import ZonedOutcome
+from deixis.agent.questions.zones import with_zones
 from deixis.agent.saving import stored_files
 from deixis.agent.session import Session
+from deixis.agent.values.sizes import sizes
+from deixis.agent.values.things import forms_of
 from deixis.imagery.ground import NoScale
 from deixis.imagery.labels.annotations import some_of
 from deixis.imagery.patch import by_blocks
-from deixis.imagery.shape import Shape
 from deixis.notices import warn
 from deixis.objects.candidate import Candidate
 from deixis.outputs.result import Result
 from deixis.program import tree
 from deixis.program.reading import sentence
 from deixis.program.text import show
+from deixis.program.tree import Program
 from deixis.trace import steps
 from deixis.trace.stored import Answer, Found
 
@@ -57,11 +61,12 @@ def _report_unused_files(session: Session) -> None:
             warn(f"{name} was not used, as the phrase names none of its classes: {some_of(sorted(labels))}.")
 
 
-def _report_cut_shapes(chosen: Sequence[Candidate]) -> None:
-    if cut := sum(
-        isinstance(each.outline, Shape) and each.outline.partial and each.traits.final_outlines for each in chosen
-    ):
-        warn(f"The image's edge cuts {cut:,} of the answer's shapes, and only their parts on the image were taken.")
+def _said(outcome: Outcome, program: Program | None, say: Callable[[Program], str]) -> str | None:
+    """A program in words. A table of several questions has one for each column."""
+    if not isinstance(outcome, ZonedOutcome) or not outcome.plans:
+        return program and say(program)
+    programs = {name: plan.question or plan.first for name, plan in outcome.plans.items()}
+    return as_text({name: say(each) for name, each in programs.items() if each})
 
 
 def finish(session: Session, outcome: Outcome) -> QueryRecord:
@@ -72,7 +77,6 @@ def finish(session: Session, outcome: Outcome) -> QueryRecord:
     if isinstance(outcome, ZonedOutcome):
         recorder.add(steps.Note(text="The answer for each zone is in answers.csv."))
     _report_unused_files(session)
-    _report_cut_shapes([pool[id] for id in outcome.chosen])
     if patches:
         pixels = sum(block.area for block in by_blocks(patches, picture.size_wh))
         recorder.add(steps.Segment(chosen=list(outcome.chosen), pixels=pixels))
@@ -86,14 +90,15 @@ def finish(session: Session, outcome: Outcome) -> QueryRecord:
         for id, patch in zip(outcome.chosen, patches, strict=True)
     ]
     with contextlib.suppress(NoScale):
-        for found, area in zip(objects, session.ground().areas(patches).tolist() if patches else (), strict=True):
+        wholes = session.scenes.things(tree.Select(noun=tree.ANYTHING), outcome.chosen, forms_of(patches))
+        for found, area in zip(objects, sizes(wholes, "area", session.ground()).tolist(), strict=True):
             found.area_m2 = round(area, 4)
     program, unused = plan.question or (plan.program if patches else plan.first), report_unused_words(session)
     recorder.trace.result = Answer(
         status="found" if patches else "not_found",
         text=session.text,
-        program=program and show(program),
-        reading=program and sentence(program),
+        program=_said(outcome, program, show),
+        reading=_said(outcome, program, sentence),
         rung=outcome.rung,
         confidence=round(outcome.confidence, 4),
         objects=objects,

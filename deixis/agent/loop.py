@@ -7,13 +7,15 @@
 A question is then measured, and a phrase goes to the policy, which falls down the ladder if nothing satisfies it.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from deixis.agent.compiling import compile_text
 from deixis.agent.judging import estimating, reviewer
-from deixis.agent.plan import Outcome
+from deixis.agent.plan import Outcome, Plan
 from deixis.agent.policies.model import follow_model
 from deixis.agent.policies.scripted import climb_down
+from deixis.agent.questions import columns
 from deixis.agent.questions.answer import answer_question
 from deixis.agent.session import Session
 from deixis.errors import InputError
@@ -27,19 +29,32 @@ _MOST_PASSES = 3  # A judge that cannot tell so many sheets in a row is asked no
 
 def decide(session: Session, program: Program | None = None) -> Outcome:
     """Answer the session's text, or a program that is given in its place."""
+    if not program and (asked := session.scenes.areas.columns) and session.text == columns.as_text(asked):
+        with session.reading():
+            plans = columns.compiled(session, asked)
+        return decide_columns(session, plans)
     with session.reading():
         if program:
             session.set_program(program, "user")
         elif not session.plan.by:
             compile_text(session)
     sampler = _sampler(session)
+    outcome = _answer(session, session.config.agent.review)
+    return replace(outcome, estimate=estimating.sampled(session, outcome, sampler)) if sampler else outcome
+
+
+def decide_columns(session: Session, plans: Mapping[str, Plan]) -> Outcome:
+    """Answer several questions in one table."""
+    return columns.answer_in_columns(session, plans, lambda sheets: _answer(session, sheets))
+
+
+def _answer(session: Session, sheets: int) -> Outcome:
     question, by_model = session.plan.question, session.config.policy == "model"
     if question or session.judge or not by_model:  # Otherwise the model looks for itself, with the actions.
-        review(session)
-    outcome = (
-        answer_question(session, question) if question else follow_model(session) if by_model else climb_down(session)
-    )
-    return replace(outcome, estimate=estimating.sampled(session, outcome, sampler)) if sampler else outcome
+        review(session, sheets)
+    if question:
+        return answer_question(session, question)
+    return follow_model(session) if by_model else climb_down(session)
 
 
 def judge_of(session: Session) -> Judge | None:
@@ -49,12 +64,12 @@ def judge_of(session: Session) -> Judge | None:
     return model_judge(session.models.name("vlm"), session.conversation.ask, session.conversation.convention)
 
 
-def review(session: Session) -> None:
-    """Put sheets to the judge until none is worth asking, or the budget is spent."""
-    if not session.config.agent.review or (judge := judge_of(session)) is None:
+def review(session: Session, sheets: int) -> None:
+    """Put sheets to the judge until none is worth asking, or so many have been put."""
+    if not sheets or (judge := judge_of(session)) is None:
         return
     passes = 0
-    for _ in range(session.config.agent.review):
+    for _ in range(sheets):
         if passes == _MOST_PASSES or (sheet := reviewer.next_sheet(session)) is None:
             break
         reviewer.take(session, sheet, reply := judge.answer(sheet), judge.name)

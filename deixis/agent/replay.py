@@ -1,6 +1,6 @@
 """Runs a program on the store that a query saved. Its own program gives its own result again."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ import supervision as sv
 
 from deixis.agent.engine import Engine
 from deixis.agent.finishing import finish
-from deixis.agent.loop import decide
+from deixis.agent.loop import decide, decide_columns
 from deixis.agent.plan import Outcome, Plan
 from deixis.agent.saving import carried_in
 from deixis.agent.session import Session
@@ -28,7 +28,7 @@ from deixis.migrations.stores import store_from_trace
 from deixis.models.encoders import Encoders
 from deixis.notices import Option, warn
 from deixis.objects import saved
-from deixis.objects.saved import SavedClass, SavedStore
+from deixis.objects.saved import SavedPlan, SavedStore, SavedZone
 from deixis.objects.store import Finds, Store
 from deixis.outputs.result import Result
 from deixis.program import tree
@@ -74,14 +74,14 @@ def replay_config(trace: Trace) -> Config:
 class _Saved(Detector):
     """Stands in for the detector of some saved classes. Their objects are in the store, so it has none to find."""
 
-    def __init__(self, name: str, traits: Traits, classes: dict[str, SavedClass]) -> None:
-        self.name, self.traits, self.labels, self._classes = name, traits, set(classes), classes
+    def __init__(self, name: str, traits: Traits, labels: Iterable[str] = (), beyond: Sequence[SavedZone] = ()) -> None:
+        self.name, self.traits, self.labels, self._beyond = name, traits, set(labels), beyond
 
     def detect(self, picture: Picture, labels: Sequence[str], effort: Effort) -> sv.Detections:
         return candidates.make([], [], [])
 
-    def around(self, picture: Picture, labels: Sequence[str], margin: float) -> list[Any]:
-        return [shapely.from_wkt(shape) for label in labels for shape in self._classes[label].beyond]
+    def off_picture(self, picture: Picture, labels: Sequence[str], margin: float) -> list[tuple[Any, dict[str, Any]]]:
+        return [(shapely.from_wkt(each.wkt), each.columns) for each in self._beyond]
 
 
 class _SavedRouter(DetectorRouter):
@@ -99,7 +99,8 @@ class _SavedRouter(DetectorRouter):
         if first := next((classes[label] for label in found.labels if label in classes), None):
             alike = {label: each for label, each in classes.items() if each.detector == first.detector}
             labels = {label: fit for label, fit in found.labels.items() if label in alike}
-            return Route(_Saved(first.detector, first.detector_traits(), alike), replace(found, labels=labels))
+            detector = _Saved(first.detector, first.detector_traits(), alike, known.off_picture if known else ())
+            return Route(detector, replace(found, labels=labels))
         if (
             known is None
             and self._config.land_cover
@@ -108,7 +109,14 @@ class _SavedRouter(DetectorRouter):
             return route
         if known is None:
             warn(f'That query never looked for "{noun}", and a replay detects nothing, so none was found.')
-        return Route(_Saved("the earlier search", Traits(complete=known is not None), {}), Match({}))
+        return Route(_Saved("the earlier search", Traits(complete=known is not None)), Match({}))
+
+
+def _plan(was: SavedPlan, program: Program | None) -> Plan:
+    plan = Plan(by=was.by, rung=was.rung, weakened=was.weakened, unused=was.unused, descriptive=was.descriptive)
+    if isinstance(program, tree.QuestionOperator):
+        return replace(plan, question=program)
+    return replace(plan, program=program, first=program)
 
 
 class Replay:
@@ -157,8 +165,9 @@ class Replay:
 
     def run(self, program: Program | None = None, listener: Listener | None = None, out: Path | None = None) -> Result:
         """The result of a program, or else of the query's own."""
-        own = load_program(answer.program) if (answer := self.trace.result) and answer.program else None
-        if (program := program or own) is None and self._saved.picked is None:
+        answer, columns = self.trace.result, self._saved.columns
+        own = load_program(answer.program) if answer and answer.program and not columns else None
+        if (program := program or own) is None and self._saved.picked is None and not columns:
             raise InputError("The query in ", self._folder, " has no program; give one with ", Option("program"), ".")
         if out:
             self._engine.check_writable(out, self._picture)
@@ -183,12 +192,12 @@ class Replay:
 
     def _again(self, session: Session, program: Program | None) -> Outcome:
         """The query's own outcome, with the doubts that it had about its phrase."""
-        was, answer = self._saved.plan, self.trace.result
-        plan = Plan(by=was.by, rung=was.rung, weakened=was.weakened, unused=was.unused, descriptive=was.descriptive)
-        if isinstance(program, tree.QuestionOperator):
-            session.resume(replace(plan, question=program))
-        else:
-            session.resume(replace(plan, program=program, first=program))
+        if columns := self._saved.columns:
+            texts = {name: each.text for name, each in columns.items()}
+            session.scenes.areas = replace(session.scenes.areas, columns=texts)
+            return decide_columns(session, {n: _plan(each, load_program(each.program)) for n, each in columns.items()})
+        session.resume(_plan(self._saved.plan, program))
+        answer = self.trace.result
         if self._saved.picked is None or answer is None:
             outcome = decide(session)
             return replace(outcome, estimate=answer.estimate) if answer else outcome

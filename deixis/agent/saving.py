@@ -1,20 +1,22 @@
 """A query's verdicts and its store as files, and verdicts read back from them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
 import shapely
 
 from deixis.agent.plan import Outcome
+from deixis.agent.questions.table import ZonedOutcome
 from deixis.agent.session import Session
 from deixis.errors import InputError
+from deixis.imagery.areas import Zone
 from deixis.notices import Option
 from deixis.objects import saved, verdicts
 from deixis.objects.candidate import Candidate
-from deixis.objects.saved import SavedClass, SavedNoun, SavedObject, SavedPlan, SavedStore, SavedZone
+from deixis.objects.saved import SavedClass, SavedColumn, SavedNoun, SavedObject, SavedPlan, SavedStore, SavedZone
 from deixis.objects.verdicts import ImageVerdicts, VerdictFile
-from deixis.program import tree
+from deixis.program.text import show
 from deixis.trace.stored import read_stored
 
 
@@ -55,11 +57,13 @@ def stored_files(session: Session, outcome: Outcome) -> dict[str, Callable[[], b
     return files
 
 
+def _shapes(zones: Sequence[Zone]) -> list[SavedZone]:
+    return [SavedZone(wkt=shapely.to_wkt(zone.shape, -1), columns=saved.plain(zone.columns)) for zone in zones]
+
+
 def _snapshot(session: Session, outcome: Outcome) -> Callable[[], bytes]:
     finder, pool, plan, active = session.finder, session.pool, session.plan, session.pool.active
     reread = session.config.land_cover not in (None, "examples")
-    program = plan.question or plan.program
-    metres = max((getattr(node, "metres", None) or 0 for node in tree.operators(program)), default=0) if program else 0
 
     def as_it_is(id: int) -> Candidate:
         mask = session.outliner.settled(id)
@@ -69,14 +73,8 @@ def _snapshot(session: Session, outcome: Outcome) -> Callable[[], bytes]:
     for label, each in finder.classes.items():
         traits = each.detector.traits
         if not (reread and traits.complete and traits.final_outlines and not each.honoured):
-            beyond = (
-                each.detector.around(session.picture, [label], metres / session.ground().least_step)
-                if metres and traits.complete
-                else []
-            )
             about = SavedClass(
                 detector=each.detector.name, traits=asdict(traits), searched=each.is_searched,
-                beyond=[shapely.to_wkt(shape, -1) for shape in beyond],
                 warnings=[told for told in each.finds.warnings if told in session.recorder.warnings],
             )  # fmt: skip
             classes[label] = about, [as_it_is(id) for id in sorted(each.ids.values()) if id in active]
@@ -86,16 +84,32 @@ def _snapshot(session: Session, outcome: Outcome) -> Callable[[], bytes]:
         if route.match.labels.keys() <= classes.keys()
     }
     picked = [as_it_is(id) for id in outcome.chosen] if outcome.rung == "direct" else None
-    zones = session.scenes.areas.zones
+    zones, texts, off_picture = (
+        session.scenes.areas.zones,
+        session.scenes.areas.columns,
+        session.scenes.read_off_picture(),
+    )
+    plans = outcome.plans if isinstance(outcome, ZonedOutcome) else None
+    columns = {
+        name: SavedColumn(
+            text=texts[name], program=show(asked), **{key: getattr(each, key) for key in SavedPlan.model_fields}
+        )
+        for name, each in (plans or {}).items()
+        if texts and (asked := each.question or each.first)
+    }
 
     def content() -> bytes:
         store = SavedStore(
-            format_version=1, nouns=nouns,
+            format_version=1, columns=columns,
+            nouns={
+                noun: about.model_copy(update={"off_picture": _shapes(off_picture.get(noun, ()))})
+                for noun, about in nouns.items()
+            },
             classes={
                 label: about.model_copy(update={"objects": list(map(SavedObject.of, objects))})
                 for label, (about, objects) in classes.items()
             },
-            zones=zones and [SavedZone(wkt=shapely.to_wkt(z.shape, -1), columns=saved.plain(z.columns)) for z in zones],
+            zones=zones and _shapes(zones),
             plan=SavedPlan.model_validate(plan, from_attributes=True),
             picked=picked and [(each.label, SavedObject.of(each)) for each in picked],
         )  # fmt: skip

@@ -17,12 +17,11 @@ from deixis.agent.finder import Finder
 from deixis.agent.outliner import Outliner
 from deixis.agent.values import filters
 from deixis.agent.values.sizes import sizes
-from deixis.agent.values.things import Things, form_of, objects
+from deixis.agent.values.things import Things, forms_of, objects
 from deixis.arrays import Floats, Ints, Mask
 from deixis.config import Config
-from deixis.detectors.given import GivenObjects
 from deixis.geometry import centres
-from deixis.imagery.areas import EVERYWHERE, Areas
+from deixis.imagery.areas import EVERYWHERE, Areas, Zone
 from deixis.imagery.ground import Ground, squaring
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
@@ -75,6 +74,7 @@ class SceneBuilder:
         self._view = config.view or ("above" if picture.georeference or config.gsd else None)
         self.areas, self._aoi, self._draws = areas, areas.aoi, config.outlines
         self._known: dict[tuple[Node, object, bool], _Settled] = {}
+        self._off_picture: dict[str, tuple[float, Things]] = {}  # For each noun, a margin and the features in it.
         self._extensive: dict[str, bool] = {}
         self._in_aoi: dict[int, int | None] = {}  # What stands for each candidate there: itself, a piece or nothing.
 
@@ -88,11 +88,8 @@ class SceneBuilder:
             self._aoi = was
 
     def scene(self, program: Node) -> Scene:
-        """The candidates that a program needs. Their nouns are detected first, if they have not been."""
+        """The candidates that a program needs. Their nouns have been detected."""
         finder, pool, picture = self._finder, self._pool, self.picture
-        if [id for noun in tree.targets(program) for id in finder.detect(noun, "normal")]:
-            for noun in tree.nouns(program):  # Without a target, detecting the anchors would be wasted work.
-                finder.detect(noun, "normal")
         self._outliner.sketch(id for noun in looks.measured_nouns(program) for id in finder.named(noun))
         settled, active = self._measured(program), pool.active
         limited = {noun: self._eligible(noun) for noun in tree.targets(program) if self._aoi is not None}
@@ -151,7 +148,7 @@ class SceneBuilder:
     def is_extensive(self, noun: str) -> bool:
         """Whether a noun names land cover or lines, which lie wherever they reach and not only at their centroids."""
         if noun not in self._extensive:
-            outlines = (self._pool[id].outline for id in self._finder.detect(noun, "normal"))
+            outlines = (self._pool[id].outline for id in self._finder.named(noun))
             lines = any(
                 patch and patch.geometry is not None and shapely.get_dimensions(patch.geometry) == 1
                 for patch in outlines
@@ -166,7 +163,7 @@ class SceneBuilder:
             return ids
         new, named = np.array([id for id in ids if id not in self._in_aoi], int), tree.Select(noun=noun)
         outlined, middles = self.are_outlined(new), centres(pool.boxes(new.tolist()))
-        own = objects([form_of(patch) for id in new.tolist() if (patch := pool[id].outline)])
+        own = forms_of([patch for id in new.tolist() if (patch := pool[id].outline)])
         middles[outlined] = self.things(named, new[outlined].tolist(), own).centroids
         inside = shapely.intersects_xy(self._aoi, *middles.T)
         self._in_aoi |= {id: id if held else None for id, held in zip(new.tolist(), inside, strict=True)}
@@ -216,7 +213,7 @@ class SceneBuilder:
             warn(f"There are {len(sized)} objects to compare, so their sizes were taken from their boxes.")
             return None
         things, pixels = (
-            self.things(program, sized, objects([*map(form_of, self._outliner.outlines(sized))])),
+            self.things(program, sized, forms_of(self._outliner.outlines(sized))),
             Ground(np.eye(2)),
         )
         area, length, width = (sizes(things, dimension, pixels) for dimension in ("area", "length", "width"))
@@ -259,7 +256,7 @@ class SceneBuilder:
                 warn(
                     "With ", Option("no_outlines"), ", sizes and distances are those of boxes, so areas are too large."
                 )
-            return objects([form_of(patch) for patch in self._outliner.apart(numbers[which].tolist())])
+            return forms_of(self._outliner.apart(numbers[which].tolist()))
 
         return Things(node, numbers, objects([each.columns for each in found]), bounds, outlined)
 
@@ -282,10 +279,12 @@ class SceneBuilder:
         """What a set holds off the picture. One that goes by places in the frame, or by an order, holds nothing."""
         match node:
             case tree.Select() if margin > NOISE and not self.in_image(node):
-                route = self._finder.routes[node.noun]
-                assert isinstance(route.detector, GivenObjects)
-                found = route.detector.off_picture(self.picture, list(route.match.labels), margin)
-                return Things.off_picture(node, [shape for shape, _ in found], [row for _, row in found])
+                if margin > self._off_picture.get(node.noun, (0.0,))[0]:
+                    route = self._finder.routes[node.noun]
+                    found = route.detector.off_picture(self.picture, list(route.match.labels), margin)
+                    things = Things.off_picture(node, [shape for shape, _ in found], [row for _, row in found])
+                    self._off_picture[node.noun] = margin, things
+                return self._off_picture[node.noun][1]
             case tree.All():
                 return self.off_picture(node.of, margin)
             case tree.Or() | tree.And():
@@ -305,6 +304,11 @@ class SceneBuilder:
             with notices.collecting([]), notices.unlogged():
                 return some.some(filters.judged(node, some, self).holds)
         return Things.off_picture(node)
+
+    def read_off_picture(self) -> dict[str, list[Zone]]:
+        """For each noun, the features off the picture that have been read so far."""
+        found = {noun: zip(each.shapes, each.rows, strict=True) for noun, (_, each) in self._off_picture.items()}
+        return {noun: [Zone(*feature) for feature in features] for noun, features in found.items()}
 
     def _reachable(self, node: Node) -> set[int]:
         """Every candidate that a set could hold, so that it is the executor that weighs doubt."""

@@ -17,7 +17,7 @@ from deixis.imagery.labels.boxes import Box, Feature
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.imagery.shape import as_patches
-from deixis.imagery.vectors.layers import NOISE, Row, meeting
+from deixis.imagery.vectors.layers import Row, meeting
 from deixis.notices import Notice, collecting, unlogged, warn
 from deixis.vocabulary.labels import Embed, Match, match
 from deixis.vocabulary.nouns import concepts_of, key
@@ -129,19 +129,6 @@ class GivenObjects(Detector):
             boxes = [box for box in self._boxes(number, picture) if whole or box.label in wanted]
             found.append(_as_candidates(boxes, whole, self.files[number].exact, picture))
         return candidates.merge(found)
-
-    def around(self, picture: Picture, labels: Sequence[str], margin: float) -> list[Any]:
-        """The shapes of a layer that pass the picture's edge or lie beyond it, within a margin."""
-        shapes: list[Any] = []
-        for number in self._wanted(labels):
-            if (objects := self.files[number].layer) and self.files[number].exact:
-                found, whole = objects.layer.on(picture, min(margin + 1, _WIDEST_MARGIN)), self._whole_names[number]
-                frame = shapely.box(*picture.frame).buffer(NOISE)
-                beyond = np.flatnonzero(~shapely.covers(frame, found.shapes)).tolist()
-                shapes += [
-                    found.shapes[at] for at in beyond if whole in labels or objects.label_of(found.rows[at]) in labels
-                ]
-        return shapes
 
     def off_picture(self, picture: Picture, labels: Sequence[str], margin: float) -> list[tuple[Any, Row]]:
         """The features of the user's layers that lie wholly off the picture but within a margin, with their columns."""

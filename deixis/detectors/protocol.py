@@ -64,8 +64,8 @@ class Detector(Protocol):
         """Where it knows the ground, if that is only a part of the picture."""
         return None
 
-    def around(self, picture: Picture, labels: Sequence[str], margin: float) -> list[Any]:
-        """The shapes of these classes that pass the picture's edge, or lie up to so many pixels beyond it."""
+    def off_picture(self, picture: Picture, labels: Sequence[str], margin: float) -> list[tuple[Any, dict[str, Any]]]:
+        """The shapes of these classes that lie wholly off the picture, up to so many pixels, with their columns."""
         return []
 
     def for_noun(self, noun: str) -> "Detector":

@@ -65,14 +65,12 @@ class SavedClass(BaseModel):
 
     Attributes:
         searched: A judge had searched the whole picture for them.
-        beyond: As WKT, the shapes of a layer that pass the picture's edge or lie near it.
     """
 
     detector: str
     traits: dict[str, bool] = {}
     objects: list[SavedObject] = []
     searched: bool = False
-    beyond: list[str] = []
     warnings: list[str] = []
 
     def detector_traits(self) -> Traits:
@@ -80,19 +78,20 @@ class SavedClass(BaseModel):
         return Traits(**{name: self.traits[name] for name in asdict(Traits()).keys() & self.traits.keys()})
 
 
+class SavedZone(BaseModel):
+    """A shape of the user's, as WKT in the picture's pixels."""
+
+    wkt: str
+    columns: dict[str, Any]
+
+
 class SavedNoun(BaseModel):
-    """The labels that a noun named, and its words that played no part."""
+    """The labels that a noun named, its words that played no part, and the features off the picture that were read."""
 
     labels: dict[str, float]
     ignored: tuple[str, ...] = ()
     guess: str | None = None
-
-
-class SavedZone(BaseModel):
-    """A polygon of the user's, as WKT in the picture's pixels."""
-
-    wkt: str
-    columns: dict[str, Any]
+    off_picture: list[SavedZone] = []
 
 
 class SavedPlan(BaseModel):
@@ -103,6 +102,13 @@ class SavedPlan(BaseModel):
     weakened: int = 0
     unused: tuple[str, ...] = ()
     descriptive: tuple[str, ...] = ()
+
+
+class SavedColumn(SavedPlan):
+    """One question of a table."""
+
+    text: str
+    program: str
 
 
 class SavedStore(BaseModel):
@@ -119,5 +125,6 @@ class SavedStore(BaseModel):
     classes: dict[str, SavedClass] = {}
     zones: list[SavedZone] | None = None
     plan: SavedPlan = SavedPlan()
+    columns: dict[str, SavedColumn] = {}
     picked: list[tuple[str, SavedObject]] | None = None
     lacks: list[str] = []

@@ -44,5 +44,5 @@ def files(answers: Sequence[ZoneAnswer], place: Georeference | None) -> dict[str
         shapes = shapely.transform(np.array([each.zone.shape for each in answers], object), place.on_map)
         written["zones.gpkg"] = vectors.geopackage("zones", shapes, columns, place.crs)
         name = answers[0].asked[0].name if answers else ANSWER
-        written["zones.qml"] = answer_style(columns[name])
+        written["zones.qml"] = answer_style(columns[name], name)
     return written

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
-from deixis.agent.confidence import DOUBTFUL, in_doubt
+from deixis.agent.confidence import in_doubt
 from deixis.agent.plan import Outcome
 from deixis.agent.questions import table
 from deixis.agent.questions.whole import Groups, WholePicture
@@ -16,7 +16,7 @@ from deixis.agent.values.scopes import Held
 from deixis.agent.values.things import objects
 from deixis.arrays import Floats, Ints
 from deixis.imagery.areas import Zone, ZoneAnswer
-from deixis.notices import warn
+from deixis.notices import Option, warn
 from deixis.program import cells, tree, units
 from deixis.program.short_forms import in_full
 from deixis.program.text import show
@@ -30,6 +30,7 @@ _MOST_ROWS = 2000  # The trace lists the values of this many objects.
 
 def answer_question(session: Session, question: Question) -> Outcome:
     """The answer, with what was counted or measured as the chosen objects."""
+    session.find_nouns(question)
     work = _Work(session)
     found = work.answers(question)
     answer, chosen = _stored(found), _in_pool(found)
@@ -77,7 +78,6 @@ class _Work(Measuring):
     def answers(self, node: Question) -> Answers:
         full = in_full(node)
         if isinstance(full, tree.Summarise | tree.Grouped):
-            self._session.find_nouns(full)
             for anchor in _anchors_in(full.value):  # The trace then shows them, and the confidence heeds them.
                 self._whole.anchors(anchor)
         if isinstance(full, tree.Grouped):
@@ -103,10 +103,12 @@ class _Work(Measuring):
 
     def stability(self) -> float:
         """How firmly the least firm of the sets was chosen. An empty one is sure only if nothing can be missing."""
-        routes, chances = self._session.finder.routes, list(self._count_chances)
+        finder, chances = self._session.finder, list(self._count_chances)
         for node, choice in self._whole.runs:
-            found = [(routes[noun], self._session.finder.named(noun)) for noun in tree.nouns(node)]
-            sure = all(route.detector.traits.complete and (ids or not route.match.guess) for route, ids in found)
+            sure = all(
+                finder.is_complete(noun) and (finder.named(noun) or not finder.routes[noun].match.guess)
+                for noun in tree.nouns(node)
+            )
             chances.append(choice.stability if choice.chosen else 1.0 if sure else 0.5)
         return min(chances, default=1.0)
 
@@ -115,8 +117,10 @@ class _Work(Measuring):
         ids, ranking = held.things.ids.tolist(), dict(self._whole.runs[-1][1].ranking)
         chances = np.array(list(ranking.values()))
         if doubtful := len(in_doubt(ranking, self._session.pool)):
-            low, high = np.sum(chances >= 0.5 + DOUBTFUL), np.sum(chances > 0.5 - DOUBTFUL)
-            warn(f"The detector is unsure of {doubtful} of its finds, so the count could be from {low} to {high}.")
+            warn(
+                f"The detector is unsure of {doubtful} of its finds, and what it missed is not counted. ",
+                Option("sample"), " has a judge check the count, and gives an interval.",
+            )  # fmt: skip
             slack, deviation = max(0.5, _COUNT_SLACK * len(ids)), np.sqrt(np.sum(chances * (1 - chances)))
             edges = (len(ids) + np.array([-slack, slack]) - chances.sum()) / deviation
             self._count_chances.append(float(np.diff(ndtr(edges))[0]))

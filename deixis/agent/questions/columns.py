@@ -1,9 +1,11 @@
 """Several questions in one table, with a column for each and a row for each zone. Each noun is detected only once."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
+from deixis import grammar
 from deixis.agent.compiling import compile_text
 from deixis.agent.plan import Outcome, Plan
 from deixis.agent.questions.table import ZonedOutcome
@@ -15,7 +17,7 @@ from deixis.notices import Option
 from deixis.outputs.zone_table import answer_columns
 from deixis.program import tree
 from deixis.program.short_forms import in_full
-from deixis.program.text import show
+from deixis.trace import steps
 from deixis.trace.wording import amount
 
 _RESERVED = ("fid", "geom")  # A GeoPackage's own columns.
@@ -26,21 +28,33 @@ def as_text(columns: Mapping[str, str]) -> str:
     return "; ".join(f"{name}={question}" for name, question in columns.items())
 
 
-def answer_in_columns(session: Session, columns: Mapping[str, str], decide: Callable[[Session], Outcome]) -> Outcome:
-    """Answer each question in each zone. All are compiled first, so that none fails after the work has begun."""
+def compiled(session: Session, columns: Mapping[str, str]) -> dict[str, Plan]:
+    """The plan of each column. All are compiled before any is answered, so that none fails after the work has begun."""
     if session.scenes.areas.zones is None:
         raise InputError(Option("columns"), " gives a row for each zone; give the polygons with ", Option("zones"), ".")
+    if session.config.agent.sample:
+        raise InputError(Option("sample"), " estimates one answer; ask that question without ", Option("columns"), ".")
     names = [name.lower() for name in (*answer_columns([Asked(name, None) for name in columns]), *_RESERVED)]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise InputError(f'The table would have two columns called "{twice}"; choose another name.')
-    plans, outcomes = {name: _compiled(session, name, text) for name, text in columns.items()}, {}
+    return {name: _compiled(session, name, text) for name, text in columns.items()}
+
+
+def answer_in_columns(session: Session, plans: Mapping[str, Plan], answer: Callable[[int], Outcome]) -> Outcome:
+    """Answer each column's question in each zone.
+
+    Args:
+        answer: Answers the session's plan, and may put so many sheets to the judge. The columns share one budget.
+    """
+    outcomes: dict[str, Outcome] = {}
+    texts, first = session.scenes.areas.columns or {}, len(session.recorder.trace.steps)
     for name, plan in plans.items():
-        with _asking(session, name, columns[name]):
-            if program := plan.question or plan.first:
-                session.set_program(program, plan.by, plan.unused, plan.descriptive)
-            outcomes[name] = with_zones(session, decide(session))
-    programs = {name: show(program) for name, plan in plans.items() if (program := plan.question or plan.first)}
-    return _joined(outcomes, as_text(programs))
+        used = sum(isinstance(step, steps.Review) for step in session.recorder.trace.steps[first:])
+        with _asking(session, name, texts.get(name, "")):
+            session.resume(plan)
+            sheets = math.ceil((session.config.agent.review - used) / (len(plans) - len(outcomes)))
+            outcomes[name] = with_zones(session, answer(sheets))
+    return _joined(outcomes, plans)
 
 
 @contextmanager
@@ -56,6 +70,7 @@ def _asking(session: Session, name: str, question: str) -> Iterator[None]:
 
 def _compiled(session: Session, name: str, text: str) -> Plan:
     with _asking(session, name, text):
+        grammar.check_phrase(text)
         before = session.plan
         compile_text(session)
         if session.plan is before:
@@ -66,7 +81,7 @@ def _compiled(session: Session, name: str, text: str) -> Plan:
     return session.plan
 
 
-def _joined(outcomes: Mapping[str, Outcome], programs: str) -> ZonedOutcome:
+def _joined(outcomes: Mapping[str, Outcome], plans: Mapping[str, Plan]) -> ZonedOutcome:
     """One table of all the columns. Its `answer` has each question's answer for the whole image."""
     tables = [outcome.zones if isinstance(outcome, ZonedOutcome) else () for outcome in outcomes.values()]
     asked = tuple(replace(rows[0].asked[0], name=name) for name, rows in zip(outcomes, tables, strict=True) if rows)
@@ -81,7 +96,7 @@ def _joined(outcomes: Mapping[str, Outcome], programs: str) -> ZonedOutcome:
     answer = ", ".join(f"{name}: {_worded(outcome)}" for name, outcome in outcomes.items())
     weakest = min(outcomes.values(), key=lambda outcome: outcome.confidence)
     reason = "" if chosen else weakest.reason
-    return ZonedOutcome(weakest.rung, chosen, weakest.confidence, reason, answer, zones=rows, program=programs)
+    return ZonedOutcome(weakest.rung, chosen, weakest.confidence, reason, answer, zones=rows, plans=plans)
 
 
 def _worded(outcome: Outcome) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from deixis.agent.plan import Outcome
+from deixis.agent.plan import Outcome, Plan
 from deixis.agent.session import Session
 from deixis.agent.values.things import objects
 from deixis.arrays import Floats
@@ -28,11 +28,11 @@ class ZonedOutcome(Outcome):
     """An outcome with an answer for each zone.
 
     Attributes:
-        program: The programs of all the columns, where there are several.
+        plans: That of each column, by its name, if the user named the columns.
     """
 
     zones: Sequence[ZoneAnswer] = ()
-    program: str | None = None
+    plans: Mapping[str, Plan] | None = None
 
 
 def zoned(outcome: Outcome, answers: Sequence[ZoneAnswer]) -> ZonedOutcome:
@@ -82,8 +82,7 @@ def _firmness(session: Session, shapes: Any, about: tree.Operator) -> Floats:
         sure = np.where(real >= 0.5, real * [pool[id].mask_quality for id in scene.source[named].tolist()], 1 - real)
         zone, found = shapely.STRtree(shapely.box(*scene.xyxy[named].T)).query(shapes, "intersects")
         weights = np.bincount(zone, real[found], len(shapes))
-        route = session.finder.routes.get(noun.noun)
-        empty = (sure.mean() if len(sure) else 1.0) if route and route.detector.traits.complete else _UNFOUND
+        empty = (sure.mean() if len(sure) else 1.0) if session.finder.is_complete(noun.noun) else _UNFOUND
         mean = np.bincount(zone, (real * sure)[found], len(shapes)) / np.maximum(weights, 1e-9)
         firm *= np.where(weights >= 0.5, mean, empty)
     return firm

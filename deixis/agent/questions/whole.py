@@ -59,7 +59,6 @@ class WholePicture:
             return self._run(node)
 
     def _run(self, node: Node) -> list[int]:
-        self._session.find_nouns(node)
         self.runs.append((node, choice := self._session.execute(tree.as_measured(node))))
         return list(choice.chosen)
 

@@ -27,7 +27,7 @@ def with_zones(session: Session, outcome: Outcome) -> Outcome:
     site, question, program = session.scenes, session.plan.question, session.plan.program
     zones = site.areas.zones
     if isinstance(outcome, ZonedOutcome):
-        if zones is not None and outcome.program is None:
+        if zones is not None and outcome.plans is None:
             warn("The question has zones of its own, so those of ", Option("zones"), " were not used.")
         return outcome
     if zones is None and program and outcome.chosen and (anchor := _each_anchor(session, program)):

@@ -7,7 +7,7 @@ import numpy as np
 
 from deixis.agent.values.evaluation import distances, divided, known_area, name_of, numbers, work_out, zones_of
 from deixis.agent.values.scopes import Held, Scope
-from deixis.agent.values.sizes import area_in, report_thin
+from deixis.agent.values.sizes import area_in, lengths_along, report_thin
 from deixis.agent.values.things import Site, Things, ground_or_pixels, objects
 from deixis.arrays import Floats, Ints, Mask
 from deixis.errors import InputError
@@ -164,7 +164,8 @@ class Measuring:
         else:
             held = self._held(node, if_extensive=bool(dimension) and (total or dimension == "length"))
         things, unit = held.things, tree.unit_of(node)
-        found = work_out(node.value, things, self._site)
+        along = total and dimension == "length"
+        found = lengths_along(things, self._site) if along else work_out(node.value, things, self._site)
         if node.summary == "distinct":
             kinds = {(zone, cells.folded(cell)) for zone, cell in zip(held.zones, found, strict=True) if is_known(cell)}
             return Answers(

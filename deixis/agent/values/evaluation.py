@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from deixis.agent.values.scopes import Zones, holders
-from deixis.agent.values.sizes import report_thin, sizes
+from deixis.agent.values.sizes import lengths_along, report_thin, sizes
 from deixis.agent.values.things import Site, Things, anchors_of, ground_or_pixels, objects, overhang
 from deixis.arrays import Floats, Ints
 from deixis.errors import InputError
@@ -80,12 +80,15 @@ def distances(things: Things, anchors: Things, site: Site, *, to_edge: bool = Fa
     ground = site.ground()
 
     def to(some: Things) -> Floats:
+        if not len(some):
+            return np.full(len(things), np.nan)
         shapes = np.where(some.thin, some.shapes, shapely.boundary(some.shapes)) if to_edge else some.shapes
         return pieces.nearest(ground.flat(things.shapes), ground.flat(shapes), (things.ids, some.ids))
 
-    found = to(anchors)
-    reach = np.nan_to_num(found / ground.least_step, nan=_ANYWHERE).max(initial=0.0)
-    beyond = site.off_picture(anchors.of, reach + overhang(things.bounds, site.picture))
+    found, margin, wider = to(anchors), overhang(things.bounds, site.picture), max(site.picture.size_wh)
+    while np.isnan(found).any() and wider < _ANYWHERE:  # With none on the picture, look further and further out.
+        found, wider = np.fmin(found, to(site.off_picture(anchors.of, margin + wider))), wider * 8
+    beyond = site.off_picture(anchors.of, margin + np.nan_to_num(found).max(initial=0.0) / ground.least_step)
     return np.asarray(np.fmin(found, to(beyond))) if len(beyond) else found
 
 
@@ -141,7 +144,7 @@ def zones_of(things: Things, inner: Any, site: Site, metres: float | None = None
 def _number(value: tree.NumberOf, things: Things, site: Site) -> Floats:
     if value.link in tree.CONTACTS:
         anchors, outside = anchors_of(site, value.anchor, things), value.link == "wholly_outside"
-        link = "overlapping" if outside else value.link
+        link, anchors = ("overlapping", anchors.some(anchors.ids >= 0)) if outside else (value.link, anchors)
         _, met = contacts.pairs(anchors.shapes, link, things.shapes, (anchors.ids, things.ids))
         counts = np.bincount(met, minlength=len(things)) * 1.0
         return np.asarray(len(anchors) - np.isin(things.ids, anchors.ids) - counts) if outside else counts
@@ -188,7 +191,7 @@ def _overlap(value: tree.Covered, things: Things, site: Site) -> Floats:
         anchors, regions = zones.all_of(value.anchor, cut=True), zones.regions(value.anchor)
         if value.measure == "length":
             held = zones.dealt(anchors, cut=True)
-            inside[~thin] = np.bincount(held.zones, sizes(held.things, "length", ground), len(some))
+            inside[~thin] = np.bincount(held.zones, lengths_along(held.things, site), len(some))
             lines = anchors.thin.all() and len(anchors)
             whole[~thin] = sizes(anchors, "length", ground).sum() if lines else sizes(some, "length", ground)
         else:

@@ -5,15 +5,18 @@ from typing import Any
 import numpy as np
 import shapely
 
-from deixis.agent.values.things import Things
+from deixis.agent.values.things import Site, Things
 from deixis.arrays import Floats
 from deixis.imagery.ground import Ground
 from deixis.imagery.patch import by_blocks
 from deixis.imagery.picture import Picture
 from deixis.notices import warn
+from deixis.program import tree
 from deixis.tools import measure
 from deixis.tools.overlay import coverage
 from deixis.tools.overlay.pieces import common, dissolved
+
+_BENT = 1.1  # A patch whose outline makes it this many times as long as its rectangle is not straight.
 
 
 def report_thin(things: Things) -> None:
@@ -28,6 +31,22 @@ def sizes(things: Things, dimension: str, ground: Ground) -> Floats:
     found[masked] = [measure.DIMENSIONS[dimension](patch, ground) for patch in things.forms[masked]]
     found[~masked] = measure.of_shapes(ground.flat(things.forms[~masked]), dimension)
     return found
+
+
+def lengths_along(things: Things, site: Site) -> Floats:
+    """The length of each, where a patch of land cover that bends or branches, as a road does, is followed along.
+
+    Such a patch is as long as the straight strip that has its area and its perimeter.
+    """
+    ground = site.ground()
+    found = sizes(things, "length", ground)
+    if not any(site.is_extensive(noun) for noun in tree.targets(things.of)) or not site.in_image(things.of):
+        return found
+    edges, areas = (sizes(things, dimension, ground) for dimension in ("perimeter", "area"))
+    strips = (edges + np.sqrt(np.maximum(edges**2 - 16 * areas, 0))) / 4
+    if (bent := strips > _BENT * found).any():
+        warn("Some patches bend or branch, so their lengths were estimated from their outlines.")
+    return np.where(bent, strips, found)
 
 
 def total_area(things: Things, picture: Picture, ground: Ground) -> float:

@@ -29,6 +29,11 @@ def form_of(patch: Patch) -> Any:
     return patch if patch.geometry is None else patch.geometry if patch.whole is None else patch.whole
 
 
+def forms_of(patches: Sequence[Patch]) -> Any:
+    """`form_of` each, as an array."""
+    return objects([form_of(patch) for patch in patches])
+
+
 class Things:
     """Some members of a set. They are outlined only if something asks for their shapes.
 
