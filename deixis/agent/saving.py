@@ -84,11 +84,8 @@ def _snapshot(session: Session, outcome: Outcome) -> Callable[[], bytes]:
         if route.match.labels.keys() <= classes.keys()
     }
     picked = [as_it_is(id) for id in outcome.chosen] if outcome.rung == "direct" else None
-    zones, texts, off_picture = (
-        session.scenes.areas.zones,
-        session.scenes.areas.columns,
-        session.scenes.read_off_picture(),
-    )
+    zones, texts = session.scenes.areas.zones, session.scenes.areas.columns
+    off_picture = session.scenes.read_off_picture()
     plans = outcome.plans if isinstance(outcome, ZonedOutcome) else None
     columns = {
         name: SavedColumn(

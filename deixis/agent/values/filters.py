@@ -18,6 +18,7 @@ from deixis.imagery.shape import as_patches
 from deixis.notices import some_of, warn
 from deixis.program import cells, tree
 from deixis.program.short_forms import as_where
+from deixis.selection.tally import ranked_by_value
 from deixis.tools import measure
 from deixis.tools.overlay import contacts, pieces
 from deixis.trace.wording import amount, counted, number
@@ -59,11 +60,20 @@ def judged(node: tree.Filter | tree.Ranking, things: Things, site: Site) -> Verd
         sizes = np.array([cells.as_number(cell) for cell in found], float) if found.dtype == object else found
     else:
         holds, sizes = known, numbers(node.value, found, dates=True)
+        _report_tie(node, sizes)
     working = f"of {len(things):,}"
     if found.dtype != object and known.any():
         working += f", which measure {number(np.nanmin(sizes))} to {amount(np.nanmax(sizes), node.value.unit)}"
     plain = found.dtype != object or all(type(cell) in (int, float) for cell in found[known])
     return Verdicts(holds, working, sizes if plain else found, sizes)
+
+
+def _report_tie(node: tree.Ranking, values: Floats) -> None:
+    wanted = node.n if isinstance(node, tree.Top) else 1
+    if (taken := int(ranked_by_value(node, values, np.ones((1, len(values)))).sum())) > wanted:
+        warn(
+            f"There is a tie in {node.value.called(name_of)}, so {taken:,} {name_of(node.of)} were taken, not {wanted}."
+        )
 
 
 def _passing(node: tree.Where, found: Any, things: Things) -> Mask:
