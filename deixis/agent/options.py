@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from deixis import notices
 from deixis.config import Config, load_config
-from deixis.config.forms import File as File
 from deixis.config.options import OPTIONS
 from deixis.config.user_data import UserData
 from deixis.imagery.labels.sources import Source, sources_of

@@ -77,7 +77,7 @@ class Groups:
         self._site, self._whole, self._value = session.scenes, whole, node.value
         things = whole.held(node.of.of, cut=False).things
         found = self._values(things)
-        spellings = {cells.folded(cell): cell for cell in found[::-1] if cell is not None}
+        spellings = {cells.folded(cell): cell for cell in sorted(set(found) - {None}, key=str, reverse=True)}
         numeric = all(cells.as_number(cell) is not None for cell in spellings.values())
         self.keys = sorted(spellings.values(), key=cells.as_number if numeric else cells.folded)  # type: ignore[arg-type]
         self._places = {cells.folded(key): place for place, key in enumerate(self.keys)}

@@ -4,7 +4,6 @@ import pytest
 import shapely
 
 import deixis
-from deixis.agent.questions.columns import as_text
 from tests.helpers import SHIPS, port_picture, save_tiff
 from tests.imagery.layers import read_layer, read_rows, save_layer
 
@@ -22,7 +21,7 @@ def ask(models):
 
     def ask(columns=COLUMNS, **options):
         options = {"zones": zones, "layers": {"well": wells}, "no_cache": True} | options
-        return deixis.segment(image, as_text(columns), columns=columns, **options)
+        return deixis.segment(image, columns=columns, **options)
 
     return ask
 
