@@ -1,6 +1,7 @@
 """`eval --predictions`: someone else's masks or answers, scored under a data set's own protocol."""
 
 import contextlib
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -27,6 +28,7 @@ from deixis.notices import some_of
 from deixis.tables import read_rows
 
 _MOST_LEVELS = 2  # A mask with more values than black and one other may hold chances, or the noise of JPEG.
+_DECIMAL_COMMA = re.compile(r",(?!\d{3}\b)")  # One before three digits may as well mark thousands.
 
 
 class _RunLengths(BaseModel):
@@ -162,7 +164,7 @@ def _answer(given: str | bool | None, exact: bool) -> float | str | None:
         spellings = {"1": "yes", "1.0": "yes", "true": "yes", "0": "no", "0.0": "no", "false": "no"}
         return spellings.get(text, text) or None
     with contextlib.suppress(ValueError):
-        if np.isfinite(number := float(text)):
+        if np.isfinite(number := float(_DECIMAL_COMMA.sub(".", text))):
             return number
     if text:
         notices.warn(f'The answer "{text}" is not a plain number, and counts as wrong.')
