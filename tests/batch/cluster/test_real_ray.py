@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -11,8 +12,22 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from measurements.scripted import draw
 from tests.batch.runs import figures, many_lakes, recorded, start
-from tests.helpers import ROOT, free_port, wait_for
+from tests.helpers import ROOT, free_port, load, save_tiff, wait_for
+
+FINDER = """
+import json, os, sys
+from PIL import Image
+(request,) = json.load(open(sys.argv[2]))["requests"]
+image = Image.open(request["image_path"])
+print(os.environ["DEIXIS_CACHE"], file=open("calls", "a"), flush=True)
+assert len(open("calls").readlines()) != 2, "the second call fails"
+box = image.convert("L").point(lambda grey: 255 * (grey > 200)).getbbox()
+found = [{"bbox_xyxy": box, "score": 0.9, "label": "ship"}] if box and image.height > 100 else []
+answer = {"image_w": image.width, "image_h": image.height, "detections": found}
+json.dump({"responses": [answer]}, open(sys.argv[4], "w"))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -51,3 +66,19 @@ def test_a_lost_workers_samples_are_done_again(deixis_cli, cluster, tmp_path):
         assert len(recorded("on_ray")) < 60
         assert driver.wait(180) == 0
     assert figures("on_ray") == figures("whole")
+
+
+def test_a_scenes_tiles_are_spread_and_resume_when_the_node_has_forgotten_them(cluster):
+    ships = [[100, 20, 160, 50], [5000, 60, 5060, 90], [9000, 10, 9060, 40]]
+    save_tiff("scene.tif", draw((9500, 120), {"ship": ships}), compress="deflate")
+    Path("finder.py").write_text(FINDER)
+    detector = "command:" + shlex.join([sys.executable, "finder.py"])
+    query = ("--image", "scene.tif", "--text", "all ships", "--detector", detector, "--no-outlines", "--out", "out")
+    for status in (1, 0):
+        with start(*query, *cluster.option, **cluster.env) as driver:
+            assert driver.wait(180) == status
+        for entry in cluster.cache.rglob("*.npz"):
+            entry.unlink()
+    assert sorted(found["xyxy"] for found in load("out/result.json")["objects"]) == ships
+    # One tile and the failure, then the other two tiles. Only the overview is the driver's.
+    assert [line == str(cluster.cache) for line in Path("calls").read_text().splitlines()] == [True] * 4 + [False]
