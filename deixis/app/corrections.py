@@ -1,10 +1,9 @@
-"""A person's corrections as data that can be stored, and taken again as actions on a session.
+"""A person's corrections as the API takes them. Each is carried out by the table of actions, which makes its verdicts.
 
-Ids last for one query only, so a correction names its object by its label and its box. Places are in the
+Marks last for one query only, so a correction names its object by its label and its box. Places are in the
 pixels of the whole file, of which a query with an area of interest may read only a part.
 """
 
-from collections.abc import Sequence
 from typing import Annotated, Literal, Self, TypeAlias
 
 import numpy as np
@@ -12,10 +11,11 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from deixis.agent.actions.desk import Desk
 from deixis.agent.actions.editing import EditAction, RefineAction
-from deixis.agent.session import Session
+from deixis.agent.session import Refused, Session
 from deixis.geometry import areas, intersection, iou
 from deixis.imagery.labels.boxes import Four
 
+HAND = "hand"  # The judge of the verdicts that are given in the page.
 _HELD = 0.7  # A candidate is the one that a box means if it holds this much of that box.
 _SLACK = np.array([-0.5, -0.5, 0.5, 0.5])  # So that a point and a level line have boxes too.
 
@@ -50,6 +50,12 @@ class Drop(Named):
     action: Literal["drop"] = "drop"
 
 
+class Keep(Named):
+    """It is what it was taken for, however unsure the detector is."""
+
+    action: Literal["keep"] = "keep"
+
+
 class Steer(Named):
     """Its outline should hold a point, or with `on` false, should not."""
 
@@ -62,7 +68,7 @@ class Add(_Data):
     """An object was missed, at a point or in a box."""
 
     action: Literal["add"] = "add"
-    noun: str = Field(min_length=1, max_length=120)
+    noun: str = Field(min_length=1, max_length=120, pattern=r"\w")
     xy: tuple[float, float] | None = None
     xyxy: Four | None = None
 
@@ -80,23 +86,31 @@ class Threshold(_Data):
     score: float = Field(ge=0, le=1)
 
 
-Correction: TypeAlias = Annotated[Drop | Steer | Add | Threshold, Field(discriminator="action")]
+PageCorrection: TypeAlias = Annotated[Drop | Keep | Steer | Add | Threshold, Field(discriminator="action")]
 
 
-def take(session: Session, corrections: Sequence[Correction]) -> None:
-    """Make each correction in turn, on a session whose nouns have been searched for."""
-    desk = Desk.in_file_pixels(session, "hand")
-    for each in corrections:
-        if isinstance(each, Threshold):
-            session.record(desk.witness.threshold(each.score), "threshold", f"set the least score to {each.score:g}")
-        elif isinstance(each, Add):
-            if each.noun in session.finder.routes:
-                place = {"include": [each.xy]} if each.xy else {"box": each.xyxy}
-                RefineAction.model_validate({"noun": each.noun, **place}).run(desk)
-        elif (id := each.among(session)) is not None:
-            desk.numbered(session.pool.active)
-            mark = session.pool.number(id)
-            if isinstance(each, Drop):
-                EditAction(reject=[mark]).run(desk)
-            else:
-                RefineAction.model_validate({"mark": mark, "include" if each.on else "exclude": [each.xy]}).run(desk)
+def take(desk: Desk, correction: PageCorrection) -> None:
+    """Make a correction, on a session whose nouns have been searched for. To drop what is not there changes nothing."""
+    session = desk.session
+    if isinstance(correction, Threshold):
+        said = desk.witness.threshold(correction.score)
+        session.record(said, "threshold", f"set the least score to {correction.score:g}, by {desk.by}")
+        desk.changed()
+    elif isinstance(correction, Add):
+        place = {"include": [correction.xy]} if correction.xy else {"box": correction.xyxy}
+        RefineAction.model_validate({"noun": correction.noun, **place}).run(desk)
+    elif (id := correction.among(session)) is None:
+        if not isinstance(correction, Drop):
+            raise Refused(f"No {correction.label} is there any more; choose another, or add it.")
+    elif isinstance(correction, Steer):
+        clicks = {"include" if correction.on else "exclude": [correction.xy]}
+        RefineAction.model_validate({"mark": _mark(desk, id), **clicks}).run(desk)
+    else:
+        EditAction.model_validate({"reject" if isinstance(correction, Drop) else "confirm": [_mark(desk, id)]}).run(
+            desk
+        )
+
+
+def _mark(desk: Desk, id: int) -> int:
+    desk.numbered(desk.session.pool.active)
+    return desk.session.pool.number(id)

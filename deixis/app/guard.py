@@ -10,9 +10,9 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from deixis.app.advice import advice_for, in_page_terms
-from deixis.app.service import Busy
-from deixis.app.workspace import Unknown
+from deixis.app.jobs import Busy
+from deixis.app.wording import told
+from deixis.app.workspace.folder import Unknown
 from deixis.errors import DeixisError, InputError, encodable
 
 _MOST_JSON_BYTES = 256 << 10
@@ -24,7 +24,7 @@ def _refusal(request: Request, status: int, error: str, message: str | None = No
     """Browsers log every failing status as an error, even for a half-typed program, so our page asks for 200."""
     shown = 200 if request.headers.get("prefer") == "errors-in-body" else status
     headers = {"Retry-After": "5"} if status == 429 else {}
-    body = {"error": encodable(error), "message": encodable(message or in_page_terms(error))}
+    body = {"error": encodable(error), "message": encodable(message or error)}
     return JSONResponse(body, shown, headers)
 
 
@@ -67,7 +67,7 @@ def guard(app: FastAPI, host: str) -> None:
     def ours(request: Request, error: DeixisError) -> Response:
         kinds = ((Busy, 429), (Unknown, 404), (InputError, 400), (DeixisError, 502))
         status = next(status for kind, status in kinds if isinstance(error, kind))
-        return _refusal(request, status, str(error), advice_for(error))
+        return _refusal(request, status, *told(error))
 
     @app.exception_handler(RequestValidationError)
     def invalid(request: Request, error: RequestValidationError) -> Response:

@@ -1,288 +1,263 @@
-"""What the local server does, apart from HTTP: it keeps a workspace, and runs one query at a time."""
+"""What the server does with queries, apart from HTTP."""
 
 import contextlib
-import logging
-import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from concurrent.futures import Future
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-from deixis import progress
+from deixis import notices
 from deixis.agent.options import Setup
-from deixis.app.advice import advice_for, in_page_terms
-from deixis.app.answering import SCREEN, Answerer
-from deixis.app.corrections import Correction, Threshold
-from deixis.app.screen import Screen
-from deixis.app.uploads import Uploads
-from deixis.app.workspace import LAYERS, Image, Layer, Query, Request, Unknown, Workspace, file_name, new_id
-from deixis.errors import DeixisError, InputError, described
+from deixis.agent.questions.columns import as_text
+from deixis.app.answering import answerer
+from deixis.app.answering.answerer import Answered, Change
+from deixis.app.answering.bench import Bench
+from deixis.app.answering.screen import SCREEN, Screen
+from deixis.app.answering.sheets import SAMPLE, SampleSoFar, SheetReply, Sheets, reply_to_sheet, whole_sample
+from deixis.app.corrections import PageCorrection, Threshold, take
+from deixis.app.images import Images
+from deixis.app.jobs import Jobs, Shown
+from deixis.app.workspace.finds import add_finds
+from deixis.app.workspace.folder import Unknown, WorkFolder, new_id
+from deixis.app.workspace.ledger import Ledger
+from deixis.app.workspace.records import WITHOUT_FOLDERS, Inquiry, Query
+from deixis.app.workspace.upgrade import upgrade
+from deixis.app.workspace.uploads import Uploads
+from deixis.errors import InputError
 from deixis.grammar import check_phrase
+from deixis.imagery.picture import Picture
 from deixis.imagery.rasters.confinement import confine
-from deixis.outputs.folder import OUR_FILES
+from deixis.imagery.rasters.read import read_picture
+from deixis.notices import Option
+from deixis.outputs.folder import OUR_FILES, replace_files
 from deixis.program.load import load_program
 from deixis.program.text import show
-from deixis.trace.steps import Step
+from deixis.trace.recorder import Listener
 from deixis.trace.stored import Answer, read_stored
 
-_INTERRUPTED = "The server was stopped before this query ended; ask it again."
-
-
-class Busy(DeixisError):
-    """The queue is full."""
-
-
-class _Stopped(BaseException):
-    """Unwinds a query that was cancelled. It is no `Exception`, so that nothing takes it for a model's fault."""
-
-
-@dataclass
-class _Job:
-    """A query that waits or runs."""
-
-    query: Query
-    doing: str = ""
-    deleted: bool = False
-    ended: Future[None] = field(default_factory=Future)
+Started: TypeAlias = tuple[Query, Future[None] | None]
+"""A query, and if it is a new one, what tells when it has ended."""
+_INNER = {"format_version", "request", "update", "turns", "honoured", "searched", "compiled"}
 
 
 class Service:
     """Everything that it writes is under `folder`."""
 
     def __init__(self, setup: Setup, folder: Path, queue: int) -> None:
-        if setup.config.bbox:
-            raise InputError("--bbox belongs to one image; leave it out when serving.")
+        for name, given in (("bbox", setup.config.bbox), ("columns", setup.columns)):
+            if given:
+                raise InputError(Option(name), " belongs to one query; leave it out when serving.")
         confine(folder / "images")
-        self.folder, self.workspace = folder, Workspace(folder)
-        self.uploads = Uploads(self.workspace, setup.config.bands)
-        self._answerer = Answerer(setup, self.workspace, self.uploads)
-        self._places, self._worker = threading.BoundedSemaphore(queue), ThreadPoolExecutor(1)
-        self._jobs: dict[str, _Job] = {}
-        self._changing = threading.RLock()  # Held while a query's state changes, or its folder goes.
-
-    def close(self) -> None:
-        """Drop what waits, and stop the running query at its next step."""
-        for job in list(self._jobs.values()):
-            self._end(job, "failed", InputError(_INTERRUPTED))
-        self._worker.shutdown(wait=False, cancel_futures=True)
-
-    def images(self) -> list[Image]:
-        """Every image, the newest first."""
-        return _newest_first(self.uploads.get, list(self.workspace.ids("images")))
+        self.folder = WorkFolder(folder)
+        self.uploads, self.ledger = Uploads(self.folder, setup.config.bands), Ledger(self.folder)
+        self._bench = Bench(setup, self.folder, self.uploads, self.ledger)
+        self.images = Images(self.folder, self.uploads, self.ledger, self._bench)
+        self._jobs, self._sheets, self._bands = Jobs(self.folder, queue), Sheets(self._bench), setup.config.bands
+        self.query, self.close = self._jobs.query, self._jobs.close
+        upgrade(self.folder, self.uploads, self.ledger)
 
     def queries(self, image: str | None = None) -> list[Query]:
         """Every query and edit, or those about one image, the newest first."""
-        found = _newest_first(self.query, list(self.workspace.ids("queries")))
-        return [query for query in found if image in (None, query.request.image)]
+        found = []
+        for id in list(self.folder.ids("queries")):
+            with contextlib.suppress(InputError):
+                found.append(self.query(id))
+        return sorted((query for query in found if image in (None, query.request.image)), key=lambda q: -q.created)
 
-    def query(self, id: str) -> Query:
-        """A query as it is now."""
-        with self._changing:
-            if job := self._jobs.get(id):
-                return job.query.model_copy()
-            query = self.workspace.query(id)
-        if query.state in ("queued", "running"):
-            query.state, query.error, query.message = "failed", _INTERRUPTED, _INTERRUPTED
-        return query
-
-    def described(self, query: Query, *, whole: bool = True) -> dict[str, Any]:
-        """A query as the API gives it. In a list it is not `whole`: it has no steps, corrections or result."""
-        job, folder, done = self._jobs.get(query.id), self.workspace.query_folder(query.id), query.state == "done"
-        told = query.model_dump(mode="json", exclude={"format_version", "request"}) | query.request.model_dump(
-            mode="json"
-        )
+    def described(self, id: str, query: Query | None = None) -> dict[str, Any]:
+        """A query as the API gives it. One of a list, which is given, has no steps, corrections or result."""
+        with self._jobs.changing:
+            whole, job, query = query is None, self._jobs.get(id), query or self.query(id)
+            shown = job and job.shown
+        told = query.model_dump(mode="json", exclude=_INNER)
+        told |= query.request.model_dump(mode="json", exclude=WITHOUT_FOLDERS)
+        folder, done = self.folder.query_folder(id), query.state == "done"
         names = sorted(path.name for path in folder.glob("*") if OUR_FILES.fullmatch(path.name)) if done else []
-        told |= {"doing": job.doing if job else "", "files": {name: f"/files/{query.id}/{name}" for name in names}}
-        told["message"] = query.message or (query.error and in_page_terms(query.error))
+        told |= {"doing": job.doing if job else "", "files": {name: f"/files/{id}/{name}" for name in names}}
+        told["message"] = query.message or query.error
+        with contextlib.suppress(InputError):  # A damaged file of verdicts is reported by the next query.
+            told["current"] = query.honoured == self.ledger.stamp(query.request.image)
         if not whole:
             return {name: value for name, value in told.items() if name not in ("steps", "corrections")}
-        return told | {"result": self._answer(query).model_dump(mode="json") if done else None}
+        return told | {"result": self._answer(id).model_dump(mode="json") if done or shown else None}
 
     def screen(self, id: str) -> Screen:
-        """What the page draws for a finished query."""
-        query, path = self._finished(id), self.workspace.query_folder(id) / SCREEN
-        return read_stored(path, Screen) if path.is_file() else Screen.of_answer(self._answer(query), in_page_terms)
+        """What the page draws for a query that has its answer."""
+        if (job := self._jobs.get(id)) and job.shown:
+            return job.shown.screen
+        path = self.folder.query_folder(self._answered(id).id) / SCREEN
+        return read_stored(path, Screen) if path.is_file() else Screen.of_answer(self._answer(id))
 
-    def use_layers(self, id: str, layers: Sequence[Layer]) -> Image:
-        """Say which of an image's vector files its next queries use, and as what. They are read now, to check them."""
-        image = self.uploads.get(id)
-        for layer in layers:
-            if not (self.workspace.image_folder(id) / LAYERS / file_name(layer.file)).is_file():
-                raise Unknown(f"{layer.file} has not been uploaded for this image; upload it first.")
-        if any(sum(layer.role == role for layer in layers) > 1 for role in ("zones", "aoi")):
-            raise InputError("Only one file can give the zones, and one the area of interest; remove the other first.")
-        try:
-            self._answerer.with_files(id, list(layers), [])
-        except InputError as error:
-            raise InputError(self.uploads.named(str(error), image)) from None
-        image.layers = list(layers)
-        self.workspace.save(image)
-        return image
-
-    def ask(self, request: Request) -> tuple[Query, Future[None]]:
-        """Queue a query. It uses its image's layers as they are now."""
+    def ask(self, request: Inquiry) -> Started:
+        """Queue a query. It uses its image's layers and verdicts as they are now."""
+        if request.columns:
+            if request.text or request.program:
+                raise InputError(Option("columns"), " takes the place of a phrase and a program; give only one.")
+            request.text = as_text(request.columns)
         check_phrase(request.text)
-        request.layers = self.uploads.get(request.image).layers
+        request.layers = self.images.layers_of(request.image)
         request.program = show(load_program(request.program)) if request.program else None
-        return self._start(Query(id=(id := new_id(request.text, "query")), first=id, request=request))
+        query = Query(id=(id := new_id(request.text, "query")), first=id, request=request, searched={})
+        return self._jobs.start(query, self._work)
 
-    def edit(
-        self, id: str, changes: dict[str, Any], correction: Correction | None = None
-    ) -> tuple[Query, Future[None]]:
-        """Queue an edit of a finished query: another program, scale or view, or one more correction."""
-        parent = self._finished(id)
-        request = self._edited(parent, changes)
-        if correction:
-            kept = [
-                each
-                for each in request.corrections
-                if not (isinstance(each, Threshold) and isinstance(correction, Threshold))
-            ]
-            request.corrections = [*kept, correction]
-        return self._start(Query(id=new_id(request.text, "query"), first=parent.first, parent=id, request=request))
+    def replay(self, id: str, changes: dict[str, Any]) -> Started:
+        """Queue an edit with another program or other options. With no change, it takes up later verdicts."""
+        query = self._edit_of(parent := self._answered(id), changes)
+        query.update = query.request.asks_as(parent.request)
+        return self._jobs.start(query, partial(self._work, before=self._answer(id) if query.update else None))
 
-    def preview(self, id: str, changes: dict[str, Any]) -> Future[dict[str, Any]]:
+    def correct(self, id: str, correction: PageCorrection) -> Started:
+        """Queue an edit that makes one correction."""
+        query = self._edit_of(self._answered(id))
+        kept = [each for each in query.request.corrections if not type(each) is type(correction) is Threshold]
+        query.request.corrections = [*kept, correction]
+        return self._change(query, partial(take, correction=correction))
+
+    def preview(self, id: str, changes: dict[str, Any]) -> dict[str, Any]:
         """What an edit would choose."""
-        parent = self._finished(id)
-        request = self._edited(parent, changes)
-        self._take_a_place()
+        return self._jobs.call(partial(answerer.preview, self._bench, self._edit_of(self._answered(id), changes)))
 
-        def work() -> dict[str, Any]:
-            try:
-                return self._answerer.preview(parent.first, request)
-            finally:
-                self._places.release()
+    def sheet(self, id: str) -> dict[str, Any]:
+        """The sheet that is likeliest to change a query's answer, or the next cell of its sample."""
+        query = self._answered(id)
+        return self._jobs.call(lambda: self._sheets.next(query, self._sample(query)))
 
-        return self._worker.submit(work)
+    def reply(self, id: str, said: SheetReply) -> Started:
+        """Queue the edit that answers a sheet. In a sample, only the last cell makes one."""
+        query = self._answered(id)
+        if (sample := self._sample(query)) is None:
+            return self._change(self._edit_of(query), reply_to_sheet(said))
+        sample, last = self._jobs.call(partial(self._sheets.check_cell, query, sample, said))
+        if last:
+            return self._change(self._edit_of(query), whole_sample(sample))
+        self.folder.write(self.folder.query_folder(id) / SAMPLE, sample)
+        return query, None
 
-    def cancel(self, id: str) -> Query:
-        """Stop a query if it waits or runs. Its place in the queue is free at once."""
-        if job := self._jobs.get(id):
-            self._end(job, "cancelled")
-        return self.query(id)
+    def sample(self, id: str, cells: int) -> dict[str, Any]:
+        """Begin a sample of so many cells, or with none end it, and give the next sheet."""
+        query, path = self._answered(id), self.folder.query_folder(id) / SAMPLE
+        sample = SampleSoFar(cells=cells, honoured=self.ledger.stamp(query.request.image)) if cells else None
+        sheet = self._jobs.call(partial(self._sheets.next, query, sample))
+        self.folder.write(path, sample) if sample else path.unlink(missing_ok=True)
+        return sheet
 
-    def undo(self, id: str) -> Query:
-        """Take an edit back, and return the query that it was made to."""
-        if (query := self.cancel(id)).parent is None:
-            raise InputError("That query is not an edit, so there is nothing to undo.")
-        query.undone = True
-        self.workspace.save(query)
-        return self.query(query.parent)
+    def cancel(self, id: str) -> None:
+        """Stop a query if it has no answer yet."""
+        self._jobs.cancel(id)
+
+    def undo(self, id: str) -> Started:
+        """Take back a cell of the sample, or the edit, or else the last verdicts on the image, whoever gave them."""
+        with self._jobs.changing:
+            self._jobs.cancel(id)
+            query = self.query(id)
+            if (sample := self._sample(query)) and sample.replies:
+                del sample.replies[-1]
+                self.folder.write(self.folder.query_folder(id) / SAMPLE, sample)
+                return query, None
+            verdicts = self.ledger.on(image := query.request.image)
+            if query.parent and not (query.update and verdicts):
+                self._take_back(query, query.turns)
+                return self.query(query.parent), None
+            if not verdicts:
+                raise InputError("That query is no edit and its image has no verdicts, so there is nothing to undo.")
+            self._answered(id)
+            turn = verdicts[-1].turn
+            if giver := next((each for each in self.queries(image) if turn in each.turns), None):
+                self._take_back(giver, giver.turns if giver.parent else [turn])
+            else:
+                self.ledger.take_back(image, [turn])
+        return self.replay(id, {})
 
     def delete_query(self, id: str) -> None:
-        """Delete a query, and every edit that was made of it."""
+        """Delete a query, and every edit that was made of it. Its verdicts are the image's, and stay."""
         doomed = {self.query(id).id}
         for query in reversed(self.queries()):
             doomed |= {query.id} if query.parent in doomed or query.first == id else set()
         for each in doomed:
-            self._remove(each)
+            self._jobs.remove(each)
+        self._jobs.settle()
 
     def delete_image(self, id: str) -> None:
-        """Delete an image, its layers and its queries."""
-        for query in self.queries(self.uploads.get(id).id):
-            self._remove(query.id)
+        """Delete an image, with its layers, its verdicts and its queries."""
+        for query in self.queries(self.folder.image(id).id):
+            self._jobs.remove(query.id)
+        self._jobs.settle()
+        self._jobs.later(self._bench.clear)
         self.uploads.forget()
-        self.workspace.remove(self.workspace.image_folder(id))
+        self.folder.remove(self.folder.image_folder(id))
+        self.ledger.forget(id)
 
-    def _remove(self, id: str) -> None:
-        with self._changing:
-            if job := self._jobs.get(id):
-                job.deleted = True
-                self._end(job, "cancelled")
-            self.workspace.remove(self.workspace.query_folder(id))
+    def _take_back(self, query: Query, turns: list[int]) -> None:
+        self.ledger.take_back(query.request.image, turns)
+        self._jobs.amend(query.id, undone=bool(query.parent), turns=[each for each in query.turns if each not in turns])
 
-    def _answer(self, query: Query) -> Answer:
-        return read_stored(self.workspace.query_folder(query.id) / "result.json", Answer)
-
-    def _finished(self, id: str) -> Query:
-        if (query := self.query(id)).state != "done":
+    def _answered(self, id: str) -> Query:
+        with self._jobs.changing:
+            query, job = self.query(id), self._jobs.get(id)
+        if query.state != "done" and not (job and job.shown):
             raise Unknown("No finished query has that id; wait for it, or ask it again.")
         return query
 
-    def _edited(self, parent: Query, changes: dict[str, Any]) -> Request:
+    def _answer(self, id: str) -> Answer:
+        if (job := self._jobs.get(id)) and job.shown:
+            return job.shown.answer
+        return read_stored(self.folder.query_folder(id) / "result.json", Answer)
+
+    def _sample(self, query: Query) -> SampleSoFar | None:
+        sample = self.folder.read(self.folder.query_folder(query.id) / SAMPLE, SampleSoFar)
+        return sample if sample and sample.honoured == self.ledger.stamp(query.request.image) else None
+
+    def _edit_of(self, parent: Query, changes: dict[str, Any] | None = None) -> Query:
         """To type the first answer's program again is to go back to what the first query asked."""
         request = parent.request.model_copy(update=changes)
-        if "program" in changes:
-            first, request.program = self.query(parent.first), show(load_program(changes["program"]))
-            if request.program == self._answer(first).program:
-                request.program = first.request.program
-        return request
+        if changes and "program" in changes:
+            if request.columns:
+                raise InputError("A table with columns has no one program; change its questions, and ask again.")
+            request.program = show(load_program(changes["program"]))
+            with contextlib.suppress(InputError):  # The first query may have been interrupted.
+                if request.program == self._answer(parent.first).program:
+                    request.program = self.query(parent.first).request.program
+        return Query(
+            id=new_id(request.text, "query"), first=parent.first, parent=parent.id, request=request,
+            searched=parent.searched, compiled=parent.compiled,
+        )  # fmt: skip
 
-    def _take_a_place(self) -> None:
-        if not self._places.acquire(blocking=False):
-            raise Busy("The server is busy and its queue is full; try again in a few seconds.")
+    def _change(self, query: Query, change: Change) -> Started:
+        return self._jobs.start(query, partial(self._work, change=change, before=self._answer(query.parent or "")))
 
-    def _start(self, query: Query) -> tuple[Query, Future[None]]:
-        self._take_a_place()
-        with self._changing:
-            self._jobs[query.id] = job = _Job(query)
-            try:
-                self.workspace.save(query)
-            except InputError as error:
-                self._end(job, "failed", error)
-                raise
-            self._worker.submit(self._work, job)
-            return query.model_copy(), job.ended
+    def _work(
+        self, query: Query, listener: Listener, change: Change | None = None, before: Answer | None = None
+    ) -> Shown:
+        if query.parent and not change and (same := self._answered_alike(query)):
+            query.steps, query.honoured = same.steps, same.honoured
+            return Shown(self._answer(same.id), self.screen(same.id), lambda: None, partial(self._copy, same, query))
+        answered = answerer.answer(self._bench, query, listener, change, before)
 
-    def _work(self, job: _Job) -> None:
-        query = job.query
+        def keep() -> None:
+            query.turns = self.ledger.add(query.request.image, answered.image, answered.verdicts)
 
-        def go_on() -> None:
-            if job.ended.done():
-                raise _Stopped
+        return Shown(answered.done.answer, answered.screen, keep, partial(self._save, query, answered))
 
-        def doing(task: str, done: int, total: int) -> None:
-            job.doing = "" if done >= total else task + (f" ({done} of {total})" if total > 1 else "")
-            if done < total:
-                go_on()
+    def _answered_alike(self, query: Query) -> Query | None:
+        """The first query of a line, if an edit asks the very same again. A model may have had a part in its answer."""
+        first = self.query(query.first)
+        alike = first.request.asks_as(query.request) and first.honoured == self.ledger.stamp(query.request.image)
+        return first if alike and first.state == "done" and not query.update else None
 
-        def listen(step: Step) -> None:
-            go_on()
-            query.note(step)
+    def _copy(self, earlier: Query, query: Query) -> None:
+        source, out = (self.folder.query_folder(each.id) for each in (earlier, query))
+        replace_files(
+            out, {path.name: path.read_bytes() for path in source.iterdir() if OUR_FILES.fullmatch(path.name)}
+        )
+        self.folder.write(out / SCREEN, self.screen(earlier.id))
 
-        try:
-            with self._changing:
-                go_on()
-                query.state = "running"
-            earlier = self.queries(query.request.image) if query.parent else []
-            same = [
-                each
-                for each in earlier
-                if (each.first, each.state, each.request) == (query.first, "done", query.request)
-            ]
-            with progress.listening(doing):
-                answer = self._answerer.repeat(same[-1], query) if same else self._answerer.answer(query, listen)
-        except _Stopped:
-            pass
-        except Exception as error:
-            if not isinstance(error, DeixisError) and not job.deleted:
-                logging.getLogger("uvicorn.error").exception("The query %s failed.", query.id)
-            self._end(job, "failed", error)
-        else:
-            self._end(job, "done", headline=answer.headline())
-        if job.deleted:  # It may have saved its files after they were deleted.
-            self.workspace.remove(self.workspace.query_folder(query.id))
-
-    def _end(self, job: _Job, state: Any, error: Exception | None = None, headline: str | None = None) -> None:
-        """The first to end a job decides its state."""
-        with self._changing:
-            if self._jobs.pop((query := job.query).id, None) is None:
-                return
-            query.state, query.headline = state, headline
-            with contextlib.suppress(InputError):  # The disk may be full or the image gone, and waiters must be told.
-                if error:
-                    query.error = described(error)
-                    query.message = self.uploads.named(advice_for(error), self.uploads.get(query.request.image))
-                self.workspace.save(query)
-            self._places.release()
-            job.ended.set_result(None)
-
-
-def _newest_first(read: Callable[[str], Any], ids: Sequence[str]) -> list[Any]:
-    """A folder that holds no record, such as that of an upload which is still arriving, is left out."""
-    found = []
-    for id in ids:
-        with contextlib.suppress(InputError):
-            found.append(read(id))
-    return sorted(found, key=lambda record: -record.created)
+    def _save(self, query: Query, answered: Answered) -> None:
+        done, out = answered.done, self.folder.query_folder(query.id)
+        if type(done.picture) is not Picture and done.picture.path:  # An open raster serves one thread at a time.
+            with notices.collecting(list(done.answer.warnings)):
+                done = replace(done, picture=read_picture(done.picture.path, self._bands, done.trace.config["bbox"]))
+        if answered.finds:
+            add_finds(self.folder, query.first, answered.finds, done.picture.origin)
+        done.save(out)
+        self.folder.write(out / SCREEN, answered.screen)

@@ -108,11 +108,9 @@ def test_corrections_change_the_count_and_outlast_a_restart(page, served, models
     assert models["detector"].looks == looks
     with page.expect_popup() as trace:
         page.get_by_text("See why").click()
-    expect(trace.value.locator("[data-kind=correct]")).to_have_text(
-        [re.compile(action) for action in ("Drop", "Add", "Fix an outline", "Drop")]
-    )
-    for _ in range(2):
-        page.get_by_label("Delete port.png").click()
+    expect(trace.value.locator("[data-kind=correct]")).to_have_text([re.compile("verdicts"), re.compile("Drop")])
+    page.get_by_label("Delete port.png").click()
+    page.get_by_text("Delete for good").click()
     expect(page.locator("#work")).to_have_text("")
     assert not list(served.folder.glob("*/*"))
 
@@ -132,7 +130,7 @@ def test_a_new_image_starts_afresh_and_its_scale_is_asked_for_in_plain_words(pag
     page.goto(app)
     drop(page, port)
     ask(page, "how large is the bridge?")
-    expect(page.locator("#message")).to_contain_text("type the metres that a pixel spans under Scale")
+    expect(page.locator("#message")).to_contain_text('give "Scale", in metres a pixel')
     for scale, area in (("2", "6,400 m²"), ("0.5", "400 m²")):
         page.locator("#gsd").fill(scale)
         page.keyboard.press("Enter")
@@ -171,7 +169,7 @@ def test_nothing_but_cancel_abandons_a_running_query(page, app, held, port):
 
 
 def test_a_model_server_that_fails_or_stalls_leaves_the_app_working(page, served, server, port):
-    settings = {"agent": {"accept": 1.0}, "chat": {"retries": 0, "capable": True}}
+    settings = {"chat": {"retries": 0, "capable": True}}
     page.goto(served.start(vlm="m", base_url=server.url, config=settings))
     drop(page, port)
     server.replies = [(503, {}, {"error": {"message": "RuntimeError('boom')"}})]

@@ -1,32 +1,25 @@
 """Edits and corrections through the HTTP API, and the workspace that keeps them."""
 
+import io
 import shutil
+import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import deixis
-from deixis.app.advice import advice_for
-from deixis.app.workspace import file_name
+from deixis.app.wording import told
+from deixis.app.workspace.folder import file_name
 from deixis.errors import InputError, ModelError
 from deixis.imagery.ground import NoScale
 from deixis.imagery.rasters.write import jpeg
+from deixis.notices import Option, Quoted
+from deixis.outputs.query_files import Finished
+from tests.app.asking import ask, boxes, edit
 from tests.driving import score_by_left_edge, send
-from tests.helpers import BRIDGE, SHIPS, ScriptedChat, mask_of, port_picture
-
-
-def ask(app, picture, text, **more):
-    image = send(app, f"/api/images?name={picture.name}", picture.read_bytes())[1]["id"]
-    return send(app, "/api/queries?wait=true", {"image": image, "text": text} | more)[1]
-
-
-def edit(app, query, route="correct", **body):
-    return send(app, f"/api/queries/{query['id']}/{route}?wait=true", body)[1]
-
-
-def boxes(query):
-    return sorted(found["xyxy"] for found in query["result"]["objects"])
+from tests.helpers import BRIDGE, SHIPS, ScriptedChat, mask_of, port_picture, wait_for
 
 
 def test_an_object_that_was_dropped_can_be_added_and_redrawn(app, served, port, deixis_cli):
@@ -41,7 +34,7 @@ def test_an_object_that_was_dropped_can_be_added_and_redrawn(app, served, port, 
     query = edit(app, query, action="drop", label="ship", xyxy=SHIPS[2])
     replayed = deixis_cli("replay", served.folder / "queries" / query["id"], "--json").json
     assert sorted(found["xyxy"] for found in replayed["objects"]) == SHIPS[:2]
-    assert "not on the picture" in edit(app, query, action="add", noun="ship", xy=[900, 5])["message"]
+    assert "off the image" in edit(app, query, action="add", noun="ship", xy=[900, 5])["message"]
     assert "xy or xyxy" in edit(app, query, action="add", noun="ship")["error"]
 
 
@@ -60,15 +53,53 @@ def test_an_edit_keeps_every_nouns_candidates_and_asks_no_model(app, models, por
     assert models["detector"].looks == looks
 
 
-def test_a_correction_keeps_a_models_choice_and_the_readings_warnings(served, models, port):
-    models["vlm"] = ScriptedChat("no", "yes")
-    app = served.start(config={"agent": {"accept": 1.0, "verify": "each"}})
+def test_a_correction_keeps_a_models_verdicts_and_the_readings_warnings_and_asks_it_nothing(served, models, port):
+    score_by_left_edge(models["detector"], {20: 0.6, 120: 0.6, 240: 0.6})
+    models["vlm"] = ScriptedChat(
+        lambda request: "[0, 2]" if "these 3 close-ups" in request.messages[0].text else "null"
+    )
+    app = served.start()
     first, asked = ask(app, port, "the ship near the harbor"), len(models["vlm"].requests)
     (box,) = boxes(first)
     assert box != SHIPS[1]
     fixed = edit(app, first, action="outline", label="ship", xyxy=box, xy=[box[0] + 2, box[1] + 2])
-    assert (boxes(fixed), len(models["vlm"].requests)) == ([box], asked)
+    assert boxes(fixed) == [box]
     assert 'No "harbor" was found' in " ".join(fixed["result"]["warnings"])
+    assert boxes(edit(app, fixed, "replay", program='all(select("ship"))')) == [SHIPS[0], SHIPS[2]]
+    assert len(models["vlm"].requests) == asked
+
+
+def test_what_was_given_up_for_a_missing_anchor_holds_once_that_is_added(app, port):
+    query = edit(app, ask(app, port, "the ship nearest to the harbor"), action="add", noun="harbor", xyxy=BRIDGE)
+    assert "harbor" in query["result"]["program"]
+    assert query["result"]["warnings"] == []
+
+
+def test_a_preview_searches_for_nothing(app, models, port):
+    query, looks = ask(app, port, "all ships"), models["detector"].looks
+    assert edit(app, query, "select", program='select("bridge")')["unsearched"] == ["bridge"]
+    assert edit(app, query, "select", program='nth(select("ship"), 5, left)')["reason"] == "only 3 were found"
+    assert models["detector"].looks == looks
+
+
+def test_a_click_that_adds_to_an_outline_never_shrinks_it(app, models, port):
+    steer = models["segmenter"].steer
+    models["segmenter"].steer = lambda encoding, points, on, box: steer(encoding, points[-1:], on[-1:], box)
+    query = edit(app, ask(app, port, "the leftmost ship"), action="outline", label="ship", xyxy=SHIPS[0], xy=BRIDGE[:2])
+    assert (np.array(Image.open(io.BytesIO(send(app, query["files"]["mask.png"])[1]))) > 0)[mask_of(SHIPS[:1])].all()
+
+
+def test_an_answer_is_shown_and_can_be_corrected_before_its_files_are_written(app, port, monkeypatch):
+    first, release, save = ask(app, port, "how many ships are there?"), threading.Event(), Finished.save
+    monkeypatch.setattr(Finished, "save", lambda *given: release.wait(60) and save(*given))
+    query = first
+    for box, left in zip(SHIPS, (2, 1), strict=False):
+        id = send(app, f"/api/queries/{query['id']}/correct", {"action": "drop", "label": "ship", "xyxy": box})[1]["id"]
+        query = wait_for(lambda id=id: (found := send(app, f"/api/queries/{id}")[1])["result"] and found)
+        assert (query["result"]["answer"], query["state"], query["files"]) == (left, "running", {})
+        assert len(send(app, f"/api/queries/{id}/screen")[1]["objects"]) == left
+    release.set()
+    assert "mask.png" in wait_for(lambda: send(app, f"/api/queries/{id}")[1]["files"])
 
 
 def test_land_cover_from_a_raster_can_be_edited_and_corrected(served, port, tmp_path):
@@ -128,20 +159,16 @@ def test_a_files_name_stays_in_its_folder(given, kept):
 
 
 @pytest.mark.parametrize(
-    ("error", "advice"),
+    ("error", "plain", "in_page"),
     [
-        (NoScale(), "; type the metres that a pixel spans under Scale."),
-        (
-            InputError("A buffer of 9.5 m is too wide; shorten it, or use --bbox."),
-            "9.5 m is too wide; shorten it, or cut out",
-        ),
-        (InputError("a.tif is damaged (TIFFRead(1) failed; x); copy it again."), "a.tif is damaged; copy it again."),
-        (
-            ModelError("It failed (Error code: 503). Check --base-url."),
-            "It failed. Restart the server with its base-url option set to suit.",
-        ),
-        (KeyError("x"), "a fault of its own"),
+        (NoScale(), "--gsd", '"Scale"'),
+        (InputError(Path("images/a b/a.tif"), " is damaged."), "a.tif is damaged.", "a.tif is damaged."),
+        (ModelError("Check ", Option("base_url"), "."), "Check --base-url.", "Check the server's --base-url option."),
+        (InputError("It is damaged (", Quoted("bad IFD"), "); copy it."), "(bad IFD)", "It is damaged; copy it."),
+        (KeyError("x"), "KeyError", "a fault of its own"),
     ],
 )
-def test_the_page_is_told_in_its_own_terms(error, advice):
-    assert advice in advice_for(error)
+def test_the_page_is_told_in_its_own_terms(error, plain, in_page):
+    assert plain in told(error)[0]
+    assert in_page in told(error)[1]
+    assert "images/" not in "".join(told(error))

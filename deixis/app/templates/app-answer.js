@@ -2,8 +2,11 @@
 
 const DOWNLOADS = {
   "mask.png": "Mask", "mask.tif": "GeoTIFF mask", "objects.geojson": "GeoJSON", "objects.gpkg": "GeoPackage",
-  "answers.csv": "Zones' table", "zones.gpkg": "Zones' layer",
+  "answers.csv": "Zones' table", "zones.gpkg": "Zones' layer", "verdicts.json": "Verdicts",
 };
+
+const MOST_LABELS = 30;
+const LABEL = [10, 18];  // The width of a digit and the height of a label, in the screen's pixels.
 
 /** The answer's objects and then the other candidates, as the stage's boxes. */
 function things() {
@@ -17,17 +20,23 @@ function things() {
 /** `typed` is the program as the user wrote it, if this is the answer to that. They may be typing still. */
 function showAnswer(query, screen, typed) {
   const { result } = query;
-  Object.assign(state, { shown: query, screen, previewed: null, typed: typed ?? query.program ?? result.program ?? "" });
+  Object.assign(state, { shown: query, screen, previewed: null, typed: typed ?? (query.columns ? "" : query.program ?? result.program ?? "") });
   if (typed === undefined) {
     $("program").value = state.typed;
-    $("gsd").value = query.gsd ?? "";
-    $("view").value = query.view ?? "";
+    showSettings(query);
   }
-  const [found, changes] = [result.status === "found" || result.answer !== null, query.corrections.length];
-  $("verdict").replaceChildren(make("b", {}, query.headline), make("span", {},
-    found ? `, with confidence ${result.confidence.toFixed(2)}.` : `: ${result.reason}.`,
-    changes > 0 && ` You made ${counted(changes, "correction")}.`, screen.why && [make("br"), screen.why],
-    screen.warnings.map((text) => [make("br"), make("b", { class: "bad" }, "Warning: "), text])));
+  const found = result.status === "found" || result.answer !== null;
+  const row = (...words) => words.at(-1) && make("span", { class: "row" }, words) || null;
+  $("verdict").replaceChildren(make("b", {}, query.headline), ...[
+    make("span", {}, found ? `, with confidence ${result.confidence.toFixed(2)}.` : `: ${result.reason}.`),
+    row(screen.estimate && make("b", {}, screen.estimate)),
+    row(make("span", { class: "quiet" }, "Read as: "), !query.columns && result.reading),
+    row(!query.columns && screen.why),
+    row([screen.checked, screen.corrections && `You made ${counted(screen.corrections, "correction")} to this image.`].filter(Boolean).join(" ")),
+    ...screen.warnings.map((text) => row(make("b", { class: "bad" }, "Warning: "), text)),
+  ].filter(Boolean));
+  $("asked").textContent = query.text;
+  $("editor").hidden = Boolean(query.columns);
   $("zones").replaceChildren(screen.zones.length ? table(screen.zones[0], screen.zones.slice(1).map(
     (cells) => make("tr", {}, cells.map((cell) => make("td", {}, cell))))) : "");
   listObjects();
@@ -39,14 +48,14 @@ function showAnswer(query, screen, typed) {
 
 function listObjects() {
   const objects = things().filter(({ look }) => look === "chosen");
-  const measured = objects.some(({ area }) => area);
+  const [measured, checked] = ["area", "checked_by"].map((name) => objects.some((each) => each[name]));
   const rows = objects.map((each) => ({
     id: each.id,
     xyxy: each.xyxy,
-    cells: [`${each.id + 1}`, each.label, each.score.toFixed(2), ...(measured ? [each.area] : []),
+    cells: [`${each.id + 1}`, each.label, each.score.toFixed(2), ...(measured ? [each.area] : []), ...(checked ? [each.checked_by] : []),
       make("button", { type: "button", "aria-label": `Drop ${each.label} ${each.id + 1}`, onclick: guarded(() => drop(each)) }, "Drop")],
   }));
-  const headings = ["", "object", "score", ...(measured ? ["area"] : []), ""];
+  const headings = ["", "object", "score", ...(measured ? ["area"] : []), ...(checked ? ["checked by"] : []), ""];
   const scrolled = $("objects").firstChild?.scrollTop ?? 0;
   $("objects").replaceChildren(...(rows.length ? [linkedTable(stage, headings, rows)] : []));
   if (rows.length) $("objects").firstChild.scrollTop = scrolled;
@@ -66,8 +75,24 @@ function redraw(dragged) {
     stage.sharp.style.display = drawnIn ? "none" : "";
     stage.trace({ zone: screen?.borders ?? [], mask: outlines });
     stage.draw([...(dragged ? [{ id: "new", xyxy: dragged, look: "chosen" }] : []), ...examples, ...boxes]);
+    for (const box of stage.boxes.children) box.classList.toggle("outlined", Boolean(outlines[box.dataset.id]));
   }
   refresh();
+}
+
+/** A number that would lie on another object, and any in a crowd, shows only while its box is pointed at. */
+function keepLabelsOffObjects() {
+  const [left, top, width, height] = stage.view;
+  const meet = (one, other) => [0, 1].every((i) => one[i] < other[i + 2] && other[i] < one[i + 2]);
+  const seen = stage.drawn.filter(({ xyxy }) => meet(xyxy, [left, top, left + width, top + height]));
+  const crowded = seen.filter(({ text }) => text).length > MOST_LABELS;
+  const clear = new Set(seen.filter(({ id, text, xyxy }) => {
+    if (!text || typeof id !== "number" || crowded) return typeof id !== "number";
+    const [middle, half] = [(xyxy[0] + xyxy[2]) / 2, (LABEL[0] * text.length) / 2 / stage.scale];
+    const spot = [middle - half, xyxy[1] - LABEL[1] / stage.scale, middle + half, xyxy[1]];
+    return !seen.some((other) => other.id !== id && other.look !== "faint" && meet(spot, other.xyxy));
+  }).map(({ id }) => `${id}`));
+  for (const box of stage.boxes.children) box.classList.toggle("muted", !clear.has(box.dataset.id));
 }
 
 /** Bring the controls in line with the state. */
@@ -78,21 +103,24 @@ function refresh() {
   $("running").hidden = !running;
   $("answer").hidden = !shown;
   $("answer").classList.toggle("stale", stale);
-  const wanted = shown && !stale ? shown.id : "";
-  if ($("files").dataset.query !== wanted) $("files").replaceChildren(...(wanted ? downloads(shown.files) : ["The downloads follow the edit."]));
+  const wanted = stale || !shown ? "The downloads follow the edit." : shown.state === "done" ? shown.id : "Saving the files…";
+  if ($("files").dataset.query !== wanted) $("files").replaceChildren(...(wanted === shown?.id ? downloads(shown) : [wanted]));
   $("files").dataset.query = wanted;
+  $("outdated").hidden = stale || shown?.current !== false;
+  $("to-review").hidden = !state.screen?.reviewable;
+  $("start-review").disabled = edited;
   const failed = edited && previewed instanceof Error;
   $("preview").className = failed ? "bad" : "";
   $("preview").textContent = !edited || !previewed ? "" : failed ? previewed.message : previewWords(previewed);
   $("apply").hidden = !edited;
-  $("undo").disabled = !shown || !(shown.parent || stale);
+  $("undo").disabled = $("review-undo").disabled = !shown || !(canUndo() || stale);
   for (const button of $("tools").querySelectorAll("[data-tool]")) button.disabled = !state.screen?.nouns.length || edited;
   $("sure").disabled = edited;
   $("noun").hidden = state.tool !== "add" || $("noun").options.length < 2;
   $("hint").textContent = hint();
 }
 
-function downloads(files) {
+function downloads({ files }) {
   return [make("a", { href: files["trace.html"], target: "_blank" }, "See why"),
     ...Object.entries(DOWNLOADS).filter(([name]) => files[name]).map(([name, title]) => make("a", { href: files[name], download: "" }, `↓ ${title}`))];
 }

@@ -1,4 +1,4 @@
-// The tools that act on the picture: drop an object, add one, fix an outline, and draw an example.
+// The tools that act on the picture: drop an object, add or confirm one, fix an outline, and draw an example.
 
 const LEAST_BOX = 3;
 const named = ({ label, xyxy }) => ({ label, xyxy });
@@ -19,6 +19,13 @@ const TOOLS = {
       return drop(thing);
     },
   },
+  keep: {
+    click(point) {
+      const thing = stage.boxAt(point, things());
+      if (!thing) throw new Error("Nothing was found there; use “Add one”.");
+      return correct({ action: "keep", ...named(thing) });
+    },
+  },
   add: { click: (xy) => add({ xy }), box: (xyxy) => add({ xyxy }) },
   outline: {
     click(xy) {
@@ -36,8 +43,10 @@ const TOOLS = {
       state.examples = [...state.examples, { label, xyxy }];
       takeUp(null);
       listExamples();
-      if (!$("text").value.trim()) $("text").value = `every ${label}`;
-      return ask(true);
+      if (lastAsked()) return askAgain();
+      if ($("text").value.trim()) return $("text").focus();
+      $("text").value = `every ${label}`;
+      return ask();
     },
   },
 };
@@ -45,10 +54,11 @@ const TOOLS = {
 function hint() {
   return {
     drop: "Click an object to drop it.",
+    keep: "Click an object, or a doubtful find, to say that it is real.",
     add: `Click a missed ${$("noun").value}, or drag a box around it.`,
     outline: state.fixing ? "Click a part that the outline misses, or a part that should not be in it." : "Click the object whose outline is wrong.",
     example: "Drag a box around one object.",
-  }[state.tool] ?? (state.screen?.others.length ? "Orange: the answer. Blue: found, but not chosen. Dashed: too doubtful to count." : "");
+  }[state.tool] ?? (state.screen?.others.length ? "Orange and yellow: the answer. Thin boxes: found, but not chosen. Dashed: too doubtful to count." : "");
 }
 
 /** Take up a tool by its name, or with null put it down. */
@@ -59,7 +69,7 @@ function takeUp(name) {
   for (const button of document.querySelectorAll("[data-tool]")) button.setAttribute("aria-pressed", button.dataset.tool === name);
   const usable = () => name === "example" || (state.shown && !unapplied());
   stage.root.classList.toggle("drawing", name !== null);
-  stage.onclick = tool.click && guarded((point) => usable() && tool.click(point));
+  stage.onclick = tool.click && guarded((point) => !state.doubled && usable() && tool.click(point));
   stage.ondraw = tool.box && guarded((xyxy, done) => {
     redraw(!done && xyxy);
     return done && usable() && Math.min(xyxy[2] - xyxy[0], xyxy[3] - xyxy[1]) >= LEAST_BOX && tool.box(xyxy);
@@ -106,7 +116,7 @@ function listExamples() {
     onclick: guarded(() => {
       state.examples = state.examples.filter((each) => each !== example);
       listExamples();
-      return state.shown && ask(true);
+      return lastAsked() && askAgain();
     }),
   }, `Remove ${example.label} ×`)));
   redraw();

@@ -1,7 +1,8 @@
 // Uploads, layers, and keeping a large image sharp.
 
 const PLACING = /\.(..w|(jpe?g|tiff?|png|bmp|gif|jp2)w|wld|aux\.xml)$/i;
-const VECTOR = /\.(geojson|json|gpkg|shp|fgb|kml|zip)$/i;
+const VECTOR = /\.(geojson|json|gpkg|shp|fgb|kml|zip|csv|tsv)$|(?<!\.aux|\.shp)\.xml$/i;
+const VERDICTS = /verdicts\.json$/i;
 const PART = /\.(shx|dbf|prj|cpg|qix|sbn|sbx|qmd|qpj|shp\.xml)$/i;
 const ROLES = { layer: "objects", zones: "zones", aoi: "the area of interest" };
 
@@ -9,7 +10,8 @@ const send = (path, file) => call(`${path}?name=${encodeURIComponent(file.name)}
 
 /** Take what was dropped or chosen: perhaps an image, and the files that go with it or with the one that is open. */
 async function take(files, role = "layer") {
-  const [vectors, others] = [[VECTOR], [PLACING, PART]].map((kinds) => files.filter(({ name }) => kinds.some((kind) => kind.test(name))));
+  const others = files.filter(({ name }) => [PLACING, PART, VERDICTS].some((kind) => kind.test(name)));
+  const vectors = files.filter((file) => VECTOR.test(file.name) && !others.includes(file));
   const images = files.filter((file) => !vectors.includes(file) && !others.includes(file));
   if (images.length > 1) throw new Error("Drop one image at a time, with its world file and layers if it has any.");
   if (!files.length) return;
@@ -45,13 +47,14 @@ async function useLayers(layers) {
   } finally {
     describeImage();
   }
-  if (state.shown || state.running || state.failed) await ask(true);
+  if (lastAsked()) await askAgain();
 }
 
 /** Start afresh with an image, or with none. Nothing of the last one stays: not its zoom, its tool or its examples. */
 function openImage(image) {
   Object.assign(state, { image, examples: [], labelTyped: false });
-  for (const name of ["gsd", "view", "label"]) $(name).value = "";
+  $("label").value = $("columns").value = "";
+  showSettings(image?.options);
   $("drop").classList.toggle("used", image !== null);
   $("viewer").hidden = $("settings").hidden = $("aids").hidden = $("find").disabled = image === null;
   leave();
@@ -67,7 +70,8 @@ function describeImage() {
   $("about").replaceChildren(image ? make("span", {},
     `${image.name}, ${image.size.join(" × ")} pixels${image.georeferenced ? ", georeferenced" : ""}. Scroll to zoom, drag to move.`,
     image.warnings.map((text) => [make("br"), make("b", { class: "bad" }, "Warning: "), text])) : "");
-  $("scale").hidden = Boolean(image?.georeferenced) && !$("gsd").value;
+  $("table").hidden = !image?.layers.some(({ role }) => role === "zones") && !$("columns").value;
+  $("gsd-control").hidden = Boolean(image?.georeferenced) && !$("gsd").value;
   $("layers").replaceChildren(...(image?.layers ?? []).map((layer) => {
     const change = guarded((changes) => useLayers(image.layers.flatMap((each) => (each !== layer ? each : changes ? { ...layer, ...changes } : []))));
     return make("div", { class: "line" }, make("span", { class: "name" }, layer.file),

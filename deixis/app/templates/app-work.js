@@ -3,10 +3,10 @@
 const STATES = { queued: "waiting", running: "running", failed: "failed", cancelled: "cancelled" };
 let listing = 0;
 
-const addressOf = (image, query) => `#${new URLSearchParams({ ...(image && { image }), ...(query && { query }) })}`;
+const addressOf = (image, query, review) => `#${new URLSearchParams({ ...(image && { image }), ...(review && { review }), ...(query && { query }) })}`;
 
 function setAddress(query, how) {
-  history[how](null, "", addressOf(state.image?.id, query?.id));
+  history[how](null, "", addressOf(state.image?.id, query?.id, review.on));
 }
 
 /** Open what the address names. */
@@ -21,53 +21,76 @@ async function openAddress() {
   if (visit !== state.visit) return;
   image && image.id === state.image?.id ? update(image) : openImage(image);
   if (!query) return;
-  $("text").value = query.text;
-  $("gsd").value = query.gsd ?? "";
-  $("view").value = query.view ?? "";
+  $("text").value = query.columns ? "" : query.text;
+  if (query.columns) $("columns").value = Object.entries(query.columns).map((column) => column.join("=")).join("\n");
+  showSettings(query);
   state.examples = query.examples;
   listExamples();
   describeImage();
   await follow(query);
+  if (address.has("review") && visit === state.visit && state.shown) await beginReview();
 }
 
-/** It asks twice, since what it deletes is gone. */
-function deleteButton(what, path, isOpen, instead) {
-  const button = make("button", { type: "button", "aria-label": `Delete ${what}` }, "Delete");
-  button.onblur = () => { button.textContent = "Delete"; };
-  button.onclick = guarded(async () => {
-    if (button.textContent === "Delete") {
-      button.textContent = "Delete for good?";
-      return button.focus();
-    }
+/** It asks twice, since what it deletes is gone. The second button is in a line of its own, never where the first was. */
+function deleteButton(what, loses, path, isOpen, instead) {
+  const remove = guarded(async () => {
     await call(path, null, "DELETE");
-    button.blur();
     if (!isOpen()) return listWork();
     history.replaceState(null, "", instead);
     return openAddress();
   });
-  return button;
+  const question = make("p", { class: "confirm bad", role: "alert" }, `${loses} `,
+    make("button", { type: "button", onclick: remove }, "Delete for good"), " ",
+    make("button", { type: "button", onclick: () => question.remove() }, "Keep it"));
+  return make("button", {
+    type: "button",
+    "aria-label": `Delete ${what}`,
+    onclick({ target }) {
+      const open = question.isConnected;
+      question.remove();
+      if (!open) target.parentNode.after(question);
+    },
+  }, "Delete");
+}
+
+const when = (seconds) => new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+
+/** What a query was asked with, beside its phrase. */
+function circumstances(query) {
+  const uses = { layer: "layer", zones: "zones", aoi: "area of interest" };
+  return [
+    ...query.layers.map(({ file, role, noun }) => `${uses[role]} ${file}${noun ? ` as ${noun}` : ""}`),
+    query.examples.length && counted(query.examples.length, "example"),
+    ...OPTIONS.map(({ id, dataset }) => query[id] !== null && `${dataset.option.toLowerCase()} ${query[id]}`),
+    query.program && `program ${query.program}`,
+    query.parent && !query.program && "edited",
+    query.headline && !query.current && "the corrections have changed since",
+  ].filter(Boolean);
 }
 
 /** List each image with its queries. A query is listed once, as its latest edit that still stands. */
 async function listWork() {
   const mine = ++listing;
+  if (review.on) return;
   const [images, queries] = await Promise.all([call("images"), call("queries")]).catch(() => []);
   if (!images || mine !== listing) return;
-  const standing = queries.filter((each) => !each.undone && (!each.parent || each.state === "done"));
+  const standing = queries.filter((each) => !each.undone && (!each.parent || each.headline));
   const latest = [...Map.groupBy(standing, (each) => each.first).values()].map(([newest]) => newest);
   const byImage = Map.groupBy(latest, (each) => each.image);
-  const entry = (text, href, about, open, remove) => make("div", { class: "line" }, make("span", { class: "name" },
-    make("a", { href, "aria-current": open() ? "true" : null }, text), make("span", { class: "quiet" }, ` ${about}`)), remove);
+  const entry = (text, href, result, about, open, remove) => make("div", { class: "line" }, make("span", { class: "name" },
+    make("a", { href, "aria-current": open() ? "true" : null }, text), result && ` ${result}`, make("br"),
+    make("span", { class: "quiet" }, about.join(" · "))), remove);
   const ofQuery = (query) => {
     const open = () => (state.running ?? state.shown)?.first === query.first || location.hash.endsWith(`query=${query.id}`);
     return make("li", {}, entry(query.text, addressOf(query.image, query.id),
-      `${STATES[query.state] ?? query.headline}${query.parent ? ", edited" : ""}`, open,
-      deleteButton(query.text, `queries/${query.first}`, open, addressOf(query.image))));
+      query.state === "failed" ? STATES.failed : query.headline ?? STATES[query.state], [when(query.created), ...circumstances(query)], open,
+      deleteButton(query.text, "This deletes the query and its edits. The image keeps your corrections.", `queries/${query.first}`, open, addressOf(query.image))));
   };
   const ofImage = (image) => {
     const open = () => state.image?.id === image.id;
-    return make("li", {}, entry(image.name, addressOf(image.id), new Date(1000 * image.created).toLocaleDateString(), open,
-      deleteButton(image.name, `images/${image.id}`, open, "#")), make("ul", {}, (byImage.get(image.id) ?? []).map(ofQuery)));
+    return make("li", {}, entry(image.name, addressOf(image.id), null, [when(image.created), `${image.size.join(" × ")} pixels`], open,
+      deleteButton(image.name, "This deletes the image with its layers, corrections and queries.", `images/${image.id}`, open, "#")),
+    make("ul", {}, (byImage.get(image.id) ?? []).map(ofQuery)));
   };
   const list = make("div", {}, images.length > 0 && [make("h2", {}, "Your work"), make("ul", {}, images.map(ofImage))]);
   if (list.outerHTML !== $("work").dataset.drawn) {  // Drawing it again would take the focus away.

@@ -8,12 +8,13 @@ const state = {
   visit: 0,  // Counts the queries that have been left, so that a late reply about one of them is dropped.
   running: null,  // The query or edit that is being followed, and `asked` the last request for a new one.
   asked: "",
-  failed: false,
+  failed: null,  // The query that was asked last, if it gave no answer.
   shown: null,  // The finished query on the picture, `screen` its objects, and `typed` its program in the editor.
   screen: null,
   typed: "",
   previewed: null,  // What the program in the editor would choose, or the error in it.
   tool: null,
+  doubled: false,  // Whether the last press of the mouse was the second of a double-click.
   fixing: null,  // The object whose outline the next click corrects.
 };
 
@@ -22,7 +23,7 @@ for (const [id, role] of [["file", "layer"], ["layer-file", "layer"], ["zones-fi
     const files = [...$(id).files];
     $(id).value = "";
     const stranger = id !== "file" && files.find(({ name }) => !VECTOR.test(name) && !PART.test(name));
-    if (stranger) throw new Error(`${stranger.name} is not a layer; choose GeoJSON, a GeoPackage, a Shapefile with its parts, FlatGeobuf or KML.`);
+    if (stranger) throw new Error(`${stranger.name} is not a layer; choose GeoJSON, a GeoPackage, a Shapefile with its parts, FlatGeobuf, KML or CSV.`);
     return take(files, role);
   });
 }
@@ -35,7 +36,22 @@ $("ask").onsubmit = guarded((event) => {
   event.preventDefault();
   return ask();
 });
-$("find").onclick = (event) => { if (event.detail > 1) event.preventDefault(); };
+$("table").onsubmit = guarded((event) => {
+  event.preventDefault();
+  return askColumns();
+});
+// What the first click of a double-click does may put another button, or another object, under the second.
+document.addEventListener("click", (event) => {
+  if (event.detail < 2 || !event.target.closest("button:not(.repeats, [data-zoom])")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, true);
+document.addEventListener("mousedown", (event) => { state.doubled = event.detail > 1; }, true);
+document.addEventListener("keydown", (event) => {  // A key that is held down would do the same.
+  if (!event.repeat || event.key !== "Enter") return;
+  event.preventDefault();
+  event.stopPropagation();
+}, true);
 $("text").oninput = () => {
   state.labelTyped &&= state.shown === null;
   suggestLabel();
@@ -49,8 +65,12 @@ $("program").oninput = guarded(() => {
   redraw();
   return preview();
 });
-$("gsd").oninput = () => refresh();
-$("gsd").onchange = $("view").onchange = guarded(() => (state.shown ? apply() : state.failed && ask()));
+for (const control of OPTIONS) {
+  control.oninput = guarded(rememberOptions);
+  control.onchange = guarded(() => (state.shown ? apply() : state.failed && askAgain()));
+}
+$("update").onclick = guarded(() => edit("replay", {}));
+$("marks").onchange = () => $("viewer").classList.toggle("bare", !$("marks").checked);
 $("sure").oninput = showSureness;
 $("sure").onchange = guarded(async () => {
   const score = $("sure").value;
@@ -60,10 +80,18 @@ $("sure").onchange = guarded(async () => {
 $("noun").onchange = () => refresh();
 for (const button of document.querySelectorAll("[data-tool]")) button.onclick = guarded(chooseTool);
 document.onkeydown = (event) => {
-  if (event.key === "Escape") takeUp(null);
-  const typing = event.target.matches("textarea, input:not([type=range])");
-  if (event.key === "z" && (event.ctrlKey || event.metaKey) && !typing) $("undo").click();
+  const typing = event.target.matches("textarea, select, input:not([type=range], [type=checkbox])");
+  const plain = !typing && !event.ctrlKey && !event.metaKey && !event.altKey;
+  if (event.key === "z" && (event.ctrlKey || event.metaKey) && !typing) $(review.on ? "review-undo" : "undo").click();
+  else if (review.on) (plain || event.key === "Escape") && reviewKey(event);
+  else if (event.key === "Escape") takeUp(null);
+  else if (plain && event.key === "m") $("marks").click();
+  else if (plain && event.key === "r" && state.screen?.reviewable) $("start-review").click();
 };
-stage.onlook = sharpen;
+stage.onlook = () => {
+  keepLabelsOffObjects();
+  sharpen();
+};
+wireReview();
 window.onhashchange = guarded(openAddress);
 guarded(openAddress)();

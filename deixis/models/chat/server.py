@@ -17,7 +17,7 @@ import tenacity
 
 from deixis import progress
 from deixis.config import Vlm
-from deixis.errors import ModelError, encodable, one_line
+from deixis.errors import ModelError, encodable, one_line, quoted
 from deixis.models.chat.completions import Garbled, read_completion, request_body
 from deixis.models.chat.thinking import Completion, ThinkingRoom
 from deixis.models.protocols import Reply, Request
@@ -73,9 +73,9 @@ class ServerChat:
         try:
             completion = self._negotiate(body)
         except (openai.APIError, Garbled, _TooSlow) as error:
-            cause = one_line(Garbled(self._hidden(str(error))))
+            cause = quoted(Garbled(self._hidden(str(error))))
             raise ModelError(
-                f"The server at {self._settings.base_url} failed for {self.name} ({cause}). {self._advice(error)}."
+                f"The server at {self._settings.base_url} failed for {self.name} (", cause, f"). {self._advice(error)}."
             ) from None
         for field, (_, loss) in _OPTIONAL.items():
             if field in self._refused and field in body:

@@ -1,0 +1,1 @@
+"""What the app keeps on disk: images with their layers and verdicts, and queries with their finds."""
