@@ -86,7 +86,12 @@ def _worded(parts: tuple[Part, ...], *, folders: bool) -> str:
             return part.text if folders else _without_folders(part.text, parts)
         return str(part)
 
-    return "".join(map(word, parts)).encode(errors="replace").decode()  # A file's name need not be UTF-8.
+    text = ""
+    for part in parts:
+        words = word(part)
+        opens = isinstance(part, Option) and words.startswith(("the ", "a ")) and (not text or text.endswith(". "))
+        text += words[0].upper() + words[1:] if opens else words
+    return text.encode(errors="replace").decode()  # A file's name need not be UTF-8.
 
 
 def _without_folders(text: str, parts: tuple[Part, ...]) -> str:

@@ -18,7 +18,7 @@ from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.imagery.shape import as_patches
 from deixis.models.encoders import Encoders
-from deixis.notices import warn
+from deixis.notices import Option, warn
 from deixis.objects.candidate import Candidate
 from deixis.objects.pool import Pool
 from deixis.objects.store import Store
@@ -177,8 +177,8 @@ class Outliner:
         if len(views) > _MANY_VIEWS:
             warn(
                 f"Outlining these objects takes {len(views):,} passes of SAM, each some seconds long without a GPU. "
-                "With --no-outlines, their boxes stand for them and the answer comes at once."
-            )
+                "With ", Option("no_outlines"), ", their boxes stand for them and the answer comes at once.",
+            )  # fmt: skip
         for window in track(list(views), "Outlining"):
             self._drawn |= self._in_window(window, views[window])
 

@@ -24,12 +24,13 @@ def applied(config: Config, options: BaseModel) -> Config:
 
 @dataclass(frozen=True)
 class Control:
-    """What the page shows for one option: a list of `choices`, or else a field for a number from `least` to `most`."""
+    """What the page shows for one option: a switch, a list of `choices`, or a number from `least` to `most`."""
 
     name: str
     label: str
     help: str
     unit: str
+    switch: bool
     choices: list[str]
     least: float | None
     most: float | None
@@ -41,7 +42,7 @@ class Control:
         schema = schema.get("anyOf", [schema])[0]
         return cls(
             row.name, row.offer.control.strip('"'), row.description, _UNITS.get(row.offer.shown, ""),
-            schema.get("enum", []), schema.get("minimum"), schema.get("maximum"),
+            schema.get("type") == "boolean", schema.get("enum", []), schema.get("minimum"), schema.get("maximum"),
         )  # fmt: skip
 
 

@@ -22,7 +22,9 @@ class Agent(Section):
         8, "The most sheets that a query may put to its judge, or 0 for none.", Offer("N", "Review")
     )
     sample: Annotated[int, Field(ge=0), AfterValidator(_enough_cells)] = setting(
-        0, "The number of random cells that the judge checks in full, for an estimate.", Offer("N", "Review")
+        0,
+        "The number of random cells that the judge checks in full, for an estimate.",
+        Offer("N", "Review", control='a sample, under "Review",'),
     )
     refinements: Annotated[int, Field(ge=0)] = setting(1, "With 0, a rough outline or a VLM's box is never redrawn.")
     steps: Number = setting(12, "The most turns that the model policy may take.")

@@ -49,7 +49,9 @@ class Config(Section):
     scorer: str | None = setting(None, "A CLIP-style checkpoint that judges crops in the matcher's place.")
     features: str = setting("facebook/dinov2-small", "The model that says how alike two things look.")
     embedder: str = setting("sentence-transformers/all-MiniLM-L6-v2", "The model that matches nouns to labels.")
-    always_answer: bool = setting(False, "Give the best guess, with a warning, in place of no answer.", Offer())
+    always_answer: bool = setting(
+        False, "Give the best guess, with a warning, in place of no answer.", Offer(control='"Always answer"')
+    )
     view: Annotated[Literal["above", "ground"] | None, LOWER_CASE] = setting(
         None,
         "The side that the picture is seen from: above, or ground for a photograph.",

@@ -24,7 +24,7 @@ from deixis.imagery.picture import Picture
 from deixis.imagery.rasters.classes import shown_as_classes
 from deixis.imagery.rasters.read import read_picture
 from deixis.models.encoders import Encoders
-from deixis.notices import warn
+from deixis.notices import Option, warn
 from deixis.vocabulary.labels import Match, match, respelt
 from deixis.vocabulary.nouns import is_cover, words_of
 
@@ -46,7 +46,9 @@ class DetectorRouter:
         self._raster: Cover | None = None
         self._inputs: dict[Detector, tuple[str, str]] = {}  # The role and name under which a result lists each.
         if config.land_cover == _BY_EXAMPLES and not examples:
-            raise InputError("--land-cover examples needs --examples, with a few areas of each class.")
+            raise InputError(
+                Option("land_cover", "examples"), " needs ", Option("examples"), ", with a few areas of each class."
+            )
         if config.land_cover not in (None, _BY_EXAMPLES) and _is_raster(path := Path(str(config.land_cover))):
             self._raster = Cover(ClassRaster(path, config.legend))
 
@@ -136,12 +138,17 @@ class DetectorRouter:
                     return Route(detector, detector.to_search(found))
         if blind and self._raster:
             raise InputError(
-                f'"{noun}" is none of the classes in --legend; use {", ".join(self._raster.source.names)}.'
+                f'"{noun}" is none of the classes in ',
+                Option("legend"),
+                f"; use {', '.join(self._raster.source.names)}.",
             )
         if nameless := next((file for given in self._given for file in given.files if file.nameless), None):
             raise InputError(
-                f'{nameless.path} numbers its classes but does not name them, so "{noun}" cannot be matched; give each '
-                f'box a "category_name", put data.yaml beside YOLO labels, or name them all: "{noun}={nameless.path}".'
+                nameless.path,
+                f' numbers its classes but does not name them, so "{noun}" cannot be matched; give each '
+                f'box a "category_name", put data.yaml beside YOLO labels, or name them all: "{noun}=',
+                nameless.path,
+                '".',
             )
         # A list with no box at all says that the user's detector found nothing.
         if self._boxes and not any(file.labels for file in self._boxes) and len(self._own) == len(self._given):
@@ -180,5 +187,5 @@ def _is_raster(path: Path) -> bool:
         return not (path / "config.json").exists()
     named_like_one = path.suffix.lower() in (*RASTER_ENDINGS, ".jpg", ".jpeg", ".gif")
     if named_like_one and not path.exists():
-        raise InputError(f"Cannot read --land-cover {path}: no such file. Check the path.")
+        raise InputError("Cannot read ", Option("land_cover"), " ", path, ": no such file. Check the path.")
     return path.exists()

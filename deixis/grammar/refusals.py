@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from deixis.errors import InputError
 from deixis.grammar.words import lexicon as lex
-from deixis.notices import Part
+from deixis.notices import Option, Part
 from deixis.program import tree, units
 from deixis.program.tree import Program
 from deixis.vocabulary.nouns import MEANINGS, key
@@ -56,7 +56,9 @@ def refuse_other_languages(tokens: Sequence[str]) -> None:
     ours = any(len(word) > 2 and word in lex.CLOSED for word in words)
     other_script = sum(any(ord(letter) >= 0x250 for letter in word) for word in words) > len(words) / 2
     if other_script or (foreign and not ours and (len(foreign) > 1 or not all(map(is_english, set(words) - _FOREIGN)))):
-        raise Declined("The grammar reads English only; reword the phrase, or name a --compiler model.")
+        raise Declined(
+            "The grammar reads English only; reword the phrase, or name a model with ", Option("compiler"), "."
+        )
 
 
 def refuse_misread(tokens: Sequence[str], program: Program, unused: Sequence[str], descriptive: Sequence[str]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from deixis.notices import Notice, Option
 from deixis.program import tree
 from deixis.program.english import plural
 from deixis.program.tree import Node
@@ -53,12 +54,15 @@ def _doubtful_in_order(choice: Choice, scene: Scene) -> int | None:
 
 def _about_depth(scene: Scene) -> Iterator[str]:
     if not scene.from_the_ground:
-        yield (
-            'From above, "in front of" and "behind" can only mean "beside", and the front is the foot of the picture.'
-            + (" Give --view ground for a photograph." if scene.view is None else "")
+        yield Notice(
+            'From above, "in front of" and "behind" can only mean "beside", and the front is the foot of the picture.',
+            *((" Give ", Option("view", "ground"), " for a photograph.") if scene.view is None else ()),
         )
     elif scene.view is None:
-        yield "The picture was taken for a view from the ground, where the front is lower. Give --view to settle that."
+        yield Notice(
+            "The picture was taken for a view from the ground, where the front is lower. Give ", Option("view"),
+            " to settle that.",
+        )  # fmt: skip
 
 
 def _about_ties(choice: Choice, program: Node, scene: Scene) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """Edits and corrections through the HTTP API, and the workspace that keeps them."""
 
 import io
-import shutil
 import threading
 from pathlib import Path
 
@@ -9,17 +8,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-import deixis
 from deixis.app.wording import told
 from deixis.app.workspace.folder import file_name
 from deixis.errors import InputError, ModelError
 from deixis.imagery.ground import NoScale
-from deixis.imagery.rasters.write import jpeg
 from deixis.notices import Option, Quoted
 from deixis.outputs.query_files import Finished
 from tests.app.asking import ask, boxes, edit
 from tests.driving import score_by_left_edge, send
-from tests.helpers import BRIDGE, SHIPS, ScriptedChat, mask_of, port_picture, wait_for
+from tests.helpers import BRIDGE, SHIPS, ScriptedChat, mask_of, wait_for
 
 
 def test_an_object_that_was_dropped_can_be_added_and_redrawn(app, served, port, deixis_cli):
@@ -132,23 +129,6 @@ def test_work_is_listed_under_its_own_names_after_a_restart(served, port, held):
     assert [path.name for path in served.folder.glob("queries/*")] == [stopped["id"]]
 
 
-def test_the_first_releases_uploads_and_queries_still_open(served, port):
-    """It kept `images/<24 hex digits>/upload` with a preview, and a query's folder with nothing added."""
-    image, id = served.folder / "images" / ("a" * 24), "b" * 24
-    image.mkdir(parents=True)
-    (image / "preview.jpg").write_bytes(jpeg(port_picture()))
-    deixis.segment(shutil.copy(port, image / "upload"), "all ships", out=served.folder / "queries" / id, device="cpu")
-    app = served.start()
-    assert [(each["id"], each["size"]) for each in send(app, "/api/images")[1]] == [(image.name, [320, 200])]
-    (query,) = send(app, "/api/queries")[1]
-    assert (query["image"], query["headline"]) == (image.name, "Found 3 ships")
-    assert send(app, query["files"]["mask.png"])[0] == 200
-    objects = send(app, f"/api/queries/{id}/screen")[1]["objects"]
-    assert boxes(edit(app, query, action="drop", label="ship", xyxy=objects[0]["xyxy"])) == sorted(
-        each["xyxy"] for each in objects[1:]
-    )
-
-
 @pytest.mark.parametrize(
     ("given", "kept"),
     [("C:\\maps\\a.tif", "a.tif"), ("../..", "upload"), ("preview.jpg", "_preview.jpg"), ("NUL.png", "_NUL.png"),
@@ -165,6 +145,7 @@ def test_a_files_name_stays_in_its_folder(given, kept):
         (InputError(Path("images/a b/a.tif"), " is damaged."), "a.tif is damaged.", "a.tif is damaged."),
         (ModelError("Check ", Option("base_url"), "."), "Check --base-url.", "Check the server's --base-url option."),
         (InputError("It is damaged (", Quoted("bad IFD"), "); copy it."), "(bad IFD)", "It is damaged; copy it."),
+        (InputError("No. ", Option("vlm"), " can."), "No. --vlm can.", "No. The server's --vlm option can."),
         (KeyError("x"), "KeyError", "a fault of its own"),
     ],
 )

@@ -1,20 +1,41 @@
-"""`534c848/workspace` is the folder of that release's app: one image with a layer, a query, and six edits of it."""
+"""The folders that earlier releases' apps wrote.
+
+That of 534c848 has one image with a layer, a query, and six edits of it. That of 68c22d7 has one image and 4 queries.
+"""
 
 import shutil
 
 import pytest
 
-from tests.app.asking import answer, ask, boxes, edit
+from tests.app.asking import answer, ask, boxes, drop, edit
 from tests.driving import send
-from tests.helpers import ROOT, load
+from tests.helpers import ROOT, SHIPS, load
 
 CORRECTED = [[20, 40, 70, 60], [40, 130, 70, 150], [200, 20, 230, 40], [240, 30, 270, 50]]
 
 
+def opened(served, release):
+    shutil.copytree(ROOT / "tests/formats" / release / "workspace", served.folder, copy_function=shutil.copyfile)
+    return served.start()
+
+
 @pytest.fixture
 def app(served):
-    shutil.copytree(ROOT / "tests/formats/534c848/workspace", served.folder, copy_function=shutil.copyfile)
-    return served.start()
+    return opened(served, "534c848")
+
+
+def test_the_first_releases_uploads_and_queries_open_and_can_be_corrected(served, models):
+    app = opened(served, "68c22d7")
+    assert [each["size"] for each in send(app, "/api/images")[1]] == [[320, 200]]
+    queries = {each["headline"]: each for each in send(app, "/api/queries")[1]}
+    assert set(queries) == {"Found 3 ships", "Found one ship", "6,400 m²", None}
+    assert "needs metres" in queries[None]["message"]
+    assert queries["Found one ship"]["program"] == 'nth(select("ship"), 1, right)'
+    assert send(app, queries["Found 3 ships"]["files"]["mask.png"])[0] == 200
+    assert boxes(drop(app, queries["Found 3 ships"], SHIPS[2])) == SHIPS[:2]
+    assert boxes(edit(app, queries["Found one ship"], "replay")) == [SHIPS[1]]
+    assert answer(edit(app, queries["6,400 m²"], "replay")) == 6400
+    assert models["detector"].looks == 0
 
 
 def test_its_queries_open_as_they_were_and_are_edited_without_the_detector(app, served, models):

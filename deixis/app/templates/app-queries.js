@@ -8,10 +8,11 @@ let edits = Promise.resolve();  // Edits wait for one another, since each is mad
 let waitingEdits = 0;
 
 const OPTIONS = [...document.querySelectorAll("[data-option]")];
-const settings = () => Object.fromEntries(OPTIONS.map(({ id, type, value }) => [id, value === "" ? null : type === "number" ? +value : value]));
+const valueOf = ({ type, value, checked }) => (type === "checkbox" ? checked || null : value === "" ? null : type === "number" ? +value : value);
+const settings = () => Object.fromEntries(OPTIONS.map((control) => [control.id, valueOf(control)]));
 
 function showSettings(values) {
-  for (const control of OPTIONS) control.value = values?.[control.id] ?? "";
+  for (const control of OPTIONS) control[control.type === "checkbox" ? "checked" : "value"] = values?.[control.id] ?? "";
 }
 
 function checkSettings() {
@@ -158,7 +159,7 @@ function edit(route, body, typed) {
 /** Whether the program or the settings in the page are no longer those of the answer. */
 function unapplied() {
   const { shown, typed } = state;
-  return shown !== null && ($("program").value !== typed || Object.entries(settings()).some(([name, value]) => value !== shown[name]));
+  return shown !== null && ($("program").value !== typed || Object.entries(settings()).some(([name, value]) => value !== (shown[name] || null)));
 }
 
 function editsInPage() {

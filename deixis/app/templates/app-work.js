@@ -61,7 +61,7 @@ function circumstances(query) {
   return [
     ...query.layers.map(({ file, role, noun }) => `${uses[role]} ${file}${noun ? ` as ${noun}` : ""}`),
     query.examples.length && counted(query.examples.length, "example"),
-    ...OPTIONS.map(({ id, dataset }) => query[id] !== null && `${dataset.option.toLowerCase()} ${query[id]}`),
+    ...OPTIONS.map(({ id, dataset }) => query[id] && `${dataset.option.toLowerCase()}${query[id] === true ? "" : ` ${query[id]}`}`),
     query.program && `program ${query.program}`,
     query.parent && !query.program && "edited",
     query.headline && !query.current && "the corrections have changed since",

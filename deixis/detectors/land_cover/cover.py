@@ -18,7 +18,7 @@ from deixis.imagery.rasters.classes import Classes, ClassesRead, as_code, names_
 from deixis.imagery.rasters.levels import MAX_PIXELS
 from deixis.imagery.tiles import tiles
 from deixis.models.cache import Cache
-from deixis.notices import some_of, warn
+from deixis.notices import Option, some_of, warn
 from deixis.progress import track
 from deixis.vocabulary.labels import Match
 
@@ -42,7 +42,9 @@ class ClassRaster:
 
     def __init__(self, path: Path, legend: str | None) -> None:
         if legend is None:
-            raise InputError(f"--land-cover {path} needs --legend, such as 1=water,2=forest.")
+            raise InputError(
+                Option("land_cover"), " ", path, " needs ", Option("legend"), ", such as 1=water,2=forest."
+            )
         self.name, self._path, self._legend = path.name, path, parse_legend(legend)
         self.names = names_of(self._legend)
         self._last: tuple[Picture, ClassesRead] | None = None
@@ -54,7 +56,7 @@ class ClassRaster:
         stem = picture.path.stem if picture.path else ""
         named = (self._path / f"{stem}{each}" for suffix in RASTER_ENDINGS for each in (suffix, suffix.upper()))
         if not (paths := [path for path in named if path.is_file()]):
-            raise InputError(f"{self._path} holds no {stem}.tif or {stem}.png; name each class raster as its image.")
+            raise InputError(self._path, f" holds no {stem}.tif or {stem}.png; name each class raster as its image.")
         return min(paths, key=lambda path: _is_image(path, picture))
 
     def read(self, picture: Picture) -> ClassesRead:
@@ -71,19 +73,21 @@ class ClassRaster:
         """Warn of what a user who asks for these classes should know about the file."""
         path, found = self.file_for(picture), self.read(picture)
         if self._path.is_dir() and _is_image(path, picture):
-            warn(f"{self._path} holds no class raster for this image, so the image itself was read as one.")
+            warn(self._path, " holds no class raster for this image, so the image itself was read as one.")
         if found.covered is not None and not _is_image(path, picture):
             has_data = picture.blanked(np.ones_like(found.covered))
             if (missing := 100 * np.sum(has_data & ~found.covered) / max(has_data.sum(), 1)) > 0:
                 warn(
-                    f"{path} has no classes for {missing:.3g}% of the image. Nothing was found there, and a share is "
-                    "of the rest."
+                    path,
+                    f" has no classes for {missing:.3g}% of the image. Nothing was found there, and a share is "
+                    "of the rest.",
                 )
         absent = [name for name in self.names if name not in found.present]
         if absent and (found.unnamed or set(wanted) <= set(absent)):
             codes = some_of(f"{as_code(code)}={name}" for code, name in self._legend.items() if name in absent)
-            others = f" It holds {some_of(found.unnamed)}, which --legend does not name." if found.unnamed else ""
-            warn(f"These values of --legend do not occur in {path} where the image lies: {codes}.{others}")
+            others = f" It holds {some_of(found.unnamed)}, which the legend does not name." if found.unnamed else ""
+            where = f" where the image lies: {codes}.{others}"
+            warn("These values of ", Option("legend"), " do not occur in ", path, where)
 
 
 def _is_image(path: Path, picture: Picture) -> bool:
@@ -96,8 +100,8 @@ def check_extent(picture: Picture) -> None:
     if width * height > MAX_PIXELS:
         raise InputError(
             f"Land cover is limited to {MAX_PIXELS // 10**6} million pixels, and the image is {width} x {height}; "
-            "choose a part with --bbox."
-        )
+            "choose a part with ", Option("bbox"), ".",
+        )  # fmt: skip
 
 
 def by_tiles(
@@ -119,8 +123,8 @@ def patches_of(mask: Mask, label: str) -> list[Patch]:
         return Patch(0, 0, mask).parts(MAX_PATCHES)
     except OverflowError:
         raise InputError(
-            f'"{label}" has over {MAX_PATCHES} patches; remove the specks with gdal_sieve, or use --bbox.'
-        ) from None
+            f'"{label}" has over {MAX_PATCHES} patches; remove the specks with gdal_sieve, or use ', Option("bbox"), "."
+        ) from None  # fmt: skip
 
 
 class Cover(Detector):

@@ -28,7 +28,7 @@ from deixis.detectors.tiling import detect_in_tiles, heat_in_tiles, reduced
 from deixis.imagery.picture import Picture
 from deixis.models.cache import Arrays
 from deixis.models.encoders import Encoders
-from deixis.notices import warn
+from deixis.notices import Option, warn
 from deixis.vocabulary.nouns import is_region
 
 
@@ -94,8 +94,8 @@ class TextDetector(Detector):
         if stored["in_rows"]:
             warn(
                 f'Some finds of "{noun}" seemed to be rows, and were taken apart. Many in a row may still be missing; '
-                "a few --examples help to find them."
-            )
+                "to find them, give a few with ", Option("examples"), ".",
+            )  # fmt: skip
         found.confidence = candidates.scores_of(found) * np.maximum(belief, 1e-3)
         found, heat = parted(found, tile, noun, config.objects), relevance_of(encoders, tile, noun, settings)
         return checked_by_colour(found, tile.pixels, heat, noun, config.objects)

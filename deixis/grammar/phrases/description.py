@@ -5,6 +5,7 @@ from typing import Any, cast
 
 from deixis.grammar.refusals import Declined
 from deixis.grammar.words.lexicon import OPPOSITES, POSES, POSTURES
+from deixis.notices import Option
 from deixis.program import tree
 from deixis.program.tree import Node
 from deixis.vocabulary.nouns import MEANINGS, PARTICULAR, WORN, is_animate, is_cover, key
@@ -207,7 +208,9 @@ class Description:
     def _built(self, one: bool, clip: bool) -> Node:
         if clip and self.mass and any(clause.op == "band" for clause in self.clauses):
             raise Declined(
-                'An area can be cut at a half or a quarter of the image, as in "in the top left"; use --bbox.'
+                'An area can be cut at a half or a quarter of the image, as in "in the top left"; use ',
+                Option("bbox"),
+                ".",
             )
         base: Node = tree.Select(noun=self.noun)
         node = self.base or base

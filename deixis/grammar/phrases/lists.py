@@ -14,6 +14,7 @@ from deixis.grammar.phrases.description import Description
 from deixis.grammar.phrases.parser import Context, Parser
 from deixis.grammar.refusals import Declined
 from deixis.grammar.words import lexicon as lex
+from deixis.notices import Option
 from deixis.program import tree
 from deixis.program.tree import Node
 
@@ -90,7 +91,11 @@ def _request(parser: Parser) -> None:
     opens = parser.peek() in ("where", "what", "which", "who", "why", "something", "somewhere")
     polite = parser.peek(1) == "can" and parser.peek(2) in ("i", "we", "you")
     if opens and not polite and lex.MODALS.intersection(parser.tokens[1:6]):
-        raise Declined("The phrase does not say which kind of object it means; name it, or name a --compiler model.")
+        raise Declined(
+            "The phrase does not say which kind of object it means; name it, or name a model with ",
+            Option("compiler"),
+            ".",
+        )
     if parser.peek() not in lex.COMMANDS and parser.peek() not in ("can", "is", "are"):
         return
     while parser.peek(1) and (parser.peek() in lex.REQUESTS or parser.peek() in (",", ":")):
