@@ -54,7 +54,12 @@ def finds_of(findings: Data, trace: Data) -> Data:
         ]
     else:
         classes = store_from_trace(trace)["classes"].items()
-        searches = [each | {"label": label, "traits": {}} for label, each in classes]
+        replayed = ((trace.get("result") or {}).get("models") or {}).get("boxes") == "trace.json"
+        names = {"proposals": "text"} | ({"boxes": "the earlier search"} if replayed else {})
+        searches = [
+            each | {"label": label, "traits": {}, "detector": names.get(each["detector"], each["detector"])}
+            for label, each in classes
+        ]
     return {"origin": trace.get("origin", (0, 0)), "searches": [s for s in searches if s["detector"] not in _OWN_FILES]}
 
 

@@ -72,6 +72,14 @@ def test_what_was_given_up_for_a_missing_anchor_holds_once_that_is_added(app, po
     assert query["result"]["warnings"] == []
 
 
+def test_an_edit_rests_on_its_first_finds_when_the_server_has_another_detector(served, models, port):
+    first = ask(served.start(), port, "all ships")
+    models["detector"].name, looks = "another", models["detector"].looks
+    query = edit(served.start(), first, action="drop", label="ship", xyxy=SHIPS[0])
+    assert (boxes(query), models["detector"].looks) == (SHIPS[1:], looks)
+    assert "those of the first answer" in query["result"]["warnings"][0]
+
+
 def test_a_preview_searches_for_nothing(app, models, port):
     query, looks = ask(app, port, "all ships"), models["detector"].looks
     assert edit(app, query, "select", program='select("bridge")')["unsearched"] == ["bridge"]

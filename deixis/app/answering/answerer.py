@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
+from deixis import notices
 from deixis.agent.actions.desk import Desk
 from deixis.agent.actions.reviewing import estimate_at
 from deixis.agent.compiling import compile_text
@@ -132,9 +133,21 @@ def _recall(session: Session, query: Query) -> None:
     searched, program = query.searched or {}, session.plan.question or session.plan.program
     nouns = searched if program is None or query.request.columns else tree.nouns(program)
     for noun in (noun for noun in nouns if noun in searched):
+        if noun not in session.finder.routes:
+            _adopt_finds(session, noun)
         session.detect(noun, searched[noun])
     for each in (each for noun in searched for each in session.finder.classes_of(noun)):
         each.effort = "desperate"
+
+
+def _adopt_finds(session: Session, noun: str) -> None:
+    """An edit rests on the finds of its first answer, even if the server now has another detector."""
+    with notices.collecting([]), notices.unlogged():
+        route, finds = session.finder.router.route(noun, session.picture), session.store.finds
+    told = f'The finds of "{noun}" are those of the first answer. Ask again to have the present detector search.'
+    for (_, label, effort), each in list(finds.items()):
+        if label in route.match.labels and not route.detector.traits.complete:
+            finds.setdefault((route.detector.name, label, effort), replace(each, warnings=[*each.warnings, told]))
 
 
 def _prepare(place: Place) -> None:

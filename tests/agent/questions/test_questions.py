@@ -188,7 +188,7 @@ def test_distances_work_in_phrases(models, port):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"legend": None}, "needs --legend"),
+        ({"legend": None}, "needs legend="),
         ({"legend": "water"}, 'Cannot read "water"'),
         ({"legend": "1=water,1=forest"}, "two names"),
         ({"legend": "1=road"}, "none of the classes"),
