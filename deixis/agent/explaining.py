@@ -53,7 +53,7 @@ class Explainer:
 
     def __init__(
         self, picture: Picture, ground: Callable[[], Ground], pool: Pool, drawn: Callable[[int], Patch | None],
-        recorder: Recorder | None = None, named: Callable[[str], Sequence[int]] = lambda noun: (),
+        recorder: Recorder, named: Callable[[str], Sequence[int]],
     ) -> None:  # fmt: skip
         self._picture, self._ground, self._pool, self._drawn = picture, ground, pool, drawn
         self._recorder, self._named = recorder, named
@@ -70,7 +70,7 @@ class Explainer:
             return np.nan if patch is None else measure.DIMENSIONS[dimension](patch, ground or Ground(np.eye(2)))
 
         ruler = Ruler(ground, self._picture.frame, self._outlines, size)
-        if ground and self._recorder:
+        if ground:
             self._recorder.trace.pixel_metres = float(ruler.steps[0])
         return ruler
 
@@ -126,8 +126,6 @@ class Explainer:
         chosen = list(dict.fromkeys(id for each in made for id in each.chosen))
         stability = round(min((each.stability for each in made), default=0.0), 4)
         step = steps.Execute(program=show(program), chosen=chosen, ranking=[], stability=stability, contexts=1)
-        if self._recorder is None:
-            return
         for choice in made[:_ZONES_SHOWN] if self._recorder.pictured else ():
             if choice.applied is None or choice.scene is None:
                 continue

@@ -75,7 +75,9 @@ class Session:
         self.conversation = Conversation(self.models, recorder)
         self.outliner = Outliner(encoders, store, self.pool)
         self.scenes = self._scene_builder(areas)
-        self._explainer = Explainer(self.picture, self.ground, self.pool, self.outliner.drawn)
+        self.explainer = Explainer(
+            self.picture, self.ground, self.pool, self.outliner.drawn, self.recorder, self.finder.named
+        )
         self._plan = Plan()
         self._choice: Choice | None = None
         self._on_opening, self._on_reading = list(recorder.warnings), list[str]()
@@ -221,7 +223,7 @@ class Session:
             stability=round(choice.stability, 4), unmeasured=list(choice.unmeasured),
         )  # fmt: skip
         if self.recorder.pictured:
-            self._explainer.execution(step, program, scene, choice)
+            self.explainer.execution(step, program, scene, choice)
         self.recorder.add(step)
         for doubt in doubts_about(choice, program, scene):
             warn(doubt)
@@ -274,7 +276,7 @@ class Session:
     def record_measurement(self, question: Program, step: steps.Measurement) -> None:
         """Record one line of a question's working."""
         if self.recorder.pictured:
-            self._explainer.measurement(step, question)
+            self.explainer.measurement(step, question)
         self.recorder.add(step)
 
     def segment(self, ids: Sequence[int]) -> list[Patch]:

@@ -22,6 +22,7 @@ from deixis.imagery.rasters import write
 from deixis.imagery.rasters.levels import MAX_PIXELS
 from deixis.imagery.vectors import write as vectors
 from deixis.outputs import folder, zone_table
+from deixis.outputs.map_tables import object_columns, zone_features
 from deixis.trace.drawn import Drawn, Scored
 from deixis.trace.stored import Answer, Found, Trace
 
@@ -70,7 +71,8 @@ class Finished:
         files |= {name: content() for name, content in self.stored.items() if traced or name != "store.json"}
         if traced:
             drawn = overlay(self.picture, self.patches)
-            shown = Drawn(self.picture, self.patches, truth, scored, in_run)
+            tables = object_columns(self.answer.objects, self._own_rows), zone_features(self.zone_answers)
+            shown = Drawn(self.picture, self.patches, truth, scored, in_run, *tables)
             files |= folder.trace_files(self.trace, self.images, shown) | {"overlay.png": write.png(drawn)}
             if in_run:
                 files["compare.jpg"] = write.jpeg(overlay(self.picture, self.patches, truth) if truth else drawn, 480)
@@ -112,11 +114,14 @@ class Finished:
         if place:
             measures = vectors.measured(shapely.transform(self._shapes, place.on_map), place.crs)
             columns |= {name: values for name, values in measures.items() if name not in columns}
-        rows = [
+        return columns | vectors.own_columns(self._own_rows, columns)
+
+    @cached_property
+    def _own_rows(self) -> list[dict[str, Any]]:
+        return [
             {name: value for name, value in (row or {}).items() if not _repeats(name, value, found)}
-            for row, found in zip(self.columns, objects, strict=False)
+            for row, found in zip(self.columns, self.answer.objects, strict=False)
         ]
-        return columns | vectors.own_columns(rows, columns)
 
     def features(self) -> dict[str, Any]:
         """The objects as GeoJSON: in WGS 84, or in the file's pixels if the image has no CRS."""

@@ -1,7 +1,8 @@
 """What a trace's page shows that the trace itself does not hold: outlines, close-ups, and in an eval the truth."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -9,11 +10,12 @@ from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.imagery.rasters.write import jpeg
 from deixis.trace import steps
+from deixis.trace.map_data import Features, inline
 from deixis.trace.stored import Trace
 
 PICTURE_SIDE = 2048  # A page holds a picture that is reduced to this.
 _CONTEXT, _LEAST_WINDOW, _CLOSE_SIDE = 6, 384, 768
-_MOST_CLOSE_UPS, _MOST_BYTES, _MOST_TRIED = 120, 4 << 20, 2000
+_MOST_CLOSE_UPS, _MOST_BYTES, _MOST_TRIED = 120, 5_000_000, 2000
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Drawn:
 
     Attributes:
         in_run: The query is a row of a batch or an eval, whose page lies one folder up.
+        objects: The columns of the answer's objects, in the order of their `patches`.
     """
 
     picture: Picture
@@ -39,12 +42,14 @@ class Drawn:
     truth: Patch | None = None
     scored: Scored | None = None
     in_run: bool = False
+    objects: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    zones: Features | None = None
 
 
-def close_ups(trace: Trace, drawn: Drawn) -> Iterator[tuple[list[int], bytes]]:
+def close_ups(trace: Trace, drawn: Drawn, room: int) -> Iterator[dict[str, Any]]:
     """Windows around the objects of a large picture, each with a JPEG that is sharper than the reduced whole.
 
-    The answer comes first, then the truth, the rivals and the other candidates, for as long as the page stays small.
+    The answer comes first, then the truth, the rivals and the other candidates, until they fill `room` bytes.
     """
     picture = drawn.picture
     if (reduction := max(picture.size_wh) / PICTURE_SIDE) <= 1:
@@ -52,7 +57,7 @@ def close_ups(trace: Trace, drawn: Drawn) -> Iterator[tuple[list[int], bytes]]:
     boxes = {each.id: each.xyxy for step in trace.steps for each in getattr(step, "candidates", ())}
     rivals = [id for step in trace.steps if isinstance(step, steps.Execute) for id, _ in step.ranking]
     wanted = [patch.xyxy for patch in (*drawn.patches, drawn.truth) if patch] + [boxes[id] for id in (*rivals, *boxes)]
-    windows, room = np.empty((0, 4), int), _MOST_BYTES
+    windows, room = np.empty((0, 4), int), min(room, _MOST_BYTES)
     for box in map(np.array, wanted[:_MOST_TRIED]):
         seen = picture.window(box, 2)
         if ((windows[:, :2] <= seen[:2]) & (windows[:, 2:] >= seen[2:])).all(axis=1).any():
@@ -60,8 +65,8 @@ def close_ups(trace: Trace, drawn: Drawn) -> Iterator[tuple[list[int], bytes]]:
         window = picture.window(box, _CONTEXT, _LEAST_WINDOW)
         if (window[2:] - window[:2]).max() / _CLOSE_SIDE >= reduction:
             continue
-        content = jpeg(picture.crop(window), _CLOSE_SIDE)
-        windows, room = np.vstack([windows, window]), room - len(content)
-        yield window.tolist(), content
-        if room < 0 or len(windows) == _MOST_CLOSE_UPS:
+        source = inline(jpeg(picture.crop(window), _CLOSE_SIDE))
+        windows, room = np.vstack([windows, window]), room - len(source) - 100
+        if room < 0 or len(windows) > _MOST_CLOSE_UPS:
             return
+        yield {"xyxy": window.tolist(), "source": source}

@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatch
 from functools import cache
 from importlib import resources
@@ -10,17 +10,24 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 import jinja2
+import shapely
 from markupsafe import Markup
 
 from deixis.arrays import Pixels
 from deixis.imagery.rasters.write import jpeg
+from deixis.imagery.shape import geometries_of
+from deixis.trace import steps
+from deixis.trace.checks import checks, without_folders
 from deixis.trace.drawn import Drawn, close_ups
+from deixis.trace.map_data import COMPACT, PAGE_BYTES, Features, cut, features_data, inline, outline, size_of
+from deixis.trace.opening import opening
 from deixis.trace.page_data import page_data
-from deixis.trace.paths import outlines_of
 from deixis.trace.stored import Answer, Trace
-from deixis.trace.wording import counted
+from deixis.trace.wording import amount, counted
 
 _SHARED = ("common", "stage")
+PICTURE_BYTES, _SHEET_BYTES, FRAME_BYTES = 2_200_000, 1_000_000, 200_000  # The last is for the script and the words.
+MOST_WARNINGS, LETTERS = 30, 600
 
 
 @cache
@@ -32,51 +39,75 @@ def _environment(package: str = __package__) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["counted"] = counted
+    environment.globals.update(counted=counted, amount=amount, cut=cut)
+    environment.policies["json.dumps_kwargs"] = COMPACT
     return environment
 
 
 @cache
-def _assets(package: str, page: str, suffix: str) -> str:
+def _assets(package: str, page: str, suffix: str, uses: tuple[str, ...]) -> str:
     """The scripts or styles that all pages share, followed by the page's own, in the order of their names."""
     shared, own = (resources.files(name) / "templates" for name in (__package__, package))
-    files = [file for name in _SHARED if (file := shared / f"{name}.{suffix}").is_file()]
+    files = [file for name in (*_SHARED, *uses) if (file := shared / f"{name}.{suffix}").is_file()]
     files += sorted((file for file in own.iterdir() if fnmatch(file.name, f"{page}*.{suffix}")), key=lambda f: f.name)
     return "\n".join(file.read_text(encoding="utf-8") for file in files)
 
 
-def render(package: str, page: str, sources: str, **values: Any) -> Iterator[str]:
+def render(package: str, page: str, sources: str, uses: Sequence[str] = (), **values: Any) -> Iterator[str]:
     """A page in pieces. Every value is escaped, and the browser runs no script but our own.
 
     Args:
         package: The package whose `templates` folder holds the page.
         sources: What the page may load, as directives of a content security policy.
+        uses: Further scripts and styles of this package that it needs, such as `map`.
     """
-    script, style = _assets(package, page, "js"), _assets(package, page, "css")
+    script, style = (_assets(package, page, suffix, tuple(uses)) for suffix in ("js", "css"))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = f"default-src 'none'; base-uri 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'; {sources}"
     template = _environment(package).get_template(f"{page}.html")
     return template.generate(script=Markup(script), style=Markup(style), policy=policy, **values)
 
 
-def _inline(content: bytes) -> str:
-    return "data:image/jpeg;base64," + base64.b64encode(content).decode()
+def trace_page(trace: Trace, images: Mapping[str, bytes], drawn: Drawn | None, in_run: bool = False) -> str:
+    """The answer as a map, and then each step on the picture. A failed query has nothing `drawn`."""
+    clean, answer = without_folders(trace), trace.result
+    data = page_data(trace, clean) | trace.model_dump(mode="json", include={"text", "size", "picture", "usage"})
+    shown = {step["image"] for step in data["steps"]} & images.keys() - {trace.picture}
+    data["images"] = {name: inline(images[name], _SHEET_BYTES / len(shown)) for name in sorted(shown)}
+    data["images"] |= {name: inline(images[name], PICTURE_BYTES) for name in images.keys() & {trace.picture}}
+    data["map"] = _map(trace, drawn)
+    data["result"] = answer and answer.model_dump(mode="json", include={"program", "seconds"})
+    data["closeUps"] = list(close_ups(trace, drawn, PAGE_BYTES - FRAME_BYTES - size_of(data))) if drawn else []
+    words: dict[str, Any] = {"name": PureWindowsPath(trace.image or "An image").name, "answer": None}
+    if answer:
+        said = {
+            "warnings": [cut(clean(each), LETTERS) for each in answer.warnings[:MOST_WARNINGS]],
+            "reason": answer.reason and clean(answer.reason),
+            "models": {role: clean(name) for role, name in answer.models.items()},
+        }
+        words |= {"answer": answer.model_copy(update=said), "why": cut(opening(trace)[0], 4 * LETTERS)}
+        words["checks"] = [cut(clean(line), LETTERS) for line in checks(trace, answer)]
+    run = {"in_run": in_run or (drawn and drawn.in_run), "scored": drawn and drawn.scored}
+    return "".join(render(__package__, "trace", "img-src data:", ["map"], trace=trace, data=data, **words, **run))
 
 
-def trace_page(trace: Trace, images: Mapping[str, bytes], drawn: Drawn | None) -> str:
-    """The answer, and then each step on the picture. A failed query has nothing `drawn`."""
-    data = page_data(trace) | {"images": {name: _inline(content) for name, content in images.items()}}
-    data["outlines"] = outlines_of(drawn.patches) if drawn else []
-    data["truth"] = outlines_of([drawn.truth])[0] if drawn and drawn.truth else None
-    pieces = close_ups(trace, drawn) if drawn else ()
-    data["closeUps"] = [{"xyxy": window, "source": _inline(content)} for window, content in pieces]
-    name = PureWindowsPath(trace.image or "An image").name  # A page that is mailed keeps its folders to itself.
-    run = {"in_run": drawn and drawn.in_run, "scored": drawn and drawn.scored}
-    return "".join(render(__package__, "trace", "img-src data:", trace=trace, name=name, data=data, **run))
+def _map(trace: Trace, drawn: Drawn | None) -> dict[str, Any]:
+    aoi = shapely.transform(shapely.from_wkt(trace.aoi), lambda points: points - trace.origin) if trace.aoi else None
+    data: dict[str, Any] = {"aoi": outline(aoi), "metres": trace.pixel_metres}
+    if drawn is None:
+        return data
+    place, found = drawn.picture.georeference, Features(geometries_of(drawn.patches), drawn.objects, {"area": "m2"})
+    if objects := features_data(found, "objects", drawn.picture.size_wh):
+        chosen = next(step.chosen for step in reversed(trace.steps) if isinstance(step, steps.Segment))
+        objects["ids"] = chosen[: objects["listed"]]
+    return data | {
+        "objects": objects,
+        "zones": features_data(drawn.zones, "zones", drawn.picture.size_wh),
+        "truth": outline(geometries_of([drawn.truth])[0] if drawn.truth else None),
+        "north": drawn.picture.north[:2] if place and place.on_earth else None,
+    }
 
 
 def card(answer: Answer, overlay: Pixels) -> str:
     """A result as a notebook shows it."""
-    return (
-        _environment().get_template("card.html").render(answer=answer, why=None, overlay=_inline(jpeg(overlay, 1024)))
-    )
+    return _environment().get_template("card.html").render(answer=answer, why=None, overlay=inline(jpeg(overlay, 1024)))

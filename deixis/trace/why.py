@@ -83,6 +83,8 @@ def _holding(count: int, node: Node) -> str:
     if isinstance(node, tree.Ranking):
         rank = "" if node.n == 1 or isinstance(node, tree.Top) else f"{ordinal(node.n)} "
         word, rest = "with", f"the {rank}{node.end} {node.value.called(noun_of)}"
+    if word == "whose":
+        return f"{subject} {'pass' if count > 1 else 'passes'} the test that the {rest}"
     verb = _VERBS[word][count > 1] if word in _VERBS else f"{'are' if count > 1 else 'is'} {word}"
     return f"{subject} {verb} {rest}".strip()
 

@@ -91,6 +91,11 @@ def test_two_ways_of_measuring_a_distance_have_two_names(models):
     assert ("centre to centre" in nearest, "edge to edge" in within) == (True, True)
 
 
+def test_what_lies_outside_the_area_of_interest_is_said_to(models, first_plot):
+    assert asked("how many cars are there?", aoi=first_plot)[0].endswith("area of interest. 4 cars lie outside it.")
+    assert asked("all tennis courts", aoi=first_plot)[0].endswith("2 tennis courts lie outside the area of interest.")
+
+
 def test_a_doubtful_find_is_no_tie(models):
     boxes = [{"label": "car", "xyxy": [x, 50, x + 20, 80], "score": s} for x, s in ((20, 0.42), (100, 0.9), (200, 1))]
     sentence, _, result = asked("the leftmost car", boxes=boxes, no_outlines=True)

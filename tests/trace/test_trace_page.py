@@ -10,9 +10,11 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import deixis
+from deixis.trace.page import trace_page
+from deixis.trace.stored import Trace, read_stored
 from measurements.scripted import draw
-from tests.driving import TRAP, click_at, view_of
-from tests.helpers import SHIPS, ScriptedChat
+from tests.driving import TRAP, click_at, score_by_left_edge, view_of
+from tests.helpers import ROOT, SHIPS, ScriptedChat, save_tiff
 
 pytestmark = pytest.mark.browser
 
@@ -27,7 +29,7 @@ def column(page, number):
 
 
 def test_a_trace_opens_on_the_choice_and_steps_through_the_reasoning(page, models, port, tmp_path):
-    models["detector"].heat = lambda picture, label: np.eye(5, 8)
+    models["detector"].relevance = lambda picture, label: np.eye(5, 8)
     open_alone(page, deixis.segment(port, "the second ship from the left near the harbor", device="cpu"), tmp_path)
     expect(page.locator("#verdict")).to_contain_text("Found one ship")
     expect(page.locator("#verdict")).to_contain_text('Warning: No "harbor" was found')
@@ -84,7 +86,7 @@ def test_zoom_keyboard_and_phone(page, models, port, tmp_path):
         button.click()
         assert view_of(page) == moved
     page.keyboard.press("Home")
-    page.locator("#steps button").last.focus()
+    page.locator("#steps button").first.focus()
     while not page.locator("tr:focus").count():
         page.keyboard.press("Tab")
     page.keyboard.press("ArrowDown")
@@ -104,25 +106,85 @@ def test_every_chosen_object_of_a_large_scene_is_drawn_and_sharp(page, models, t
     layer = [{"label": "ship", "xyxy": box} for box in boxes]
     scene = draw((4200, 120), {"ship": boxes})
     open_alone(page, deixis.segment(scene, "all ships", boxes=layer, no_outlines=True, device="cpu"), tmp_path)
-    expect(page.locator("#detail")).to_contain_text(f"{len(boxes) - 2000} more are not listed")
+    expect(page.locator("#objects h2")).to_have_text("2,400 objects")
     assert page.locator("svg .mask").get_attribute("d").count("Z") == len(boxes)
-    assert (
-        page.locator("svg .chosen rect").count() + page.locator("svg .chosen path").get_attribute("d").count("Z")
-        == 2400
-    )
     piece = page.locator("svg .sharp image").first
     sharp = Image.open(io.BytesIO(base64.b64decode(piece.get_attribute("href").partition(",")[2])))
     assert sharp.width == int(piece.get_attribute("width"))
     page.get_by_text("Show more").click()
-    expect(column(page, 1)).to_have_count(600)
+    expect(page.locator("#objects tbody tr")).to_have_count(600)
+
+
+def test_a_long_ranking_is_near_for_the_keyboard_and_opens_at_the_chosen_row(page, models, tmp_path):
+    boxes = [[x, 10, x + 6, 16] for x in range(10, 4010, 10)]
+    layer, scene = [{"label": "ship", "xyxy": box} for box in boxes], draw((4020, 30), {"ship": boxes})
+    result = deixis.segment(scene, "the 350th ship from the left", boxes=layer, no_outlines=True, device="cpu")
+    open_alone(page, result, tmp_path)
+    page.locator("[data-kind=execute]").click()
+    expect(page.locator("#standings tr.chosen")).to_be_in_viewport()
+    page.locator("#print").focus()
+    for _ in range(8):
+        if not page.locator("tr:focus").count():
+            page.keyboard.press("Tab")
+    expect(page.locator("tr:focus td").first).to_have_text("350 ✓")
+    page.keyboard.press("Enter")
+    page.keyboard.press("ArrowUp")
+    expect(page.locator("tr:focus td").first).to_have_text("349")
+    labels = page.locator("svg .box:not(.lit) text:visible")
+    places = labels.evaluate_all("all => all.map(each => each.getBoundingClientRect())")
+    spans = [(place["left"], place["right"], place["bottom"]) for place in places if 16 < place["left"] < 740]
+    assert len(spans) > 4
+    assert not any(a != b and a[0] < b[1] and b[0] < a[1] and abs(a[2] - b[2]) < 10 for a in spans for b in spans)
+
+
+def test_land_cover_and_the_operators_of_a_question(page, models, tmp_path):
+    classes = np.ones((100, 200), np.uint8)
+    classes[10:50, 10:60], classes[60:90, 120:190], classes[:, 90:94] = 2, 2, 3
+    cover = {"land_cover": save_tiff("cover.tif", classes), "legend": "1=grass,2=forest,3=road"}
+    program = 'area(within(select("forest"), 14, select("road")), m2)'
+    open_alone(page, deixis.segment("cover.tif", "the forest by the road", program=program, **cover), tmp_path)
+    expect(page.locator("#verdict")).to_contain_text("525 m²")
+    expect(page.locator("#why")).to_contain_text("Of 2 forests, 1 is within 14 m of a road")
+    expect(page.locator("#checks")).to_contain_text("cover.tif")
+    expect(page.locator("svg .guide")).to_have_count(1)
+    shown = []
+    for button in page.locator("#tree .node").all():
+        button.click()
+        shown.append(column(page, 2).all_text_contents())
+    assert shown == [["525 m²"], ["13.5 m", "15.5 m"], ["1.00", "1.00"], ["1.00"]]
+
+
+def test_a_models_exchanges_and_sheets_are_shown(page, models, port, tmp_path):
+    score_by_left_edge(models["detector"], {20: 0.9, 120: 0.45, 240: 0.9})
+    models["vlm"] = ScriptedChat("[1]")
+    result = deixis.segment(port, "how many ships are there?", review=1, device="cpu")
+    (sheet,) = (step for step in result.trace if step["kind"] == "review")
+    open_alone(page, result, tmp_path)
+    expect(page.locator("#checks")).to_contain_text("1 sheet of what was most in doubt was put to scripted-7B")
+    page.locator("[data-kind=ask]").first.click()
+    expect(page.locator("#detail pre").last).to_have_text("[1]")
+    page.locator("[data-kind=review]").click()
+    expect(page.locator("#detail pre")).to_have_text(sheet["prompt"])
+    expect(page.locator("#detail")).to_contain_text(sheet["outcome"])
+    expect(page.locator("#detail canvas")).to_have_attribute("width", re.compile(r"\d{3}"))
+    expect(page.locator("svg .window")).to_have_count(1)
+
+
+def test_a_verification_step_of_an_earlier_release_is_still_shown(page, tmp_path):
+    trace = read_stored(ROOT / "tests/formats/1/a/trace.json", Trace)
+    (tmp_path / "old.html").write_text(trace_page(trace, {}, None), encoding="utf-8")
+    page.goto((tmp_path / "old.html").as_uri())
+    for button in page.locator("#steps button").all():
+        button.click()
+    page.locator("[data-kind=verify]").click()
+    expect(page.locator("#detail")).to_contain_text("accepted")
 
 
 def test_phrases_labels_names_and_replies_stay_text_in_a_trace(page, models, port, tmp_path):
     models["vlm"] = ScriptedChat(TRAP)
     named = port.rename(tmp_path / "<img src=x onerror=alert(1)>.png")
-    (tmp_path / "s.toml").write_text("[agent]\naccept = 1.0")
-    boxes = [{"label": TRAP, "xyxy": box} for box in SHIPS]
-    result = deixis.segment(named, TRAP, program=f"select({json.dumps(TRAP)})", boxes=boxes, config="s.toml")
+    boxes = [{"label": TRAP, "xyxy": box, "score": 0.5} for box in SHIPS]
+    result = deixis.segment(named, TRAP, program=f"select({json.dumps(TRAP)})", boxes=boxes)
     assert "<script>" not in result._repr_html_()
     open_alone(page, result, tmp_path)
     expect(page.locator("h1")).to_have_text(TRAP)
@@ -130,7 +192,7 @@ def test_phrases_labels_names_and_replies_stay_text_in_a_trace(page, models, por
     for button in page.locator("#steps button").all():
         button.click()
         assert page.locator("img").count() == 0
-    page.locator("[data-kind=ask]").click()
+    page.locator("[data-kind=ask]").first.click()
     expect(page.locator("#detail pre").last).to_have_text(TRAP)
 
 

@@ -1,70 +1,86 @@
 const data = JSON.parse($("data").textContent);
 const stage = new Stage($("stage"));
-const candidates = new Map(data.steps.flatMap((step) => step.candidates || []).map((each) => [each.id, each]));
+const map = new AnswerMap(stage, data.map);
 const pages = data.result ? [{ kind: "answer", title: "Answer", program: data.result.program }, ...data.steps] : data.steps;
-const outlined = data.steps.findLast((step) => step.kind === "segment")?.chosen || [];
-const paths = new Map(outlined.map((id, index) => [id, data.outlines[index]]));
-const KEY = {
-  chosen: "Thick orange: chosen.", faint: "Dashed: doubtful, or left out.", anchor: "Green: measured from.", guide: "Dashed green: what the operator marks out.",
-  mask: "Tinted: the mask.", truth: "Light blue outline: the truth.", point: "Green dot: on the object.", outside: "Red dot: not on it.",
-};
+const FEW_RANKED = 60;  // The answer opens with its rivals drawn if there are no more candidates than this.
 let current = 0;
 
 const heading = (text) => make("h2", {}, text);
+const quiet = (text) => make("p", { class: "quiet" }, text);
 const share = (value) => (value === null || value === undefined ? "" : [bar(value, 2.5), value.toFixed(2)]);
+const paint = (boxes, shapes, ...notes) => map.paint(boxes, shapes, notes, pages[current].kind === "answer");
+const unlisted = (count) => count > 0 && quiet(`${count.toLocaleString("en")} more are not listed.`);
 
-/** Draw boxes and shapes on the picture, and say in the key what each look means. */
-function paint(boxes, shapes = {}, ...notes) {
-  stage.draw(boxes);
-  stage.trace(shapes);
-  const looks = new Set([...boxes.map((box) => box.look), ...Object.keys(shapes).filter((look) => shapes[look].some(Boolean))]);
-  const meanings = Object.entries(KEY).filter(([look]) => looks.has(look)).map(([, meaning]) => meaning);
-  $("key").textContent = [...notes, ...meanings, boxes.length && "Click a row to go to its box."].filter(Boolean).join(" ");
+function candidate(id) {
+  const [label, score, ...xyxy] = data.candidates[id];
+  return { id, label, score, xyxy };
 }
 
-const boxOf = (id, more) => ({ id, xyxy: candidates.get(id).xyxy, path: paths.get(id), ...more });
-const masks = () => ({ mask: data.outlines, truth: [data.truth] });
+/** A linked table from columns, each [heading, a function that gives a row's cell, and one that gives its sort key]. */
+function tabled(columns, boxes) {
+  return linkedTable(stage, columns.map(([name]) => name), boxes.map((box) => ({
+    ...box, cells: columns.map(([, cell]) => cell(box)), key: (at) => (columns[at][2] ?? columns[at][1])(box),
+  })));
+}
 
-/** Draw candidates and list them. Each row is [id, ...values from 0 to 1]. */
-function listed(headings, rows, chosen = [], shapes = {}, ...notes) {
-  const picked = new Set(chosen);
-  const boxes = rows.map(([id, ...values]) => boxOf(id, {
-    text: `#${id}`,
-    look: picked.has(id) ? "chosen" : values[0] < 0.3 ? "faint" : "",
-    cells: [`#${id}`, candidates.get(id).label, ...values.map(share)],
-  }));
+const SCORE = [data.scoreName, ({ score }) => share(score), ({ score }) => score];
+const OBJECT = ["object", ({ label, id }) => `${label} #${id}`];
+
+/** Draw candidates and list them. `looks` gives the look of each id, and `columns` are as for `tabled`. */
+function listed(ids, looks, columns, shapes = {}, ...notes) {
+  const boxes = [...new Set(ids)].map((id) => ({ ...candidate(id), text: `#${id}`, look: looks(id) }));
   paint(boxes, shapes, ...notes);
-  return boxes.length > 0 && linkedTable(stage, ["id", "label", ...headings], boxes);
+  return boxes.length > 0 && tabled([OBJECT, ...columns], boxes);
 }
 
-/** Draw and list candidates in the order of their ranks, with the quantity that decided. */
-function ranked(standings, chosen, shapes = {}, ...notes) {
-  const { rows, quantity, anchors, anchor_outlines: outlines, guide, unlisted } = standings;
-  const [picked, inRows] = [new Set(chosen), new Set(rows.map((row) => row.id))];
-  const equals = Map.groupBy(rows, (row) => row.rank);
-  const place = ({ rank }) => (rank === null ? "" : `${equals.get(rank).length > 1 ? "=" : ""}${rank}`);
-  const scored = quantity !== data.scoreName && rows.some((row) => candidates.get(row.id).score < 1);
+/** The anchors of some standings, as boxes and as shapes. */
+function anchorsOf({ anchors, guide }) {
+  const boxes = anchors.map(([id, drawn]) => ({ ...candidate(id), look: drawn === null ? "anchor" : "anchor shaped", value: candidate(id).label }));
+  return [boxes, { guide: [data.drawings[guide]], anchor: anchors.map(([, drawn]) => data.drawings[drawn]) }];
+}
+
+/** Draw and list candidates in the order of their ranks. Those that are `marked` are either "picked" or "kept". */
+function ranked(standings, marked, { ordered, outside = [], note } = {}) {
+  const { rows, quantities } = standings;
+  const [anchors, shapes] = anchorsOf(standings);
+  const [anchored, equals] = [new Map(anchors.map((box) => [box.id, box])), Map.groupBy(rows, (row) => row.rank)];
+  const place = ({ rank }) => (rank ? `${equals.get(rank).length > 1 ? "=" : ""}${rank}` : "");
+  const measured = quantities.length > 0 && quantities[0] !== data.scoreName;
+  const figure = (text) => (/^(≥ )?-?[\d,.]+( |%|°|$)/.test(text) ? parseFloat(text.replace(/[≥,]/g, "")) : text);
   const columns = [
-    ["rank", (row) => [place(row) || "–", picked.has(row.id) && " ✓"]],
-    quantity && [quantity, (row) => row.text],
-    rows.some((row) => row.fit !== null) && ["fit", (row) => share(row.fit)],
-    scored && [data.scoreName, (row) => candidates.get(row.id).score.toFixed(2)],
-    ["object", (row) => `${candidates.get(row.id).label} #${row.id}`],
+    ["rank", (row) => [place(row) || "–", row[marked] ? " ✓" : ""], (row) => row.rank],
+    ...quantities.map((name, at) => [name, (row) => row.texts[at] ?? "", (row) => figure(row.texts[at] ?? "")]),
+    rows.some((row) => "fit" in row) && ["fit, against the best", (row) => share(row.fit), (row) => row.fit],
+    !quantities.includes(data.scoreName) && rows.some((row) => candidate(row.id).score < 1) && SCORE,
+    OBJECT,
   ].filter(Boolean);
-  const boxes = rows.map((row) => boxOf(row.id, {
-    text: place(row),
-    value: row.rank !== null && quantity !== data.scoreName && row.text,
-    line: row.rank !== null && row.line,
-    look: picked.has(row.id) ? "chosen" : row.rank === null || (!row.kept && !standings.ordered) ? "faint" : "",
-    cells: columns.map(([, cell]) => cell(row)),
+  const boxes = rows.map((row) => ({
+    ...candidate(row.id), ...row, text: place(row), value: row.rank && measured && row.texts[0], line: row.rank && row.line,
+    look: row[marked] ? "chosen" : !row.rank || (!row.kept && !ordered) ? "faint" : "",
   }));
-  const from = anchors.filter((id) => !inRows.has(id))
-    .map((id) => boxOf(id, { look: id in outlines ? "anchor shaped" : "anchor", value: candidates.get(id).label }));
-  const others = chosen.filter((id) => !inRows.has(id)).map((id) => boxOf(id, { look: "chosen" }));
-  paint([...from, ...boxes, ...others], { guide: [guide], anchor: Object.values(outlines), ...shapes }, rows.length && "Numbers are ranks.", ...notes);
-  if (!rows.length) return make("p", { class: "quiet" }, "Nothing was found for this operator to rank.");
-  return [linkedTable(stage, columns.map(([name]) => name), boxes),
-    unlisted > 0 && make("p", { class: "quiet" }, `${unlisted.toLocaleString("en")} more are not listed. Every chosen object is drawn.`)];
+  const drawn = boxes.map((box) => (anchored.has(box.id) && !box[marked] ? { ...box, look: anchored.get(box.id).look, value: box.value || "anchor" } : box));
+  const inRows = new Set(rows.map((row) => row.id));
+  paint([...drawn, ...anchors.filter(({ id }) => !inRows.has(id)), ...leftOut(outside)], shapes, rows.length > 0 && "Numbers are ranks.", note);
+  if (!rows.length) return quiet("There was nothing for this operator to rank.");
+  const listing = tabled(columns, boxes);
+  if (pages[current].kind === "answer") map.link(listing);
+  return [listing, unlisted(standings.unlisted)];
+}
+
+const leftOut = (ids) => ids.map((id) => ({ ...candidate(id), look: "faint", value: "outside" }));
+
+/** What a step shows of one operator: how it ranked the candidates, or what it measured. */
+function operator(step, index, plain) {
+  if (step.kind === "measure") {
+    stage.glow(null);
+    return [make("pre", {}, step.summary), step.standings ? ranked(step.standings, "picked") : listed(step.chosen, () => "chosen", [])];
+  }
+  const [node, op] = [step.nodes[index], data.programs[step.program].nodes[index]?.op];
+  const field = plain ? null : node?.field;
+  stage.glow(field);
+  if (!node?.standings) return listed([], () => "", []);
+  const options = { ordered: op === "nth" || op === "first", outside: step.outside, note: field && "Yellow: where an object would fit best." };
+  return ranked(node.standings, index === step.decider || !index ? "picked" : "kept", options);
 }
 
 /** The program as a tree. With `choose`, a click on an operator, or on its words, selects it. */
@@ -81,27 +97,30 @@ function programTree(text, choose) {
   make("small", {}, quoted(index)))));
 }
 
-/** An executed program. It opens on the operator that decided, and a click shows any other. */
-function execution(step, chosen, shapes) {
+/**
+ * A place for one operator's table, and the program whose operators fill it. `placeOf` gives an operator's step and
+ * its number there. It opens on the operator `first`, if there is one.
+ */
+function explorer(text, placeOf, first) {
   const standings = make("div", { id: "standings" });
-  const choose = (index, first) => {
-    const node = step.nodes[index];
+  const choose = (index, opening) => {
     for (const button of tree.children) button.setAttribute("aria-pressed", button.dataset.node === String(index));
-    const field = first && shapes ? null : node?.field;  // The answer opens on the picture as it is.
-    stage.glow(field);
-    const kept = index === step.decider || !index ? chosen : node?.standings.rows.filter((row) => row.kept).map((row) => row.id);
-    const note = field && "Yellow: where an object would fit best.";
-    standings.replaceChildren(make("div", {}, node ? ranked(node.standings, kept, shapes, note) : listed([], [], [], shapes)));
+    const [step, number] = placeOf(index) ?? [];
+    if (!step) paint([]);
+    const shown = step ? operator(step, number, opening && pages[current].kind === "answer") : quiet("This part was only run within another.");
+    standings.replaceChildren(make("div", {}, shown));
+    if (!opening) standings.scrollIntoView({ block: "nearest" });
   };
-  const tree = programTree(step.program, choose);
-  choose(step.decider, true);
-  return [standings, heading("Program"), make("p", { class: "quiet" }, "Click an operator to see how it ranked the candidates."), tree];
+  const tree = programTree(text, choose);
+  if (first >= 0) choose(first, true);
+  return [standings, make("div", { class: "working" }, heading("Program"), quiet("Click an operator to see how it ranked or measured the candidates."), tree)];
 }
 
 const ladder = (lines) => make("ul", {}, lines.map((line) => make("li", {}, line)));
 
 /** What a model was shown. It has its own shape, so it stands beside the picture, which keeps its zoom. */
 function seen(name) {
+  if (!data.images[name]) return null;
   const [canvas, image] = [make("canvas", { role: "img", "aria-label": "What the model was shown" }), new Image()];
   image.onload = () => {
     Object.assign(canvas, { width: image.width, height: image.height });
@@ -111,30 +130,44 @@ function seen(name) {
   return canvas;
 }
 
+/** The map and its tables. A choice among a few candidates opens with their ranks, too. */
 function answerOnPicture() {
-  const step = data.steps[data.deciding];
-  if (step?.kind === "execute") return execution(step, outlined, masks());
-  const objects = step ? ranked(step.standings, outlined, masks())
-    : listed([data.scoreName], outlined.map((id) => [id, candidates.get(id).score]), outlined, masks());
-  return [objects, data.result.program && [heading("Program"), programTree(data.result.program)]];
+  const [step, text] = [data.steps[data.deciding], data.result.program];
+  const places = (data.programs[text]?.nodes ?? []).map(({ place }, index) => (
+    step?.kind === "execute" && step.program === text ? [step, index] : place && [data.steps[place[0]], place[1]]));
+  const table = step?.kind === "execute" ? step.nodes[step.decider]?.standings : step?.standings;
+  const telling = table?.rows.length <= FEW_RANKED && table.rows.some((row) => !row.picked || row.line);
+  const first = telling && (!map.zones || step.program === text && step.kind === "execute")
+    ? places.findIndex((place) => place?.[0] === step && (step.kind === "measure" || place[1] === step.decider)) : -1;
+  const [zones, objects] = map.tables();
+  const [anchors, shapes] = table ? anchorsOf(table) : [[], {}];
+  paint([...anchors.filter(({ look }) => look === "anchor"), ...leftOut(step?.outside ?? [])], shapes);
+  map.link();
+  if (!text) return [zones, objects];
+  const [standings, program] = explorer(text, (index) => places[index], first);
+  return first >= 0 ? [zones, make("div", { class: "working" }, heading("How it was chosen")), standings, objects, program] : [zones, objects, program, standings];
+}
+
+/** The candidates that some verdicts brought in or took out, among any others that were `shown`. */
+function changed({ candidates = [], replaces = [] }, shown, shapes) {
+  const [added, gone] = [new Set(candidates), new Set(replaces)];
+  const fate = ({ id }) => (added.has(id) ? "brought in" : gone.has(id) ? "taken out" : "left as it was");
+  return listed([...shown, ...candidates, ...replaces], (id) => (added.has(id) ? "chosen" : gone.has(id) ? "faint" : ""), [["outcome", fate]], shapes);
 }
 
 const panels = {
   answer() {
     const { seconds } = data.result;
-    const [working, corrections] = ["measure", "correct"].map((kind) => data.steps.filter((step) => step.kind === kind));
+    const working = data.steps.filter((step) => step.kind === "measure");
     const stages = Object.entries(seconds).filter(([name, took]) => name !== "total" && name !== "load" && took >= 0.01);
-    return [
-      answerOnPicture(),
-      corrections.length > 0 && [heading("Changed by hand"), ladder(corrections.map((step) => step.summary))],
+    return [answerOnPicture(), make("div", { class: "working" },
       working.length > 0 && [heading("Working"), working.map((step) => make("pre", {}, step.summary))],
       heading("What was tried"), ladder(data.steps.flatMap((step) => step.tried || [])),
       heading(`Time: ${seconds.total.toFixed(1)} s, and ${seconds.load.toFixed(1)} s to load models`),
       make("table", {}, stages.map(([name, took]) => make("tr", {}, make("td", {}, name),
         make("td", {}, bar(took / (seconds.total || 1), 10), `${took.toFixed(2)} s`)))),
       data.usage.calls > 0 && paragraph(`${counted(data.usage.calls, "call")} to a language model: `,
-        `${counted(data.usage.tokens_in, "token")} in, ${data.usage.tokens_out} out.`),
-    ];
+        `${counted(data.usage.tokens_in, "token")} in, ${data.usage.tokens_out} out.`))];
   },
   compile: (step) => [
     paragraph(`Compiled by ${step.by}. Point at an operator to see its words.`), programTree(step.program),
@@ -145,32 +178,40 @@ const panels = {
   detect(step) {
     stage.glow(step.heat?.cells, step.heat?.columns);
     const note = step.heat && `Yellow: where the detector saw “${step.noun}”.`;
-    return [paragraph(step.summary), listed([data.scoreName], step.candidates.map((each) => [each.id, each.score]), [], {}, note)];
+    const looks = (id) => (candidate(id).score < 0.3 ? "faint" : "");
+    return [paragraph(step.summary), listed(step.candidates, looks, [SCORE], {}, note), unlisted(step.unlisted)];
   },
   correct(step) {
-    const added = step.candidates.map((each) => each.id);
     const dots = (on) => step.points.filter((point) => point[2] === on).map(([x, y]) => `M${x} ${y}h0`);
-    const rows = [...added.map((id) => [id, 1]), ...step.replaces.map((id) => [id, 0])];
-    return [paragraph(step.summary), listed(["in play"], rows, added, { point: dots(true), outside: dots(false) })];
+    return [paragraph(step.summary), changed(step, [], { point: dots(true), outside: dots(false) })];
   },
-  execute: (step) => [paragraph(step.why || step.summary), execution(step, step.chosen),
+  review: (step) => [
+    paragraph(`${step.judge} was asked about “${step.noun}”:`), make("pre", {}, step.prompt),
+    seen(step.image), paragraph("The outcome: ", make("b", {}, step.outcome), "."),
+    changed(step, step.shown, { window: [boxPath(step.window)] }),
+  ],
+  sample(step) {
+    const cells = step.cells.map(([xyxy, , outcome], at) => ({ id: `cell${at}`, xyxy, text: `${at + 1}`, look: "anchor", outcome }));
+    paint(cells);
+    return [paragraph(`${step.judge} checked cells that were drawn at random, for the estimate.`),
+      tabled([["sheet", ({ text }) => text], ["outcome", ({ outcome }) => outcome]], cells)];
+  },
+  execute: (step) => [paragraph(step.why || step.summary), explorer(step.program, (index) => [step, index], step.decider),
     step.unmeasured.length > 0 && paragraph("Could not be measured: ", step.unmeasured.join(", "))],
-  measure: (step) => [make("pre", {}, step.summary),
-    step.standings ? ranked(step.standings, step.chosen) : listed([], step.chosen.map((id) => [id]), step.chosen)],
+  measure: (step) => [step.why && paragraph(step.why), operator(step)],
   mark(step) {
-    const boxes = Object.entries(step.marks).map(([number, id]) => (
-      boxOf(id, { text: number, cells: [number, `${candidates.get(id).label} #${id}`] })));
+    const boxes = Object.entries(step.marks).map(([text, id]) => ({ ...candidate(id), text }));
     paint(boxes);
-    return [paragraph("The numbers by which a model would choose."), linkedTable(stage, ["mark", "object"], boxes)];
+    return [paragraph("The numbers by which a model would choose."), tabled([["mark", ({ text }) => text], OBJECT], boxes)];
   },
   ask: (step) => [
     paragraph(`${step.model} was asked${step.image ? ", with the image below" : ""}:`), make("pre", {}, step.prompt),
     paragraph("It said:"), make("pre", {}, step.reply), paragraph(`${counted(step.tokens_in, "token")} in, ${step.tokens_out} out.`),
   ],
   verify(step) {
-    const beliefs = Object.entries(step.beliefs).map(([id, belief]) => [+id, belief]);
-    return [paragraph(step.summary),
-      beliefs.length ? listed(["the model's belief"], beliefs, step.chosen) : listed([], step.chosen.map((id) => [id]), step.chosen)];
+    const judged = Object.keys(step.beliefs).map(Number);
+    const belief = ["the model's belief", ({ id }) => share(step.beliefs[id]), ({ id }) => step.beliefs[id]];
+    return [paragraph(step.summary), listed([...judged, ...step.chosen], (id) => (step.chosen.includes(id) ? "chosen" : ""), judged.length ? [belief] : [])];
   },
   revise: (step) => [
     paragraph(step.change),
@@ -180,7 +221,8 @@ const panels = {
   call: (step) => [make("pre", {}, `${step.tool} ${step.arguments}`), paragraph(step.refused ? "Refused:" : "Result:"), make("pre", {}, step.result)],
   rung: (step) => [ladder(step.tried)],
   segment(step) {
-    paint([], masks());
+    map.paint([], {}, [], true);
+    stage.onselect = () => {};
     return [paragraph(step.summary)];
   },
 };
@@ -194,8 +236,12 @@ function open(index) {
   const panel = (panels[step.kind] || (() => [paragraph(step.summary)]))(step);
   const took = step.seconds >= 0.01 ? make("span", { class: "quiet" }, ` ${step.seconds.toFixed(2)} s`) : "";
   $("detail").replaceChildren(make("div", {}, step.kind !== "answer" && make("h2", {}, step.title, took),
-    panel.flat(3), step.image ? seen(step.image) : ""));
-  $("steps").querySelectorAll("button").forEach((button, i) => button.setAttribute("aria-pressed", i === current));
+    panel.flat(3).filter(Boolean), step.kind !== "review" && seen(step.image)));
+  if ($("checks")) $("checks").hidden = step.kind !== "answer";
+  const buttons = [...$("steps").querySelectorAll("button")];  // Together they are one stop for the Tab key.
+  buttons.forEach((button, i) => Object.assign(button, { ariaPressed: i === current, tabIndex: i === current ? 0 : -1 }));
+  if (buttons.includes(document.activeElement)) buttons[current].focus();
+  $("steps").scrollTop = buttons[current].offsetTop - $("steps").clientHeight / 2;
   $("back").disabled = current === 0;
   $("on").disabled = current === pages.length - 1;
 }
@@ -211,7 +257,7 @@ $("back").onclick = () => open(current - 1);
 $("on").onclick = () => open(current + 1);
 document.onkeydown = (event) => {
   const move = { ArrowLeft: -1, ArrowRight: 1, Home: -pages.length, End: pages.length }[event.key];
-  if (!move || event.altKey || event.metaKey || event.ctrlKey) return;
+  if (!move || event.altKey || event.metaKey || event.ctrlKey || event.target.matches("select")) return;
   event.preventDefault();
   open(current + move);
 };
