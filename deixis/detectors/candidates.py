@@ -72,9 +72,6 @@ def mask_quality_of(found: sv.Detections) -> Floats:
     return np.asarray(found.data["mask_quality"], float)
 
 
-soundness_of = mask_quality_of  # Its former name, until its last user has moved.
-
-
 def subset(found: sv.Detections, keep: Sequence[int] | np.ndarray) -> sv.Detections:
     """The candidates at these indices, in this order."""
     labels, patches = labels_of(found), patches_of(found)

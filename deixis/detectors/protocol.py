@@ -52,10 +52,6 @@ class Detector(Protocol):
         """A coarse map from 0 to 1, over the whole picture, of where it saw a class. Most detectors have none."""
         return None
 
-    def heat(self, picture: Picture, label: str) -> Floats | None:
-        """The former name of `relevance`, until its last user has moved."""
-        return self.relevance(picture, label)
-
     def margin(self, picture: Picture, label: str) -> Floats | None:
         """The relevance centred on its threshold: from -1 to 1, and positive where the class is taken to be."""
         return None

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from deixis.arrays import Floats, Ints, Mask
-from deixis.detectors.heatmap.regions import enlarged
+from deixis.detectors.instances.proposals import enlarged
 from deixis.errors import InputError
 from deixis.geometry import sides
 from deixis.imagery.patch import Patch, joined

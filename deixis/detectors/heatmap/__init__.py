@@ -1,1 +1,0 @@
-"""Former place of `instances`, until its last importer has moved."""
