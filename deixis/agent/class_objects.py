@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from deixis.arrays import Floats
+from deixis.detectors.change.changes import state_on
 from deixis.detectors.protocol import Detector, Effort
 from deixis.models.encoders import Encoders
 from deixis.objects.candidate import Candidate, chances_of
@@ -67,7 +68,8 @@ class ClassObjects:
     def region_model(self) -> RegionModel:
         """What verdicts on points make of it."""
         patches, margin = [each.shape for each in self.finds.candidates], self.margin
-        return RegionModel(self.encoders, self.store.picture, margin, patches, learned=margin is not None)
+        picture, dated = self.store.picture, bool(state_on(self.store.picture, self.label))
+        return RegionModel(self.encoders, picture, margin, patches, learned=margin is not None, dated=dated)
 
     @cached_property
     def objects(self) -> dict[int, Standing]:
@@ -85,6 +87,6 @@ class ClassObjects:
                 each.key = each.key if isinstance(each.key, OnObject) else (hash(points), each.key)
             return objects
         objects = standings(self.label, self.weighed, verdicts, picture, traits)
-        if not (traits.complete or traits.final_outlines or self.finds.final):
+        if not (traits.complete or traits.final_outlines or self.finds.final or state_on(picture, self.label)):
             teacher.teach(self.label, objects, self.store, self.encoders, learned=traits.reads_nouns)
         return objects

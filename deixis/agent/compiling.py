@@ -2,9 +2,11 @@
 
 from deixis import grammar
 from deixis.agent.session import Session
+from deixis.detectors.change.changes import state_on
 from deixis.detectors.routing import DetectorRouter
 from deixis.detectors.text.objects import TextDetector
 from deixis.grammar import widening
+from deixis.grammar.dates import read_dated
 from deixis.imagery.ground import NoScale
 from deixis.models.chat.capability import compiler_role
 from deixis.notices import warn
@@ -14,8 +16,9 @@ from deixis.program.tree import Program
 from deixis.tools.compile import compile_with_model
 from deixis.trace import steps
 from deixis.vocabulary.adjectives import CHANGES, describing_words
+from deixis.vocabulary.dates import state_of, undated
 from deixis.vocabulary.layers import is_one_kind
-from deixis.vocabulary.nouns import MEANINGS, PARTICULAR, key
+from deixis.vocabulary.nouns import MEANINGS, PARTICULAR, key, words_of
 
 
 def compile_text(session: Session) -> None:
@@ -62,7 +65,8 @@ def _read(session: Session) -> grammar.Reading:
         scaled = bool(session.ground())
     except NoScale:
         scaled = False
-    return grammar.read(session.text, session.catalogue, _classes(session), scaled=scaled)
+    read = read_dated if session.picture.earlier else grammar.read
+    return read(session.text, session.catalogue, _classes(session), scaled=scaled)
 
 
 def _by_model(session: Session) -> Program | None:
@@ -83,12 +87,21 @@ def vet(session: Session, program: Program, *, own: bool = False) -> None:
     if not widening.is_several(program):
         return
     lost = [] if own else _left_out(session, program)
-    lost = lost or [word for noun in tree.nouns(program) for word in _untold(session, noun)]
-    lost = lost or [noun for noun in tree.targets(program) if _is_one_kind(session, noun)]
+    plain = {noun: undated(noun) if state_on(session.picture, noun) else noun for noun in tree.nouns(program)}
+    lost = lost or [word for noun in plain.values() for word in _untold(session, noun)]
+    lost = lost or [plain[noun] for noun in tree.targets(program) if _is_one_kind(session, plain[noun])]
     if lost and not session.config.always_answer:
         raise widening.refusal(lost, program, session.catalogue)
     if lost:
         warn(f"This may be the answer to a wider question, as nothing can tell this: {', '.join(dict.fromkeys(lost))}.")
+
+
+def check_dates(session: Session, program: Program) -> None:
+    """Refuse a user's program for a group or a question, if it compares two dates and there is only one."""
+    dated = [noun for noun in tree.nouns(program) if state_of(noun) and not session.picture.earlier]
+    lost = [word for noun in dated for word in _untold(session, noun) if word in CHANGES]
+    if lost and widening.is_several(program) and not session.config.always_answer:
+        raise widening.refusal(lost, program, session.catalogue)
 
 
 def _left_out(session: Session, program: Program) -> list[str]:
@@ -99,6 +112,10 @@ def _left_out(session: Session, program: Program) -> list[str]:
         reading = _read(session)
     except grammar.Declined as error:
         return widening.left_out_by(program, error.wider, error.words) if error.wider else []
+    if dropped := {state_on(session.picture, noun) for noun in tree.nouns(reading.program)} - {None}:
+        dropped -= {state_of(noun) for noun in tree.nouns(program)}
+    if dropped:
+        return sorted(map(str, dropped))
     if reading.refusal:
         return widening.left_out_by(program, reading.program, reading.refusal.words)
     return widening.left_out_by(program, reading.program, ()) if widening.is_several(reading.program) else []
@@ -117,9 +134,13 @@ def _is_one_kind(session: Session, noun: str) -> bool:
 
 def _untold(session: Session, noun: str) -> list[str]:
     """The words of a noun that its detector would pass over, as it would the "dead" of "dead tree"."""
+    if (dated := [word for word in noun.split() if word in CHANGES]) and key(noun) not in map(key, _classes(session)):
+        route = session.finder.router.route(noun, session.picture)
+        if not any(set(words_of(" ".join(dated))) <= set(words_of(label)) for label in route.detector.labels or ()):
+            return dated
     if " " not in noun or key(noun) in MEANINGS:
         return []
     route = session.finder.router.route(noun, session.picture)
     if route.detector.labels is not None:
         return list(route.match.ignored)
-    return [word for word in describing_words(noun) if word in CHANGES or route.detector.name == TextDetector.name]
+    return [word for word in describing_words(noun) if route.detector.name == TextDetector.name]

@@ -10,6 +10,7 @@ import numpy as np
 import shapely
 
 from deixis import grammar, notices
+from deixis.agent.dates.router import DatedRouter
 from deixis.agent.finishing import finish
 from deixis.agent.loop import decide
 from deixis.agent.questions.catalogue import catalogue_of
@@ -17,7 +18,6 @@ from deixis.agent.questions.columns import as_text
 from deixis.agent.saving import carried_in
 from deixis.agent.session import Session
 from deixis.config import Config
-from deixis.detectors.routing import DetectorRouter
 from deixis.errors import as_model_error, described, encodable
 from deixis.imagery.areas import Areas
 from deixis.imagery.labels.annotations import Annotations
@@ -38,7 +38,7 @@ from deixis.trace import steps
 from deixis.trace.recorder import Listener, Recorder
 from deixis.trace.stored import Trace, versions
 
-_PICTURE, _PICTURE_SIDE = "trace-00-picture.jpg", 2048
+_PICTURE, _EARLIER, _PICTURE_SIDE = "trace-00-picture.jpg", "trace-00-earlier.jpg", 2048
 _AOI_MARGIN = 512  # Pixels. Objects on the edge of `--aoi` are still seen whole, and so are anchors close to it.
 
 Files: TypeAlias = Annotations | Sequence[Annotations] | None
@@ -58,20 +58,22 @@ class Engine:
         verdicts: Those on a query's image are honoured, and those on others teach.
         router: Takes the place of the one that the files would give, as in a replay.
         columns: The questions of a table, by name. A query asks them if its text is `as_text` of them.
+        before: An earlier image of each query's place, or a folder of them that are named as the later ones.
     """
 
     def __init__(
         self, encoders: Encoders, boxes: Files = None, examples: Files = None, warnings: Sequence[str] = (), *,
         layers: Files = None, aoi: Polygons | None = None, zones: Polygons | None = None, images: Sequence[Path] = (),
         inputs: Sequence[Path] = (), verdicts: Sequence[ImageVerdicts] = (), judge: JudgeFunction | None = None,
-        router: DetectorRouter | None = None, columns: Mapping[str, str] | None = None,
+        router: DatedRouter | None = None, columns: Mapping[str, str] | None = None,
+        before: ImageSource | None = None,
     ) -> None:  # fmt: skip
         self.encoders, self.config, self._warnings = encoders, encoders.models.config, warnings
-        self._router = router or DetectorRouter(encoders, _listed(boxes), _listed(examples), _listed(layers), images)
+        self._router = router or DatedRouter(encoders, _listed(boxes), _listed(examples), _listed(layers), images)
         self.catalogue = catalogue_of([*_listed(layers), *_listed(boxes)])
         self._aoi, self._zones, self._in_batch = aoi, zones, len(images) > 1
-        self._columns = columns
-        self._inputs = [*inputs, Path(self.config.land_cover or "")]
+        self._columns, self._before = columns, before
+        self._inputs = [*inputs, Path(self.config.land_cover or ""), path_of(before)]
         self._verdicts, self._judge, self._teacher = list(verdicts), judge and own_judge(judge), Teacher()
 
     def remember(self, judged: Sequence[ImageVerdicts]) -> None:
@@ -103,6 +105,7 @@ class Engine:
         failed_in: Path | None = None,
         pictured: bool = True,
         gsd: float | None = None,
+        before: Path | None = None,
     ) -> Iterator[Session]:
         """Start a query, and give its session before any action has been taken.
 
@@ -111,6 +114,7 @@ class Engine:
             failed_in: Where to save the steps so far if the query fails.
             pictured: False if the trace will not be saved, so that it needs no pictures.
             gsd: The scale that a data set gives for this image.
+            before: The earlier image that it gives, in place of the run's.
         """
         if not self._columns or text != as_text(self._columns):  # Each column's question is checked by itself.
             grammar.check_phrase(text)
@@ -121,11 +125,16 @@ class Engine:
         recorder.warnings += self._warnings
         try:
             with notices.collecting(recorder.warnings):
-                store = image if isinstance(image, Store) else self._store_of(image, trace)
+                store = image if isinstance(image, Store) else self._store_of(image, trace, before)
                 picture = store.picture
                 trace.size, trace.origin = picture.size_wh, picture.origin
                 if picture.path:
                     trace.image, trace.source = encodable(str(picture.path)), encodable(str(picture.path.resolve()))
+                if earlier := picture.earlier:
+                    trace.earlier_source = encodable(str(earlier.source.path.resolve())) if earlier.source.path else ""
+                if pictured and earlier:
+                    trace.earlier_picture = _EARLIER
+                    recorder.images[_EARLIER] = earlier.picture.reduced(_PICTURE_SIDE).pixels
                 if pictured:
                     recorder.images[_PICTURE], trace.picture = picture.reduced(_PICTURE_SIDE).pixels, _PICTURE
                 yield Session(
@@ -141,10 +150,13 @@ class Engine:
                 raise
             raise shown from error
 
-    def _store_of(self, image: ImageSource | Picture, trace: Trace) -> Store:
+    def _store_of(self, image: ImageSource | Picture, trace: Trace, before: ImageSource | None) -> Store:
         picture = image if isinstance(image, Picture) else self._read(image, trace)
         self._router.check(picture)
-        return Store(self._router.shown(picture), self._verdicts)
+        picture = self._router.shown(picture)
+        if (before := self._before if before is None else before) is not None:
+            picture = self._router.dated(picture, before)
+        return Store(picture, self._verdicts)
 
     def _read(self, image: ImageSource, trace: Trace) -> Picture:
         """Of a scene that is read by windows, only the part around `--aoi` is looked at."""

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from deixis.agent.dates.states import states_of
 from deixis.agent.plan import Outcome, Plan
 from deixis.agent.questions.columns import as_text
 from deixis.agent.questions.table import ZonedOutcome
@@ -77,6 +78,7 @@ def finish(session: Session, outcome: Outcome) -> QueryRecord:
     if isinstance(outcome, ZonedOutcome):
         recorder.add(steps.Note(text="The answer for each zone is in answers.csv."))
     _report_unused_files(session)
+    states = dict(zip(outcome.chosen, states_of(session, outcome.chosen), strict=True))
     if patches:
         pixels = sum(block.area for block in by_blocks(patches, picture.size_wh))
         recorder.add(steps.Segment(chosen=list(outcome.chosen), pixels=pixels))
@@ -86,6 +88,7 @@ def finish(session: Session, outcome: Outcome) -> QueryRecord:
             xyxy=(patch.xyxy + picture.origin * 2).tolist(),
             score=round(pool[id].score, 4),
             checked_by=pool[id].checked_by,
+            change=states[id],
         )
         for id, patch in zip(outcome.chosen, patches, strict=True)
     ]
@@ -115,7 +118,7 @@ def finish(session: Session, outcome: Outcome) -> QueryRecord:
     result = Result(
         recorder.trace, recorder.images, picture, patches, columns=[pool[id].columns for id in outcome.chosen],
         kept=[pool[id].traits.final_outlines and not pool[id].redrawn for id in outcome.chosen],
-        stored=stored_files(session, outcome),
+        stored=stored_files(session, outcome, states),
         zone_answers=outcome.zones if isinstance(outcome, ZonedOutcome) else None,
     )  # fmt: skip
     return QueryRecord(result, outcome, plan, considered)

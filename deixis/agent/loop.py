@@ -10,7 +10,7 @@ A question is then measured, and a phrase goes to the policy, which falls down t
 from collections.abc import Mapping
 from dataclasses import replace
 
-from deixis.agent.compiling import compile_text
+from deixis.agent.compiling import check_dates, compile_text
 from deixis.agent.judging import estimating, reviewer
 from deixis.agent.plan import Outcome, Plan
 from deixis.agent.policies.model import follow_model
@@ -35,6 +35,7 @@ def decide(session: Session, program: Program | None = None) -> Outcome:
         return decide_columns(session, plans)
     with session.reading():
         if program:
+            check_dates(session, program)
             session.set_program(program, "user")
         elif not session.plan.by:
             compile_text(session)

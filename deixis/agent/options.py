@@ -71,5 +71,5 @@ class Setup(UserData):
             loaded.under(self.config) if loaded else Encoders.of(self.config), boxes, examples, warnings, layers=layers,
             aoi=aoi, zones=zones, images=self.images, inputs=list(chain(*self.files().values())),
             verdicts=[judged for path in self.verdicts or () for judged in read_verdicts(path)], judge=self.judge,
-            columns=self.columns,
+            columns=self.columns, before=self.before,
         )  # fmt: skip

@@ -12,6 +12,7 @@ import numpy as np
 import shapely
 
 from deixis.arrays import Floats, Ints
+from deixis.detectors.change.changes import showing
 from deixis.geometry import areas, iou
 from deixis.imagery.ground import Ground
 from deixis.imagery.patch import Patch
@@ -115,7 +116,7 @@ class Outliner:
                     before[id].append(later)
         return before
 
-    def of_boxes(self, boxes: Floats) -> list[Patch | None]:
+    def of_boxes(self, boxes: Floats, label: str = "") -> list[Patch | None]:
         """The masks of some boxes that are no candidates yet. There are none where boxes stand for their objects."""
         patches: list[Patch | None] = [None] * len(boxes)
         if self._draws and len(boxes):
@@ -123,7 +124,7 @@ class Outliner:
             for window, members in track(
                 segment.plan_views(self._picture, boxes, self._settings.zoom, shared), "Outlining"
             ):
-                drawn = self._remembered(window.tolist(), boxes[members], [None] * len(members))
+                drawn = self._remembered(window.tolist(), boxes[members], [None] * len(members), label)
                 for index, patch in zip(members, drawn, strict=True):
                     patches[index] = patch
         return patches
@@ -146,6 +147,7 @@ class Outliner:
         for one, other in shapely.STRtree(shapes).query(shapes).T.tolist():
             if (
                 labels[one] != labels[other]
+                and showing(self._picture, labels[one]) is showing(self._picture, labels[other])
                 and not given[one]
                 and sizes[other]
                 and (sizes[other], other) < (sizes[one], one)
@@ -183,17 +185,27 @@ class Outliner:
             self._drawn |= self._in_window(window, views[window])
 
     def _in_window(self, window: Sequence[int], ids: list[int]) -> dict[int, Patch]:
-        patches = self._remembered(window, self._pool.boxes(ids), [self._pool[id].outline for id in ids])
-        return {id: _bounded(patch, self._pool[id]) for id, patch in zip(ids, patches, strict=True)}
+        pool, drawn = self._pool, {}
+        for is_later in (True, False):
+            if some := [id for id in ids if (showing(self._picture, pool[id].label) is self._picture) == is_later]:
+                patches = self._remembered(
+                    window, pool.boxes(some), [pool[id].outline for id in some], pool[some[0]].label
+                )
+                drawn |= {id: _bounded(patch, pool[id]) for id, patch in zip(some, patches, strict=True)}
+        return drawn
 
-    def _remembered(self, window: Sequence[int], boxes: Floats, hints: Sequence[Patch | None]) -> list[Patch]:
-        keys, view = [(*map(int, window), *box) for box in boxes.tolist()], np.array(window)
+    def _remembered(
+        self, window: Sequence[int], boxes: Floats, hints: Sequence[Patch | None], label: str
+    ) -> list[Patch]:
+        """What has been removed is outlined on the earlier image."""
+        picture, view = showing(self._picture, label), np.array(window)
+        keys = [(*map(int, window), *box, *[-1] * (picture is not self._picture)) for box in boxes.tolist()]
         if new := [index for index, key in enumerate(keys) if key not in self._memory]:
             some = [hints[index] for index in new]
-            patches = segment.outline(self._encoders, self._picture, view, boxes[new], some, self._settings)
+            patches = segment.outline(self._encoders, picture, view, boxes[new], some, self._settings)
             self._memory |= {keys[index]: patch for index, patch in zip(new, patches, strict=True)}
         for key in keys:
-            self._views[key[4:]] = self._views[tuple(self._memory[key].xyxy.tolist())] = view
+            self._views[key[4:8]] = self._views[tuple(self._memory[key].xyxy.tolist())] = view
         return [self._memory[key] for key in keys]
 
     def drawn(self, id: int) -> Patch | None:

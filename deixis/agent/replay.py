@@ -8,16 +8,18 @@ from typing import Any
 import shapely
 import supervision as sv
 
+from deixis.agent.dates.router import DatedRouter
 from deixis.agent.engine import Engine
 from deixis.agent.finishing import finish
 from deixis.agent.loop import decide, decide_columns
 from deixis.agent.plan import Outcome, Plan
 from deixis.agent.saving import carried_in
 from deixis.agent.session import Session
+from deixis.arrays import Mask
 from deixis.config import Config, without_retired
 from deixis.detectors import candidates
+from deixis.detectors.change.changes import common_ground, state_on
 from deixis.detectors.protocol import Detector, Effort, Route, Traits
-from deixis.detectors.routing import DetectorRouter
 from deixis.errors import InputError
 from deixis.files import validated
 from deixis.imagery.areas import Zone
@@ -37,6 +39,7 @@ from deixis.program.tree import Program
 from deixis.trace import steps
 from deixis.trace.recorder import Listener
 from deixis.trace.stored import Trace, read_stored
+from deixis.vocabulary.dates import state_of
 from deixis.vocabulary.labels import Match, match
 
 # A trace may come from someone else, so it chooses no command, server or language model.
@@ -50,6 +53,7 @@ _KEPT = (
     "gsd",
     "bbox",
     "cover",
+    "change",
     "legend",
     "text",
     "view",
@@ -80,11 +84,14 @@ class _Saved(Detector):
     def detect(self, picture: Picture, labels: Sequence[str], effort: Effort) -> sv.Detections:
         return candidates.make([], [], [])
 
+    def coverage(self, picture: Picture) -> Mask | None:
+        return common_ground(picture) if any(map(state_of, self.labels or ())) else None
+
     def off_picture(self, picture: Picture, labels: Sequence[str], margin: float) -> list[tuple[Any, dict[str, Any]]]:
         return [(shapely.from_wkt(each.wkt), each.columns) for each in self._beyond]
 
 
-class _SavedRouter(DetectorRouter):
+class _SavedRouter(DatedRouter):
     """Sends each noun to its saved classes. Only land cover and regions that were not saved are mapped again."""
 
     def __init__(self, encoders: Encoders, store: SavedStore, mapped: set[str]) -> None:
@@ -93,6 +100,9 @@ class _SavedRouter(DetectorRouter):
 
     def route(self, noun: str, picture: Picture) -> Route:
         classes, known = self._saved.classes, self._saved.nouns.get(noun)
+        classes = {
+            label: each for label, each in classes.items() if state_on(picture, label) == state_on(picture, noun)
+        }
         if known is None and noun in self._mapped:
             return super().route(noun, picture)
         found = Match(dict(known.labels), known.ignored, known.guess) if known else match(noun, classes)
@@ -125,9 +135,12 @@ class Replay:
     Args:
         image: Where its image is, if that has moved.
         loaded: Models that are loaded already.
+        before: Where its earlier image is, if that has moved.
     """
 
-    def __init__(self, folder: Path, image: Path | None = None, loaded: Encoders | None = None) -> None:
+    def __init__(
+        self, folder: Path, image: Path | None = None, loaded: Encoders | None = None, before: Path | None = None
+    ) -> None:
         file = folder if folder.is_file() else folder / "trace.json"
         self._folder, self.trace = file.parent, read_stored(file, Trace)
         searches = [step for step in self.trace.steps if isinstance(step, steps.Detect) and step.detector != steps.CUT]
@@ -147,9 +160,18 @@ class Replay:
             warnings.append(f"That query's outlines came from {used}. Any that it did not draw come from {ours}.")
         self._engine = Engine(
             encoders, warnings=warnings, aoi=Polygons.from_wkt(self.trace.aoi) if self.trace.aoi else None,
-            router=_SavedRouter(encoders, self._saved, {step.noun for step in mapped}),
+            router=_SavedRouter(encoders, self._saved, {step.noun for step in mapped}), before=self._earlier(before),
         )  # fmt: skip
         self._picture = self._read(image, config)
+
+    def _earlier(self, before: Path | None) -> Path | None:
+        saved = self.trace.earlier_source
+        if saved is None and before:
+            raise InputError("That query had no earlier image; run it again with ", Option("before"), ".")
+        if saved is not None and before is None and not (before := Path(saved)).is_file():
+            where = before if saved else "a known path"
+            raise InputError("The earlier image of that query is not at ", where, "; give it with --before.")
+        return before
 
     def _read(self, image: Path | None, config: Config) -> Picture:
         trace = self.trace

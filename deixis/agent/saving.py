@@ -1,6 +1,6 @@
 """A query's verdicts and its store as files, and verdicts read back from them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from deixis.objects.saved import SavedClass, SavedColumn, SavedNoun, SavedObject
 from deixis.objects.verdicts import ImageVerdicts, VerdictFile
 from deixis.program.text import show
 from deixis.trace.stored import read_stored
+from deixis.vocabulary.dates import State
 
 
 def verdict_files(path: Path) -> list[Path]:
@@ -42,9 +43,11 @@ def carried_in(folder: Path | None) -> list[ImageVerdicts]:
     return read_verdicts(file) if folder and (file := folder / verdicts.FILE_NAME).is_file() else []
 
 
-def stored_files(session: Session, outcome: Outcome) -> dict[str, Callable[[], bytes]]:
+def stored_files(
+    session: Session, outcome: Outcome, states: Mapping[int, State | None]
+) -> dict[str, Callable[[], bytes]]:
     """Functions that give each file as things stand now, whatever the session goes on to do."""
-    store, files = session.store, {saved.FILE_NAME: _snapshot(session, outcome)}
+    store, files = session.store, {saved.FILE_NAME: _snapshot(session, outcome, states)}
     ours = store.as_file().images if store.verdicts else []
     known = {*store.verdicts, *store.undone}
     carried = [
@@ -61,13 +64,13 @@ def _shapes(zones: Sequence[Zone]) -> list[SavedZone]:
     return [SavedZone(wkt=shapely.to_wkt(zone.shape, -1), columns=saved.plain(zone.columns)) for zone in zones]
 
 
-def _snapshot(session: Session, outcome: Outcome) -> Callable[[], bytes]:
+def _snapshot(session: Session, outcome: Outcome, states: Mapping[int, State | None]) -> Callable[[], bytes]:
     finder, pool, plan, active = session.finder, session.pool, session.plan, session.pool.active
     reread = session.config.land_cover not in (None, "examples")
 
     def as_it_is(id: int) -> Candidate:
-        mask = session.outliner.settled(id)
-        return pool[id] if mask is None or mask is pool[id].outline else replace(pool[id], mask=mask)
+        mask, found = session.outliner.settled(id), replace(pool[id], change=states[id]) if states.get(id) else pool[id]
+        return found if mask is None or mask is found.outline else replace(found, mask=mask)
 
     classes: dict[str, tuple[SavedClass, list[Candidate]]] = {}
     for label, each in finder.classes.items():

@@ -20,6 +20,7 @@ from deixis.agent.values.sizes import sizes
 from deixis.agent.values.things import Things, forms_of, objects
 from deixis.arrays import Floats, Ints, Mask
 from deixis.config import Config
+from deixis.detectors.change.changes import showing
 from deixis.geometry import centres
 from deixis.imagery.areas import EVERYWHERE, Areas, Zone
 from deixis.imagery.ground import Ground, squaring
@@ -111,7 +112,7 @@ class SceneBuilder:
             return found[:-1]
 
         def look(attribute: str, id: int) -> float | None:
-            return looks.truth(attribute, picture, pool[id].xyxy, self._outliner.sketched(id))
+            return looks.truth(attribute, showing(picture, pool[id].label), pool[id].xyxy, self._outliner.sketched(id))
 
         return replace(
             scene,

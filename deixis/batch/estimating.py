@@ -69,7 +69,8 @@ class Sampler:
     @contextmanager
     def _opened(self, sample: Sample) -> Iterator[Session]:
         """Whatever reading an image warns of, its query says too."""
-        with notices.unlogged(), self._engine.open(sample.image, sample.text, pictured=False) as session:
+        opening = self._engine.open(sample.image, sample.text, pictured=False, before=sample.before)
+        with notices.unlogged(), opening as session:
             yield session
 
     def _read(self, sample: Sample) -> Picture:

@@ -90,7 +90,9 @@ class Job:
         failed_in = self.folder_of(sample) if traced else None
         with _compiling(record):
             check_phrase(sample.text)
-        with engine.open(sample.image, sample.text, failed_in=failed_in, pictured=traced, gsd=sample.gsd) as session:
+        with engine.open(
+            sample.image, sample.text, failed_in=failed_in, pictured=traced, gsd=sample.gsd, before=sample.before
+        ) as session:
             session.store.carried = carried_in(RunFolder(self.out).aside_of(sample.id))
             with _compiling(record, session):
                 outcome = decide(session, self.program)

@@ -1,4 +1,4 @@
-"""A file of queries: `id`, `image`, `text`, and for scoring `mask` and `kind`, as JSON Lines or CSV."""
+"""A JSON Lines or CSV file of queries: `id`, `image`, `text`, perhaps `before`, and for scoring `mask` and `kind`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +17,7 @@ class _Query(BaseModel):
     id: _Name | None = None
     image: Annotated[_Name, StringConstraints(min_length=1)]
     text: _Name
+    before: _Name | None = None
     mask: _Name | None = None
     kind: _Name | None = None
 
@@ -36,6 +37,7 @@ def listed_samples(path: Path) -> list[Sample]:
             q.text,
             q.kind or None,
             sources=(beside(q.mask),) if q.mask else (),
+            before=beside(q.before) if q.before else None,
         )
         for number, q in enumerate(queries, 1)
     ]

@@ -25,7 +25,7 @@ class TrueClasses:
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """One query. Only `image`, `text` and `gsd` reach the agent.
+    """One query. Only `image`, `text`, `gsd` and the earlier image, `before`, reach the agent.
 
     Attributes:
         sources: The other files that its score depends on, such as its true mask. A run notices when one of them
@@ -41,6 +41,7 @@ class Sample:
     gsd: float | None = None
     sources: tuple[Path, ...] = ()
     true_classes: TrueClasses | None = None
+    before: Path | None = None
 
     @property
     def asked(self) -> list[object]:

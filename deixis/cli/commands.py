@@ -71,13 +71,14 @@ def replay(
     folder: Annotated[Path, typer.Argument(help="A query's folder.", metavar="DIR")],
     program: Annotated[str | None, typer.Option(help="The edited program.", metavar="TEXT")] = None,
     image: Annotated[Path | None, typer.Option(help="The image, if it has moved.", metavar="FILE")] = None,
+    before: Annotated[Path | None, typer.Option(help="The earlier image, if it has moved.", metavar="FILE")] = None,
     out: Annotated[Path | None, typer.Option(help="By default, a new folder in runs/.", metavar="DIR")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Run a saved query again on its saved store, without detecting."""
     from deixis.agent.replay import Replay
 
-    parsed, saved = load_program(program) if program else None, Replay(folder, image)
+    parsed, saved = load_program(program) if program else None, Replay(folder, image, before=before)
     _answer(partial(saved.run, parsed), Shared(out=out).new_folder(saved.trace.text), as_json)
 
 

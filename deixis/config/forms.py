@@ -10,6 +10,8 @@ import numpy as np
 from pydantic import BeforeValidator
 
 File: TypeAlias = str | os.PathLike[str]
+AnyImage: TypeAlias = Any
+"""A path, a PIL image, an array or an open rasterio data set."""
 Boxes: TypeAlias = Any
 """A file, a list of boxes, a `supervision.Detections`, anything with `__geo_interface__`, or a list of files."""
 Shapes: TypeAlias = Any

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from pydantic.fields import FieldInfo
 
 from deixis.config.agent import Agent
+from deixis.config.change import Change
 from deixis.config.forms import LOWER_CASE, Bands, ClassNames, Extent
 from deixis.config.judging import Judging
 from deixis.config.models import Precision, Vlm
@@ -100,6 +101,7 @@ class Config(Section):
     chat: Vlm = Vlm()
     agent: Agent = Agent()
     judging: Judging = Judging()
+    change: Change = Change()
     selection: Selection = Selection()
     text: Text = Text()
     lookalikes: Lookalikes = Lookalikes()

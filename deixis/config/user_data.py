@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from deixis.config.forms import Boxes, NamedQuestions, Paths, Shapes
+from deixis.config.forms import AnyImage, Boxes, NamedQuestions, Paths, Shapes
 from deixis.config.section import Offer
 
 
@@ -19,6 +19,11 @@ def _given(description: str, offer: Offer, **kind: Any) -> Any:
 class UserData:
     """Each field is an option, and is None unless it was given."""
 
+    before: AnyImage | None = _given(
+        "An earlier image of the same place, so that a phrase may say new, removed or unchanged.",
+        Offer("FILE", "Image", "change.md", per_image=True, control='"Earlier image"'),
+        in_json=str,
+    )
     boxes: Boxes | None = _given(
         "Your own detections, as COCO, YOLO, DOTA, CSV or a GIS layer.",
         Offer("FILE", "Your data", "inputs.md#detections-and-examples", per_image=True),

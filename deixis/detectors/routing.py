@@ -153,9 +153,13 @@ class DetectorRouter:
         # A list with no box at all says that the user's detector found nothing.
         if self._boxes and not any(file.labels for file in self._boxes) and len(self._own) == len(self._given):
             return Route(self._given[-1], Match({}))
-        general = self._models.load("detector", self._general)
+        return self.by_name(noun)
+
+    def by_name(self, noun: str) -> Route:
+        """The route to the general detector, whatever the user's files hold."""
+        general, least = self._models.load("detector", self._general), self._config.selection.noun_similarity
         if general.labels is not None:
-            return Route(general, match(noun, general.labels, embedder, least))
+            return Route(general, match(noun, general.labels, self._models.embed, least))
         if mended := respelt(words_of(noun)):
             return Route(general.for_noun(mended), Match({mended: 1.0}, guess=f'"{noun}" was read as "{mended}".'))
         return Route(general.for_noun(noun), Match({noun: 1.0}))

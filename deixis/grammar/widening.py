@@ -9,13 +9,14 @@ from deixis.grammar.analysis.subjects import Names
 from deixis.grammar.refusals import Declined, Unhonoured
 from deixis.grammar.words import lexicon as lex
 from deixis.grammar.words.tokens import tokenize
-from deixis.notices import Option
+from deixis.notices import Option, Part
 from deixis.program import tree, units
 from deixis.program.catalogue import Catalogue, LayerFacts
 from deixis.program.english import plural
 from deixis.program.text import show
 from deixis.program.tree import Program
 from deixis.vocabulary import layers
+from deixis.vocabulary.adjectives import CHANGES
 from deixis.vocabulary.columns import columns_named, stem, values_named
 from deixis.vocabulary.nouns import MEANINGS, key, singular, words_of
 
@@ -197,5 +198,7 @@ def refusal(
     if listed:
         lines[-1] += " To have a word looked for in the image, put it in double quotes."
     ending = f' answers the wider "{without}".' if without else " answers without it."
-    parts = (" ", Option("always_answer"), ending) if wider else ()
+    parts: tuple[Part, ...] = (" ", Option("always_answer"), ending) if wider else ()
+    if CHANGES.intersection(" ".join(words).lower().split()):
+        parts = (" To compare two dates, give the earlier image with ", Option("before"), ".", *parts)
     return Unhonoured("\n".join(lines), *parts, words=words, wider=wider)

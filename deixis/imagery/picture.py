@@ -62,14 +62,38 @@ class Georeference:
         return north[0], north[1], east[0], east[1]
 
 
+@dataclass(frozen=True)
+class Earlier:
+    """An earlier image of a picture's place.
+
+    Attributes:
+        picture: It on the later one's grid, and moved by `shift` pixels to fit. It has no data where it does not reach.
+        source: It as it was read, on its own grid.
+        unmoved: It on the later one's grid, before that move.
+        same_grid: Whether a pixel of its file is the same pixel of the later one's.
+        coarseness: The width of the coarser image's pixels, in those of the later one.
+    """
+
+    picture: "Picture"
+    source: "Picture"
+    unmoved: "Picture"
+    same_grid: bool
+    shift: tuple[int, int]
+    coarseness: float
+
+
 class Picture:
     """RGB pixels, the right way up.
 
     Attributes:
         origin: Where it starts in its file, whose size is `file_wh`. They matter after `--bbox`.
+        earlier: What `--before` gave. A part of the picture does not have it.
+        later: The picture whose `earlier` this one is.
     """
 
     has_pixels = True
+    earlier: Earlier | None = None
+    later: "Picture | None" = None
 
     def __init__(
         self,

@@ -68,6 +68,10 @@ class _Inputs(create_model("_Options", __base__=Tool, **_FIELDS)):  # type: igno
                 )
         if "verdicts" in options:
             options["verdicts"] = [file for path in options["verdicts"] for file in workspace.verdict_files(path)]
+        if "before" in options:
+            options["before"] = workspace.path(options["before"])
+            if options["before"].is_dir():
+                raise InputError("before is a folder; give one image file.")
         if "land_cover" in options:
             options["land_cover"] = workspace.path(options["land_cover"])
             if options["land_cover"].is_dir():  # It could be a checkpoint, and only the user chooses models.

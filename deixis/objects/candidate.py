@@ -12,6 +12,7 @@ from deixis.detectors import candidates
 from deixis.detectors.protocol import Traits
 from deixis.imagery.patch import Patch
 from deixis.selection.scene import Scene
+from deixis.vocabulary.dates import State
 
 if TYPE_CHECKING:
     import supervision as sv
@@ -31,6 +32,7 @@ class Candidate:
         checked_by: The judge who has confirmed, added or redrawn it.
         redrawn: Its outline is one that SAM drew for a verdict.
         mask: The mask that it had in the query that is being replayed, which it keeps.
+        change: What that query's earlier image said of it.
     """
 
     label: str
@@ -45,6 +47,7 @@ class Candidate:
     checked_by: str | None = None
     redrawn: bool = False
     mask: Patch | None = None
+    change: State | None = None
 
     @property
     def is_final(self) -> bool:

@@ -11,6 +11,7 @@ from deixis.detectors.protocol import Traits
 from deixis.objects.candidate import Candidate
 from deixis.objects.stored_outline import StoredOutline
 from deixis.objects.verdicts import Edges
+from deixis.vocabulary.dates import State
 
 FILE_NAME = "store.json"
 
@@ -33,6 +34,7 @@ class SavedObject(BaseModel):
     checked_by: str | None = None
     redrawn: bool = False
     mask: StoredOutline | None = None
+    change: State | None = None
 
     @classmethod
     def of(cls, found: Candidate) -> "SavedObject":
@@ -49,6 +51,7 @@ class SavedObject(BaseModel):
             checked_by=found.checked_by,
             redrawn=found.redrawn,
             mask=StoredOutline.of(mask) if mask else None,
+            change=found.change,
         )
 
     def candidate(self, label: str, traits: Traits) -> Candidate:
@@ -57,6 +60,7 @@ class SavedObject(BaseModel):
             label, np.array(self.xyxy), self.score, self.outline.patch() if self.outline else None,
             replace(traits, final_outlines=self.final), self.mask_quality, columns=self.columns, chance=self.chance,
             checked_by=self.checked_by, redrawn=self.redrawn, mask=self.mask.patch() if self.mask else None,
+            change=self.change,
         )  # fmt: skip
 
 

@@ -9,7 +9,8 @@ from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.objects.candidate import Candidate
 from deixis.objects.synonyms import holds_for
-from deixis.objects.verdicts import ImageVerdicts, JudgedImage, Verdict, VerdictFile
+from deixis.objects.verdicts import ImageVerdicts, JudgedImage, OnObject, Verdict, VerdictFile
+from deixis.vocabulary.dates import state_of
 
 
 @dataclass
@@ -66,6 +67,14 @@ class Store:
         """What tells this image from others."""
         return JudgedImage.of(self.picture)
 
+    @cached_property
+    def before(self) -> str | None:
+        """What tells the earlier image from others, if there is one."""
+        if self.picture.earlier is None:
+            return None
+        image = JudgedImage.of(source := self.picture.earlier.source)
+        return image.pixels or image.file or source.digest
+
     def _recall(self, verdicts: Sequence[Verdict]) -> None:
         """Two files often begin with the same verdicts, since each query saves all that it knew."""
         known = set(self.verdicts)
@@ -73,12 +82,16 @@ class Store:
 
     def on(self, label: str) -> list[Verdict]:
         """The verdicts that hold for a class, oldest first."""
-        return [verdict for verdict in self.verdicts if holds_for(verdict, label)]
+        return [verdict for verdict in self.verdicts if holds_for(verdict, label, self.before)]
 
     def record(self, verdicts: Iterable[Verdict]) -> None:
         """Add verdicts that were given together."""
         turn = max((each.turn for each in self.verdicts), default=0) + 1
-        self.verdicts += [each.model_copy(update={"turn": turn}) for each in verdicts]
+        for each in verdicts:
+            dated = {"before": self.before} if self.before and state_of(each.noun) else {}
+            if dated and isinstance(each, OnObject):  # That a thing is not new says nothing of those that look like it.
+                dated["chance"] = None
+            self.verdicts.append(each.model_copy(update={"turn": turn} | dated))
 
     def undo(self) -> list[Verdict]:
         """Take back the verdicts that were given last, and return them."""

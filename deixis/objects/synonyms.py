@@ -7,6 +7,7 @@ other way round.
 from functools import cache
 
 from deixis.objects.verdicts import LeastScore, OnObject, OnPoint, Verdict
+from deixis.vocabulary.dates import state_of, undated
 from deixis.vocabulary.nouns import MEANINGS, PARTICULAR, key, words_of
 
 _EVERYDAY_SYNONYMS = {"car", "vehicle"}  # One is wider than the other, but people use them for the same things.
@@ -25,13 +26,28 @@ def is_kind_of(narrow: str, wide: str) -> bool:
     return MEANINGS[head] <= MEANINGS[wider]
 
 
-def holds_for(verdict: Verdict, label: str) -> bool:
-    """Whether a verdict says anything about the objects of a class."""
+def holds_for(verdict: Verdict, label: str, before: str | None = None) -> bool:
+    """Whether a verdict says anything about the objects of a class.
+
+    A new building is a building, and what is no building is no new one. But what is no new building may be an old
+    one, and a removed building is not in the image at all.
+
+    Args:
+        before: The digest of the earlier image, if the query has one.
+    """
+    said, asked = verdict.before and state_of(verdict.noun), before and state_of(label)
+    noun, label = undated(verdict.noun) if said else verdict.noun, undated(label) if asked else label
+    placed = isinstance(verdict, OnObject | OnPoint)
+    says_yes = (
+        verdict.on if isinstance(verdict, OnPoint) else isinstance(verdict, OnObject) and verdict.action != "drop"
+    )
+    if said and asked:
+        if (said, verdict.before) != (asked, before):
+            return False
+    elif (said or asked) and not (placed and says_yes == bool(said) and (said or asked) != "removed"):
+        return False
     if isinstance(verdict, LeastScore):  # Scores under one name say nothing of those under another.
-        return key(verdict.noun) == key(label)
-    if not isinstance(verdict, OnObject | OnPoint):
-        return is_kind_of(label, verdict.noun)
-    if {key(verdict.noun), key(label)} == _EVERYDAY_SYNONYMS:
+        return key(noun) == key(label)
+    if placed and {key(noun), key(label)} == _EVERYDAY_SYNONYMS:
         return True
-    says_yes = verdict.on if isinstance(verdict, OnPoint) else verdict.action != "drop"
-    return is_kind_of(verdict.noun, label) if says_yes else is_kind_of(label, verdict.noun)
+    return is_kind_of(noun, label) if says_yes else is_kind_of(label, noun)

@@ -26,12 +26,14 @@ class _Said(BaseModel):
     Attributes:
         by: The judge, such as a model's name or "hand".
         turn: Verdicts that were given together have the same number, and are undone together.
+        before: A digest of the earlier image, if the noun compares two dates. The verdict is about that pair.
     """
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
     noun: str = Field(min_length=1, max_length=1000)
     by: str
     turn: int = 0
+    before: str | None = None
 
 
 class OnObject(_Said):

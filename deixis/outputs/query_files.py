@@ -78,6 +78,7 @@ class Finished:
                 files["compare.jpg"] = write.jpeg(overlay(self.picture, self.patches, truth) if truth else drawn, 480)
             files["settings.toml"] = as_toml(Config.model_validate(self.trace.config)).encode()
         files["result.json"] = self.answer.model_dump_json(indent=2).encode()
+        folder.check_writable(directory, self.picture.earlier and self.picture.earlier.source.path)
         folder.replace_files(directory, files, self.picture.path)
 
     def _masks(self) -> dict[str, bytes]:
@@ -109,6 +110,8 @@ class Finished:
             "area_m2": np.array([found.area_m2 for found in objects], float),
             "id": np.arange(1, len(objects) + 1),
         }
+        if self.picture.earlier:
+            columns["change"] = [found.change for found in objects]
         if any(found.checked_by for found in objects):
             columns["checked_by"] = [found.checked_by for found in objects]
         if place:

@@ -31,20 +31,29 @@ class Panel:
 
 def panels(subject: Subject) -> list[Panel]:
     """The layout of a sheet of objects, outlines or points. An object's outlines make one row."""
-    count = len(subject.points) or len(subject.patches)
+    count, dates = len(subject.points) or len(subject.patches), len(subject.dates)
     if subject.kind == "outlines":
         rows = subject.owners
         cells = [(index - rows.index(row), row) for index, row in enumerate(rows)]
     else:
-        across = math.ceil(math.sqrt(count))
+        across = math.ceil(math.sqrt(count / dates))
         cells = [(index % across, index // across) for index in range(count)]
-    step = min(SIDE // (max(column for column, _ in cells) + 1), _LARGEST_PANEL)
-    corners = [(column * step, row * (step + _HEADING)) for column, row in cells]
-    return [Panel(index, (x, y, x + step, y + step + _HEADING)) for index, (x, y) in enumerate(corners)]
+    step = min(SIDE // (max(column for column, _ in cells) + 1), _LARGEST_PANEL * dates)
+    height = step // dates + _HEADING
+    corners = [(column * step, row * height) for column, row in cells]
+    return [Panel(index, (x, y, x + step, y + height)) for index, (x, y) in enumerate(corners)]
 
 
 def view_of(subject: Subject) -> Ints:
-    """The part of the picture that a sheet of gaps shows."""
+    """What a sheet of gaps spans, in the picture's pixels. Any other date lies beside the one that is asked about."""
+    view = _around(subject)
+    if len(subject.dates) > 1:
+        width = view[2] - view[0]
+        view += [0, 0, width, 0] if subject.state == "removed" else [-width, 0, 0, 0]
+    return view
+
+
+def _around(subject: Subject) -> Ints:
     margin = math.ceil(_CONTEXT * sides(subject.window * 1.0).max())
     return np.asarray((subject.window + np.array([-1, -1, 1, 1]) * margin).clip(0, subject.picture.size_wh * 2))
 
@@ -52,22 +61,32 @@ def view_of(subject: Subject) -> Ints:
 def drawn(subject: Subject) -> Image.Image:
     """A sheet's picture."""
     if subject.kind == "gaps":
-        return Image.fromarray(_gaps(subject))
+        return _side_by_side([_gaps(subject, each) for each in subject.dates], named=True)
     layout = panels(subject)
     width, height = (max(panel.xyxy[edge] for panel in layout) for edge in (2, 3))
     sheet = Image.new("RGB", (width, height), (24, 24, 24))
     draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(_HEADING - 6)
     for panel in layout:
         left, top, right, _ = panel.xyxy
-        sheet.paste(
-            Image.fromarray(_close_up(subject, panel.index, right - left - _GUTTER)), (left + 3, top + _HEADING)
-        )
+        side = (right - left - _GUTTER) // len(subject.dates)
+        close_ups = [_close_up(subject, each, panel.index, side) for each in subject.dates]
+        sheet.paste(_side_by_side(close_ups, named=False), (left + 3, top + _HEADING))
         draw.text((left + 6, top + _HEADING - 3), str(panel.index), fill=_YELLOW, font=font, anchor="ls")
     return sheet
 
 
-def _close_up(subject: Subject, index: int, side: int) -> Pixels:
-    picture = subject.picture
+def _side_by_side(dates: Sequence[Pixels], *, named: bool) -> Image.Image:
+    image = Image.fromarray(np.hstack(dates))
+    if len(dates) > 1:
+        draw, middle = ImageDraw.Draw(image), dates[0].shape[1]
+        draw.line([middle, 0, middle, image.height], "white", 2)
+        for left, name in ((0, "earlier"), (middle, "later")) if named else ():
+            font = ImageFont.load_default(_HEADING - 10)
+            draw.text((left + 6, 4), name, "white", font, stroke_width=2, stroke_fill="black")
+    return image
+
+
+def _close_up(subject: Subject, picture: Picture, index: int, side: int) -> Pixels:
     if subject.kind == "points":
         point = subject.points[index]
         window = picture.window(np.tile(point, 2), 1, np.clip(sides(subject.window * 1.0).max() / 5, 64, 512))
@@ -85,10 +104,12 @@ def _enlarged(picture: Picture, window: Ints, side: int) -> Pixels:
     return np.array(fitted(picture.crop(window), side))
 
 
-def _gaps(subject: Subject) -> Pixels:
+def _gaps(subject: Subject, picture: Picture) -> Pixels:
     """What lies around the window is dimmed, so that it is seen but not asked about."""
-    view = view_of(subject)
-    pixels = with_outlines(_enlarged(subject.picture, view, SIDE), view, subject.patches)
+    view = _around(subject)
+    tall = (view[3] - view[1]) / (view[2] - view[0])
+    side = round(min(SIDE, SIDE / len(subject.dates) * max(tall, 1)))
+    pixels = with_outlines(_enlarged(picture, view, side), view, subject.patches)
     if (view != subject.window).any():
         scale = pixels.shape[1] / (view[2] - view[0])
         left, top, right, bottom = ((subject.window - np.tile(view[:2], 2)) * scale).round().astype(int).tolist()

@@ -41,11 +41,13 @@ class RegionModel:
     Args:
         margin: The detector's relevance, from -1 to 1, with zero at its bar. Without it only `patches` are known.
         patches: The region as the detector drew it.
+        dated: The noun compares two dates, so cells go together only if they are alike on both.
     """
 
     def __init__(
-        self, encoders: Encoders, picture: Picture, margin: Floats | None, patches: Sequence[Patch], *, learned: bool
-    ) -> None:
+        self, encoders: Encoders, picture: Picture, margin: Floats | None, patches: Sequence[Patch], *, learned: bool,
+        dated: bool = False,
+    ) -> None:  # fmt: skip
         self._picture, self._patches, self._noise = picture, patches, encoders.models.config.judging.point_noise
         self._size = tuple(
             np.maximum(np.multiply(picture.size_wh, _CELLS / max(picture.size_wh)), 1).astype(int).tolist()
@@ -55,14 +57,19 @@ class RegionModel:
             margin = union([patch.scaled(picture.size_wh, self._size) for patch in patches], self._size) - 0.5
         margin = cv2.resize(np.asarray(margin, np.float32), self._size).ravel()
         self._prior = margin if patches else np.minimum(margin, -0.05)
-        self._colours = lab(cv2.resize(picture.pixels, self._size, interpolation=cv2.INTER_AREA)).reshape(-1, 3)
+        dates = [picture, picture.earlier.picture] if dated and picture.earlier else [picture]
+        small = (cv2.resize(each.pixels, self._size, interpolation=cv2.INTER_AREA) for each in dates)
+        self._colours = np.hstack([lab(each).reshape(-1, 3) for each in small])
         self._places = (np.indices(self._size[::-1])[::-1].reshape(2, -1).T + 0.5) * self._cell
-        self._features = self._learned(encoders) if learned else np.zeros((len(margin), 1), np.float32)
-        valid = picture.valid
-        self._valid = np.ones(len(margin), bool) if valid is None else cv2.resize(valid * 1.0, self._size).ravel() > 0.9
+        self._features = np.zeros((len(margin), 1), np.float32)
+        if learned:
+            self._features = np.hstack([self._learned(encoders, each) for each in dates])
+        self._dates, self._valid = dates, np.ones(len(margin), bool)
+        for valid in (each.valid for each in dates if each.valid is not None):
+            self._valid &= cv2.resize(valid * 1.0, self._size).ravel() > 0.9
 
-    def _learned(self, encoders: Encoders) -> Floats:
-        features = patch_grid(encoders, self._picture, encoders.models.config.text).features
+    def _learned(self, encoders: Encoders, picture: Picture) -> Floats:
+        features = patch_grid(encoders, picture, encoders.models.config.text).features
         flat = features.reshape(-1, features.shape[-1])
         main = np.linalg.eigh(flat.T @ flat)[1][:, -_FEATURES:]
         return unit(cv2.resize((features @ main).astype(np.float32), self._size).reshape(-1, main.shape[1]))
@@ -91,7 +98,9 @@ class RegionModel:
             cv2.resize(each.reshape(self._size[::-1]), picture.size_wh) for each in (np.abs(self._prior), change)
         )
         # The detector's own edge is finer than the cells on a large scene, so its side of the bar is taken from that.
-        mask = picture.blanked(np.where(union(self._patches, picture.size_wh), strength, -strength) + correction > 0)
+        mask = np.where(union(self._patches, picture.size_wh), strength, -strength) + correction > 0
+        for date in self._dates:
+            date.blanked(mask)
         least, values = _LEAST_PATCH * self._cell.prod(), self._prior + change
         patches = [part for part in Patch(0, 0, mask).parts() if part.area >= least]
         return patches, float(np.sum(values > 0.15) / max(np.sum(values > -0.15), 1))

@@ -9,8 +9,10 @@ import numpy as np
 
 from deixis import prompts
 from deixis.arrays import Floats, Ints
+from deixis.detectors.change.changes import showing, state_on
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
+from deixis.vocabulary.dates import State, undated
 
 if TYPE_CHECKING:
     import supervision as sv
@@ -38,6 +40,18 @@ class Subject:
     points: Floats = field(default_factory=lambda: np.empty((0, 2)))
 
     @property
+    def state(self) -> State | None:
+        """The state that it asks about, if its noun compares two dates."""
+        return state_on(self.picture, self.noun)
+
+    @property
+    def dates(self) -> list[Picture]:
+        """The pictures that it shows side by side, the earlier first. An outline is judged on its own date alone."""
+        if self.state and self.picture.earlier and self.kind != "outlines":
+            return [self.picture.earlier.picture, self.picture]
+        return [showing(self.picture, self.noun)]
+
+    @property
     def owners(self) -> list[int]:
         """For each outline, the number of its object on the sheet, from 0."""
         numbers = {id: number for number, id in enumerate(dict.fromkeys(self.ids))}
@@ -62,7 +76,11 @@ class Sheet:
         self.window: tuple[int, ...] = tuple((subject.window + picture.origin * 2).tolist())
         self.points: Floats = subject.points + picture.origin
         count = len(subject.points) or len(set(subject.ids))
-        self.prompt = prompts.render(f"sheets/{self.kind}", noun=self.noun, count=count)
+        noun = undated(self.noun) if subject.state and self.kind == "outlines" else self.noun
+        self.prompt = prompts.render(f"sheets/{self.kind}", noun=noun, count=count)
+        if len(subject.dates) > 1:
+            dates = prompts.render("sheets/dates", kind=self.kind, state=subject.state, noun=noun, plain=undated(noun))
+            self.prompt = f"{dates}\n{self.prompt}"
 
     @cached_property
     def image(self) -> "Image.Image":

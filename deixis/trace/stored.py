@@ -25,6 +25,7 @@ class Found(BaseModel):
     score: float
     area_m2: float | None = None
     checked_by: str | None = None  # Who has confirmed, added or redrawn it.
+    change: Literal["new", "removed", "unchanged"] | None = None  # What an earlier image says of it.
 
 
 class Estimate(BaseModel):
@@ -84,6 +85,8 @@ class Trace(BaseModel):
     origin: tuple[int, int] = (0, 0)  # Steps give pixels from this corner of the image, which `--bbox` moves.
     source: str | None = None  # The image's full path, for a replay.
     picture: str | None = None  # The file beside the trace that shows the image.
+    earlier_source: str | None = None  # The full path of the image that `--before` gave; empty if it had none.
+    earlier_picture: str | None = None  # The file that shows that image, laid on this one and of the same size.
     pixel_metres: float | None = None  # The width of a pixel on the ground, if that is known.
     aoi: str | None = None  # The area of interest, as WKT in the pixels of the whole file.
     steps: list[Step] = []

@@ -1,9 +1,10 @@
 """Which words of a noun phrase say what state a thing is in, and not what kind of thing it is."""
 
+from deixis.vocabulary.dates import STATES
 from deixis.vocabulary.nouns import MEANINGS, key
 from deixis.vocabulary.spelling import is_english
 
-CHANGES = frozenset("new newly removed unchanged changed added demolished recent recently former".split())
+CHANGES = frozenset([*STATES, *"newly changed recent recently appeared since loss".split()])
 """Words that compare two dates, which one image cannot."""
 
 _STATES = frozenset(

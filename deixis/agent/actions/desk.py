@@ -18,6 +18,7 @@ from deixis.agent.plan import Outcome
 from deixis.agent.questions.answer import answer_question
 from deixis.agent.session import Refused, Session
 from deixis.arrays import Floats, Pixels
+from deixis.detectors.change.changes import showing
 from deixis.imagery.patch import Patch
 from deixis.review.drawing import with_outlines
 from deixis.review.sampling import Survey
@@ -176,7 +177,7 @@ class Desk:
 
     def view(self, xyxy: Floats, ids: Sequence[int] = (), zoom: float = 1.0) -> Pixels:
         """A close view of a box, with the masks of some candidates outlined, and ticks in this desk's coordinates."""
-        picture = self.session.picture
+        picture = showing(self.session.picture, self.session.pool[ids[0]].label if ids else "")
         window = picture.window(xyxy, zoom, 48)
         pixels = with_outlines(np.array(fitted(picture.crop(window), _VIEW_SIDE)), window, self.session.segment(ids))
         return with_ticks(pixels, *(window.reshape(2, 2) * self.coordinates.scale + self.coordinates.offset))

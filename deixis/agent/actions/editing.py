@@ -10,6 +10,7 @@ from deixis import grammar
 from deixis.agent.actions.desk import Action, Box, Desk, Marks, Noun, Observation, Point
 from deixis.agent.session import Refused, Session
 from deixis.arrays import Floats
+from deixis.detectors.change.changes import showing
 from deixis.geometry import iou
 from deixis.imagery.patch import Patch
 from deixis.objects.standing import on_picture
@@ -59,10 +60,16 @@ def _drawn(desk: Desk, drawings: Sequence[Drawing]) -> list[OnObject]:
     witness, verdicts = desk.witness, []
     boxes = {index: desk.box(each.box) for index, each in enumerate(drawings) if each.box is not None}
     olds = [None if each.mark is None else desk.ids([each.mark])[0] for each in drawings]
-    outlined = dict(zip(boxes, witness.outlined(np.reshape(list(boxes.values()), (-1, 4))), strict=True))
-    for index, (drawing, old) in enumerate(zip(drawings, olds, strict=True)):
-        noun = (drawing.noun or _sought_noun(desk.session)).strip() if old is None else desk.session.pool[old].label
+    nouns = [
+        (drawing.noun or _sought_noun(desk.session)).strip() if old is None else desk.session.pool[old].label
+        for drawing, old in zip(drawings, olds, strict=True)
+    ]
+    outlined: dict[int, Floats | Patch] = {}
+    for noun in dict.fromkeys(nouns):
         grammar.check_phrase(noun)
+        own = {index: box for index, box in boxes.items() if nouns[index] == noun}
+        outlined |= zip(own, witness.outlined(np.reshape(list(own.values()), (-1, 4)), noun), strict=True)
+    for index, (drawing, old, noun) in enumerate(zip(drawings, olds, nouns, strict=True)):
         shape = _shape(desk, drawing, old, noun, outlined.get(index))
         (verdict,) = witness.added(noun, [shape]) if old is None else [witness.redrawn(old, shape)]
         if shape is outlined.get(index):  # The object keeps the very box that it was given.
@@ -74,7 +81,7 @@ def _drawn(desk: Desk, drawings: Sequence[Drawing]) -> list[OnObject]:
 def _shape(desk: Desk, drawing: Drawing, old: int | None, noun: str, shape: Floats | Patch | None) -> Floats | Patch:
     witness, include, exclude = desk.witness, desk.points(drawing.include), desk.points(drawing.exclude)
     if drawing.corners is not None:
-        shape = witness.within_corners(desk.coordinates.read(drawing.corners))
+        shape = witness.within_corners(desk.coordinates.read(drawing.corners), noun)
     elif drawing.outline is not None:
         if old is None or drawing.outline >= len(desk.offered.get(old, ())):
             raise Refused(f"No outline {drawing.outline} has been shown for that mark; call show_outlines first.")
@@ -84,7 +91,7 @@ def _shape(desk: Desk, drawing: Drawing, old: int | None, noun: str, shape: Floa
     elif shape is None:
         shape, include = witness.at_point(noun, include[0]), include[1:]
     if clicks := [(x, y, on) for on, points in ((True, include), (False, exclude)) for x, y in points.tolist()]:
-        return witness.steered(shape if isinstance(shape, Patch) else Patch.box(shape), clicks)
+        return witness.steered(shape if isinstance(shape, Patch) else Patch.box(shape), clicks, noun)
     return shape
 
 
@@ -164,7 +171,7 @@ class ShowOutlinesAction(Action):
         session, (id,) = desk.session, desk.ids([self.mark])
         (current,) = session.segment([id])
         desk.offered[id] = offers = alternatives(
-            session.encoders, session.picture, current, session.outliner.view_of(id)
+            session.encoders, showing(session.picture, session.pool[id].label), current, session.outliner.view_of(id)
         )
         sheet = Sheet(
             Subject(

@@ -10,6 +10,7 @@ from deixis.agent.judging.verdicts import Witness
 from deixis.agent.plan import Outcome
 from deixis.agent.questions.answer import answer_question
 from deixis.agent.session import Session
+from deixis.detectors.change.changes import showing
 from deixis.geometry import areas, centres, intersection
 from deixis.imagery.patch import Patch
 from deixis.objects.verdicts import OnPoint, Verdict
@@ -108,7 +109,8 @@ def _subject(session: Session, wish: Wish) -> Subject | None:
         return Subject("objects", wish.noun, picture, _around(session, ids), _seen_as(session, ids), ids)
     offers = {}
     for id, current in zip(ids, session.outliner.outlines(ids), strict=True):
-        if len(others := alternatives(session.encoders, picture, current, session.outliner.view_of(id))) > 1:
+        date = showing(picture, pool[id].label)
+        if len(others := alternatives(session.encoders, date, current, session.outliner.view_of(id))) > 1:
             offers[id] = others
         else:
             session.store.passed.add(planning.topic("outlines", wish.noun, pool[id].xyxy))

@@ -7,6 +7,7 @@ import numpy as np
 
 from deixis.agent.session import Refused, Session
 from deixis.arrays import Floats, Ints
+from deixis.detectors.change.changes import showing
 from deixis.geometry import centres, intersection, iou, sides
 from deixis.imagery.patch import Patch
 from deixis.objects.stored_outline import StoredOutline
@@ -77,7 +78,7 @@ class Witness:
 
     def searched(self, noun: str, window: Ints, shown: Sequence[int], boxes: Floats) -> list[Verdict]:
         """That a window holds no more of a noun than the candidates that were `shown`, and those in these boxes."""
-        verdicts: list[Verdict] = [*self.added(noun, self.outlined(boxes))]
+        verdicts: list[Verdict] = [*self.added(noun, self.outlined(boxes, noun))]
         ids = [id for id in self._session.finder.named(noun) if id not in shown and not self._pool[id].checked_by]
         theirs = self._pool.boxes(ids)
         inside = ((window[:2] <= centres(theirs)) & (centres(theirs) < window[2:])).all(axis=1)
@@ -112,27 +113,28 @@ class Witness:
         """That finds of every class in the query are real from this score on."""
         return [LeastScore(noun=label, by=self.by, score=score) for label in self._session.finder.classes]
 
-    def outlined(self, boxes: Floats) -> list[Floats | Patch]:
+    def outlined(self, boxes: Floats, noun: str = "") -> list[Floats | Patch]:
         """SAM's outline in each box, or the box itself where boxes stand for their objects."""
-        return [patch or box for patch, box in zip(self._session.outliner.of_boxes(boxes), boxes, strict=True)]
+        return [patch or box for patch, box in zip(self._session.outliner.of_boxes(boxes, noun), boxes, strict=True)]
 
-    def within_corners(self, corners: Floats) -> Patch:
+    def within_corners(self, corners: Floats, noun: str = "") -> Patch:
         """SAM's outline of the object in a turned box."""
         if (turned := steer.polygon(corners, self._picture)) is None:
             raise Refused("Those corners hold nothing of the image; give the four corners of the object.")
-        (drawn,) = self._session.outliner.of_boxes(turned.xyxy[None])
+        (drawn,) = self._session.outliner.of_boxes(turned.xyxy[None], noun)
         inside = drawn and drawn.where(lambda band: turned.within(band.xyxy)).trimmed()
         return inside if inside and inside.area >= _LEAST_FILL * turned.area else turned
 
     def at_point(self, noun: str, point: Floats) -> Patch:
         """SAM's outline of the object under a point, at about the size of the noun's other objects."""
         peers = [id for id in self._session.detect(noun) if self._session.chance_of(id) >= 0.5]
-        if (patch := steer.outline_at(self._session.encoders, self._picture, point, self._pool.boxes(peers))) is None:
+        picture = showing(self._picture, noun)
+        if (patch := steer.outline_at(self._session.encoders, picture, point, self._pool.boxes(peers))) is None:
             raise Refused("No object could be outlined at that point; draw a box around it instead.")
         return patch
 
-    def steered(self, outline: Patch, clicks: Sequence[Click]) -> Patch:
+    def steered(self, outline: Patch, clicks: Sequence[Click], noun: str = "") -> Patch:
         """An outline drawn again to hold some points, and to leave others out."""
-        if (patch := steer.steered(self._session.encoders, self._picture, outline, clicks)) is None:
+        if (patch := steer.steered(self._session.encoders, showing(self._picture, noun), outline, clicks)) is None:
             raise Refused("SAM found no outline that follows that point; try another point, or give a box.")
         return patch

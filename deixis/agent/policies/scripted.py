@@ -10,6 +10,7 @@ from deixis.agent.compiling import vet
 from deixis.agent.plan import Outcome
 from deixis.agent.policies.direct import select_directly
 from deixis.agent.session import Session
+from deixis.detectors.change.changes import state_on
 from deixis.grammar import Unhonoured
 from deixis.imagery.ground import NoScale
 from deixis.models.chat.capability import compiler_role, is_capable
@@ -191,6 +192,8 @@ def _direct(session: Session) -> Outcome:
         return Outcome("direct", reason="the candidates are known to be all that there are")
     if _missing(session, wanted) != wanted:
         return Outcome("direct", reason="the detector offered candidates")
+    if any(state_on(session.picture, noun) for noun in wanted):
+        return Outcome("direct", reason="a box on one image cannot show a change")
     if not is_capable(session.models):
         return Outcome("direct", reason=f"{session.models.name('vlm')} cannot draw boxes")
     return select_directly(session)

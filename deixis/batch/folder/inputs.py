@@ -15,8 +15,12 @@ from deixis.batch.folder.contents import MISSING, Contents, model_files
 from deixis.batch.samples import Sample
 from deixis.detectors.external.command import PREFIX
 from deixis.detectors.external.command_process import split_command
+from deixis.errors import InputError
 from deixis.imagery.labels.sources import Source
+from deixis.imagery.rasters.earlier import file_before
+from deixis.imagery.rasters.read import path_of
 from deixis.models.cache import Cache, default_folder
+from deixis.notices import Option
 from deixis.review.judges import own_judge
 
 _LOCAL_ROLES = ("detector", "segmenter", "matcher", "scorer", "features", "embedder")
@@ -46,6 +50,9 @@ class Inputs:
         self._setup, self._example_images, config = setup, example_images, setup.config
         self._contents = Contents(Cache(default_folder() if config.cache else None, config.cache_megabytes << 20))
         self._cover = Path(config.land_cover) if config.land_cover not in (None, "examples") else None
+        self._before = path_of(setup.before)
+        if setup.before is not None and self._before is None:
+            raise InputError("In a batch, ", Option("before"), " takes the path of a file or of a folder.")
         self._cover_by_image = bool(self._cover and self._cover.is_dir() and not (self._cover / "config.json").exists())
 
     def by_option(self) -> dict[str, str]:
@@ -53,6 +60,8 @@ class Inputs:
         digests = {name: self._of_sources(sources) for name, sources in self._setup.sources().items()}
         if self._cover and self._cover.is_file():
             digests["land-cover"] = self._contents.digest(self._cover)
+        if self._before:
+            digests["before"] = "a folder" if self._before.is_dir() else self._contents.digest(self._before)
         if columns := self._setup.columns:
             digests["column"] = as_text(columns)
         if judge := self._setup.judge:
@@ -99,8 +108,13 @@ class Inputs:
     def files_of(self, sample: Sample) -> list[Path]:
         """The files that only some samples depend on."""
         files = [*self._contents.with_companions(sample.image), *sample.sources]
+        images = [sample.image]
+        if before := sample.before or self._before:
+            with contextlib.suppress(InputError):  # The query reports that it has no earlier image.
+                images.append(path_of(file_before(before, sample.image)) or before)
+                files += self._contents.with_companions(images[-1])
         if self._cover and self._cover_by_image:
-            files += self._contents.named_after(self._cover, sample.image.stem)
+            files += (file for image in images for file in self._contents.named_after(self._cover, image.stem))
         return files
 
     def fingerprint(self, sample: Sample) -> str:

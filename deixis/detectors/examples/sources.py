@@ -55,6 +55,7 @@ class Sources:
 
     def on(self, picture: Picture) -> Drawn:
         """The examples to use for a picture. The same list is given again for as long as it holds."""
+        picture = picture.later or picture  # They were drawn on the later date, and serve the earlier one too.
         if picture is not self._picture:
             with collecting([]) as told, unlogged():
                 drawn = [each for number in range(len(self._files)) for each in self._for(number, picture)]

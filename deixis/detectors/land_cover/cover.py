@@ -139,12 +139,12 @@ class Cover(Detector):
     def __init__(self, source: ClassMap, mask_quality: float = 1.0) -> None:
         self.source, self.name, self._mask_quality = source, source.name, mask_quality
         self.labels = set(source.names) - {""}
-        self._unions: dict[str, list[str]] = {}
+        self.unions: dict[str, list[str]] = {}
         self._last: tuple[Picture, Classes] | None = None
 
     def to_search(self, match: Match) -> Match:
         """Join several classes under one label, so that forest beside farmland is one patch of vegetation."""
-        self._unions[name := " or ".join(sorted(match.labels))] = list(match.labels)
+        self.unions[name := " or ".join(sorted(match.labels))] = list(match.labels)
         return replace(match, labels={name: 1.0})
 
     def classes(self, picture: Picture) -> Classes:
@@ -163,7 +163,7 @@ class Cover(Detector):
         found = []
         for label in labels:
             wanted = np.zeros(256, bool)
-            names, classes = self._unions.get(label, [label]), self.classes(picture)
+            names, classes = self.unions.get(label, [label]), self.classes(picture)
             wanted[1 : len(self.source.names) + 1] = np.isin(self.source.names, names)
             patches = patches_of(wanted[classes], label)
             if isinstance(self.source, ClassRaster):

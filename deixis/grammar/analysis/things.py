@@ -138,6 +138,17 @@ def _looking(subject: Subject, look: str, noun: Things) -> Things:
     return noun.that(Filter("is", {"attribute": look}))
 
 
+@reader("colour")
+def _colour(names: Names, at: int, subject: Subject) -> Iterator[Found]:
+    """A colour that is to be seen in the image, since the user's files have no such value."""
+    if names.text[at] in tree.COLOURS and names.text[at] not in ("light", "dark") and at not in names.of_the_files():
+        yield Filter("is", {"attribute": names.text[at]}), at + 1
+
+
+same("prefix", "<colour>")
+same("atom", "<colour>")
+
+
 @rule("first", "<superlative>")
 def _superlative(subject: Subject, superlative: Degree) -> Rank:
     value = superlative.measure.value

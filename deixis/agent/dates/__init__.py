@@ -1,0 +1,1 @@
+"""Queries that have an earlier image."""

@@ -1,0 +1,1 @@
+"""Compares two dates, with any of the other detectors."""
