@@ -5,10 +5,16 @@ import pytest
 import supervision as sv
 
 import deixis
+from deixis.agent.actions import ACTIONS
 from deixis.trace.stored import Trace, read_stored
 from tests.helpers import SHIPS, boxes_of, mask_of
 
 SECOND = 'nth(select("ship"), 2, left)'
+
+
+def test_each_action_of_the_table_is_a_method(models, port):
+    with deixis.open(port) as session:
+        assert [name for name in ACTIONS if not callable(getattr(session, name, None))] == []
 
 
 def test_the_actions_end_in_an_ordinary_trace(models, port, deixis_cli, tmp_path):
