@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from deixis.agent.dates.states import states_of
+from deixis.agent.judging.estimating import beside_its_estimate
 from deixis.agent.plan import Outcome, Plan
 from deixis.agent.questions.columns import as_text
 from deixis.agent.questions.table import ZonedOutcome
@@ -72,7 +73,7 @@ def _said(outcome: Outcome, program: Program | None, say: Callable[[Program], st
 
 def finish(session: Session, outcome: Outcome) -> QueryRecord:
     """Outline the answer, give it for each zone, and sum the query up."""
-    outcome = with_zones(session, outcome)
+    outcome = with_zones(session, beside_its_estimate(outcome))
     patches, recorder, picture = session.segment(outcome.chosen), session.recorder, session.picture
     pool, plan = session.pool, session.plan
     if isinstance(outcome, ZonedOutcome):

@@ -60,6 +60,7 @@ def test_the_estimate_includes_what_was_missed_and_the_answer_stays_the_layers(f
     result = deixis.segment(text="how many ships are there?", judge=judge, review=0, sample=8, **options)
     assert result.answer == len(SHIPS) / 2 and result.estimate["low"] <= len(SHIPS) <= result.estimate["high"]
     assert judge.sheets == ["gaps"] * 8 and result.estimate["low"] > result.answer
+    assert result.confidence <= 0.05 and "too low" in result.warnings[0]
     assert deixis.segment(text="all ships", judge=judge, review=0, sample=999, **options).estimate["low"] == len(SHIPS)
     assert deixis.segment(text="all ships", **options).estimate is None
 

@@ -1,6 +1,6 @@
 """Sets up the sample of one query's answer. The statistics are in `review.sampling`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -9,7 +9,7 @@ from deixis.agent.judging.reviewer import record_sheet
 from deixis.agent.plan import Outcome
 from deixis.agent.session import Session
 from deixis.errors import InputError
-from deixis.notices import Option
+from deixis.notices import Option, warn
 from deixis.program import tree, units
 from deixis.program.tree import Program
 from deixis.review.judges import Judge
@@ -18,6 +18,9 @@ from deixis.review.sheet import Sheet
 from deixis.trace.stored import Estimate
 from deixis.trace.wording import number
 from deixis.vocabulary.nouns import is_region
+
+_CLOSE = 0.1  # An amount is right if it is within this share of the true one.
+_OUTSIDE = 0.05  # The chance that the truth lies outside a 95% interval.
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,17 @@ def survey_of(session: Session, outcome: Outcome, size: int) -> Survey:
 def record_cell(session: Session, by: str, sheet: Sheet, amount: float | None) -> None:
     """Put a cell of the sample in the trace."""
     record_sheet(session, sheet, by, "could not tell" if amount is None else f"saw {number(amount)}", sampled=True)
+
+
+def beside_its_estimate(outcome: Outcome) -> Outcome:
+    """An answer that its own sample contradicts is no longer a sure one."""
+    if outcome.estimate is None or not isinstance(answer := outcome.answer, int | float):
+        return outcome
+    low, high = outcome.estimate.low, outcome.estimate.high
+    if low * (1 - _CLOSE) <= answer <= high * (1 + _CLOSE):
+        return outcome
+    warn(f"The sample shows that the answer is too {'low' if answer < low else 'high'}, so quote the estimate instead.")
+    return replace(outcome, confidence=min(outcome.confidence, _OUTSIDE))
 
 
 def sampled(session: Session, outcome: Outcome, judge: Judge) -> Estimate | None:
