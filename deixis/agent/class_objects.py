@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from deixis.arrays import Floats
-from deixis.detectors.change.changes import state_on
+from deixis.detectors.change.pair import state_on
 from deixis.detectors.protocol import Detector, Effort
 from deixis.models.encoders import Encoders
 from deixis.objects.candidate import Candidate, chances_of

@@ -2,7 +2,7 @@
 
 from deixis import grammar
 from deixis.agent.session import Session
-from deixis.detectors.change.changes import state_on
+from deixis.detectors.change.pair import state_on
 from deixis.detectors.routing import DetectorRouter
 from deixis.detectors.text.objects import TextDetector
 from deixis.grammar import widening

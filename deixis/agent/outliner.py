@@ -12,7 +12,7 @@ import numpy as np
 import shapely
 
 from deixis.arrays import Floats, Ints
-from deixis.detectors.change.changes import showing
+from deixis.detectors.change.pair import showing
 from deixis.geometry import areas, iou
 from deixis.imagery.ground import Ground
 from deixis.imagery.patch import Patch

@@ -18,7 +18,7 @@ from deixis.agent.session import Session
 from deixis.arrays import Mask
 from deixis.config import Config, without_retired
 from deixis.detectors import candidates
-from deixis.detectors.change.changes import common_ground, state_on
+from deixis.detectors.change.pair import common_ground, state_on
 from deixis.detectors.protocol import Detector, Effort, Route, Traits
 from deixis.errors import InputError
 from deixis.files import validated

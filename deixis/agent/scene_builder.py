@@ -20,7 +20,7 @@ from deixis.agent.values.sizes import sizes
 from deixis.agent.values.things import Things, forms_of, objects
 from deixis.arrays import Floats, Ints, Mask
 from deixis.config import Config
-from deixis.detectors.change.changes import showing
+from deixis.detectors.change.pair import showing
 from deixis.geometry import centres
 from deixis.imagery.areas import EVERYWHERE, Areas, Zone
 from deixis.imagery.ground import Ground, squaring

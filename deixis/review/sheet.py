@@ -9,7 +9,7 @@ import numpy as np
 
 from deixis import prompts
 from deixis.arrays import Floats, Ints
-from deixis.detectors.change.changes import showing, state_on
+from deixis.detectors.change.pair import showing, state_on
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.vocabulary.dates import State, undated

@@ -18,7 +18,7 @@ from deixis.agent.plan import Outcome
 from deixis.agent.questions.answer import answer_question
 from deixis.agent.session import Refused, Session
 from deixis.arrays import Floats, Pixels
-from deixis.detectors.change.changes import showing
+from deixis.detectors.change.pair import showing
 from deixis.imagery.patch import Patch
 from deixis.review.drawing import with_outlines
 from deixis.review.sampling import Survey

@@ -10,7 +10,7 @@ from deixis import grammar
 from deixis.agent.actions.desk import Action, Box, Desk, Marks, Noun, Observation, Point
 from deixis.agent.session import Refused, Session
 from deixis.arrays import Floats
-from deixis.detectors.change.changes import showing
+from deixis.detectors.change.pair import showing
 from deixis.geometry import iou
 from deixis.imagery.patch import Patch
 from deixis.objects.standing import on_picture

@@ -10,7 +10,7 @@ from deixis.agent.judging.verdicts import Witness
 from deixis.agent.plan import Outcome
 from deixis.agent.questions.answer import answer_question
 from deixis.agent.session import Session
-from deixis.detectors.change.changes import showing
+from deixis.detectors.change.pair import showing
 from deixis.geometry import areas, centres, intersection
 from deixis.imagery.patch import Patch
 from deixis.objects.verdicts import OnPoint, Verdict

@@ -7,7 +7,7 @@ import numpy as np
 
 from deixis.agent.session import Refused, Session
 from deixis.arrays import Floats, Ints
-from deixis.detectors.change.changes import showing
+from deixis.detectors.change.pair import showing
 from deixis.geometry import centres, intersection, iou, sides
 from deixis.imagery.patch import Patch
 from deixis.objects.stored_outline import StoredOutline

@@ -10,7 +10,7 @@ from deixis.agent.compiling import vet
 from deixis.agent.plan import Outcome
 from deixis.agent.policies.direct import select_directly
 from deixis.agent.session import Session
-from deixis.detectors.change.changes import state_on
+from deixis.detectors.change.pair import state_on
 from deixis.grammar import Unhonoured
 from deixis.imagery.ground import NoScale
 from deixis.models.chat.capability import compiler_role, is_capable

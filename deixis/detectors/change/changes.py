@@ -12,13 +12,13 @@ from deixis.config import Config
 from deixis.detectors import candidates
 from deixis.detectors.change import regions
 from deixis.detectors.change.objects import DateSeen, Looking, are_likely, shapes_of
+from deixis.detectors.change.pair import common_ground, earlier_of
 from deixis.detectors.land_cover.cover import check_extent, patches_of
 from deixis.detectors.protocol import Detector, Effort, Route
 from deixis.errors import InputError
 from deixis.geometry import sides
 from deixis.imagery.patch import Patch, union
-from deixis.imagery.picture import Earlier, Picture
-from deixis.imagery.rasters.levels import MAX_PIXELS
+from deixis.imagery.picture import Picture
 from deixis.notices import Option, collecting, unlogged, warn
 from deixis.progress import track
 from deixis.vocabulary.dates import State, state_of, undated
@@ -38,30 +38,6 @@ class Means:
     search: Callable[[Detector, Picture, Sequence[str], Effort], sv.Detections]
     outline: Callable[[Picture, Floats], Sequence[Patch]]
     config: Config
-
-
-def state_on(picture: Picture, label: str) -> State | None:
-    """The state that a label names. Without an earlier image, "new building" is a label like any other."""
-    return state_of(label) if picture.earlier else None
-
-
-def showing(picture: Picture, label: str) -> Picture:
-    """The date on which a label's objects can be seen."""
-    return picture.earlier.picture if picture.earlier and state_of(label) == "removed" else picture
-
-
-def common_ground(picture: Picture) -> Mask | None:
-    """Where the earlier image holds data, if that is only a part of the picture."""
-    if not picture.earlier or picture.earlier.picture.valid is None or np.prod(picture.size_wh) > MAX_PIXELS:
-        return None
-    return np.asarray(picture.earlier.picture.blanked(np.ones(picture.size_wh[::-1], bool)))
-
-
-def earlier_of(picture: Picture) -> Earlier:
-    """A picture's earlier image, which it must have."""
-    if picture.earlier is None:
-        raise InputError("To compare two dates, give the earlier image with ", Option("before"), ".")
-    return picture.earlier
 
 
 class Changes(Detector):

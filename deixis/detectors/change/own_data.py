@@ -9,8 +9,9 @@ import supervision as sv
 
 from deixis.arrays import Mask
 from deixis.detectors import candidates
-from deixis.detectors.change.changes import Changes, Means, common_ground, earlier_of
+from deixis.detectors.change.changes import Changes, Means
 from deixis.detectors.change.objects import Looking, shapes_of
+from deixis.detectors.change.pair import common_ground, earlier_of
 from deixis.detectors.protocol import Detector, Effort, Route
 from deixis.geometry import sides
 from deixis.imagery.patch import Patch
