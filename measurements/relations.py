@@ -31,7 +31,7 @@ def write_valley(folder: Path, count: int) -> None:
     write_layer(folder / "building.gpkg", shapely.polygons(corners + np.array([[0, 0], [14, 2], [12, 13], [-1, 9]])))
     x = np.linspace(0, side, count // 2)
     bank = np.column_stack([x, side * (0.4 + 0.1 * np.sin(9 * x / side)) + 30 * np.sin(x / 25)])
-    write_layer(folder / "river.gpkg", [shapely.Polygon(np.vstack([bank, bank[::-1] + [0, 30]]))])
+    write_layer(folder / "river.gpkg", [shapely.Polygon(np.vstack([bank, np.add(bank[::-1], [0, 30])]))])
     x = np.linspace(0, side, count)
     write_layer(folder / "road.gpkg", [shapely.LineString(np.column_stack([x, 0.8 * side + 20 * np.sin(x / 90)]))])
 

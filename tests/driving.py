@@ -1,6 +1,7 @@
 """Using the pages and the API as a person and a script do."""
 
 import json
+import re
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
@@ -51,3 +52,7 @@ def drag_over(page, xyxy):
     page.mouse.down()
     page.mouse.move(*on_screen(page, *xyxy[2:]))
     page.mouse.up()
+
+
+def pages_of(page):
+    return len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4")))

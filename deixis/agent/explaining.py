@@ -120,8 +120,11 @@ class Explainer:
         step.why = why(reasons, choice, scene)
         step.decider = next(at for at, applied in enumerate(operators) if applied is reasons[0].account.applied)
 
-    def in_zones(self, program: Node, choices: Sequence[Choice | None]) -> None:
-        """Record the run of a program that chose in each zone on its own. A zone with no candidates has no choice."""
+    def in_zones(self, program: Node, choices: Sequence[Choice | None]) -> float:
+        """Record the run of a program that chose in each zone on its own, and give the stability of the least firm.
+
+        A zone with no candidates has no choice.
+        """
         made, ruler = [each for each in choices if each and each.chosen], self._ruler()
         chosen = list(dict.fromkeys(id for each in made for id in each.chosen))
         stability = round(min((each.stability for each in made), default=0.0), 4)
@@ -138,13 +141,16 @@ class Explainer:
                 standings.extend(shown, replace(account, quantities=tuple(same)), choice.scene)
         for node in step.nodes:
             node.field = None  # It would be that of one zone alone.
-        zones = f"{len(made):,} of the {len(choices):,} zones" if len(made) < len(choices) else "every zone"
-        step.why = (
-            f"The choice was made in each zone on its own, and {zones if made else 'no zone'} "
-            f"{'have' if 1 < len(made) < len(choices) else 'has'} an answer."
-            + (f" In the first of those: {step.why[0].lower()}{step.why[1:]}" if step.why else "")
-        )
+        some = f"{len(made):,} of the {len(choices):,}" if len(made) < len(choices) else "each"
+        first = f"{step.why[:1].lower()}{step.why[1:]}"
+        if len(choices) == 1:
+            step.why = f"In the zone, {first}" if first else "The zone holds no such object."
+        else:
+            verb = "have" if 1 < len(made) < len(choices) else "has"
+            step.why = f"The choice was made in each zone on its own, and {some if made else 'none'} {verb} an answer."
+            step.why += f" In {'the first of those' if len(made) > 1 else 'that one'}, {first}" if first else ""
         self._recorder.add(step)
+        return stability
 
     def measurement(self, step: steps.Measurement, question: Program) -> None:
         """Say what a question's value rests on, and list the value of each object that it measured."""
@@ -165,6 +171,11 @@ class Explainer:
             step.why = f"The answer is the least {step.standings.quantity}, along the line that is drawn."
         else:
             step.why = " ".join(dict.fromkeys(filter(None, map(self._why, parts))))
+            run = self._runs.get(tree.as_measured(parts[0])) if isinstance(parts[0], tree.Sets) else None
+            if self._recorder.trace.aoi and run and set(run.chosen) != set(step.chosen):
+                verb = "reaches" if len(ids) < 2 else "reach"
+                step.why += f" Of those, {len(ids) or 'none'} {verb} into the area of interest"
+                step.why += ", and only what lies in it was measured." if len(ids) else "."
 
     def _why(self, part: Program) -> str:
         if isinstance(part, tree.QuestionOperator):

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import PurePath
 
 from deixis.agent.dates.states import states_of
 from deixis.agent.judging.estimating import beside_its_estimate
@@ -60,7 +61,7 @@ def _report_unused_files(session: Session) -> None:
     used = {label for route in given for label in route.match.labels}
     for name, labels in session.scenes.areas.offered.items():
         if labels and used.isdisjoint(labels):
-            warn(f"{name} was not used, as the phrase names none of its classes: {some_of(sorted(labels))}.")
+            warn(PurePath(name), f" was not used, as the phrase names none of its classes: {some_of(sorted(labels))}.")
 
 
 def _said(outcome: Outcome, program: Program | None, say: Callable[[Program], str]) -> str | None:

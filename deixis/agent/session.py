@@ -4,6 +4,7 @@ Everything that answers a query does so through these methods: the loop, the tab
 `deixis.select` and the benchmarks. Each leaves a step in the trace.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -17,6 +18,7 @@ from deixis.agent.finder import Finder
 from deixis.agent.outliner import Outliner
 from deixis.agent.plan import Outcome, Plan
 from deixis.agent.scene_builder import SceneBuilder
+from deixis.agent.values.scopes import picks
 from deixis.arrays import Floats, Pixels
 from deixis.detectors.protocol import Effort, Router
 from deixis.errors import InputError
@@ -45,6 +47,7 @@ from deixis.trace.recorder import Recorder
 from deixis.trace.steps import Rung
 from deixis.trace.wording import counted
 
+_EACH = re.compile(r"\b(in|inside|within|on|for|of) (each|every)\b|\bper\b", re.IGNORECASE)
 _RANKED = 20  # The trace lists this many of a program's likeliest candidates.
 
 
@@ -225,10 +228,22 @@ class Session:
         if self.recorder.pictured:
             self.explainer.execution(step, program, scene, choice)
         self.recorder.add(step)
-        for doubt in doubts_about(choice, program, scene):
-            warn(doubt)
+        zoned = part is None and (self.scenes.areas.zones is not None or self.each_anchor(program))
+        if not (zoned and picks(program) and self._plan.rung != "fields"):  # Or each zone has doubts of its own.
+            for doubt in doubts_about(choice, program, scene):
+                warn(doubt)
         self._choice = choice
         return choice
+
+    def each_anchor(self, program: Node) -> Node | None:
+        """The parcels of a phrase such as "the largest house in each parcel"."""
+        node = program
+        while _EACH.search(self.text) and not isinstance(node, tree.Select):
+            if isinstance(node, tree.Relate) and node.relation == "inside" and isinstance(node.anchor, tree.All):
+                named = (self.pool[id] for noun in tree.targets(node.anchor) for id in self.finder.named(noun))
+                return node.anchor if all(each.traits.final_outlines for each in named) else None
+            node = node.of
+        return None
 
     def chance_of(self, id: int) -> float:
         """The chance that a candidate is real."""

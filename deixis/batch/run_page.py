@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from deixis.batch.folder.records import RunFolder, SampleRecord
+from deixis.batch.merged.map_page import MAP
 from deixis.batch.samples import folder_name
 from deixis.batch.summary import Summary, remarks
 from deixis.trace.page import render
@@ -54,7 +55,8 @@ def _row(folder: RunFolder, record: SampleRecord, scores: Scores) -> dict[str, A
 def write_run_page(folder: RunFolder, summary: Summary, scores: Scores | None = None) -> None:
     """Write `run.html`. Its pictures and links point into the queries' folders."""
     scores = scores or Scores()
-    values = {"summary": summary, "remarks": remarks(summary, scores.remarks), "table": scores.table}
+    values: dict[str, Any] = {"summary": summary, "remarks": remarks(summary, scores.remarks), "table": scores.table}
+    values["map"] = MAP if (folder.path / MAP).is_file() and not scores.strata else None
     rungs = [("Answered by rung, %", 100, summary["rungs"])] * (summary.get("subject", "Deixis") == "Deixis")
     rows = (_row(folder, record, scores) for record in folder.records())
     with folder.drafting(PAGE) as file:

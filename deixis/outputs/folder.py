@@ -26,12 +26,14 @@ _TABLES = frozenset(("zones.gpkg", "zones.qml", "answers.csv"))
 _RESULT, _FAILED = "result.json", "failed"
 
 
-def trace_files(trace: Trace, images: Mapping[str, Pixels], drawn: Drawn | None = None) -> dict[str, bytes]:
+def trace_files(
+    trace: Trace, images: Mapping[str, Pixels], drawn: Drawn | None = None, in_run: bool = False
+) -> dict[str, bytes]:
     """The trace, its page and its images, by file name."""
     from deixis.trace.page import trace_page
 
     files = {name: jpeg(pixels) for name, pixels in images.items()}
-    page = trace_page(trace, files, drawn).encode(errors="replace")
+    page = trace_page(trace, files, drawn, in_run).encode(errors="replace")
     return files | {"trace.json": trace.model_dump_json(indent=1).encode(), "trace.html": page}
 
 
@@ -91,4 +93,6 @@ def save_failure(folder: Path, recorder: Recorder) -> None:
     """Keep a failed run's trace: in the folder, or under `failed` if a result is there."""
     with contextlib.suppress(InputError, OSError):  # The run's own error is the one to report.
         folder = folder / _FAILED if (folder / _RESULT).exists() else folder
-        replace_files(folder, trace_files(recorder.trace, recorder.images))
+        replace_files(
+            folder, trace_files(recorder.trace, recorder.images, in_run=(folder.parent / "run.json").is_file())
+        )

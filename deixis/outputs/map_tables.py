@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from deixis.imagery.areas import ZoneAnswer
+from deixis.imagery.areas import Asked
 from deixis.imagery.vectors.write import own_columns
 from deixis.outputs import zone_table
+from deixis.trace.heading import rows_called
 from deixis.trace.map_data import Features
 from deixis.trace.stored import Found
 
@@ -16,6 +15,7 @@ def object_columns(objects: Sequence[Found], own: Sequence[Mapping[str, Any]]) -
     """Each object's number, the user's `own` attributes, and those of ours that say something of any object."""
     ours: dict[str, list[Any]] = {
         "label": [found.label for found in objects],
+        "change": [found.change for found in objects],
         "area": [found.area_m2 or None for found in objects],
         "score": [found.score for found in objects] if any(found.score < 1 for found in objects) else [],
         "checked by": [found.checked_by for found in objects],
@@ -24,14 +24,23 @@ def object_columns(objects: Sequence[Found], own: Sequence[Mapping[str, Any]]) -
     return {"#": range(1, len(objects) + 1), **own_columns(own, ["#", *ours]), **ours}
 
 
-def zone_features(answers: Sequence[ZoneAnswer] | None) -> Features | None:
-    """The zones with their own columns and their answers. A unit goes into its column's heading."""
-    if not answers:
-        return None
-    rows, asked = zone_table.rows(answers), answers[0].asked
-    *pairs, _, seen = zone_table.answer_columns(asked)
-    columns = {name: [row[name] for row in rows] for name in rows[0] if name not in pairs[1::2]}
-    columns["% seen"] = [None if share is None else 100 * share for share in columns.pop(seen)]
-    units = {each.name: each.unit for each in asked} | {"confidence": None, "% seen": None}
-    shapes = np.array([each.zone.shape for each in answers], object)
-    return Features(shapes, columns, units, [each.name for each in asked])
+def zone_features(
+    shapes: Any, rows: Sequence[Mapping[str, Any]], names: Sequence[str], program: str | None
+) -> Features:
+    """Zones, from the rows of their table. A unit goes into its column's heading.
+
+    Args:
+        names: Those of the columns that hold answers.
+    """
+    *pairs, _, seen = zone_table.answer_columns([Asked(name, None) for name in names])
+    columns = {name: [row.get(name) for row in rows] for name in dict.fromkeys(name for row in rows for name in row)}
+    units: dict[str, str | None] = {"confidence": None, "% seen": None}
+    for name, unit in zip(names, pairs[1::2], strict=True):
+        found = set(columns.get(unit, ())) - {None}
+        units[name] = next(iter(found)) if len(found) == 1 else None
+        if len(found) < 2:
+            columns.pop(unit, None)
+    if any(share is not None and share < 1 for share in columns.get(seen, ())):
+        columns["% seen"] = [None if share is None else 100 * share for share in columns[seen]]
+    columns.pop(seen, None)
+    return Features(shapes, columns, units, names, rows_called(program) or "zone")

@@ -24,6 +24,7 @@ from deixis.imagery.vectors import write as vectors
 from deixis.outputs import folder, zone_table
 from deixis.outputs.map_tables import object_columns, zone_features
 from deixis.trace.drawn import Drawn, Scored
+from deixis.trace.map_data import Features
 from deixis.trace.stored import Answer, Found, Trace
 
 
@@ -71,7 +72,7 @@ class Finished:
         files |= {name: content() for name, content in self.stored.items() if traced or name != "store.json"}
         if traced:
             drawn = overlay(self.picture, self.patches)
-            tables = object_columns(self.answer.objects, self._own_rows), zone_features(self.zone_answers)
+            tables = object_columns(self.answer.objects, self._own_rows), self._zone_features()
             shown = Drawn(self.picture, self.patches, truth, scored, in_run, *tables)
             files |= folder.trace_files(self.trace, self.images, shown) | {"overlay.png": write.png(drawn)}
             if in_run:
@@ -138,6 +139,12 @@ class Finished:
     def zones(self) -> list[dict[str, Any]] | None:
         """A row for each zone, with its own columns, `answer` and `unit`. None if the query has no zones."""
         return None if self.zone_answers is None else zone_table.rows(self.zone_answers)
+
+    def _zone_features(self) -> Features | None:
+        if not (answers := self.zone_answers):
+            return None
+        shapes, names = np.array([each.zone.shape for each in answers], object), [a.name for a in answers[0].asked]
+        return zone_features(shapes, zone_table.rows(answers), names, self.answer.program)
 
     def _layers(self) -> dict[str, bytes]:
         files, place = {}, self._on_earth

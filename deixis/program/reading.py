@@ -147,11 +147,13 @@ def _by_value(node: tree.Top | tree.Ranked) -> _Named:
         of = _Named("one", after=(f"of ({_group(node.of)})",))
     rank = "" if several or node.n == 1 else f"{ordinal(node.n)} "
     among = f", of those {', and '.join(of.after)}" if of.after else ""
-    after = f"with the {rank}{node.end} {_value(node.value)}{among}"
+    after = f"with the {rank}{node.end} {value_name(node.value)}{among}"
     return replace(of, pick=f"the {node.n}" if several else "the", several=several, after=(after,))
 
 
-def _value(value: tree.ValueOperator) -> str:
+def value_name(value: tree.ValueOperator) -> str:
+    """A value as a noun phrase, such as "distance to the nearest road"."""
+
     def name(part: Any) -> str:
         if isinstance(part, tree.QuestionOperator):
             return _question(part).removeprefix("the ")
@@ -223,19 +225,19 @@ def clause(node: Any) -> str:
         case tree.Where(value=tree.NumberOf() as count, test=test) if test in _BOUNDS or test == "is":
             none = node.literal == 0 and test in ("is", "at_most")
             many = "no" if none else f"{_BOUNDS.get(test, 'exactly')} {node.literal}".replace("more than 0", "any")
-            return f"with {many} {_value(count).removeprefix('number of ').replace('inside it', 'inside')}"
+            return f"with {many} {value_name(count).removeprefix('number of ').replace('inside it', 'inside')}"
         case tree.Where():
             literal, unit = node.literal, node.value.unit or ""
             said = (
                 f' "{literal}"' if isinstance(literal, str) else "" if literal is None else f" {_figure(literal, unit)}"
             )
-            return f"with {_value(node.value)} {_TESTS.get(node.test, _words(node.test))}".rstrip() + said
+            return f"with {value_name(node.value)} {_TESTS.get(node.test, _words(node.test))}".rstrip() + said
         case tree.Lying():
             return f"{_CONTACTS.get(node.contact, _words(node.contact))} {_anchor(node.anchor)}"
         case tree.Cut():
             return f"{node.side} {_anchor(node.anchor, 'a' if node.side == 'inside' else 'every')}"
         case tree.Top() | tree.Ranked():
-            return f"ranked by {_value(node.value)}"
+            return f"ranked by {value_name(node.value)}"
         case tree.Sized():
             dimension = "an area" if node.unit == "m2" else "a length"
             return f"with {dimension} of {_BOUNDS[node.bound]} {_figure(node.number, node.unit)}"
@@ -261,14 +263,13 @@ def _question(node: Any) -> str:
         case tree.Statistic():
             return f"the {_SUMMARIES.get(node.summary, node.summary)} {node.dimension} of {_group(node.of)}{unit}"
         case tree.Summarise() if node.summary == "each":
-            return f"for {_named(node.of).said('each', several=False)}, the {_value(node.value)}{unit}"
+            return f"for {_named(node.of).said('each', several=False)}, the {value_name(node.value)}{unit}"
         case tree.Summarise():
             over = " of" if isinstance(node.value, tree.Column | tree.SizeOf) else ", over"
-            return (
-                f"the {_SUMMARIES.get(node.summary, node.summary)} {_value(node.value)}{over} {_group(node.of)}{unit}"
-            )
+            summary = _SUMMARIES.get(node.summary, node.summary)
+            return f"the {summary} {value_name(node.value)}{over} {_group(node.of)}{unit}"
         case tree.Grouped():
-            return f"for each {_value(node.value)}, {_question(node.of)}"
+            return f"for each {value_name(node.value)}, {_question(node.of)}"
         case tree.Density():
             return f"the number of {_group(node.of)}, per {unit_name(node.unit)}"
         case tree.CountEach():

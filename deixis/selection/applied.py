@@ -72,18 +72,18 @@ class Applied:
             yield from below.walk()
 
 
-def at_anchors(cues: Sequence[Cue], merit: Floats, anchors: Sequence[Ints], among: Ints, total: int) -> list[Cue]:
-    """Cues about pairs, (among, K), as cues about each of `total` candidates, taken at its pair of most merit.
+def at_anchors(cues: Sequence[Cue], weight: Floats, anchors: Sequence[Ints], among: Ints, total: int) -> list[Cue]:
+    """Cues about pairs, (among, K), as cues about each of `total` candidates, taken at its pair of most weight.
 
     Args:
         anchors: The anchor of each pair, and a second array where a pair has two.
     """
-    rows = np.flatnonzero(merit.max(axis=1, initial=0) > 0)
-    columns = merit[rows].argmax(axis=1) if len(rows) else rows
+    rows = np.flatnonzero(weight.max(axis=1, initial=0) > 0)
+    columns = weight[rows].argmax(axis=1) if len(rows) else rows
 
     def taken(values: Floats | Ints | float, absent: float) -> Floats:
         found = np.full(total, absent)
-        found[among[rows]] = np.broadcast_to(values, merit.shape)[rows, columns]
+        found[among[rows]] = np.broadcast_to(values, weight.shape)[rows, columns]
         return found
 
     met = np.column_stack([taken(each, -1) for each in anchors]).astype(int)

@@ -249,10 +249,12 @@ class Executor:
 
         def cues() -> list[Cue]:
             """Those of the anchor that counted most, which is the worst one where the relation must hold for each."""
-            merit = 1 / (pairs.fit + TINY) if each else (pairs.fit + 1e-200) * np.where(pairs.truth > 0.5, 1, 1e-3)
+            pair_weight = (
+                1 / (pairs.fit + TINY) if each else (pairs.fit + 1e-200) * np.where(pairs.truth > 0.5, 1, 1e-3)
+            )
             if getattr(node, "relation", "") in ("has", "belongs"):  # What is another's explains nothing.
-                merit = merit * (pairs.truth > 0.5)
-            return at_anchors(pairs.cues(), merit * weight[0] * (weight[0] >= MEANT), anchors, among, len(xyxy))
+                pair_weight = pair_weight * (pairs.truth > 0.5)
+            return at_anchors(pairs.cues(), pair_weight * weight[0] * (weight[0] >= MEANT), anchors, among, len(xyxy))
 
         result = Degree(np.zeros_like(real), np.zeros_like(real), cues)
         for total, pair in ((result.truth, pairs.truth), (result.fit, pairs.fit)):

@@ -14,6 +14,7 @@ from PIL import Image
 from deixis.imagery.vectors.write import as_text, plain
 from deixis.program.english import unit_name
 from deixis.trace.paths import paths_within
+from deixis.trace.wording import counted
 
 PAGE_BYTES = 9_500_000  # No page is larger than this. Each part of one has its own room, and close-ups get the rest.
 COMPACT = {"separators": (",", ":")}
@@ -32,12 +33,19 @@ class Features:
     Attributes:
         units: Those of the columns that Deixis measured. Any other column is shown as it stands.
         answers: The names of the columns that hold answers. The map is first shaded by the first of them.
+        noun: What one of them is called.
     """
 
     shapes: Any
     columns: Mapping[str, Sequence[Any]]
     units: Mapping[str, str | None] = field(default_factory=dict)
     answers: Sequence[str] = ()
+    noun: str = "object"
+
+
+def objects_of(shapes: Any, columns: Mapping[str, Sequence[Any]]) -> Features:
+    """An answer's objects. If they changed in different ways between two dates, the map is first shaded by that."""
+    return Features(shapes, columns, {"area": "m2"}, ["change"] * (len(set(map(str, columns.get("change", ())))) > 1))
 
 
 def size_of(data: Any) -> int:
@@ -104,6 +112,7 @@ def features_data(features: Features | None, kind: str, size_wh: tuple[int, int]
     labelled = shapely.clip_by_rect(features.shapes if total <= _LABELLED else [], 0, 0, *size_wh)
     points = np.reshape(shapely.bounds(shapely.point_on_surface(labelled)), (-1, 4))[:, :2]
     return {
-        "total": total, "listed": listed, "columns": columns, "paths": paths[:apart], "rest": rest,
-        "points": np.nan_to_num(points, nan=-1).round(1).tolist(), "simplified": tolerance,
+        "title": counted(total, features.noun), "total": total, "listed": listed, "columns": columns,
+        "paths": paths[:apart], "rest": rest, "points": np.nan_to_num(points, nan=-1).round(1).tolist(),
+        "simplified": tolerance,
     }  # fmt: skip

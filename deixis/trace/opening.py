@@ -12,6 +12,9 @@ def opening(trace: Trace) -> tuple[str, steps.Execute | steps.Measurement | None
         return "", None
     runs = [step for step in trace.steps if isinstance(step, steps.Execute)]
     working = [step for step in trace.steps if isinstance(step, steps.Measurement)]
+    if any(f"={step.program}" in (answer.program or "") for step in trace.steps if isinstance(step, steps.Compile)):
+        columns = [each for each in (*runs, *working) if f"={each.program};" in f"{answer.program};"]
+        return " ".join(dict.fromkeys(filter(None, {each.program: each.why for each in columns}.values()))), None
     asked = [step for step in working if step.program == answer.program] or working * (answer.answer is not None)
     if asked and not any(run.program == answer.program for run in runs):
         table, first = asked[-1].standings, next(iter(runs), None)

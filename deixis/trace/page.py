@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fnmatch import fnmatch
 from functools import cache
 from importlib import resources
@@ -17,14 +17,26 @@ from deixis.arrays import Pixels
 from deixis.imagery.rasters.write import jpeg
 from deixis.imagery.shape import geometries_of
 from deixis.trace import steps
-from deixis.trace.checks import checks, without_folders
+from deixis.trace.checks import checks, names_in, without_folders
 from deixis.trace.drawn import Drawn, close_ups
-from deixis.trace.map_data import COMPACT, PAGE_BYTES, Features, cut, features_data, inline, outline, size_of
+from deixis.trace.heading import by_column, for_each, rows_called
+from deixis.trace.map_data import (
+    COMPACT,
+    PAGE_BYTES,
+    Features,
+    cut,
+    features_data,
+    inline,
+    objects_of,
+    outline,
+    size_of,
+)
 from deixis.trace.opening import opening
 from deixis.trace.page_data import page_data
 from deixis.trace.stored import Answer, Trace
 from deixis.trace.wording import amount, counted
 
+_SHOWN = {"text", "size", "picture", "earlier_picture", "usage"}
 _SHARED = ("common", "stage")
 PICTURE_BYTES, _SHEET_BYTES, FRAME_BYTES = 2_200_000, 1_000_000, 200_000  # The last is for the script and the words.
 MOST_WARNINGS, LETTERS = 30, 600
@@ -70,25 +82,40 @@ def render(package: str, page: str, sources: str, uses: Sequence[str] = (), **va
 
 def trace_page(trace: Trace, images: Mapping[str, bytes], drawn: Drawn | None, in_run: bool = False) -> str:
     """The answer as a map, and then each step on the picture. A failed query has nothing `drawn`."""
-    clean, answer = without_folders(trace), trace.result
-    data = page_data(trace, clean) | trace.model_dump(mode="json", include={"text", "size", "picture", "usage"})
-    shown = {step["image"] for step in data["steps"]} & images.keys() - {trace.picture}
+    clean, answer, zones = without_folders(names_in(trace)), trace.result, drawn and drawn.zones
+    trace = trace.model_copy(update={"text": by_column(trace.text, zones.answers if zones else ())})
+    data = page_data(trace, clean) | trace.model_dump(mode="json", include=_SHOWN)
+    dates = images.keys() & {trace.picture, trace.earlier_picture}
+    shown = {step["image"] for step in data["steps"]} & images.keys() - dates
     data["images"] = {name: inline(images[name], _SHEET_BYTES / len(shown)) for name in sorted(shown)}
-    data["images"] |= {name: inline(images[name], PICTURE_BYTES) for name in images.keys() & {trace.picture}}
+    data["images"] |= {name: inline(images[name], PICTURE_BYTES / len(dates)) for name in sorted(dates)}
     data["map"] = _map(trace, drawn)
     data["result"] = answer and answer.model_dump(mode="json", include={"program", "seconds"})
+    data["gone"] = bool(answer and {found.change for found in answer.objects} == {"removed"})
     data["closeUps"] = list(close_ups(trace, drawn, PAGE_BYTES - FRAME_BYTES - size_of(data))) if drawn else []
     words: dict[str, Any] = {"name": PureWindowsPath(trace.image or "An image").name, "answer": None}
-    if answer:
-        said = {
-            "warnings": [cut(clean(each), LETTERS) for each in answer.warnings[:MOST_WARNINGS]],
-            "reason": answer.reason and clean(answer.reason),
-            "models": {role: clean(name) for role, name in answer.models.items()},
-        }
-        words |= {"answer": answer.model_copy(update=said), "why": cut(opening(trace)[0], 4 * LETTERS)}
-        words["checks"] = [cut(clean(line), LETTERS) for line in checks(trace, answer)]
+    words |= _words(trace, answer, zones, clean) if answer else {}
     run = {"in_run": in_run or (drawn and drawn.in_run), "scored": drawn and drawn.scored}
     return "".join(render(__package__, "trace", "img-src data:", ["map"], trace=trace, data=data, **words, **run))
+
+
+def _words(trace: Trace, answer: Answer, zones: Features | None, clean: Callable[[str], str]) -> dict[str, Any]:
+    """What the head of the page says. Where a choice came to nothing, its own sentence is the whole reason."""
+    (why, deciding), listing = opening(trace), rows_called(answer.program)
+    explained = why and isinstance(deciding, steps.Execute) and not deciding.chosen
+    said = {
+        "warnings": [cut(clean(each), LETTERS) for each in answer.warnings[:MOST_WARNINGS]],
+        "reason": None if explained else answer.reason and clean(answer.reason),
+        "reading": answer.reading and by_column(answer.reading, zones.answers if zones else ()),
+        "models": {role: clean(name) for role, name in answer.models.items()},
+    }
+    return {
+        "answer": answer.model_copy(update=said),
+        "headline": for_each(zones) if zones and listing and len(zones.shapes) > 1 else answer.headline(),
+        "zoned": len(zones.shapes) if zones and not listing and answer.answer is not None else 0,
+        "why": cut(why, 4 * LETTERS),
+        "checks": [cut(clean(line), LETTERS) for line in checks(trace, answer)],
+    }
 
 
 def _map(trace: Trace, drawn: Drawn | None) -> dict[str, Any]:
@@ -96,8 +123,9 @@ def _map(trace: Trace, drawn: Drawn | None) -> dict[str, Any]:
     data: dict[str, Any] = {"aoi": outline(aoi), "metres": trace.pixel_metres}
     if drawn is None:
         return data
-    place, found = drawn.picture.georeference, Features(geometries_of(drawn.patches), drawn.objects, {"area": "m2"})
-    if objects := features_data(found, "objects", drawn.picture.size_wh):
+    place, found = drawn.picture.georeference, objects_of(geometries_of(drawn.patches), drawn.objects)
+    listed = drawn.zones is not None and drawn.zones.noun != "zone"  # The rows are then the objects themselves.
+    if objects := features_data(None if listed else found, "objects", drawn.picture.size_wh):
         chosen = next(step.chosen for step in reversed(trace.steps) if isinstance(step, steps.Segment))
         objects["ids"] = chosen[: objects["listed"]]
     return data | {
@@ -110,4 +138,5 @@ def _map(trace: Trace, drawn: Drawn | None) -> dict[str, Any]:
 
 def card(answer: Answer, overlay: Pixels) -> str:
     """A result as a notebook shows it."""
-    return _environment().get_template("card.html").render(answer=answer, why=None, overlay=inline(jpeg(overlay, 1024)))
+    words = {"answer": answer, "headline": answer.headline(), "zoned": 0}
+    return _environment().get_template("card.html").render(overlay=inline(jpeg(overlay, 1024)), **words)

@@ -18,7 +18,6 @@ from deixis.trace.opening import opening
 from deixis.trace.stored import Trace
 from deixis.trace.wording import amount, counted
 
-__all__ = ["opening", "page_data"]
 _TITLES = {
     "compile": "Read the phrase", "detect": "Find candidates", "execute": "Run the program", "measure": "Measure",
     "mark": "Number the candidates", "ask": "Ask the model", "verify": "Check the choice", "revise": "Revise",

@@ -5,7 +5,7 @@ They are a stored format: a field may be added with a default, but none may chan
 
 from typing import Annotated, Literal, TypeAlias
 
-from pydantic import BaseModel, Field
+from pydantic import AliasChoices, BaseModel, Field
 
 from deixis.program.english import unit_name
 from deixis.trace.wording import amount, counted
@@ -62,7 +62,11 @@ class Compile(Record):
 
 
 class Detect(Record):
-    """The candidates for one noun, and the ids of the earlier ones that they replace."""
+    """The candidates for one noun, and the ids of the earlier ones that they replace.
+
+    Attributes:
+        relevance: Where the detector saw the noun. An earlier release stored it as `heat`.
+    """
 
     kind: Literal["detect"] = "detect"
     noun: str
@@ -72,7 +76,7 @@ class Detect(Record):
     candidates: list[Candidate]
     replaces: list[int] = []
     exact: bool = False  # They are patches of land cover.
-    heat: Grid | None = None  # Where the detector saw the noun.
+    relevance: Grid | None = Field(default=None, validation_alias=AliasChoices("relevance", "heat"))
 
     def summary(self) -> str:
         """One line for a person."""

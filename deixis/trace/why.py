@@ -7,10 +7,11 @@ import numpy as np
 
 from deixis.program import tree
 from deixis.program.english import ordinal, plural
-from deixis.program.reading import clause
+from deixis.program.reading import clause, value_name
 from deixis.program.tree import Node
 from deixis.selection.applied import Applied
 from deixis.selection.doubts import SURE
+from deixis.selection.executor import SATISFIED
 from deixis.selection.fields.relations import side_of
 from deixis.selection.reasons.deciding import Reason
 from deixis.selection.reasons.quantities import Quantity, name_of, noun_of
@@ -82,7 +83,7 @@ def _holding(count: int, node: Node) -> str:
     subject, (word, _, rest) = f"{count:,}" if count else "none", _condition(node).partition(" ")
     if isinstance(node, tree.Ranking):
         rank = "" if node.n == 1 or isinstance(node, tree.Top) else f"{ordinal(node.n)} "
-        word, rest = "with", f"the {rank}{node.end} {node.value.called(noun_of)}"
+        word, rest = "with", f"the {rank}{node.end} {value_name(node.value)}"
     if word == "whose":
         return f"{subject} {'pass' if count > 1 else 'passes'} the test that the {rest}"
     verb = _VERBS[word][count > 1] if word in _VERBS else f"{'are' if count > 1 else 'is'} {word}"
@@ -101,7 +102,10 @@ def _funnel(narrowing: Sequence[Applied], *, literal: bool) -> tuple[int, str, l
     for applied in narrowing[1:]:
         count = int(applied.holds.sum())
         if count < left and (literal or not isinstance(applied.node, tree.At | tree.Is)):
-            steps.append(re.sub(r"^\S+", r"\g<0> of those" if steps else r"\g<0>", _holding(count, applied.node)))
+            said = _holding(count, applied.node)
+            if not count and not literal and applied.member[0].max() >= SATISFIED:
+                said = said.replace("none is ", "none is clearly ")
+            steps.append(re.sub(r"^\S+", r"\g<0> of those" if steps else r"\g<0>", said))
         left = min(left, count)
     return total, noun_of(first.node) + " piece" * isinstance(first.node, tree.Cutting), steps
 
@@ -220,7 +224,8 @@ def _of_conditions(reason: Reason) -> str:
         return f"{start}."
     if reason.rival is not None and not n:
         whose = "for the one that comes closest, the" if total > 1 else "its"
-        return f"{start}." if quantity.texts is not None else f"{start}: {whose} {_stated(quantity, [reason.rival])}."
+        silent = quantity.texts is not None or (quantity.more and not quantity.values[reason.rival].round(2))
+        return f"{start}." if silent else f"{start}: {whose} {_stated(quantity, [reason.rival])}."
     whose = "their" if n > 1 else "its"
     return f"{start}: {whose} {_stated(quantity, chosen, reason.rival)}."
 

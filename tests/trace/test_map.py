@@ -7,19 +7,17 @@ import numpy as np
 import pytest
 import shapely
 from playwright.sync_api import expect
-from rasterio import Affine
 
 import deixis
 from deixis.outputs.result import finished
 from deixis.trace import steps
-from deixis.trace.batch_map import Features, MapText, batch_map
 from deixis.trace.drawn import Drawn
-from deixis.trace.map_data import features_data
+from deixis.trace.map_data import Features, features_data
 from deixis.trace.page import trace_page
 from deixis.trace.paths import paths_within
-from deixis.trace.stored import Estimate
-from tests.driving import TRAP, click_at, view_of
-from tests.helpers import ROOT, UTM, port_picture, save_tiff
+from tests.agent.dates.scenes import EARLIER, LATER
+from tests.driving import click_at, pages_of, view_of
+from tests.helpers import ROOT, save_tiff
 
 PARK, OBJECTS, PLOTS = (
     ROOT / "examples" / name for name in ("drawn_park.tif", "drawn_park.geojson", "park_plots.geojson")
@@ -30,17 +28,13 @@ def cells(page, table, number):
     return page.locator(f"#{table} td:nth-child({number})")
 
 
-def pages_of(page):
-    return len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4")))
-
-
 @pytest.mark.browser
 def test_zones_are_shaded_sorted_and_linked_both_ways(page, models, tmp_path):
     result = deixis.segment(PARK, "how many cars are there?", layers=OBJECTS, zones=PLOTS, device="cpu")
     page.goto((result.save(tmp_path / "out") / "trace.html").as_uri())
     expect(page.locator("#reading")).to_contain_text("The number of cars.")
     expect(page.locator("#checks")).to_contain_text("The cars came from drawn_park.geojson.")
-    expect(page.locator("#zones th")).to_have_text(["plot", "answer", "keeper", "confidence", "% seen"])
+    expect(page.locator("#zones th")).to_have_text(["plot", "answer", "keeper", "confidence"])
     expect(page.locator("#key")).to_contain_text("answer:04")
     assert [path.get_attribute("d").count("Z") for path in page.locator("svg .shades path").all()] == [2, 1]
     page.locator("#shade").select_option(label="keeper")
@@ -63,22 +57,30 @@ def test_zones_are_shaded_sorted_and_linked_both_ways(page, models, tmp_path):
 
 
 @pytest.mark.browser
-def test_a_batch_is_one_map_that_prints_on_two_pages(page, tmp_path):
-    places = [UTM["transform"] @ Affine.translation(4000 * column, 0) for column in range(2)]
-    images = [save_tiff(tmp_path / f"{at}.tif", port_picture(), transform=place) for at, place in enumerate(places)]
-    west = 500_000 + 20 * np.arange(100)
-    columns = {"name": [TRAP, *map(str, range(99))], "id": [2**60 + 1] * 100, "ships": [None, *range(99)]}
-    zones = Features(shapely.box(west, 4_999_900, west + 20, 5_000_000), columns, answers=["ships"])
-    words = MapText("how many ships?", "6", estimate=Estimate(value=7, low=5, high=9), warnings=[TRAP] * 3)
-    (tmp_path / "map.html").write_bytes(batch_map(words, [*images, tmp_path / "gone.tif"], UTM["crs"], None, zones))
-    page.goto((tmp_path / "map.html").as_uri())
-    expect(page.locator("#estimate")).to_contain_text("is 7, with a 95% interval from 5 to 9")
-    expect(page.locator("#verdict")).to_contain_text("leaves out 1 image")
-    expect(page.locator("#key")).to_contain_text("ships:0 to 1920 to 3940 to 5960 to 7980 to 98no value")
-    expect(page.locator("#zones tbody tr").first).to_have_text(f"{TRAP}{2**60 + 1}")
-    one, other = (each.bounding_box() for each in page.locator("svg .sharp image").all())
-    assert (other["x"] - one["x"]) / one["width"] == pytest.approx(4000 / 320, rel=0.01)
-    assert pages_of(page) == 2
+def test_columns_and_lists_of_values_are_tables_on_the_map(page, models, tmp_path):
+    columns = {"cars": "how many cars are there?", "courts": "what is the area of the tennis courts?"}
+    result = deixis.segment(PARK, columns=columns, layers=OBJECTS, zones=PLOTS, device="cpu")
+    page.goto((result.save(tmp_path / "columns") / "trace.html").as_uri())
+    expect(page.locator("#zones th")).to_have_text(["plot", "cars", "courts (m²)", "keeper", "confidence"])
+    expect(page.locator("#reading")).to_contain_text("cars: The number of cars. courts: The area covered by tennis")
+    expect(page.locator("#why")).to_contain_text(re.compile("4 cars.*4 tennis courts"))
+    result = deixis.segment(PARK, "what is the area of each tennis court?", layers=OBJECTS, device="cpu")
+    page.goto((result.save(tmp_path / "list") / "trace.html").as_uri())
+    expect(page.locator("#verdict b").first).to_have_text("An answer for each of 4 tennis courts")
+    expect(page.locator(".features h2")).to_have_text(["4 tennis courts"])
+    expect(cells(page, "zones", 2)).to_have_text(["261.3"] * 4)
+
+
+@pytest.mark.browser
+def test_both_dates_lie_under_the_same_outlines(page, models, tmp_path):
+    result = deixis.segment(LATER, "all removed ships", before=EARLIER, device="cpu")
+    page.goto((result.save(tmp_path / "out") / "trace.html").as_uri())
+    expect(page.locator("#dates [aria-pressed=true]")).to_have_text("earlier")
+    expect(page.locator("#objects tbody")).to_contain_text("removed")
+    picture, outline = page.locator("svg > image").first, page.locator("svg .mask")
+    earlier, drawn = picture.get_attribute("href"), outline.get_attribute("d")
+    page.get_by_role("button", name="later").click()
+    assert (picture.get_attribute("href") != earlier, outline.get_attribute("d")) == (True, drawn)
 
 
 def test_a_page_names_files_but_not_their_folders(models, tmp_path):

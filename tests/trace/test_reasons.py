@@ -94,6 +94,17 @@ def test_two_ways_of_measuring_a_distance_have_two_names(models):
 def test_what_lies_outside_the_area_of_interest_is_said_to(models, first_plot):
     assert asked("how many cars are there?", aoi=first_plot)[0].endswith("area of interest. 4 cars lie outside it.")
     assert asked("all tennis courts", aoi=first_plot)[0].endswith("2 tennis courts lie outside the area of interest.")
+    assert "Of those, 2 reach into the area" in asked("what is the area of the tennis courts?", aoi=first_plot)[0]
+
+
+def test_a_choice_in_each_zone_has_the_reason_and_the_doubts_of_that_zone(models, first_plot):
+    sentence, table, _ = asked("the leftmost tennis court", zones=PLOTS)
+    assert re.search("in each zone on its own, and 2 of the 3 have an answer.* of 2 tennis courts, chose", sentence)
+    assert [row.rank for row in table.rows] == [1, 2, 1, 2]
+    assert asked("the rightmost tennis court", zones=first_plot)[0].startswith("In the zone, of 2 tennis courts")
+    assert asked("the leftmost car", zones=first_plot)[0] == "The zone holds no such object."
+    (warning,) = asked("the largest tennis court", zones=PLOTS)[2].warnings
+    assert warning.startswith("In 2 zones: It is a tie: 2 objects")
 
 
 def test_a_doubtful_find_is_no_tie(models):

@@ -44,8 +44,8 @@ def test_a_trace_opens_on_the_choice_and_steps_through_the_reasoning(page, model
     expect(page.locator("#phrase .lit")).to_have_text(["second", "left"])
     page.keyboard.press("ArrowRight")
     expect(page.locator("#key")).to_contain_text("where the detector saw “ship”")
-    heat = base64.b64decode(page.locator(".heat").get_attribute("href").partition(",")[2])
-    assert ((np.array(Image.open(io.BytesIO(heat)))[..., 1] > 100) == np.eye(5, 8)).all()
+    tint = base64.b64decode(page.locator(".tint").get_attribute("href").partition(",")[2])
+    assert ((np.array(Image.open(io.BytesIO(tint)))[..., 1] > 100) == np.eye(5, 8)).all()
     page.locator("tr[data-id='1']").hover()
     expect(page.locator("svg .lit")).to_have_attribute("data-id", "1")
     page.locator("svg [data-id='2'] rect").hover()
@@ -54,9 +54,9 @@ def test_a_trace_opens_on_the_choice_and_steps_through_the_reasoning(page, model
     expect(page.locator("del").last).to_contain_text("harbor")
     page.keyboard.press("ArrowRight")
     expect(page.locator("svg .chosen")).to_have_count(1)
-    assert page.locator(".heat").get_attribute("href").startswith("data:image/png")
+    assert page.locator(".tint").get_attribute("href").startswith("data:image/png")
     page.locator("#tree .node").last.click()
-    assert page.locator(".heat").get_attribute("href") is None
+    assert page.locator(".tint").get_attribute("href") is None
     page.keyboard.press("End")
     expect(page.locator("#detail")).to_contain_text("1,800 pixels")
 

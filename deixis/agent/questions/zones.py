@@ -1,6 +1,7 @@
 """The answer for each of some polygons: those of `--zones`, or the anchors of "in each parcel"."""
 
-import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,8 +19,11 @@ from deixis.imagery.vectors.layers import NOISE
 from deixis.notices import Option, warn
 from deixis.program import tree
 from deixis.program.tree import Node
+from deixis.selection.doubts import doubts_about
+from deixis.selection.search import Choice
+from deixis.trace.wording import counted
 
-_EACH = re.compile(r"\b(in|inside|within|on|for|of) (each|every)\b|\bper\b", re.IGNORECASE)
+_MOST_DOUBTS = 5
 
 
 def with_zones(session: Session, outcome: Outcome) -> Outcome:
@@ -30,7 +34,7 @@ def with_zones(session: Session, outcome: Outcome) -> Outcome:
         if zones is not None and outcome.plans is None:
             warn("The question has zones of its own, so those of ", Option("zones"), " were not used.")
         return outcome
-    if zones is None and program and outcome.chosen and (anchor := _each_anchor(session, program)):
+    if zones is None and program and outcome.chosen and (anchor := session.each_anchor(program)):
         things = site.things(anchor, sorted(site.members_anywhere(anchor)))
         found = zip(things.ids.tolist(), things.shapes, things.rows, strict=True)
         zones = [Zone(shape, row or {"label": session.pool[id].label}) for id, shape, row in found]
@@ -44,8 +48,12 @@ def with_zones(session: Session, outcome: Outcome) -> Outcome:
         answers = Measuring(site, scope).answers(question)
         values, unit, measured = answers.cells(), answers.unit, answers.chosen.tolist()
     elif program and outcome.rung in ("program", "revised") and picks(program):  # "The largest house" is one in each.
-        held = [choice.chosen if choice else () for choice in scope.choices(program)]
-        outcome = replace(outcome, chosen=tuple(dict.fromkeys(id for ids in held for id in ids)))
+        choices = scope.choices(program)
+        held = [choice.chosen if choice else () for choice in choices]
+        chosen = tuple(dict.fromkeys(id for ids in held for id in ids))
+        stability = session.explainer.in_zones(program, choices)
+        _report_doubts(program, choices)
+        outcome = replace(outcome, chosen=chosen, confidence=session.confidence(stability, chosen))
         outcome = outcome if outcome.chosen else replace(outcome, reason="no zone holds such an object")
         values, unit, measured = [len(ids) for ids in held], "count", list(outcome.chosen)
     else:
@@ -55,15 +63,12 @@ def with_zones(session: Session, outcome: Outcome) -> Outcome:
     return zoned(outcome, rows_of(session, zones, values, unit, asked, asked, measured))
 
 
-def _each_anchor(session: Session, program: Node) -> Node | None:
-    """The parcels of a phrase such as "the largest house in each parcel"."""
-    node = program
-    while _EACH.search(session.text) and not isinstance(node, tree.Select):
-        if isinstance(node, tree.Relate) and node.relation == "inside" and isinstance(node.anchor, tree.All):
-            named = (session.pool[id] for noun in tree.targets(node.anchor) for id in session.finder.named(noun))
-            return node.anchor if all(each.traits.final_outlines for each in named) else None
-        node = node.of
-    return None
+def _report_doubts(program: Node, choices: Sequence[Choice | None]) -> None:
+    doubts = Counter(
+        doubt for each in choices if each and each.scene for doubt in doubts_about(each, program, each.scene)
+    )
+    for doubt, count in doubts.most_common(_MOST_DOUBTS):
+        warn(f"In {counted(count, 'zone')}: ", doubt)
 
 
 def _report_cut(session: Session, shapes: Any, *, in_image: bool) -> None:

@@ -54,12 +54,17 @@ class ForMerging(BaseModel):
         layer_labels: The labels that came from `--layer`.
         ground: The part of the file that was looked at and holds data, unless that is all of it.
         rows: The table of zones, if it has columns by name but no place on a map.
+        aoi: The edge of the area of interest, as far as it lies on the image.
+        detectors: The one that supplied each noun.
     """
 
     layer_labels: list[str]
     ground: str | None = None
     columns: list[ZoneColumn] = []
     rows: list[dict[str, Any]] | None = None
+    aoi: str | None = None
+    reading: str | None = None
+    detectors: dict[str, str] = {}
 
 
 class SampleRecord(BaseModel):

@@ -10,6 +10,7 @@ import numpy as np
 from deixis.batch.folder.identity import Total
 from deixis.batch.folder.records import RunFolder, SampleRecord, name_of
 from deixis.batch.merged.amounts import Sum, sum_for, tidy
+from deixis.batch.merged.map_page import MAP, BatchMap
 from deixis.batch.merged.objects import Mosaic
 from deixis.batch.merged.query_layers import ORIGIN_COLUMNS, MapFeature, as_columns, read_layers, shapes_of, with_origin
 from deixis.batch.merged.totals import shares_of
@@ -20,12 +21,12 @@ from deixis.imagery.vectors.write import geopackage, layer_files, measured, plai
 from deixis.program.load import load_program
 
 _OBJECTS, _ZONES = "objects.gpkg", "zones.gpkg"
-MERGED_FILES, ZONE_FILES = ("answers.csv", _OBJECTS, "objects.qml", "map.html"), (_ZONES, "zones.qml")
+MERGED_FILES, ZONE_FILES = ("answers.csv", _OBJECTS, "objects.qml", MAP), (_ZONES, "zones.qml")
 _ANSWER_COLUMNS = ("id", "image", "text", "status", "answer", "unit", "confidence", "warnings")
 
 
 def export(folder: RunFolder, ids: Sequence[str]) -> None:
-    """Write a batch's `answers.csv` and its merged layers, and store its totals and any warnings with the run."""
+    """Write a batch's `answers.csv`, its merged layers and its map, and store its totals and warnings with the run."""
     run, merged = folder.run(), _Merged()
     records = [record.model_copy(update={"segmentation": None}) for record in filter(None, map(folder.record, ids))]
     queries = {query.record.id: query for query in read_layers(folder, records, merged.warnings)}
@@ -42,7 +43,11 @@ def export(folder: RunFolder, ids: Sequence[str]) -> None:
     for name in {*MERGED_FILES, *ZONE_FILES} - files.keys():  # An earlier command's, for which nothing is left.
         folder.remove(name)
     sample = run.sample if run.sample and run.sample.of == name_of(records) else None
-    folder.note(run.model_copy(update={"layer_warnings": merged.warnings, "totals": merged.totals, "sample": sample}))
+    run = run.model_copy(update={"layer_warnings": merged.warnings, "totals": merged.totals, "sample": sample})
+    folder.note(run)
+    if placed := list(queries.values()):
+        drawn = BatchMap(run, records, placed, merged.objects, merged.zones, list(merged.answers), merged.shares)
+        folder.write(MAP, drawn.page())
 
 
 @dataclass

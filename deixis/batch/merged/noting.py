@@ -11,6 +11,7 @@ from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.imagery.shape import geometry_of
 from deixis.outputs.query_files import Finished
+from deixis.trace.checks import searches_in
 from deixis.trace.steps import Detect
 
 _SPECK = 5  # Pixels. A smaller gap in the data is a dark shadow, and no part of the image's outline.
@@ -23,6 +24,8 @@ def noted(query: Finished) -> ForMerging:
     asked, place = query.zone_answers[0].asked if query.zone_answers else (), query.picture.georeference
     if place and place.on_earth:
         note.ground, note.columns = _ground(query.picture), [_column(query, each) for each in asked]
+        note.aoi, note.reading = _edge_of_interest(query), query.answer.reading
+        note.detectors = {noun: step.detector for noun, step in searches_in(query.trace).items()}
     elif any(each.name != ANSWER for each in asked):
         note.rows = query.zones
     return note
@@ -35,6 +38,13 @@ def _column(query: Finished, asked: Asked) -> ZoneColumn:
         shapes = shapely.transform(shapes, lambda points: points + query.picture.origin)
         column.objects = list(zip(asked.labels, shapely.to_wkt(shapes, 4).tolist(), strict=True))
     return column
+
+
+def _edge_of_interest(query: Finished) -> str | None:
+    if query.trace.aoi is None:
+        return None
+    edge = shapely.from_wkt(query.trace.aoi).boundary & shapely.box(0, 0, *query.picture.file_wh).buffer(0.5)
+    return None if edge.is_empty else str(shapely.to_wkt(edge.simplify(0.5), 1))
 
 
 def _ground(picture: Picture) -> str | None:

@@ -39,6 +39,8 @@ class QueryLayers:
         footprint: The part of the `frame` that was looked at and holds data.
         pixel: The side of a pixel, in the units of the map.
         own_crs: The CRS that its files are in.
+        corners: Those of its image, from the first pixel along the first row and on round, as one shape.
+        aoi: The edge of the area of interest on its image, or None.
     """
 
     record: SampleRecord
@@ -50,6 +52,8 @@ class QueryLayers:
     pixel: float
     transform: Any
     own_crs: Any
+    corners: Any
+    aoi: Any
 
     @classmethod
     def read(cls, folder: Path, record: SampleRecord, crs: Any | None) -> "QueryLayers":
@@ -76,7 +80,9 @@ class QueryLayers:
         frame = on_map(box)
         footprint = on_map(shapely.from_wkt(merging.ground)) if merging.ground else frame
         record, pixel = record.model_copy(update={"merging": merging}), math.sqrt(frame.area / box.area)
-        return cls(record, objects, zones, columns, frame, footprint, pixel, transform, own)
+        corners = on_map(shapely.multipoints(np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * box.bounds[2:]))
+        aoi = on_map(shapely.from_wkt(merging.aoi)) if merging.aoi else None
+        return cls(record, objects, zones, columns, frame, footprint, pixel, transform, own, corners, aoi)
 
     def is_from_layer(self, label: str) -> bool:
         """Whether the objects with a label are features of the user's layers, and no detections."""

@@ -11,6 +11,7 @@ import shapely
 from deixis.arrays import Floats, Ints, Mask
 from deixis.geometry import TINY, centres, length
 from deixis.program import tree
+from deixis.program.reading import value_name
 from deixis.program.tree import Node
 from deixis.selection.applied import Applied
 from deixis.selection.fields import Cue
@@ -172,7 +173,7 @@ class Quantities:
         return points
 
     def _value(self, node: tree.Where | tree.Top | tree.Ranked) -> Quantity:
-        name, unit, values = node.value.called(noun_of), node.value.unit, self._scene.valued[node]
+        name, unit, values = value_name(node.value), node.value.unit, self._scene.valued[node]
         if values.dtype == object:
             texts = [None if cell is None else str(cell) for cell in values.tolist()]
             return Quantity(name, None, np.full(len(values), np.nan), texts=texts)

@@ -95,7 +95,7 @@ class FeatureLayer {
     }));
     this.listing = linkedTable(stage, columns.map(titled), rows);
     const left = [total > PRINTED_ROWS && "rows", columns.length > PRINTED_COLUMNS && "columns"].filter(Boolean).join(" and ");
-    return make("div", { class: "features", id: `${this.noun}s` }, make("h2", {}, counted(total, this.noun)), this.listing,
+    return make("div", { class: "features", id: `${this.noun}s` }, make("h2", {}, this.title), this.listing,
       listed < total && make("p", { class: "quiet on-screen" }, `Only the first ${listed.toLocaleString("en")} are listed and sorted here. All are drawn, and all are in ${file}.`),
       left && make("p", { class: "quiet printed" }, `Not all ${left} are printed. All are in ${file}.`));
   }
@@ -108,7 +108,7 @@ class AnswerMap {
     [this.zones, this.objects] = ["zone", "object"].map((noun) => data[`${noun}s`] && new FeatureLayer(noun, data[`${noun}s`]));
     this.layers = [this.zones, this.objects].filter(Boolean);
     this.shades = this.layers.flatMap((layer) => layer.columns.filter(({ name }) => name !== "#").map((column) => ({ layer, column })));
-    $("shade").append(make("option", { value: "" }, "nothing"), ...this.layers.map((layer) => make("optgroup", { label: `${layer.noun}s` },
+    $("shade").append(make("option", { value: "" }, "nothing"), ...this.layers.map((layer) => make("optgroup", { label: layer.title },
       this.shades.map((shade, at) => shade.layer === layer && make("option", { value: at }, titled(shade.column))))));
     const first = this.shades.findIndex(({ column }) => column.answer);
     $("shade").value = first < 0 ? "" : first;

@@ -14,17 +14,17 @@ const placed = ([x, y, right, bottom]) => ({ x, y, width: right - x, height: bot
 const joined = (paths) => [true, false]
   .map((closed) => [paths.filter((path) => path && path.endsWith("Z") === closed).join(""), closed]).filter(([d]) => d);
 
-/** A picture that zooms and pans, with a heat map, shapes and boxes on it, in the picture's own pixels. */
+/** A picture that zooms and pans, with a tint, shapes and boxes on it, in the picture's own pixels. */
 class Stage {
   constructor(root) {
     this.root = root;
     this.svg = root.querySelector("svg");
     this.image = make("svg:image", { preserveAspectRatio: "none" });
-    this.heat = make("svg:image", { preserveAspectRatio: "none", class: "heat" });
+    this.tint = make("svg:image", { preserveAspectRatio: "none", class: "tint" });
     [this.sharp, this.shades, this.shapes, this.boxes, this.furniture] = ["sharp", "shades", "shapes", "boxes", "furniture"]
       .map((name) => make("svg:g", { class: name }));
     this.singled = make("svg:path", { class: "singled" });
-    this.svg.append(this.image, this.sharp, this.heat, this.shades, this.shapes, this.singled, this.boxes, this.furniture);
+    this.svg.append(this.image, this.sharp, this.tint, this.shades, this.shapes, this.singled, this.boxes, this.furniture);
     this.labels = [];
     this.size = [4, 3];
     this.drawn = [];
@@ -196,7 +196,7 @@ class Stage {
     const same = size.every((side, i) => side === this.size[i]);
     this.size = size;
     this.svg.style.aspectRatio = size.join(" / ");
-    for (const layer of [this.image, this.heat]) {
+    for (const layer of [this.image, this.tint]) {
       layer.setAttribute("width", size[0]);
       layer.setAttribute("height", size[1]);
     }
@@ -212,12 +212,12 @@ class Stage {
 
   /** Tint the picture from dark violet to yellow by a grid of two hex digits a cell. It is square by default. */
   glow(cells, columns = Math.sqrt(cells?.length / 2)) {
-    if (!cells) return this.heat.removeAttribute("href");
+    if (!cells) return this.tint.removeAttribute("href");
     const values = cells.match(/../g).map((digits) => parseInt(digits, 16) / 255);
     const canvas = make("canvas", { width: columns, height: values.length / columns });
     const colours = values.flatMap((v) => [40 + 213 * v ** 1.5, 230 * v, 90 - 70 * v, 95 + 70 * v]);
     canvas.getContext("2d").putImageData(new ImageData(new Uint8ClampedArray(colours), columns), 0, 0);
-    this.heat.setAttribute("href", canvas.toDataURL());
+    this.tint.setAttribute("href", canvas.toDataURL());
   }
 
   /** Draw shapes, given as lists of path data by their look, such as {mask: [...], truth: [...]}. */

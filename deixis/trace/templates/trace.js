@@ -176,8 +176,8 @@ const panels = {
     step.descriptive.length > 0 && paragraph("Taken as description only: ", step.descriptive.join(" ")),
   ],
   detect(step) {
-    stage.glow(step.heat?.cells, step.heat?.columns);
-    const note = step.heat && `Yellow: where the detector saw “${step.noun}”.`;
+    stage.glow(step.relevance?.cells, step.relevance?.columns);
+    const note = step.relevance && `Yellow: where the detector saw “${step.noun}”.`;
     const looks = (id) => (candidate(id).score < 0.3 ? "faint" : "");
     return [paragraph(step.summary), listed(step.candidates, looks, [SCORE], {}, note), unlisted(step.unlisted)];
   },
@@ -246,8 +246,15 @@ function open(index) {
   $("on").disabled = current === pages.length - 1;
 }
 
-stage.show(data.images[data.picture], data.size || [4, 3]);
-stage.sharpen(data.closeUps);
+/** Show the earlier image of a query with two dates, or the later one, under the same outlines. */
+function showDate(earlier) {
+  stage.show(data.images[earlier ? data.earlier_picture : data.picture], data.size || [4, 3]);
+  stage.sharpen(earlier ? [] : data.closeUps);
+  [...$("dates").children].forEach((button, at) => Object.assign(button, { ariaPressed: earlier === !at, onclick: () => showDate(!at) }));
+}
+
+$("dates").hidden = !data.images[data.earlier_picture];
+showDate(data.gone && !$("dates").hidden);
 if ($("run")) $("run").href += location.hash;  // The run's page passes its filters along, to have them back.
 $("steps").append(...pages.map((step, index) => make("li", {}, make(
   "button", { type: "button", title: step.summary, "data-kind": step.kind, onclick: () => open(index) },
