@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -42,10 +43,17 @@ class Images:
         self._folder.save(image)
         return image
 
-    def attach(self, id: str, draft: Path, name: str) -> Upload:
-        """Take another of an image's files. A layer in use that is one whole file is renewed, or refused, at once."""
+    def attach(self, id: str, draft: Path, name: str, earlier: bool = False) -> Upload:
+        """Take another of an image's files. A layer in use that is one whole file is renewed, or refused, at once.
+
+        Args:
+            earlier: It is an earlier image, or a file that places one.
+        """
         with self._changing:
             image, files = self._folder.image(id), LayerFiles(self._folder, id)
+            if earlier:
+                files.receive(draft, name)
+                return image
             if name.lower().endswith(FILE_NAME):
                 return self._take_verdicts(image, draft, name)
             if (place := self._uploads.place_for(image, name)) and not files.has_shapefile_for(name):
@@ -72,7 +80,7 @@ class Images:
         """Say which of an image's vector files its next queries use, and as what. They are read now, to check them."""
         with self._changing:
             image = self._folder.image(id)
-            image.layers = LayerFiles(self._folder, id).kept(layers, lambda kept: self._bench.engine_for(id, kept))
+            image.layers = LayerFiles(self._folder, id).kept(layers, partial(self._bench.check, image))
             self._folder.save(image)
             return image
 

@@ -154,12 +154,12 @@ def _serve_images(app: FastAPI, service: Service, megabytes: int) -> None:
         return FileResponse(path, filename=f"{name}-{FILE_NAME}", headers={"Cache-Control": "no-store"})
 
     @app.post("/api/images/{id}/files")
-    async def attach(id: Id, request: Request, name: Name) -> dict[str, Any]:
-        """The request's body is the image's world file or its verdicts, or a vector file or a part of one."""
+    async def attach(id: Id, request: Request, name: Name, earlier: bool = False) -> dict[str, Any]:
+        """The request's body is a world file, verdicts, a vector file or a part of one, or an `earlier` image."""
         draft = folder.image_folder((await run_in_threadpool(folder.image, id)).id) / f".{secrets.token_hex(8)}.part"
         try:
             async with received(request, draft):
-                return images.described(await run_in_threadpool(images.attach, id, draft, name))
+                return images.described(await run_in_threadpool(images.attach, id, draft, name, earlier))
         finally:
             draft.unlink(missing_ok=True)
 

@@ -256,7 +256,9 @@ class Service:
         done, out = answered.done, self.folder.query_folder(query.id)
         if type(done.picture) is not Picture and done.picture.path:  # An open raster serves one thread at a time.
             with notices.collecting(list(done.answer.warnings)):
-                done = replace(done, picture=read_picture(done.picture.path, self._bands, done.trace.config["bbox"]))
+                picture = read_picture(done.picture.path, self._bands, done.trace.config["bbox"])
+            picture.earlier = done.picture.earlier
+            done = replace(done, picture=picture)
         if answered.finds:
             add_finds(self.folder, query.first, answered.finds, done.picture.origin)
         done.save(out)

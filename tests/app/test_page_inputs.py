@@ -1,13 +1,17 @@
 """What the page does with slips of the hand, and with an analyst's files."""
 
+import re
 from pathlib import Path
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
+from measurements.scripted import draw
 from tests.app.asking import table
 from tests.app.browsing import answered, ask, download, drop
 from tests.driving import send
+from tests.helpers import SHIPS, port_picture, save_tiff
 
 pytestmark = pytest.mark.browser
 
@@ -31,11 +35,11 @@ def test_a_double_click_deletes_nothing_and_each_row_of_work_tells_itself_apart(
     expect(page.locator("#gsd")).to_have_value("0.5")
 
 
-def test_points_columns_over_zones_and_a_refusal(page, app, port):
-    Path("trees.csv").write_text("pixel_x,pixel_y,species\n10,10,oak\n20,100,elm\n300,100,oak\n")
+def test_points_columns_over_zones_and_a_refusal(page, app):
+    Path("trees.csv").write_text("easting,northing,species\n500005,4999990,oak\n500010,4999950,elm\n500150,4999950,oak")
     Path("plots.csv").write_bytes(table([[0, 0, 200, 200], [200, 0, 320, 200]]))
     page.goto(app)
-    drop(page, port, Path("trees.csv"))
+    drop(page, save_tiff("port.tif", port_picture()), Path("trees.csv"))
     expect(page.locator("#layers")).to_contain_text("trees.csv")
     ask(page, "how many trees are diseased?")
     expect(page.locator("#message")).to_contain_text('"diseased" cannot be honoured')
@@ -46,6 +50,7 @@ def test_points_columns_over_zones_and_a_refusal(page, app, port):
     page.get_by_label("Always answer").uncheck()
     expect(page.locator("#message")).to_contain_text("cannot be honoured")
     ask(page, "how many trees are oak?", "2")
+    expect(page.locator("#objects tbody tr")).to_contain_text(["oak", "oak"])
     page.locator("#text").fill("how many sh")
     page.locator("#zones-file").set_input_files("plots.csv")
     expect(page.locator("#zones td")).to_have_text(["0", "1", "1", "1"])
@@ -54,3 +59,21 @@ def test_points_columns_over_zones_and_a_refusal(page, app, port):
     page.get_by_text("Make the table").click()
     expect(page.locator("#zones td")).to_have_text(["0", "2", "2", "1", "1", "1"])
     assert Path(download(page, "Zones' table")).read_text().count("\n") == 3
+
+
+def test_an_earlier_image_tells_what_is_new_and_a_wrong_one_is_refused(page, served, port):
+    Image.fromarray(draw((320, 200), {"ship": SHIPS[:1]})).save("2019.png")
+    page.goto(served.start())
+    drop(page, port)
+    page.locator("#earlier-file").set_input_files("2019.png")
+    expect(page.locator("#layers")).to_contain_text("the earlier image")
+    ask(page, "how many new ships are there?", "2")
+    Image.new("RGB", (50, 50)).save("2019.png")
+    page.locator("#earlier-file").set_input_files("2019.png")
+    expect(page.locator("#message")).to_contain_text('"Earlier image" is 50 x 50')
+    page.get_by_label("Show the earlier image").check()
+    expect(page.locator("svg .earlier")).to_have_attribute("href", re.compile("jpg$"))
+    served.start()
+    page.get_by_label("Drop new ship 1").click()
+    answered(page, "1", 1)
+    ask(page, "how many ships are there?", "3")

@@ -193,7 +193,7 @@ def _picked(session: Session, before: Answer) -> list[Named]:
     witness = Witness(session, before.models.get("vlm", "a model"))
     for each in picked:
         if each.among(session) is None:
-            shapes = witness.outlined(on_picture([each.xyxy], session.picture))  # type: ignore[arg-type]
+            shapes = witness.outlined(on_picture([each.xyxy], session.picture), each.label)  # type: ignore[arg-type]
             session.record(witness.added(each.label, shapes), "add", f"took up the box that {witness.by} drew")
     return picked
 

@@ -16,13 +16,14 @@ from deixis.app.workspace.finds import read_finds
 from deixis.app.workspace.folder import WorkFolder
 from deixis.app.workspace.layers import LayerFiles
 from deixis.app.workspace.ledger import Ledger
-from deixis.app.workspace.records import Inquiry, KeptLayer, Query
+from deixis.app.workspace.records import Inquiry, KeptLayer, Query, Upload
 from deixis.app.workspace.uploads import Uploads
 from deixis.config import Config
 from deixis.config.options import as_control
 from deixis.errors import as_model_error
 from deixis.imagery.labels.boxes import Box
 from deixis.imagery.labels.sources import Source, sources_of
+from deixis.imagery.rasters.earlier import with_earlier
 from deixis.models.chat.capability import compiler_role
 from deixis.objects.store import Store
 from deixis.objects.verdicts import ImageVerdicts, Verdict
@@ -80,7 +81,7 @@ class Place:
 
 
 class Bench:
-    """Only `engine_for` may be called from other threads than the queue's."""
+    """Only `check` may be called from other threads than the queue's."""
 
     def __init__(self, setup: Setup, folder: WorkFolder, uploads: Uploads, ledger: Ledger) -> None:
         self._setup, self._folder, self._uploads, self._ledger = setup, folder, uploads, ledger
@@ -91,7 +92,7 @@ class Bench:
         self._last: Place | None = None
         self._listener: Listener | None = None
 
-    def engine_for(
+    def _engine_for(
         self, image: str, layers: Sequence[KeptLayer], examples: Sequence[Box] = (),
         columns: Mapping[str, str] | None = None,
     ) -> Engine:  # fmt: skip
@@ -106,9 +107,17 @@ class Bench:
 
         setup = replace(setup, layers=[*used_as("layer"), *sources_of(setup.layers, "layers")])
         setup = replace(setup, zones=used_as("zones") or setup.zones, aoi=used_as("aoi") or setup.aoi)
+        setup = replace(setup, before=next((each.given for each in used_as("before")), setup.before))
         if examples:
             setup = replace(setup, boxes=None, examples=list(examples))
         return setup.engine(self._plain.encoders)
+
+    def check(self, image: Upload, layers: Sequence[KeptLayer]) -> None:
+        """Raise an `InputError` unless an image's files can be read, and any new earlier image can be laid on it."""
+        self._engine_for(image.id, layers)
+        config, files = self._setup.config, LayerFiles(self._folder, image.id)
+        for each in (each for each in layers if each.role == "before" and each not in image.layers):
+            with_earlier(self._uploads.examined(image), files.path_of(each), config.bands, config.change)
 
     def clear(self) -> None:
         """Let go of the picture."""
@@ -126,8 +135,8 @@ class Bench:
         """
         last, self._last, self._listener = self._last, None, listener
         request, known = query.request, self._ledger.on(query.request.image)
-        image, aoi = self._folder.image(request.image), [each for each in request.layers if each.role == "aoi"]
-        key, held = (image.id, self._uploads.placing(image), request.examples, aoi), self._held
+        image, framing = self._folder.image(request.image), [e for e in request.layers if e.role in ("aoi", "before")]
+        key, held = (image.id, self._uploads.placing(image), request.examples, framing), self._held
         if held and (held.key != key or (query.first not in held.lines and (query.searched or held.inherited))):
             held = self._held = None
         if held and last and saved and self._goes_on(last, query, held.given + known):
@@ -157,7 +166,7 @@ class Bench:
     def _engine_of(self, request: Inquiry) -> Engine:
         key = request.image, request.layers, request.examples, request.columns
         if self._engine is None or self._engine[0] != key:
-            self._engine = key, self.engine_for(*key)
+            self._engine = key, self._engine_for(*key)
         return self._engine[1].under(applied(self._engine[1].config, request))
 
     def _hold(self, key: object, session: Session, query: Query) -> _Held:

@@ -14,6 +14,7 @@ from deixis.app.corrections import HAND, Named
 from deixis.errors import InputError
 from deixis.imagery.areas import Asked
 from deixis.imagery.labels.boxes import Four
+from deixis.imagery.vectors.write import plain
 from deixis.objects.verdicts import LeastScore
 from deixis.outputs.query_files import Finished
 from deixis.outputs.zone_table import answer_columns
@@ -25,11 +26,11 @@ from deixis.trace.stored import FORMAT_VERSION, Answer
 from deixis.trace.wording import amount, counted
 
 SCREEN = "screen.json"
-_MOST_OTHERS = 5000
+_MOST_OTHERS, _MOST_COLUMNS = 5000, 12
 
 
 class Thing(BaseModel):
-    """An object or a candidate. Its label and box name it in a correction."""
+    """An object or a candidate. Its label and box name it in a correction. Its `columns` are the user's own."""
 
     label: str
     xyxy: Four
@@ -38,6 +39,8 @@ class Thing(BaseModel):
     path: str | None = None
     real: bool = True
     checked_by: str | None = None
+    change: str | None = None
+    columns: dict[str, str] = {}
 
 
 class Screen(BaseModel):
@@ -49,6 +52,8 @@ class Screen(BaseModel):
         nouns: The program's nouns, the target's first.
         least_score: That of the least sure find that counts, or None if no find is in any doubt.
         zones: A table of the answer for each zone, with its headings first; `borders` are their outlines.
+        metres: The width of a pixel on the ground, and `north` a step that way, if these are known.
+        earlier: The file that shows the earlier image, and the box that it fills.
         checked: Sentences on what a judge has checked, and `estimate` one on what a sample gave.
         corrections: How many the person has made to the image, in any query. The slider's count as one.
         undoable: The image has verdicts.
@@ -65,6 +70,9 @@ class Screen(BaseModel):
     least_score: float | None = None
     zones: list[list[str]] = []
     borders: list[str] = []
+    metres: float | None = None
+    north: tuple[float, float] | None = None
+    earlier: tuple[str, Four] | None = None
     checked: str = ""
     estimate: str = ""
     corrections: int = 0
@@ -89,6 +97,8 @@ class Screen(BaseModel):
         pool, origin = session.pool, session.picture.origin
         for thing, id, path in zip(screen.objects, chosen, outlines_of(done.placed), strict=True):
             thing.xyxy, thing.path = Named.of(session, id).xyxy, path
+            own = list((pool[id].columns or {}).items())[:_MOST_COLUMNS]
+            thing.columns = {name: str(value) for name, cell in own if (value := plain(cell)) is not None}
         real = {id for id in pool.active if session.chance_of(id) >= 0.5}
         others = sorted(pool.active - set(chosen), key=lambda id: -session.chance_of(id))[:_MOST_OTHERS]
         screen.others = [
@@ -98,7 +108,11 @@ class Screen(BaseModel):
         if any(pool[id].score < 1 for id in pool.active | pool.rejected):
             screen.least_score = min((pool[id].score for id in real), default=1.0)
         shapes = [each.zone.shape for each in done.zone_answers or ()] + [session.scenes.areas.aoi]
-        screen.borders = [path_of(translate(shape, *origin)) for shape in shapes if shape is not None]
+        screen.borders = ["" if shape is None else path_of(translate(shape, *origin)) for shape in shapes]
+        picture, screen.metres = session.picture, done.trace.pixel_metres
+        screen.north = picture.north[:2] if picture.georeference and picture.georeference.on_earth else None
+        if name := done.trace.earlier_picture:
+            screen.earlier = name, tuple((picture.frame + origin * 2).tolist())
         if done.zone_answers:
             screen.zones = _zone_table(done.zones or [], done.zone_answers[0].asked)
         screen._tell_of_review(session, done.answer)
@@ -131,7 +145,7 @@ class Screen(BaseModel):
 def _things(answer: Answer) -> list[Thing]:
     return [
         Thing(
-            label=found.label, xyxy=found.xyxy, score=found.score, checked_by=found.checked_by,
+            label=found.label, xyxy=found.xyxy, score=found.score, checked_by=found.checked_by, change=found.change,
             area=None if found.area_m2 is None else amount(found.area_m2, "m2"),
         )
         for found in answer.objects

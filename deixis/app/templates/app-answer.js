@@ -37,8 +37,8 @@ function showAnswer(query, screen, typed) {
   ].filter(Boolean));
   $("asked").textContent = query.text;
   $("editor").hidden = Boolean(query.columns);
-  $("zones").replaceChildren(screen.zones.length ? table(screen.zones[0], screen.zones.slice(1).map(
-    (cells) => make("tr", {}, cells.map((cell) => make("td", {}, cell))))) : "");
+  const zones = screen.zones.slice(1).map((cells, at) => ({ id: `zone${at}`, path: screen.borders[at], cells, key: keyOf(cells) }));
+  $("zones").replaceChildren(zones.length ? linkedTable(stage, screen.zones[0], zones) : "");
   listObjects();
   offerCorrections();
   suggestLabel();
@@ -46,16 +46,20 @@ function showAnswer(query, screen, typed) {
   redraw();
 }
 
+/** What a row is sorted by in each column. An amount such as "1,250 m²" goes by its number. */
+const keyOf = (cells) => (column) => (/^-?[\d,.]+( \S+|[%°])?$/.test(cells[column]) ? parseFloat(cells[column].replaceAll(",", "")) : cells[column]);
+
 function listObjects() {
   const objects = things().filter(({ look }) => look === "chosen");
-  const [measured, checked] = ["area", "checked_by"].map((name) => objects.some((each) => each[name]));
-  const rows = objects.map((each) => ({
-    id: each.id,
-    xyxy: each.xyxy,
-    cells: [`${each.id + 1}`, each.label, each.score.toFixed(2), ...(measured ? [each.area] : []), ...(checked ? [each.checked_by] : []),
-      make("button", { type: "button", "aria-label": `Drop ${each.label} ${each.id + 1}`, onclick: guarded(() => drop(each)) }, "Drop")],
-  }));
-  const headings = ["", "object", "score", ...(measured ? ["area"] : []), ...(checked ? ["checked by"] : []), ""];
+  const ours = ["area", "change", "checked_by"].filter((name) => objects.some((each) => each[name]));
+  const theirs = [...new Set(objects.flatMap(({ columns }) => Object.keys(columns)))];
+  const rows = objects.map((each) => {
+    const { id, label, xyxy, path } = each;
+    const cells = [`${id + 1}`, label, each.score.toFixed(2), ...ours.map((name) => each[name]), ...theirs.map((name) => each.columns[name])];
+    const button = make("button", { type: "button", "aria-label": `Drop ${label} ${id + 1}`, onclick: guarded(() => drop(each)) }, "Drop");
+    return { id, xyxy, path, cells: [...cells, button], key: keyOf(cells) };
+  });
+  const headings = ["#", "object", "score", ...ours.map((name) => name.replace("_", " ")), ...theirs, ""];
   const scrolled = $("objects").firstChild?.scrollTop ?? 0;
   $("objects").replaceChildren(...(rows.length ? [linkedTable(stage, headings, rows)] : []));
   if (rows.length) $("objects").firstChild.scrollTop = scrolled;
@@ -73,6 +77,7 @@ function redraw(dragged) {
     const drawnIn = outlines.includes(null);  // The first release kept no outlines, only a picture of them.
     stage.show(drawnIn ? shown.files["overlay.png"] : `api/images/${image.id}/preview.jpg`, image.size);
     stage.sharp.style.display = drawnIn ? "none" : "";
+    stage.orient(screen?.metres, screen?.north);
     stage.trace({ zone: screen?.borders ?? [], mask: outlines });
     stage.draw([...(dragged ? [{ id: "new", xyxy: dragged, look: "chosen" }] : []), ...examples, ...boxes]);
     for (const box of stage.boxes.children) box.classList.toggle("outlined", Boolean(outlines[box.dataset.id]));
@@ -106,6 +111,11 @@ function refresh() {
   const wanted = stale || !shown ? "The downloads follow the edit." : shown.state === "done" ? shown.id : "Saving the files…";
   if ($("files").dataset.query !== wanted) $("files").replaceChildren(...(wanted === shown?.id ? downloads(shown) : [wanted]));
   $("files").dataset.query = wanted;
+  const [earlier, frame] = state.screen?.earlier ?? [];
+  $("dates").hidden = !earlier;
+  earlierImage.style.display = earlier && $("earlier").checked ? "" : "none";
+  if (shown?.files[earlier]) for (const each of Object.entries({ ...placed(frame), href: shown.files[earlier] })) earlierImage.setAttribute(...each);
+  else if (!earlier) earlierImage.removeAttribute("href");
   $("outdated").hidden = stale || shown?.current !== false;
   $("to-review").hidden = !state.screen?.reviewable;
   $("start-review").disabled = edited;

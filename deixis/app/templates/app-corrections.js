@@ -58,7 +58,7 @@ function hint() {
     add: `Click a missed ${$("noun").value}, or drag a box around it.`,
     outline: state.fixing ? "Click a part that the outline misses, or a part that should not be in it." : "Click the object whose outline is wrong.",
     example: "Drag a box around one object.",
-  }[state.tool] ?? (state.screen?.others.length ? "Orange and yellow: the answer. Thin boxes: found, but not chosen. Dashed: too doubtful to count." : "");
+  }[state.tool] ?? (state.screen?.others.length ? "Orange and yellow: the answer. Violet: found, but not chosen. Dashed: too doubtful to count." : "");
 }
 
 /** Take up a tool by its name, or with null put it down. */

@@ -6,7 +6,7 @@ const VERDICTS = /verdicts\.json$/i;
 const PART = /\.(shx|dbf|prj|cpg|qix|sbn|sbx|qmd|qpj|shp\.xml)$/i;
 const ROLES = { layer: "objects", zones: "zones", aoi: "the area of interest" };
 
-const send = (path, file) => call(`${path}?name=${encodeURIComponent(file.name)}`, file);
+const send = (path, file, more) => call(`${path}?${new URLSearchParams({ name: file.name, ...more })}`, file);
 
 /** Take what was dropped or chosen: perhaps an image, and the files that go with it or with the one that is open. */
 async function take(files, role = "layer") {
@@ -32,6 +32,20 @@ async function take(files, role = "layer") {
   } finally {
     describeImage();
     listWork();
+  }
+}
+
+/** Take an earlier image of the open one's place, with any files that place it. */
+async function takeEarlier(files) {
+  const [{ id }, images] = [state.image, files.filter(({ name }) => !PLACING.test(name) && !PART.test(name))];
+  if (images.length !== 1) throw new Error("Choose one earlier image, with its world file if it has one.");
+  $("about").textContent = `Reading ${images[0].name}…`;
+  try {
+    for (const file of files) await send(`images/${id}/files`, file, { earlier: true });
+    if (state.image?.id !== id) return;
+    await useLayers([...state.image.layers.filter(({ role }) => role !== "before"), { file: images[0].name, role: "before" }]);
+  } finally {
+    describeImage();
   }
 }
 
@@ -75,7 +89,7 @@ function describeImage() {
   $("layers").replaceChildren(...(image?.layers ?? []).map((layer) => {
     const change = guarded((changes) => useLayers(image.layers.flatMap((each) => (each !== layer ? each : changes ? { ...layer, ...changes } : []))));
     return make("div", { class: "line" }, make("span", { class: "name" }, layer.file),
-      make("select", { "aria-label": `What ${layer.file} holds`, onchange: ({ target }) => change({ role: target.value }) },
+      layer.role === "before" ? "the earlier image" : make("select", { "aria-label": `What ${layer.file} holds`, onchange: ({ target }) => change({ role: target.value }) },
         Object.entries(ROLES).map(([value, title]) => make("option", { value, selected: value === layer.role ? "" : null }, title))),
       layer.role === "layer" && make("input", {
         value: layer.noun, placeholder: "named as in the file", "aria-label": `The noun for ${layer.file}`, maxlength: 120,

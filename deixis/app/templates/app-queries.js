@@ -106,7 +106,8 @@ async function follow(query, typed) {
       return;
     }
     state.failed = query;
-    if (state.shown) showAnswer(state.shown, state.screen);
+    // A program or a setting that failed stays in the page, to be mended.
+    if (state.shown) showAnswer(state.shown, state.screen, typed === undefined ? typed : state.typed);
     throw new Error(query.state === "cancelled" ? "Cancelled." : query.message);
   } finally {
     if (visit === state.visit) state.running = null;

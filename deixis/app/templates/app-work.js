@@ -57,7 +57,7 @@ const when = (seconds) => new Date(1000 * seconds).toLocaleString([], { dateStyl
 
 /** What a query was asked with, beside its phrase. */
 function circumstances(query) {
-  const uses = { layer: "layer", zones: "zones", aoi: "area of interest" };
+  const uses = { layer: "layer", zones: "zones", aoi: "area of interest", before: "earlier image" };
   return [
     ...query.layers.map(({ file, role, noun }) => `${uses[role]} ${file}${noun ? ` as ${noun}` : ""}`),
     query.examples.length && counted(query.examples.length, "example"),

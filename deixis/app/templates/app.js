@@ -1,6 +1,8 @@
 // The page's state, and what each control does. The other scripts of the page come before this one.
 
 const stage = new Stage($("stage"));
+const earlierImage = make("svg:image", { preserveAspectRatio: "none", class: "earlier" });
+stage.sharp.after(earlierImage);
 const state = {
   image: null,
   examples: [],
@@ -27,6 +29,12 @@ for (const [id, role] of [["file", "layer"], ["layer-file", "layer"], ["zones-fi
     return take(files, role);
   });
 }
+$("earlier-file").onchange = guarded(() => {
+  const files = [...$("earlier-file").files];
+  $("earlier-file").value = "";
+  return files.length && takeEarlier(files);
+});
+$("earlier").onchange = refresh;
 document.ondragover = (event) => event.preventDefault();
 document.ondrop = guarded((event) => {
   event.preventDefault();
@@ -86,6 +94,7 @@ document.onkeydown = (event) => {
   else if (review.on) (plain || event.key === "Escape") && reviewKey(event);
   else if (event.key === "Escape") takeUp(null);
   else if (plain && event.key === "m") $("marks").click();
+  else if (plain && event.key === "e" && state.screen?.earlier) $("earlier").click();
   else if (plain && event.key === "r" && state.screen?.reviewable) $("start-review").click();
 };
 stage.onlook = () => {

@@ -1,24 +1,29 @@
-"""An image's vector files. Answers rest on them, so a file that has been accepted is never replaced.
+"""An image's vector files and earlier images. Answers rest on them, so one that has been accepted is never replaced.
 
 A file arrives in `layers/.new/`. When it is put to use, it moves with its parts into a numbered folder of its own, and
 a query names that folder. If it is refused there, the folder goes, and its name means what it meant before.
 """
 
+import re
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from deixis.app.workspace.folder import LAYERS, Unknown, WorkFolder, file_name
 from deixis.app.workspace.records import KeptLayer, LayerUse
+from deixis.app.workspace.uploads import WORLD_FILE
 from deixis.errors import InputError
 from deixis.outputs.folder import unwritable
 
 _PARTS = (".shx", ".dbf", ".prj", ".cpg", ".qix", ".sbn", ".sbx", ".qmd", ".qpj", ".shp.xml")
 
 
-def _is_part(name: str, of: str) -> bool:
-    """Whether a file is a layer's own file, or one that goes with its Shapefile."""
+def _is_part(name: str, of: str, role: str = "layer") -> bool:
+    """Whether a file is a layer's own file, or one that goes with its Shapefile or places its earlier image."""
     stem, _, ending = of.casefold().rpartition(".")
+    if role == "before":
+        placing = rf"{re.escape(of)}\.aux\.xml|{re.escape(stem)}(\.prj|{WORLD_FILE})"
+        return name == of or bool(re.fullmatch(placing, name, re.IGNORECASE))
     return name == of or (ending == "shp" and name.casefold() in (stem + part for part in _PARTS))
 
 
@@ -44,7 +49,7 @@ class LayerFiles:
 
     def arrived(self, layer: LayerUse) -> list[Path]:
         """A layer's files that have been uploaded, and are not yet in use."""
-        return [path for path in self._new.glob("*") if _is_part(path.name, file_name(layer.file))]
+        return [path for path in self._new.glob("*") if _is_part(path.name, file_name(layer.file), layer.role)]
 
     def _numbers(self) -> list[int]:
         return sorted(int(path.name) for path in self._root.glob("*") if path.is_dir() and path.name.isdecimal())
@@ -56,8 +61,8 @@ class LayerFiles:
 
     def kept(self, layers: Sequence[LayerUse], check: Callable[[list[KeptLayer]], object]) -> list[KeptLayer]:
         """Some layers, each as it was last uploaded. If `check` refuses them, those that are new are thrown away."""
-        if any(sum(layer.role == role for layer in layers) > 1 for role in ("zones", "aoi")):
-            raise InputError("Only one file can give the zones, and one the area of interest; remove the other first.")
+        if any(sum(layer.role == role for layer in layers) > 1 for role in ("zones", "aoi", "before")):
+            raise InputError("The zones, the area of interest and the earlier image take one file each; remove one.")
         for layer in layers:
             if not (self._new / (name := file_name(layer.file))).is_file() and self._latest(name) is None:
                 raise Unknown(f"{layer.file} has not been uploaded for this image; upload it first.")
@@ -75,7 +80,7 @@ class LayerFiles:
         return found
 
     def _move(self, layer: LayerUse, into: Path) -> None:
-        """Parts that come without their `.shp` join copies of the others."""
+        """Parts that come without their main file join copies of the others."""
         name = file_name(layer.file)
         if not (arrived := self.arrived(layer)):
             return
@@ -83,7 +88,7 @@ class LayerFiles:
         if self._new / name not in arrived:
             replaced = {path.name.casefold() for path in arrived}
             for path in (self._root / (self._latest(name) or "")).iterdir():
-                if _is_part(path.name, name) and path.name.casefold() not in replaced:
+                if _is_part(path.name, name, layer.role) and path.name.casefold() not in replaced:
                     shutil.copyfile(path, into / path.name)
         for path in arrived:
             path.replace(into / path.name)

@@ -14,7 +14,7 @@ from deixis.trace.stored import read_stored
 
 @lru_cache(maxsize=100_000)
 def _digest_of(verdict: Verdict) -> bytes:
-    return hashlib.sha256(verdict.model_dump_json(exclude={"turn"}).encode()).digest()
+    return hashlib.sha256(verdict.model_dump_json(exclude={"turn"}, exclude_none=True).encode()).digest()
 
 
 def stamp_of(verdicts: Sequence[Verdict]) -> str:

@@ -17,11 +17,11 @@ WITHOUT_FOLDERS: dict[str, Any] = {"layers": {"__all__": {"folder"}}}  # What th
 
 
 class LayerUse(BaseModel):
-    """A vector file of an image's, and what it is used as."""
+    """A vector file of an image's or an earlier image of its place, and what it is used as."""
 
     model_config = ConfigDict(extra="forbid")
     file: str
-    role: Literal["layer", "zones", "aoi"] = "layer"
+    role: Literal["layer", "zones", "aoi", "before"] = "layer"
     noun: str | None = Field(None, max_length=120)
 
 

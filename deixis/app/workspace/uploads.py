@@ -17,7 +17,7 @@ from deixis.imagery.rasters.read import read_picture
 from deixis.imagery.rasters.write import jpeg
 
 PREVIEW_SIDE = 2048
-_WORLD_FILE = r"\.(..w|(jpe?g|tiff?|png|bmp|gif|jp2)w|wld)$"
+WORLD_FILE = r"\.(..w|(jpe?g|tiff?|png|bmp|gif|jp2)w|wld)$"
 
 
 class Uploads:
@@ -48,7 +48,7 @@ class Uploads:
         own, name = self._folder.path_of(image), file_name(name).lower()
         if name.endswith(".aux.xml"):
             return own.with_name(f"{own.name}.aux.xml")
-        if re.search(_WORLD_FILE, name):
+        if re.search(WORLD_FILE, name):
             return own.with_suffix(".wld")
         return own.with_suffix(".prj") if name.endswith(".prj") else None
 
