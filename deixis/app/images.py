@@ -56,8 +56,8 @@ class Images:
                 return image
             if name.lower().endswith(FILE_NAME):
                 return self._take_verdicts(image, draft, name)
-            if (place := self._uploads.place_for(image, name)) and not files.has_shapefile_for(name):
-                return self._uploads.attach(image, draft, place, name)
+            if self._uploads.place_for(image, name) and not files.has_shapefile_for(name):
+                return self._uploads.attach(image, draft, name)
             files.receive(draft, name)
             is_whole = any(each.file == name for each in image.layers) and not name.lower().endswith(".shp")
             return self.use_layers(id, image.layers) if is_whole else image

@@ -96,7 +96,7 @@ class Service:
                 raise InputError(Option("columns"), " takes the place of a phrase and a program; give only one.")
             request.text = as_text(request.columns)
         check_phrase(request.text)
-        request.layers = self.images.layers_of(request.image)
+        request.layers, request.placed = self.images.layers_of(request.image), self.folder.image(request.image).placed
         request.program = show(load_program(request.program)) if request.program else None
         query = Query(id=(id := new_id(request.text, "query")), first=id, request=request, searched={})
         return self._jobs.start(query, self._work)

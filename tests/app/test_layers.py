@@ -4,12 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import rasterio
 import shapely
 from pyogrio import raw
 
 from tests.app.asking import answer, ask, attach, drop, table, upload, use
 from tests.driving import send
-from tests.helpers import UTM, port_picture, save_tiff
+from tests.helpers import SHIPS, UTM, port_picture, save_tiff
 
 CARS, COUNT = [[x, 10, x + 20, 20] for x in (10, 50, 90, 130)], "how many cars are there?"
 
@@ -30,6 +31,18 @@ def test_a_new_upload_under_its_name_serves_only_later_queries(app, image, conte
     assert use(app, image, {"file": "cars.csv", "noun": "car"})[0] == 200
     assert answer(drop(app, first, CARS[0], "car")) == 3
     assert answer(ask(app, image, COUNT)) == later
+
+
+def test_a_new_world_file_serves_only_later_queries(app, port):
+    def area(size):
+        world = f"{size}\n0\n0\n-{size}\n500000\n5000000\n".encode()
+        return attach(app, image, "port.pgw", world)[0], ask(app, image, "what is the total area of the ships?")
+
+    image = upload(app, port)
+    attach(app, image, "port.prj", rasterio.CRS.from_string(UTM["crs"]).to_wkt().encode())
+    (_, first), (_, later), (status, last) = area(1), area(2), area("x")
+    assert (answer(later), status, answer(last)) == (4 * answer(first), 400, answer(later))
+    assert answer(drop(app, first, SHIPS[0])) == answer(first) - 800
 
 
 def test_nor_is_one_that_was_removed_and_then_refused(app, image):

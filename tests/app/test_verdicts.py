@@ -88,6 +88,16 @@ def test_those_on_one_image_teach_on_another(app, models, tmp_path):
     assert answer(ask(app, other, COUNT)) == 6
 
 
+def test_two_servers_on_one_workspace_lose_none(app, served, port):
+    query, other = ask(app, port, COUNT), type(served)(served.folder)
+    try:
+        theirs = ask(elsewhere := other.start(), query["image"], COUNT)
+        drop(app, query, SHIPS[0])
+        assert answer(drop(elsewhere, theirs, SHIPS[1])) == answer(ask(app, query["image"], COUNT)) == 1
+    finally:
+        other.stop()
+
+
 def test_a_damaged_file_of_them_is_reported_and_not_written_over(served, port):
     app = served.start()
     image = drop(app, ask(app, port, COUNT), SHIPS[0])["image"]

@@ -136,7 +136,7 @@ class Bench:
         last, self._last, self._listener = self._last, None, listener
         request, known = query.request, self._ledger.on(query.request.image)
         image, framing = self._folder.image(request.image), [e for e in request.layers if e.role in ("aoi", "before")]
-        key, held = (image.id, self._uploads.placing(image), request.examples, framing), self._held
+        key, held = (image.id, request.placed, request.examples, framing), self._held
         if held and (held.key != key or (query.first not in held.lines and (query.searched or held.inherited))):
             held = self._held = None
         if held and last and saved and self._goes_on(last, query, held.given + known):
@@ -147,11 +147,11 @@ class Bench:
             engine = self._engine_of(request)
             lasting = saved and not (assisted and _asks_a_model(engine))
             engine = engine.under(_unassisted(engine.config)) if not assisted and _asks_a_model(engine) else engine
-            source = held.store if held else self._folder.path_of(image)
+            source = held.store if held else self._folder.path_of(image.model_copy(update={"placed": request.placed}))
             failed_in = self._folder.query_folder(query.id) if listener else None
             with engine.open(source, request.text, self._report, failed_in=failed_in, pictured=saved) as session:
                 held = self._held = held or self._hold(key, session, query)
-                session.keep_warnings(image.warnings)
+                session.keep_warnings(image.warnings if image.placed == request.placed else [])
                 session.recorder.trace.config["bbox"], session.store.verdicts = held.bbox, held.given + known
                 yield (place := self._placed(Desk.in_file_pixels(session, HAND), query, known, held, None))
         place.desk.session.recorder.pause()

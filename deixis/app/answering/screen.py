@@ -26,11 +26,15 @@ from deixis.trace.stored import FORMAT_VERSION, Answer
 from deixis.trace.wording import amount, counted
 
 SCREEN = "screen.json"
-_MOST_OTHERS, _MOST_COLUMNS = 5000, 12
+_MOST_OTHERS, _MOST_DRAWN, _MOST_COLUMNS = 5000, 1000, 12
 
 
 class Thing(BaseModel):
-    """An object or a candidate. Its label and box name it in a correction. Its `columns` are the user's own."""
+    """An object or a candidate. Its label and box name it in a correction.
+
+    Attributes:
+        given: Its shape is the user's own, as are its `columns`.
+    """
 
     label: str
     xyxy: Four
@@ -38,6 +42,7 @@ class Thing(BaseModel):
     area: str | None = None
     path: str | None = None
     real: bool = True
+    given: bool = False
     checked_by: str | None = None
     change: str | None = None
     columns: dict[str, str] = {}
@@ -96,7 +101,7 @@ class Screen(BaseModel):
         )
         pool, origin = session.pool, session.picture.origin
         for thing, id, path in zip(screen.objects, chosen, outlines_of(done.placed), strict=True):
-            thing.xyxy, thing.path = Named.of(session, id).xyxy, path
+            thing.xyxy, thing.path, thing.given = Named.of(session, id).xyxy, path, pool[id].is_given
             own = list((pool[id].columns or {}).items())[:_MOST_COLUMNS]
             thing.columns = {name: str(value) for name, cell in own if (value := plain(cell)) is not None}
         real = {id for id in pool.active if session.chance_of(id) >= 0.5}
@@ -105,6 +110,10 @@ class Screen(BaseModel):
             Thing(**dict(Named.of(session, id)), score=pool[id].score, real=id in real, checked_by=pool[id].checked_by)
             for id in others
         ]
+        given = [pair for pair in zip(screen.others, others, strict=True) if pool[pair[1]].is_given]
+        paths = outlines_of([pool[id].shape.moved(*origin) for _, id in given[:_MOST_DRAWN]])
+        for (thing, _), path in zip(given, paths, strict=False):
+            thing.path, thing.given = path, True
         if any(pool[id].score < 1 for id in pool.active | pool.rejected):
             screen.least_score = min((pool[id].score for id in real), default=1.0)
         shapes = [each.zone.shape for each in done.zone_answers or ()] + [session.scenes.areas.aoi]

@@ -5,6 +5,7 @@ const DOWNLOADS = {
   "answers.csv": "Zones' table", "zones.gpkg": "Zones' layer", "verdicts.json": "Verdicts",
 };
 
+const LONGEST_HEADLINE = 90;
 const MOST_LABELS = 30;
 const LABEL = [10, 18];  // The width of a digit and the height of a label, in the screen's pixels.
 
@@ -27,12 +28,13 @@ function showAnswer(query, screen, typed) {
   }
   const found = result.status === "found" || result.answer !== null;
   const row = (...words) => words.at(-1) && make("span", { class: "row" }, words) || null;
-  $("verdict").replaceChildren(make("b", {}, query.headline), ...[
+  const listed = screen.zones.length && query.headline.length > LONGEST_HEADLINE;
+  $("verdict").replaceChildren(make("b", {}, listed ? `A table of ${counted(screen.zones.length - 1, "row")}` : query.headline), ...[
     make("span", {}, found ? `, with confidence ${result.confidence.toFixed(2)}.` : `: ${result.reason}.`),
     row(screen.estimate && make("b", {}, screen.estimate)),
     row(make("span", { class: "quiet" }, "Read as: "), !query.columns && result.reading),
     row(!query.columns && screen.why),
-    row([screen.checked, screen.corrections && `You made ${counted(screen.corrections, "correction")} to this image.`].filter(Boolean).join(" ")),
+    row([screen.checked, screen.corrections && `You made ${counted(screen.corrections, "correction")} or ${screen.corrections > 1 ? "checks" : "check"} on this image.`].filter(Boolean).join(" ")),
     ...screen.warnings.map((text) => row(make("b", { class: "bad" }, "Warning: "), text)),
   ].filter(Boolean));
   $("asked").textContent = query.text;
@@ -55,11 +57,12 @@ function listObjects() {
   const theirs = [...new Set(objects.flatMap(({ columns }) => Object.keys(columns)))];
   const rows = objects.map((each) => {
     const { id, label, xyxy, path } = each;
-    const cells = [`${id + 1}`, label, each.score.toFixed(2), ...ours.map((name) => each[name]), ...theirs.map((name) => each.columns[name])];
+    const cells = [`${id + 1}`, label, each.score.toFixed(2), ...ours.map((name) => each[name])];
+    const own = theirs.map((name) => each.columns[name]);
     const button = make("button", { type: "button", "aria-label": `Drop ${label} ${id + 1}`, onclick: guarded(() => drop(each)) }, "Drop");
-    return { id, xyxy, path, cells: [...cells, button], key: keyOf(cells) };
+    return { id, xyxy, path, cells: [...cells, button, ...own], key: keyOf([...cells, null, ...own]) };
   });
-  const headings = ["#", "object", "score", ...ours.map((name) => name.replace("_", " ")), ...theirs, ""];
+  const headings = ["#", "object", "score", ...ours.map((name) => name.replace("_", " ")), "", ...theirs];
   const scrolled = $("objects").firstChild?.scrollTop ?? 0;
   $("objects").replaceChildren(...(rows.length ? [linkedTable(stage, headings, rows)] : []));
   if (rows.length) $("objects").firstChild.scrollTop = scrolled;
@@ -78,9 +81,12 @@ function redraw(dragged) {
     stage.show(drawnIn ? shown.files["overlay.png"] : `api/images/${image.id}/preview.jpg`, image.size);
     stage.sharp.style.display = drawnIn ? "none" : "";
     stage.orient(screen?.metres, screen?.north);
-    stage.trace({ zone: screen?.borders ?? [], mask: outlines });
+    stage.trace({ zone: screen?.borders ?? [], other: candidates ? [] : screen?.others.map(({ path }) => path) ?? [], mask: outlines });
     stage.draw([...(dragged ? [{ id: "new", xyxy: dragged, look: "chosen" }] : []), ...examples, ...boxes]);
-    for (const box of stage.boxes.children) box.classList.toggle("outlined", Boolean(outlines[box.dataset.id]));
+    for (const box of stage.boxes.children) {
+      const { path, given } = boxes[box.dataset.id] ?? {};
+      if (path) box.classList.add(given ? "given" : "outlined");
+    }
   }
   refresh();
 }

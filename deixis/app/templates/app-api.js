@@ -24,6 +24,7 @@ function guarded(action) {
       await action(...given);
     } catch (error) {
       $("message").textContent = error.message;
+      $("message").scrollIntoView({ block: "nearest" });
     }
   };
 }

@@ -92,7 +92,7 @@ function describeImage() {
       layer.role === "before" ? "the earlier image" : make("select", { "aria-label": `What ${layer.file} holds`, onchange: ({ target }) => change({ role: target.value }) },
         Object.entries(ROLES).map(([value, title]) => make("option", { value, selected: value === layer.role ? "" : null }, title))),
       layer.role === "layer" && make("input", {
-        value: layer.noun, placeholder: "named as in the file", "aria-label": `The noun for ${layer.file}`, maxlength: 120,
+        value: layer.noun, placeholder: "noun (optional)", "aria-label": `The noun for ${layer.file}`, maxlength: 120,
         onchange: ({ target }) => change({ noun: target.value.trim() || null }),
       }),
       make("button", { type: "button", "aria-label": `Remove ${layer.file}`, onclick: () => change(null) }, "×"));

@@ -39,6 +39,7 @@ function askColumns() {
   if (!columns.length || columns.some((line) => !/\S\s*=\s*\S/.test(line))) {
     throw new Error("Give each column a line with its name and its question, as in “cars=how many cars are there?”.");
   }
+  scrollTo(0, 0);
   return start({ columns });
 }
 

@@ -8,7 +8,7 @@ const review = {
   gaps: [],  // On a sheet of gaps, each click [x, y] and box [left, top, right, bottom] so far, in the image's pixels.
 };
 
-const MOVING = "Arrow keys move, Space or a click";
+const MOVING = "Arrow keys move. Space, a digit or a click";
 const KINDS = {
   objects: { question: (noun) => `Which of these are “${noun}”?`, words: ["✓ yes", "✗ no"], keys: `${MOVING} changes yes and no. A says yes to all, and N no.` },
   points: { question: (noun) => `Which of these spots lie on “${noun}”?`, words: ["✓ yes", "✗ no"], keys: `${MOVING} changes yes and no. A says yes to all, and N no.` },
@@ -174,6 +174,8 @@ function reviewKey(event) {
   } else if (key.startsWith("Arrow") && sheet.panels) {
     const next = neighbour(event.target, key);
     if (next) sheet.kind === "outlines" ? choose(next) : next.focus({ preventScroll: true });
+  } else if (/^\d$/.test(key) && panels()[key]) {
+    choose(panels()[key]);
   } else if (yesOrNo && (key === "a" || key === "n")) {
     for (const panel of panels()) mark(panel, key === "a");
     describeReply();

@@ -53,6 +53,7 @@ function deleteButton(what, loses, path, isOpen, instead) {
   }, "Delete");
 }
 
+const shortened = (text) => (text?.length > LONGEST_HEADLINE ? `${text.slice(0, LONGEST_HEADLINE)}…` : text);
 const when = (seconds) => new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
 
 /** What a query was asked with, beside its phrase. */
@@ -83,7 +84,7 @@ async function listWork() {
   const ofQuery = (query) => {
     const open = () => (state.running ?? state.shown)?.first === query.first || location.hash.endsWith(`query=${query.id}`);
     return make("li", {}, entry(query.text, addressOf(query.image, query.id),
-      query.state === "failed" ? STATES.failed : query.headline ?? STATES[query.state], [when(query.created), ...circumstances(query)], open,
+      query.state === "failed" ? STATES.failed : shortened(query.headline ?? STATES[query.state]), [when(query.created), ...circumstances(query)], open,
       deleteButton(query.text, "This deletes the query and its edits. The image keeps your corrections.", `queries/${query.first}`, open, addressOf(query.image))));
   };
   const ofImage = (image) => {

@@ -22,7 +22,7 @@ from deixis.outputs.folder import unwritable
 from deixis.trace.stored import read_stored
 
 ID = "^[a-z0-9][a-z0-9-]{0,79}$"
-PREVIEW, LAYERS = "preview.jpg", "layers"
+PREVIEW, LAYERS, PLACED = "preview.jpg", "layers", "placed"
 _IMAGE, _QUERY = "image.json", "query.json"
 _MOST_NAME_BYTES = 160
 Kept = TypeVar("Kept", bound=BaseModel)
@@ -42,7 +42,7 @@ def file_name(given: str) -> str:
     name = re.sub(r'[\x00-\x1f\x7f<>:"|?*=]', "_", PureWindowsPath(given.replace(":", "_")).name).strip(". ")
     stem, dot, ending = name.rpartition(".") if "." in name[-12:] else (name, "", "")
     name = stem.encode(errors="replace")[:_MOST_NAME_BYTES].decode(errors="ignore") + dot + ending or UNNAMED
-    ours = PREVIEW, LAYERS, _IMAGE, verdicts.FILE_NAME
+    ours = PREVIEW, LAYERS, PLACED, _IMAGE, verdicts.FILE_NAME
     taken = name.casefold() in ours or re.fullmatch(r"(?i)con|prn|aux|nul|(com|lpt)\d", stem)
     return f"_{name}" if taken else name
 
@@ -63,7 +63,8 @@ class WorkFolder:
 
     def path_of(self, image: Upload) -> Path:
         """An image's file."""
-        return self.image_folder(image.id) / file_name(image.file)
+        folder = self.image_folder(image.id)
+        return (folder / PLACED / image.placed if image.placed else folder) / file_name(image.file)
 
     def ids(self, kind: Literal["images", "queries"]) -> Iterator[str]:
         """The names of the folders that may hold one."""

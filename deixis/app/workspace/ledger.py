@@ -23,21 +23,29 @@ def stamp_of(verdicts: Sequence[Verdict]) -> str:
 
 
 class Ledger:
-    """Any thread may call it. Each file is read once, and written before a change counts."""
+    """Any thread may call it. A file is written before a change counts, and read again if another server writes it."""
 
     def __init__(self, folder: WorkFolder) -> None:
         self._folder, self._lock = folder, threading.RLock()
         self._held: dict[str, tuple[ImageVerdicts | None, str]] = {}
+        self._versions: dict[str, object] = {}
+
+    def _version(self, image: str) -> object:
+        with contextlib.suppress(OSError):
+            stat = (self._folder.image_folder(image) / FILE_NAME).stat()
+            return stat.st_ino, stat.st_mtime_ns, stat.st_size
+        return None
 
     def _entry(self, image: str) -> tuple[ImageVerdicts | None, str]:
         """A damaged file is an error, since to pass it over would be to write over it."""
         with self._lock:
-            if image not in self._held:
+            if (version := self._version(image)) != self._versions.get(image) or image not in self._held:
                 path = self._folder.image_folder(image) / FILE_NAME
                 judged = next(iter(read_stored(path, VerdictFile).images), None) if path.is_file() else None
                 if judged and (upload := self._folder.recorded_image(image)):  # The workspace may have been moved.
                     judged.image.path = str(self._folder.path_of(upload).resolve())
                 self._held[image] = judged, stamp_of(judged.verdicts if judged else ())
+                self._versions[image] = version
             return self._held[image]
 
     def on(self, image: str) -> list[Verdict]:
@@ -83,4 +91,4 @@ class Ledger:
 
     def _write(self, image: str, judged: ImageVerdicts) -> None:
         self._folder.write(self._folder.image_folder(image) / FILE_NAME, VerdictFile.model_construct(images=[judged]))
-        self._held[image] = judged, stamp_of(judged.verdicts)
+        self._held[image], self._versions[image] = (judged, stamp_of(judged.verdicts)), self._version(image)

@@ -13,7 +13,8 @@ from deixis.trace.steps import Step
 from deixis.trace.stored import FORMAT_VERSION
 
 UNNAMED = "upload"
-WITHOUT_FOLDERS: dict[str, Any] = {"layers": {"__all__": {"folder"}}}  # What the API leaves out of a record.
+WITHOUT_FOLDERS: dict[str, Any] = {"placed": True, "layers": {"__all__": {"folder"}}}  # The API leaves these out.
+_NUMBER = "^[0-9]*$"
 
 
 class LayerUse(BaseModel):
@@ -28,7 +29,7 @@ class LayerUse(BaseModel):
 class KeptLayer(LayerUse):
     """One upload of that file. It lies in this `folder` of the image's layers, where it never changes."""
 
-    folder: str = Field("", pattern="^[0-9]*$")
+    folder: str = Field("", pattern=_NUMBER)
 
 
 class Upload(BaseModel):
@@ -36,6 +37,7 @@ class Upload(BaseModel):
 
     Attributes:
         options: The scale and the like that the page last had for it.
+        placed: The number of the folder in which it lies with its latest world file, if one came after it.
     """
 
     format_version: int = FORMAT_VERSION
@@ -44,6 +46,7 @@ class Upload(BaseModel):
     file: str
     size: tuple[int, int]
     georeferenced: bool
+    placed: str = Field("", pattern=_NUMBER)
     created: float = Field(default_factory=time.time)
     layers: list[KeptLayer] = []
     options: dict[str, Any] = {}
@@ -55,10 +58,12 @@ class Inquiry(QueryOptions, BaseModel):  # type: ignore[misc]
 
     Attributes:
         corrections: Those that were made in its line of edits. They only tell its story: the verdicts are what holds.
+        placed: That of its image when it was asked.
     """
 
     image: str
     text: str
+    placed: str = Field("", pattern=_NUMBER)
     program: str | None = None
     columns: dict[str, str] | None = None
     examples: list[Box] = []

@@ -1,6 +1,7 @@
 """The images of a workspace, with the files that place them on Earth."""
 
 import re
+import shutil
 import threading
 from functools import lru_cache
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from deixis import notices
-from deixis.app.workspace.folder import PREVIEW, WorkFolder, file_name
+from deixis.app.workspace.folder import PLACED, PREVIEW, WorkFolder, file_name
 from deixis.app.workspace.records import UNNAMED, Upload
 from deixis.config.options import as_control
 from deixis.errors import InputError
@@ -52,24 +53,29 @@ class Uploads:
             return own.with_suffix(".wld")
         return own.with_suffix(".prj") if name.endswith(".prj") else None
 
-    def placing(self, image: Upload) -> list[tuple[str, int]]:
-        """What changes whenever the files that place an image do."""
-        places = (self.place_for(image, f"a{ending}") for ending in (".aux.xml", ".wld", ".prj"))
-        return [(place.name, place.stat().st_mtime_ns) for place in places if place and place.exists()]
-
-    def attach(self, image: Upload, draft: Path, place: Path, name: str) -> Upload:
-        """Put a file that has arrived in its place. One that does not place the image is not kept."""
-        earlier = place.replace(draft.with_suffix(".old")) if place.exists() else None
-        draft.replace(place)
+    def attach(self, image: Upload, draft: Path, name: str) -> Upload:
+        """Place an image anew. Answers rest on how it was placed, so that stays, and the image gets a new folder."""
+        root = self._folder.image_folder(image.id) / PLACED
+        number = max((int(path.name) for path in root.glob("*") if path.name.isdecimal()), default=0) + 1
+        new = image.model_copy(update={"placed": str(number)})
+        was, now = self._folder.path_of(image), self._folder.path_of(new)
         try:
-            if self.examined(image).georeference is None and place.suffix == ".wld":
+            now.parent.mkdir(parents=True)
+            try:
+                now.hardlink_to(was)
+            except OSError:  # Some file systems have no links.
+                shutil.copyfile(was, now)
+            for old in (self.place_for(image, f"a{ending}") for ending in (".aux.xml", ".wld", ".prj")):
+                if old and old != was and old.is_file():
+                    shutil.copyfile(old, now.with_name(old.name))
+            draft.replace(place := self.place_for(new, name) or draft)
+            if self.examined(new).georeference is None and place.suffix == ".wld":
                 raise InputError(f"{name} does not place {image.name}; a world file has six numbers, one on each line.")
-            self._folder.save(image)
-        except InputError:
-            earlier.replace(place) if earlier else place.unlink()
+            self._folder.save(new)
+        except BaseException:
+            self._folder.remove(now.parent)
             raise
-        draft.with_suffix(".old").unlink(missing_ok=True)
-        return image
+        return new
 
     def view(self, image: Upload, window: tuple[int, int, int, int], side: int) -> bytes:
         """A window of an image, as sharp as a JPEG of this side can be."""
