@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from deixis.errors import InputError
 from deixis.files import parse_json, read_text, validated
+from deixis.notices import Notice
 from deixis.trace.steps import Candidate, Correction, Detect, Rung, Step
 from deixis.trace.wording import amount, counted
 from deixis.version import VERSION
@@ -118,10 +119,10 @@ def versions() -> dict[str, str]:
 
 def read_stored(path: Path, kind: type[Document]) -> Document:
     """Open a file that this or an earlier release wrote."""
-    data = parse_json(read_text(path), str(path))
+    data = parse_json(read_text(path), Notice(path))
     version = data.get("format_version") if isinstance(data, dict) else None
     if not isinstance(version, int):
-        raise InputError(f"{path} has no format_version, so Deixis did not write it; check the path.")
+        raise InputError(path, " has no format_version, so Deixis did not write it; check the path.")
     if version > FORMAT_VERSION:
-        raise InputError(f"{path} is in format {version}, from a later Deixis; upgrade to read it.")
-    return validated(kind, data, str(path))
+        raise InputError(path, f" is in format {version}, from a later Deixis; upgrade to read it.")
+    return validated(kind, data, Notice(path))

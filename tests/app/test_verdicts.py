@@ -103,5 +103,5 @@ def test_a_damaged_file_of_them_is_reported_and_not_written_over(served, port):
     image = drop(app, ask(app, port, COUNT), SHIPS[0])["image"]
     (file := served.folder / "images" / image / "verdicts.json").write_text("{")
     served.start()
-    assert "verdicts.json" in ask(app, image, COUNT)["message"]
+    assert ask(app, image, COUNT)["message"].startswith("verdicts.json")
     assert file.read_text() == "{"
