@@ -128,7 +128,7 @@ def test_without_outlines_boxes_answer_at_once_and_a_long_outlining_is_announced
     result = deixis.segment(image, "what is the area of the cars?", boxes=boxes, no_outlines=True, gsd=1)
     assert (result.answer, models["segmenter"].encodings, result.mask.sum()) == (64 * 8, 0, 64 * 8)
     assert "boxes" in result.warnings[0]
-    assert "--no-outlines" in deixis.segment(image, "how many cars are there?", boxes=boxes).warnings[0]
+    assert "no_outlines=" in deixis.segment(image, "how many cars are there?", boxes=boxes).warnings[0]
 
 
 def test_boxes_that_stand_for_their_objects_share_no_ground():
