@@ -23,13 +23,13 @@ from deixis.app.service import Service, Started
 from deixis.app.workspace.folder import ID, PREVIEW, Unknown, file_name, new_id
 from deixis.app.workspace.records import Inquiry, LayerUse
 from deixis.app.workspace.uploads import PREVIEW_SIDE
+from deixis.config.agent import LEAST_CELLS
 from deixis.config.forms import NamedQuestions
 from deixis.errors import InputError
 from deixis.files import slug
 from deixis.imagery.labels.boxes import Box
 from deixis.objects.verdicts import FILE_NAME
 from deixis.outputs.folder import OUR_FILES, unwritable
-from deixis.review.sampling import LEAST_CELLS
 from deixis.trace.page import render
 
 Id = Annotated[str, fastapi.Path(pattern=ID)]
@@ -37,7 +37,7 @@ Name = Annotated[str, fastapi.Query(max_length=1000)]
 _STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class _OptionsBody(QueryOptions):  # type: ignore[misc]
+class _OptionsBody(QueryOptions):
     model_config = _STRICT
 
 
@@ -80,8 +80,8 @@ def build_app(service: Service, host: str, megabytes: int) -> FastAPI:
     @app.get("/", response_class=HTMLResponse)
     def page() -> str:
         sources = "img-src 'self' data:; connect-src 'self'"
-        shown = {"megabytes": megabytes, "preview_side": PREVIEW_SIDE, "controls": CONTROLS, "least_cells": LEAST_CELLS}
-        return "".join(render(__package__, "app", sources, **shown))
+        limits: dict[str, Any] = {"megabytes": megabytes, "preview_side": PREVIEW_SIDE, "least_cells": LEAST_CELLS}
+        return "".join(render(__package__, "app", sources, controls=CONTROLS, **limits))
 
     _serve_images(app, service, megabytes)
     _serve_queries(app, service)

@@ -19,6 +19,7 @@ from deixis.app.corrections import Named, take
 from deixis.app.workspace.finds import ByKey
 from deixis.app.workspace.ledger import stamp_of
 from deixis.app.workspace.records import Query
+from deixis.detectors.protocol import Effort
 from deixis.imagery.labels.boxes import Box
 from deixis.notices import warn
 from deixis.objects.standing import on_picture
@@ -177,7 +178,7 @@ def _edited(place: Place, change: Change | None, before: Answer | None) -> Outco
     known = len(session.store.verdicts)
     if change:
         change(desk)
-    estimate, outcome = before and before.estimate, answer_again(place)
+    estimate, outcome = before.estimate if before else None, answer_again(place)
     if desk.survey and not desk.survey.left:
         estimate, desk.survey = estimate_at(desk), None
     # A model's own choice stands until the person changes what there is to choose from.
@@ -202,10 +203,11 @@ def _note_searches(session: Session, query: Query) -> ByKey:
     """Note how hard each noun was looked for, and return the finds if there is a new noun among them."""
     known = query.searched or {}
     classes_of = session.finder.classes_of
-    query.searched = {
+    efforts: dict[str, Effort] = {
         noun: next((each.effort for each in classes_of(noun) if not each.detector.traits.complete), "normal")
         for noun in session.finder.routes
-    } | known
+    }
+    query.searched = efforts | known
     if query.searched == known:
         return {}
     classes = {(each.detector.name, label) for label, each in session.finder.classes.items()}

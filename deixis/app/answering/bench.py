@@ -1,6 +1,6 @@
 """Holds the last query's engine, store and desk in memory, so that the next correction to it shows at once."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -94,12 +94,12 @@ class Bench:
 
     def _engine_for(
         self, image: str, layers: Sequence[KeptLayer], examples: Sequence[Box] = (),
-        columns: Mapping[str, str] | None = None,
+        columns: dict[str, str] | None = None,
     ) -> Engine:  # fmt: skip
         """The server's engine, with an image's layers. Examples take the place of its own boxes and examples."""
         if not (layers or examples or columns):
             return self._plain
-        setup, files = replace(self._setup, columns=columns and dict(columns)), LayerFiles(self._folder, image)
+        setup, files = replace(self._setup, columns=columns), LayerFiles(self._folder, image)
 
         def used_as(role: str) -> list[Source]:
             wanted = (each for each in layers if each.role == role)

@@ -119,7 +119,8 @@ class Screen(BaseModel):
         shapes = [each.zone.shape for each in done.zone_answers or ()] + [session.scenes.areas.aoi]
         screen.borders = ["" if shape is None else path_of(translate(shape, *origin)) for shape in shapes]
         picture, screen.metres = session.picture, done.trace.pixel_metres
-        screen.north = picture.north[:2] if picture.georeference and picture.georeference.on_earth else None
+        if picture.georeference and picture.georeference.on_earth:
+            screen.north = picture.north[0], picture.north[1]
         if name := done.trace.earlier_picture:
             screen.earlier = name, tuple((picture.frame + origin * 2).tolist())
         if done.zone_answers:

@@ -70,10 +70,12 @@ def _described(desk: Desk, sheet: Sheet) -> dict[str, Any]:
     if sheet.kind == "gaps":
         return told | {"view": (drawing.view_of(subject) + subject.picture.origin * 2).tolist()}
     owners = subject.owners or range(len(subject.points))
-    chosen = {
-        "objects": lambda index: session.chance_of(subject.ids[index]) >= 0.5,
-        "outlines": lambda index: owners.index(owners[index]) == index,
-    }.get(sheet.kind, lambda _: False)
+
+    def chosen(index: int) -> bool:
+        if sheet.kind == "objects":
+            return session.chance_of(subject.ids[index]) >= 0.5
+        return sheet.kind == "outlines" and owners.index(owners[index]) == index
+
     panels = drawing.panels(subject)
     return told | {"panels": [{"xyxy": p.xyxy, "object": owners[p.index], "chosen": chosen(p.index)} for p in panels]}
 

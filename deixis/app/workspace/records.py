@@ -53,7 +53,7 @@ class Upload(BaseModel):
     warnings: list[str] = []
 
 
-class Inquiry(QueryOptions, BaseModel):  # type: ignore[misc]
+class Inquiry(QueryOptions, BaseModel):
     """All that decides a query's answer, beside the server's own options and the verdicts.
 
     Attributes:
