@@ -58,6 +58,7 @@ def test_points_columns_over_zones_and_a_refusal(page, app):
     page.locator("#columns").fill("trees=how many trees are there?\nships=how many ships are there?")
     page.get_by_text("Make the table").click()
     expect(page.locator("#zones td")).to_have_text(["0", "2", "2", "1", "1", "1"])
+    expect(page.locator("#verdict")).to_contain_text(re.compile("Read as: .*trees.*ships"))
     assert Path(download(page, "Zones' table")).read_text().count("\n") == 3
 
 

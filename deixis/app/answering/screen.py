@@ -103,7 +103,7 @@ class Screen(BaseModel):
         for thing, id, path in zip(screen.objects, chosen, outlines_of(done.placed), strict=True):
             thing.xyxy, thing.path, thing.given = Named.of(session, id).xyxy, path, pool[id].is_given
             own = list((pool[id].columns or {}).items())[:_MOST_COLUMNS]
-            thing.columns = {name: str(value) for name, cell in own if (value := plain(cell)) is not None}
+            thing.columns = {name: _cell(plain(value)) for name, value in own}
         real = {id for id in pool.active if session.chance_of(id) >= 0.5}
         others = sorted(pool.active - set(chosen), key=lambda id: -session.chance_of(id))[:_MOST_OTHERS]
         screen.others = [
@@ -162,6 +162,10 @@ def _things(answer: Answer) -> list[Thing]:
     ]  # fmt: skip
 
 
+def _cell(value: object) -> str:
+    return "" if value is None else str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
 def _can_be_sampled(program: tree.Program | None) -> bool:
     try:
         return bool(amount_asked(program))
@@ -170,13 +174,14 @@ def _can_be_sampled(program: tree.Program | None) -> bool:
 
 
 def _zone_table(rows: list[dict[str, Any]], asked: Sequence[Asked]) -> list[list[str]]:
-    """The user's own columns, each answer with its unit, and the share of a zone that was seen if any is cut off."""
+    """The user's first column, each answer with its unit, the share seen if any zone is cut off, and their others."""
     own = [name for name in rows[0] if name not in answer_columns(asked)]
     cut = any(row["share_seen"] < 1 for row in rows)
 
     def cells(row: dict[str, Any]) -> list[str]:
         answers = ("none" if row[each.name] is None else amount(row[each.name], each.unit) for each in asked)
         seen = [f"{row['share_seen']:.0%}"] if cut else []
-        return [*("" if row[name] is None else str(row[name]) for name in own), *answers, *seen]
+        theirs = [_cell(row[name]) for name in own]
+        return [*theirs[:1], *answers, *seen, *theirs[1:]]
 
-    return [[*own, *(each.name for each in asked), *["seen"] * cut], *map(cells, rows)]
+    return [[*own[:1], *(each.name for each in asked), *["seen"] * cut, *own[1:]], *map(cells, rows)]

@@ -32,7 +32,7 @@ function showAnswer(query, screen, typed) {
   $("verdict").replaceChildren(make("b", {}, listed ? `A table of ${counted(screen.zones.length - 1, "row")}` : query.headline), ...[
     make("span", {}, found ? `, with confidence ${result.confidence.toFixed(2)}.` : `: ${result.reason}.`),
     row(screen.estimate && make("b", {}, screen.estimate)),
-    row(make("span", { class: "quiet" }, "Read as: "), !query.columns && result.reading),
+    row(make("span", { class: "quiet" }, "Read as: "), result.reading),
     row(!query.columns && screen.why),
     row([screen.checked, screen.corrections && `You made ${counted(screen.corrections, "correction")} or ${screen.corrections > 1 ? "checks" : "check"} on this image.`].filter(Boolean).join(" ")),
     ...screen.warnings.map((text) => row(make("b", { class: "bad" }, "Warning: "), text)),
