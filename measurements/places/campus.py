@@ -55,7 +55,7 @@ inside, housing = area(block, zone) / area(block), block[block.land_use == "hous
 iron, broken, gas = pipe[pipe.material == "cast iron"], lamp[lamp.working == "no"], hall[hall.heating == "gas"]
 h7, b13, walk = hall[hall.hall_id == "H007"], block[block.block_code == "BK-13"], path[path.name == "Scholars Walk"]
 shrubs, halls = area(block, shrub) / area(block), near(block, hall)
-FIRST: list[Question] = [
+QUESTIONS: list[Question] = [
     ("How many halls use gas heating?", len(gas), "count"),
     ("halls with 5+ floors", refs(hall[hall.floors >= 5])),
     ("I need all the lamps that are not working", refs(broken)),
@@ -101,7 +101,7 @@ FIRST: list[Question] = [
     ("how close does hall H007 get to the conservation area boundary", union(zone).boundary.distance(union(h7)), "m"),
     (
         "halls set back less than 3 m from their block's edge",
-        refs(hall[shapely.distance(hall.geom, shapely.union_all(shapely.boundary(block.geom))) < 3]),
+        refs(hall[drawing.from_edges(hall, block) < 3]),
     ),
     ("is BK-13 entirely inside the conservation area or not", yes(union(zone).contains(union(b13)))),
     ("How much of the conservation area is housing (%)?", 100 * area(zone, housing).sum() / area(zone).sum(), "%"),
@@ -130,7 +130,7 @@ FIRST: list[Question] = [
     ("distance to closest pipe, per hall", each(hall, apart(hall, pipe)), "m"),
     (
         "total occupants in each block",
-        each(block, block.geom.map(lambda shape: hall.occupants[shapely.within(hall.geom, shape)].sum())),
+        each(block, drawing.total_in(block, hall, "occupants")),
     ),
     (
         "size of every sports block in hectares",
@@ -158,7 +158,7 @@ FIRST: list[Question] = [
     ("halls having at least three lamps within 60 metres", refs(hall[near(hall, lamp, 60) >= 3])),
     (
         "the most isolated lamp",
-        refs(top(lamp, lamp.geom.map(lambda point: np.sort(shapely.distance(lamp.geom, point))[1]))),
+        refs(top(lamp, drawing.from_peers(lamp))),
     ),
     ("# of shrubs", len(shrub), "count"),
     ("how long is the whole pipe network?", length(pipe).sum(), "m"),
@@ -191,7 +191,7 @@ def main(folder: Path) -> None:
         "shrub": shrub,
         "conservation_area": zone,
     }
-    drawing.write(folder, layers, {"first": FIRST})
+    drawing.write(folder, layers, QUESTIONS)
 
 
 if __name__ == "__main__":

@@ -68,6 +68,26 @@ def near(table: pd.DataFrame, others: pd.DataFrame, metres: float = 0) -> Any:
     return table.geom.map(lambda shape: int(shapely.dwithin(others.geom, shape, metres).sum()))
 
 
+def from_edges(table: pd.DataFrame, others: pd.DataFrame) -> Any:
+    """Each shape's distance to the nearest boundary of some others."""
+    return shapely.distance(table.geom, shapely.union_all(shapely.boundary(others.geom)))
+
+
+def from_peers(table: pd.DataFrame) -> Any:
+    """Each shape's distance to the nearest other one of its table."""
+    return table.geom.map(lambda shape: np.sort(shapely.distance(table.geom, shape))[1])
+
+
+def lines_in(table: pd.DataFrame, others: pd.DataFrame) -> Any:
+    """The length of some lines that each shape holds."""
+    return table.geom.map(lambda shape: shapely.length(shapely.intersection(others.geom, shape)).sum())
+
+
+def total_in(table: pd.DataFrame, others: pd.DataFrame, column: str) -> Any:
+    """The sum of a column over the others that each shape holds."""
+    return table.geom.map(lambda shape: others[column][shapely.within(others.geom, shape)].sum())
+
+
 def refs(table: pd.DataFrame) -> dict[str, Any]:
     """These features, as a wanted answer."""
     return {"refs": table.iloc[:, 0].tolist()}
@@ -88,8 +108,8 @@ def yes(holds: Any) -> str:
     return "yes" if holds else "no"
 
 
-def write(folder: Path, layers: Mapping[str, pd.DataFrame], batches: Mapping[str, Sequence[Question]]) -> None:
-    """Write a blank image at 1 m a pixel, the layers, and the questions, whose ids begin with their batch's name."""
+def write(folder: Path, layers: Mapping[str, pd.DataFrame], questions: Sequence[Question]) -> None:
+    """Write a blank image at 1 m a pixel, the layers, and the questions."""
     (folder / "layers").mkdir(parents=True, exist_ok=True)
     grid = rasterio.Affine(1, 0, _CORNER[0], 0, -1, _CORNER[1] + _SIDE)
     with rasterio.open(folder / "image.tif", "w", "GTiff", _SIDE, _SIDE, 3, "EPSG:32631", grid, "uint8") as image:
@@ -105,8 +125,7 @@ def write(folder: Path, layers: Mapping[str, pd.DataFrame], batches: Mapping[str
         collection = {"type": "FeatureCollection", "crs": crs, "features": features}
         (folder / "layers" / f"{noun}.geojson").write_text(json.dumps(collection), "utf-8")
     asked = [
-        {"id": f"{batch}-{n:02}", **dict(zip(("text", "want", "unit"), question, strict=False))}
-        for batch, questions in batches.items()
+        {"id": f"{folder.name}-{n:02}", **dict(zip(("text", "want", "unit"), question, strict=False))}
         for n, question in enumerate(questions, 1)
     ]
     text = "".join(json.dumps(each, default=lambda number: number.item()) + "\n" for each in asked)

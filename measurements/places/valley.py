@@ -99,7 +99,7 @@ QUESTIONS: list[Question] = [
     ("does Cold Brook intersect any pond", yes(union(pond).intersects(stream.geom[0]))),
     (
         "barns within 10 m of the edge of their field",
-        refs(barn[shapely.distance(barn.geom, shapely.union_all(shapely.boundary(field.geom))) <= 10]),
+        refs(barn[drawing.from_edges(barn, field) <= 10]),
     ),
     ("which field is W5 in?", refs(field[shapely.contains(field.geom, well.geom[4])])),
     ("wells per field", each(field, near(field, well)), "count"),
@@ -108,7 +108,7 @@ QUESTIONS: list[Question] = [
     ("percentage of every field that falls within the reserve", each(field, 100 * inside), "%"),
     (
         "how many metres of stream run through each field?",
-        each(field, field.geom.map(lambda shape: shapely.length(shapely.intersection(stream.geom, shape)).sum())),
+        each(field, drawing.lines_in(field, stream)),
         "m",
     ),
     ("yield per hectare for each wheat field", each(wheat, wheat.YIELD_T / area(wheat) * 1e4)),
@@ -116,7 +116,7 @@ QUESTIONS: list[Question] = [
     ("count the barns within 100 m of each well", each(well, near(well, barn, 100)), "count"),
     (
         "total barn capacity per field",
-        each(field, field.geom.map(lambda shape: barn.capacity[shapely.within(barn.geom, shape)].sum())),
+        each(field, drawing.total_in(field, barn, "capacity")),
     ),
     ("list each track's length inside the reserve", each(track, length(track, reserve)), "m"),
     ("how far is every pond from its nearest stream", each(pond, apart(pond, stream)), "m"),
@@ -160,7 +160,7 @@ def main(folder: Path) -> None:
         "track": track,
         "reserve": reserve,
     }
-    drawing.write(folder, layers, {"valley": QUESTIONS})
+    drawing.write(folder, layers, QUESTIONS)
 
 
 if __name__ == "__main__":

@@ -317,7 +317,7 @@ def _land(subject: Subject, conditions: Condition, determiner: str = "") -> Thin
     return things if subject.layer and subject.has_area and not is_spatial(things.conditions[0]) else None
 
 
-@rule("things", "<brief> [$that] <order> (among|of|out of) <things:pool>", "<first:order> (among|of) <things:pool>")
+@rule("things", "<brief> [$that] <order> (among|of|out of) <things:pool>")
 @rule("things", "(among|of|out of) <things:pool> [,] (which|what) [one|ones|<brief>] <order>")
 def _among(subject: Subject, pool: Things, order: Rank, brief: Things | None = None) -> Things | None:
     return _ranked(pool.that(*(brief.conditions if brief else ())), order) if pool.plural else None
