@@ -26,7 +26,7 @@ _NO_THINGS = lex.words(
 )
 # Words that the grammar of phrases passes over, although they change which features are meant.
 _EXACTING = re.compile(
-    r"\b(?:completely|entirely|fully|wholly|partly|partially|mostly)(?= (?:in|inside|within|outside|covered)\b)|!?=",
+    r"\b(?:completely|entirely|fully|wholly|partly|partially|mostly)(?= (?:in|inside|within|outside|covered|under|beneath|over|on)\b)|!?=",
     re.IGNORECASE,
 )
 _PICTORIAL = frozenset().union(
@@ -62,7 +62,10 @@ def unhonoured(program: Program, dropped: Sequence[str], analysis: Analysis) -> 
     names = analysis.names
     vouched = [*names.classes, *(subject.noun for subject in names.subjects if subject.vouched)]
     lost = [*misplaced(program, names.catalogue, vouched), *dropped]
-    if not (names.of_the_layers() or any(map(names.cells, names.subjects)) or lost[: len(lost) - len(dropped)]):
+    of_files = names.of_the_layers() or any(map(names.cells, names.subjects))
+    if not (
+        of_files or lost[: len(lost) - len(dropped)] or any(_is_in_files([word], names.catalogue) for word in dropped)
+    ):
         return [*lost, *_passed_over(names.text.typed, program)] if is_several(program) else []
     if not is_several(program) and _is_one_placed(program, names):
         described = {singular(names.text[at]) for at in analysis.strange}
@@ -89,7 +92,26 @@ def _unread(program: Program, analysis: Analysis, strange: Sequence[int]) -> lis
     unseen = keywords & {"front", "back", "tallest"} or (
         tree.ANYTHING in keywords and not lex.PRONOUNS & {*text.plain()}
     )
+    glued = [noun.split() for noun in tree.nouns(program) if key(noun) not in MEANINGS]
+    glued = [words for words in glued if not layers_of(" ".join(words), names.catalogue)]
+    unread += [word for words in glued for word in words if word in vocabulary() and key(word) not in MEANINGS]
+    counted = any(isinstance(node, tree.Take | tree.First) and node.n > 1 for node in tree.walk(program))
+    unread += re.findall(r"\b(?:\d+|two|three|four)-[a-z]+", text.typed.lower()) if counted else []
+    zoned = any(
+        getattr(node, "relation", "") == "inside" or isinstance(node, tree.Question) for node in tree.walk(program)
+    )
+    unread += (
+        []
+        if zoned
+        else re.findall(r"(?<=\w )each\b(?! other| of| side)", text.typed.lower())[:1]
+        if _is_picked(program)
+        else []
+    )
     return unread or ([analysis.stuck_at] if unseen else [])
+
+
+def _is_picked(program: Program) -> bool:
+    return any(isinstance(node, tree.Nth) for node in tree.walk(program))
 
 
 def _passed_over(text: str, program: Program) -> list[str]:
@@ -120,6 +142,8 @@ def misplaced(program: Program, catalogue: Catalogue, vouched: Collection[str] =
         ):
             continue
         if _is_in_files(words, catalogue) or layers.layers_wider(noun, catalogue) or noun in _NO_THINGS:
+            yield noun
+        elif catalogue and noun in ("area", "land"):  # Beside layers, it is the ground itself.
             yield noun
         elif key(noun) not in MEANINGS:
             rests = (words[:at] for at in range(1, len(words)) if layers_of(" ".join(words[at:]), catalogue))

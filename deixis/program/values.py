@@ -121,6 +121,22 @@ class Own(ValueOperator):
         return f"{self.value.called(name)} of its own among {name(self.anchor)}"
 
 
+class Among(ValueOperator):
+    """A summary of a value over the anchors, which is the same for each object. It is what they are compared with."""
+
+    op: Literal["among"] = "among"
+    anchor: Node
+    summary: Literal["total", "mean", "median", "smallest", "largest"]
+    value: Value
+
+    @property
+    def unit(self) -> str | None:
+        return self.value.unit
+
+    def called(self, name: Namer) -> str:
+        return f"the {self.summary} {self.value.called(name)} of {name(self.anchor)}"
+
+
 class Combine(ValueOperator):
     """One value `per`, as a `percent_of`, `plus`, `minus` or `times` another."""
 

@@ -26,7 +26,8 @@ _SAME = {
     for words in (
         "storey story floor level", "built build constructed construction erected", "number num no nr count cnt",
         "value worth valuation", "type kind category class", "color colour", "id identifier ref reference",
-        "length len", "height ht hgt", "elevation altitude", "sown sowing", "laid laying",
+        "length len", "height ht hgt", "elevation altitude", "sown sowing", "laid laying", "max maximum limit",
+        "sale sold", "price priced", "employee employed employ",
     )
     for word in words.split()
 }  # fmt: skip
@@ -148,8 +149,17 @@ def values_named(typed: str, column: ColumnFacts) -> list[str]:
     return [value for value in found if cells.folded(value) == cells.folded(typed)] or found
 
 
-def values_like(word: str, column: ColumnFacts) -> list[str]:
-    """The values that are another form of a word, end in it, or abbreviate it, as "RES" does "residential"."""
+def _kin(text: str) -> str:
+    """What "industry" and "industrial" have in common, and "public" and "publicly"."""
+    return re.sub(r"(?<=\w{5})(?:ial|al|ly|y|e)$", "", re.sub(r"(?<=\w{4})ally$", "al", text))
+
+
+def values_like(typed: str, column: ColumnFacts) -> list[str]:
+    """The values that are another form of some words, end in them, or abbreviate them, as "RES" does "residential".
+
+    A name that is typed with a capital may also be the first word of a value.
+    """
+    word = typed.casefold()
     if column.kind != "text" or len(column.values) > _FEW_VALUES or len(word) < 4:
         return []
     values = {cells.folded(value): cells.as_text(value) for value in column.values}
@@ -158,6 +168,8 @@ def values_like(word: str, column: ColumnFacts) -> list[str]:
         value
         for plain, value in values.items()
         if word in (f"{plain}{ending}" for ending in ("en", "ed", "d", "ally"))
+        or _kin(word) == _kin(plain)
+        or (typed.istitle() and value.startswith(f"{typed} ") and not is_english(word))
         or (kinds and plain.endswith(f" {singular(word)}") and not re.search(r"\b(?:non?|not|ex|former)\b", plain))
         or (len(plain) > 2 and _abbreviates(plain, word) and (value.isupper() or not is_english(plain)))
     ]

@@ -1,6 +1,7 @@
 """Which of the user's layers a noun names, and which other nouns can be looked for in an image."""
 
 from deixis.program.catalogue import Catalogue, ColumnFacts, LayerFacts
+from deixis.program.english import plural
 from deixis.vocabulary.nouns import MEANINGS, PARTICULAR, is_region, key, seen_from_the_ground, words_of
 
 _ALIKE = [
@@ -76,6 +77,14 @@ def layers_wider(noun: str, catalogue: Catalogue) -> list[LayerFacts]:
         and wanted in PARTICULAR
         and any(name not in PARTICULAR and MEANINGS.get(name) == MEANINGS[wanted] for name in _names(layer.noun))
     ]
+
+
+def words_in(catalogue: Catalogue) -> set[str]:
+    """The words of the layers' nouns, of their columns' names, and of the commonest values, also in the plural."""
+    columns = [column for layer in catalogue for column in layer.columns]
+    texts = [layer.noun or "" for layer in catalogue] + [column.name for column in columns]
+    texts += [str(value) for column in columns if column.kind == "text" for value in column.values[:100]]
+    return {form for text in texts for word in words_of(text) for form in (word, plural(word))}
 
 
 def is_one_kind(noun: str) -> bool:

@@ -243,6 +243,13 @@ def _summed_up(summary: str, each: Floats, zones: Ints, count: int) -> tuple[Flo
 
 
 @work_out.register
+def _among(value: tree.Among, things: Things, site: Site) -> Floats:
+    anchors = site.things(value.anchor, site.members_anywhere(value.anchor))
+    each = numbers(value.value, work_out(value.value, anchors, site))
+    return np.full(len(things), _summed_up(value.summary, each, np.zeros(len(each), int), 1)[0][0])
+
+
+@work_out.register
 def _in_it(value: tree.InIt, things: Things, site: Site) -> Any:
     zones = zones_of(things, value.amount, site, value.metres)
     found = Measuring(site, zones).answers(value.amount).values

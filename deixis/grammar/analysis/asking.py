@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from deixis.grammar.analysis.figures import Comparison, size_of
-from deixis.grammar.analysis.meanings import Condition, Filter, Measure, Things, conjuncts, is_spatial
+from deixis.grammar.analysis.figures import Comparison, Degree, is_time, size_of
+from deixis.grammar.analysis.meanings import Condition, Filter, Measure, Rank, Things, conjuncts, is_spatial
 from deixis.grammar.analysis.measures import summed
-from deixis.grammar.analysis.overlays import number_of
+from deixis.grammar.analysis.overlays import Link, number_of
 from deixis.grammar.analysis.patterns import define, rule, same
 from deixis.grammar.analysis.subjects import Subject
 from deixis.program import tree, units
@@ -17,15 +17,19 @@ define(
     "(i|we) (want|need|would like|d like) [to]|i (am|m|was) (looking for|wondering|curious|after)|let me]",
     command="[(tell|give|show|get|find|list) [me|us] [out]|know|see|calculate|compute|measure|work out|report|"
     "determine|estimate|select|highlight|identify|return|display|map|outline|mark|locate|pick out|pull [up]|"
-    "extract|flag|break down|tabulate|summarise|summarize|filter [to|for]|segment|check] [a (list|table) of|list of]",
-    what="[(what|which) [$be]|where $be]",
-    here="[(in|on|across) [this] [whole|entire] (image|map|scene|picture|layer|data|dataset|town|study area)|here]",
+    "extract|flag|break down|tabulate|summarise|summarize|filter [to|for]|segment|check] [[a] (list|table|breakdown) (of|with|showing)]",
+    what="[(what|which) [$be]|(where|who) $be|which [one|ones] of]",
+    here="[(in|on|across) [this] [whole|entire] (image|map|scene|picture|layer|data|dataset|study area|$site)|here]",
+    site="(town|city|site|estate|farm|campus)",
     exist="[$be there|there $be|(do|did) (we|i|you) (have|see)|exist|exists|$be present] "
-    "[in (total|all)|altogether|total] $here",
+    "[[,] (in (total|all)|altogether|total|combined|overall)] $here",
+    beside="([along|together] with|and|showing)",
+    then="[,] [and] [then] $command $what [total|sum [up]|add up]",
     per="(per|for (each|every)|(in|on) (each|every)|[grouped|broken down|split] by [each])",
 )
 same("request", "$polite [tell me|check|know|see] <@truth_of> $exist")
 same("request", "$polite $command $what <@question> $here [for me]")
+same("request", "$polite $command $what <@ground> $here [for me]")
 
 
 @rule("question", "[* from] <counted>")
@@ -34,9 +38,13 @@ def _features(subject: Subject, counted: Things) -> Program | None:
     return None if counted.ground else counted.sought()
 
 
-@rule("question", "<amount> $exist [,] $per <field>", "(for (each|every)|per|by) <field> [,] $command $what <amount>")
+@rule(
+    "question",
+    "<amount> $exist [,] $per <field> [of <noun>]",
+    "(for (each|every)|per|by) <field> [,] $command $what <amount>",
+)
 @rule("question", "<amount> [$be there] of each <field>", "<amount> group by <field>")
-def _grouped(subject: Subject, amount: Question, field: Measure) -> Question | None:
+def _grouped(subject: Subject, amount: Question, field: Measure, noun: Things | None = None) -> Question | None:
     lists = getattr(amount, "summary", "") == "each" or not isinstance(amount, tree.Amounts)
     kinds = field.column and (field.column.kind != "number" or len(field.column.values) < 20)
     return tree.build_question("grouped", of=amount, value=field.value) if kinds and not lists else None
@@ -57,19 +65,36 @@ def _for_all(subject: Subject, things: Things, measure: Measure) -> Question | N
     return _for_each(subject, things, measure)
 
 
-@rule("each", "(per|[grouped|broken down|split] by) <things>")
-def _per(subject: Subject, things: Things) -> Things | None:
+@rule("each", "(per|[grouped|broken down|split|<noun>] by) <things>", "on a per <things> basis")
+def _per(subject: Subject, things: Things, noun: Things | None = None) -> Things | None:
     return None if things.definite or things.plural or things.rank or things.named else replace(things, each=True)
 
 
-@rule("question", "<each> [,] $command $what <measure> $exist", "[total] <measure> $exist [,] <each>")
+@rule("question", "[a] <each> [,] $command $what [total] <measure> $exist", "[total] <measure> $exist [,] <each>")
 def _for_each(subject: Subject, each: Things, measure: Measure) -> Question | None:
     return None if measure.owner else summed(measure, each, "each")
 
 
-@rule("question", "<other> <each>", "<each> [,] count <other>")
-def _count_for_each(subject: Subject, other: Things, each: Things) -> Question | None:
-    return (count := number_of(subject, other, None)) and summed(count, each, "each") if other.plural else None
+@rule("question", "<other> [<link>] [,] <each>", "<each> [,] [count] <other> [<link>]")
+def _count_for_each(subject: Subject, other: Things, each: Things, link: Link | None = None) -> Question | None:
+    return (count := number_of(subject, other, link)) and summed(count, each, "each") if other.plural else None
+
+
+@rule("question", "<things> [,] $beside (its|their) <measure>")
+def _with_their(subject: Subject, things: Things, measure: Measure) -> Question | None:
+    return _for_each(subject, things, measure)
+
+
+@rule("question", "<things> [,] $beside <measure> [(for|in|of) each [one]]")
+def _with_value(subject: Subject, things: Things, measure: Measure) -> Question | None:
+    """ "the fields, with the number of shrubs in each". Without "their", a column would be a condition."""
+    listed = isinstance(measure.value, tree.NumberOf | tree.InIt | tree.DistanceTo | tree.SizeOf)
+    return _for_each(subject, things, measure) if listed and (things.plural or things.each) else None
+
+
+@rule("question", "<measure> [,] (in (total|all)|altogether|total|combined|all together|between them)")
+def _in_total(subject: Subject, measure: Measure) -> Question | None:
+    return _summary(subject, measure, "total")
 
 
 same("question", "<amount> $exist")
@@ -93,7 +118,7 @@ def _noun_last(subject: Subject, unnamed: Things, noun: Things) -> Things:
     return unnamed
 
 
-@rule("counted", "<brief> (and|or) <@things>")
+@rule("counted", "[union of] <brief> (and|or) <@things>")
 def _both(subject: Subject, brief: Things, things: Things) -> Things | None:
     """ "pools and buildings". What follows the second could be said of both, so it is left to the other grammar."""
     bare = not any(map(is_spatial, things.conditions)) and brief.plural and things.plural
@@ -112,7 +137,7 @@ def _unnamed(subject: Subject, conditions: Condition) -> Things | None:
 @rule("amount", "count \\( * \\) from <counted>", "<brief:counted> count <conditions>")
 def _count(subject: Subject, counted: Things, conditions: Condition | None = None) -> Question | None:
     things = replace(counted.that(conditions), definite=False)
-    return None if things.each or things.ground else tree.CountOf(of=things.node())
+    return None if things.each or things.ground or things.parts else tree.CountOf(of=things.node())
 
 
 def _extent(things: Things, unit: str | None = None) -> Question | None:
@@ -123,10 +148,11 @@ def _extent(things: Things, unit: str | None = None) -> Question | None:
 
 
 @rule("amount", "$share of [total] <anchor:whole> <conditions>")
+@rule("amount", "(of|among|out of) <things:whole> [,] what $share <conditions>")
 def _share_that(subject: Subject, whole: Things, conditions: Condition) -> Question | None:
     """A share of their number. Of land, of one thing, or of what is covered, it is a share of the ground."""
     cut = [each for each in conjuncts(conditions) if isinstance(each, Filter) and each.cut]
-    covered = any(each.op == "lying" for each in cut)
+    covered = any(each.op == "lying" and not each.of_mass for each in cut)
     if whole.each or whole.also:
         return None
     if whole.plural and not whole.ground and not covered:
@@ -146,12 +172,13 @@ def _share_that(subject: Subject, whole: Things, conditions: Condition) -> Quest
 def _share_of_ground(subject: Subject, whole: Things, conditions: Condition) -> Question | None:
     if whole.rank or whole.each or not (total := _extent(replace(whole, definite=False))):
         return None
-    part = _extent(replace(whole.that(conditions), definite=False))
+    part = _extent(replace(whole.that(conditions), definite=False, ground=True))
     return tree.build_question("ratio", of=part, other=total)
 
 
 @rule("amount", "($share|how much) of [total] <anchor:whole> ($be [made up of]|consists of) <other>")
-@rule("amount", "($share|how much) of [total] <anchor:whole> (do|does) <other> (cover|occupy|take up)")
+@rule("amount", "($share|how much) of [total] [area of] <anchor:whole> ['s area] (do|does) <other> $covers")
+@rule("amount", "<other> $covers (what $share|how much) of <anchor:whole>")
 def _share_is(subject: Subject, whole: Things, other: Things) -> Question | None:
     if other.subject == subject or not (other.subject.known and other.subject.has_area):
         return None
@@ -185,9 +212,9 @@ def _share_of_image(subject: Subject, things: Things) -> Question | None:
 )
 @rule(
     "amount",
-    "[total] area (where <anchor> (overlap~|and) <other> [overlap]|(shared by|common to) <anchor> and <other>)",
+    "[total] area (where <anchor> ($overlaps|and) <other> [overlap]|(shared by|common to) <anchor> and <other>)",
 )
-@rule("amount", "<anchor> (/|and|intersect) <other> (overlap|intersection) [area]")
+@rule("amount", "[total] <anchor> [/|and|intersect] <other> (overlap|intersection) [area]")
 def _common(subject: Subject, anchor: Things, other: Things) -> Question | None:
     if not (subject.has_area and other.subject.has_area) or anchor.each:
         return None
@@ -195,26 +222,64 @@ def _common(subject: Subject, anchor: Things, other: Things) -> Question | None:
 
 
 @rule("amount", "[shortest|minimum|min|smallest] distance between <anchor> and $nearest <other>")
-@rule("amount", "how far apart $be <anchor> and <other>")
+@rule("amount", "how far (apart $be|$be it between) <anchor> and <other>")
 def _between(subject: Subject, anchor: Things, other: Things) -> Question | None:
     return None if anchor.each else tree.Distance(of=anchor.measured(), anchor=other.measured(), unit="m")
+
+
+@rule("amount", "(shortest|minimum|min|smallest) $distance between [any] [two|pair of] <anchor>")
+@rule("amount", "how close [together] $be two (closest|nearest) <anchor>")
+def _closest_pair(subject: Subject, anchor: Things) -> Question | None:
+    return summed(Measure(tree.DistanceTo(anchor=anchor.node())), anchor, "smallest") if anchor.plural else None
 
 
 @rule(
     "amount", "how many <unit> [of] <counted>", "[total] <unit> of <counted>", "how much <counted> [$exist in <unit>]"
 )
 @rule("amount", "[total|how much] area [$be] (covered|occupied|taken up) by <counted>")
-@rule("amount", "(how (much|large a)|what) [total] area (do|does) <counted> (cover|occupy|take up)")
+@rule("amount", "(how (much|large a)|what) [total] (area|ground|land|space) (do|does) <counted> (cover|occupy|take up)")
 @rule("amount", "how many <unit> (do|does) <counted> (cover|occupy|take up)", "how many <unit> $be <counted>")
 def _how_much(subject: Subject, counted: Things, unit: str | None = None) -> Question | None:
     fair = unit is None or unit in units.SQUARE_METRES or (unit in units.METRES and subject.linear)
-    return _extent(counted, unit) if fair and (subject.known or unit) else None
+    return _extent(replace(counted, ground=True), unit) if fair and (subject.known or unit) else None
+
+
+@rule("amount", "(clip|intersect|overlay) <anchor> (to|with|by|and) <other> $then <size>")
+def _clipped(subject: Subject, anchor: Things, other: Things, size: Measure, side: str = "inside") -> Question | None:
+    """The steps of a GIS: an overlay, and then a sum."""
+    cut = Filter("lying", {"contact": "overlapping", "anchor": other.node()}, cut=side)
+    fair = other.subject.has_area and getattr(size.value, "dimension", "") in ("area", "length")
+    return summed(size, anchor.that(cut), "total") if fair and not (anchor.each or anchor.rank) else None
+
+
+@rule("amount", "$remove <other> from <anchor> $then <size> [[that $be] (left|remaining)]")
+def _erased(subject: Subject, anchor: Things, other: Things, size: Measure) -> Question | None:
+    return _clipped(subject, anchor, other, size, "outside")
+
+
+@rule("question", "buffer <things> by <metres> $then $number <other> [$lie (inside|within|in) [it|each|that|buffer]]")
+def _buffered(subject: Subject, things: Things, metres: float, other: Things) -> Question | None:
+    if things.each:
+        return (count := number_of(subject, other, metres)) and summed(count, things, "each")
+    return _count(other.subject, other.that(Filter("within", {"metres": metres, "anchor": things.node()})))
+
+
+@rule("amount", "[$be] (left|remaining) of <things>")
+def _left_of(subject: Subject, things: Things) -> Question | None:
+    last = things.conditions[-1] if things.conditions else None
+    return _extent(things) if isinstance(last, Filter) and last.op == "lying" and last.cut == "outside" else None
+
+
+@rule("amount", "how <adjective> $be [a] <summary> <things>")
+def _how_on_average(subject: Subject, adjective: Degree, summary: str, things: Things) -> Question | None:
+    fair = summary in ("mean", "median") and adjective.much and not is_time(adjective.measure.column)
+    return summed(adjective.measure, replace(things, definite=False), summary) if fair else None
 
 
 @rule("amount", "[<summary>] <measure>", "<measure> [,] (in|on) <summary>", "<measure> , <summary>")
 @rule("amount", "<summary> <measure> (per|$of [all]) <things>", "<summary> \\( <measure> \\) from <things>")
 @rule("amount", "<measure> <summary> $of <things>")
-@rule("amount", "on <summary> [,] <measure>", "<summary> <measure> <conditions>")
+@rule("amount", "on <summary> [,] <measure>", "<summary> <measure> [for] <conditions>")
 def _summary(
     subject: Subject, measure: Measure, summary: str | None = None, things: Things | None = None,
     conditions: Condition | None = None,
@@ -222,6 +287,7 @@ def _summary(
     if measure.owner and (things or conditions):
         return None
     owner, value = things or measure.owner, measure.value
+    summary = summary or ("total" if measure.adds_up and not owner else None)
     if not owner and summary and isinstance(value, tree.Column | tree.Combine) and not tree.nouns(value):
         owner = Things(subject).that(conditions) if measure.column or not conditions else None
     if not owner or (owner.each and summary in (None, "total")) or (conditions and not measure.column):
@@ -232,7 +298,7 @@ def _summary(
         not summary
         and isinstance(value, tree.DistanceTo)
         and value.to == "nearest"
-        and not (owner.plural and measure.several)
+        and (owner.one or not measure.several)
     ):
         return tree.Distance(of=owner.measured(), anchor=value.anchor, unit="m")
     if not summary and isinstance(value, tree.Covered) and value.measure == "share" and not owner.one:
@@ -260,6 +326,13 @@ def _total(subject: Subject, counted: Things) -> Question | None:
 @rule("truth_of", "($be|do|does|if|whether) any [of] <counted>")
 def _exists(subject: Subject, counted: Things) -> Question | None:
     return None if counted.each or counted.rank else tree.Exists(of=counted.node())
+
+
+@rule("truth_of", "($be|does|if|whether) (any|some) [$part] of <anchor> [$be] $lie $inside <other>")
+@rule("truth_of", "(do|if|whether) <anchor> and <other> (intersect|cross|touch|meet|overlap) [each other] $at_all")
+def _meet(subject: Subject, anchor: Things, other: Things) -> Question | None:
+    touching = Filter("lying", {"contact": "touching", "anchor": other.node()})
+    return _holds(subject, anchor, touching) if anchor.one else None
 
 
 @rule("truth_of", "($be|do|does|if|whether) <anchor> <conditions>")
@@ -299,17 +372,74 @@ def _more(subject: Subject, things: Things, others: Things) -> Question | None:
     return tree.build_question("more", of=amounts[0], other=amounts[1]) if all(amounts) else None
 
 
-@rule("question", "<counted>")
+@rule("question", "<things> [$lie] (in|on|within|inside|for) <@things:holder>")
+def _first_in_each(subject: Subject, things: Things, holder: Things) -> Program | None:
+    """ "the tallest tree in each plot". Each plot is then a zone."""
+    if not (things.rank and holder.each and holder.subject.layer and holder.subject.has_area):
+        return None
+    return things.that(Filter("relate", {"relation": "inside", "anchor": tree.All(of=holder.node())})).sought()
+
+
+@rule(
+    "question",
+    "[distinct|different|unique] <field> ($be there|exist|do (we|i) have)",
+    "(distinct|different|unique) <field>",
+)
+def _kinds(subject: Subject, field: Measure) -> Question | None:
+    return _grouped(subject, tree.CountOf(of=Things(subject).node()), field)
+
+
+@rule("question", "<things> [,] (per|[grouped|broken down|split] by) <field>")
+def _counts_by(subject: Subject, things: Things, field: Measure) -> Question | None:
+    fair = things.plural and not (things.rank or field.numeric)
+    return _grouped(subject, tree.CountOf(of=things.node()), field) if fair else None
+
+
+@rule("question", "<field> , <amount> group by <field:again>")
+def _grouped_in_sql(subject: Subject, field: Measure, amount: Question, again: Measure) -> Question | None:
+    return _grouped(subject, amount, field) if field == again else None
+
+
+@rule("question", "<things> (,|-) $what [<summary>] <measure>", "<things> <summary> <measure>")
+@rule("question", "[<summary>] <measure> (,|-) <things> [only]")
+def _tersely(subject: Subject, things: Things, measure: Measure, summary: str | None = None) -> Question | None:
+    return _summary(subject, measure, summary, things)
+
+
+@rule("question", "<brief> ['s] <measure>")
+def _of_one(subject: Subject, brief: Things, measure: Measure) -> Question | None:
+    return _summary(subject, measure, None, brief) if brief.named else None
+
+
+@rule("question", "<things> [,] as a $share of <things:whole>")
+def _share_of_them(subject: Subject, things: Things, whole: Things) -> Question | None:
+    counts = [_count(subject, each) if each.plural else None for each in (things.that(*whole.conditions), whole)]
+    return _as_share(subject, *counts)
+
+
+@rule("ground", "<counted>")
 def _ground(subject: Subject, counted: Things) -> Program:
     return counted.sought()
 
 
-@rule("question", "<brief> ($be|does) <other> $lie (in|on|within|inside)", "in (what|which) <brief> $be <other> $lie")
+@rule(
+    "question",
+    "<brief> ($be|does) <other> $lie (in|on|within|inside)",
+    "(in|on) (what|which) <brief> ($be|does) <other> $lie",
+)
+@rule("question", "<brief> does <other> belong to")
 def _holder(subject: Subject, brief: Things, other: Things) -> Program | None:
     count = number_of(subject, other, "inside")
     return count and brief.that(Filter("where", {"value": count.value, "test": "over", "literal": 0})).sought()
 
 
-@rule("question", "<brief> (do|does) <other> ($meets|$overlaps)")
-def _met(subject: Subject, brief: Things, other: Things) -> Program:
-    return brief.that(Filter("lying", {"contact": "touching", "anchor": other.node()})).sought()
+@rule("question", "<brief> (do|does) <other> <contact> $at_all")
+def _met(subject: Subject, brief: Things, other: Things, contact: Link) -> Program | None:
+    lying = Filter("lying", {"contact": contact, "anchor": other.node()})
+    return brief.that(lying).sought() if isinstance(contact, str) else None
+
+
+@rule("question", "(in|on) (what|which) <brief> $be [there] <end> <other>")
+def _where_most(subject: Subject, brief: Things, end: str, other: Things) -> Program | None:
+    count = number_of(subject, other, None) if other.plural else None
+    return count and replace(brief, rank=Rank(end, count.value)).sought()

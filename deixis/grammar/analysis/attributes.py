@@ -3,21 +3,30 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from deixis.grammar.analysis.figures import Comparison, Degree, Figure, is_time, passes, size_of
-from deixis.grammar.analysis.meanings import Condition, Measure, any_of, of_column, where
+from deixis.grammar.analysis.figures import Comparison, Degree, Figure, beginning, is_time, passes, size_of
+from deixis.grammar.analysis.meanings import Condition, Measure, Things, any_of, of_column, where
 from deixis.grammar.analysis.patterns import Found, define, reader, rule, same, wordings
 from deixis.grammar.analysis.subjects import Cell, Names, Subject
 from deixis.grammar.words import lexicon as lex
 from deixis.program import cells, tree, units
+from deixis.program.catalogue import ColumnFacts
 from deixis.vocabulary.columns import columns_named, unit_of, values_named
 
 define(
     be="(is|are|was|were|be|been|being)",
     equals="[$be|=|,|equals|[$be] equal to|[$be] set to|of|as|by|for|with|in|on|from|to]",
-    called="(of (type|kind|class)|type|(class~|classified|list~|mark~|record~|label~|labelled|tag~|designate~|flag~) "
-    "[as]|use~ [as|for]|(run~|powered|fuelled|fueled) (on|by)|(made|built|constructed) (of|from|with|out of)|"
-    "grow~|(plant~|sown) (with|to|in)|named|called|"
-    "(own~|run|manage~|operate~) by|belong~ to|in|on|under|of)",
+    deemed="(class~|classified|list~|mark~|record~|label~|labelled|tag~|designate~|flag~|rated|graded|coded|"
+    "categorised|categorized|registered|certified|described|identified|reported|considered|deemed) [as|for]",
+    holds="(grow~|handle~|store~|storing|carry|carries|carrying|serve~|sell~|produce~|offer~|keep~|house~|use~|"
+    "supply|supplies|supplying|accommodate~|host~)",
+    called="(of (type|kind|class)|type|$deemed|(use~|serve~) (as|for)|$holds|(run~|powered|fuelled|fueled) (on|by)|"
+    "(made|built|constructed) (of|from|with|in|out of)|(plant~|sown|stocked|cropped) (with|to|in)|named|called|"
+    "(clad|faced|surfaced|roofed|lined|finished|filled) (in|with)|dominated by|"
+    "(own~|run|manage~|operate~|held|maintained|occupied|leased|rented|farmed|made|supplied|used) by|"
+    "(belong~|leased|let|rented|assigned|allocated|devoted|dedicated|given over|down|registered) to|"
+    "(reserved|set aside|intended|meant) for|for|in|on|under|of)",
+    fitting="(status|installed|fitted|system|supply|connection|hookup|hook up|access|certificate|certification|"
+    "on (file|record)|in place)",
     sort="(type|types|kind|class|category|status|code|material)",
     blank="(null|empty|blank|missing|unknown|not (recorded|known|set))",
 )
@@ -37,12 +46,38 @@ def _column(names: Names, at: int, subject: Subject) -> Iterator[Found]:
             yield of_column(found[0]), span[1]
 
 
+@reader("rival")
+def _rival(names: Names, at: int, subject: Subject) -> Iterator[Found]:
+    """Each of the columns that some words fit equally, as "sold" fits a date and a price. What follows must decide."""
+    for span in names.spans(2, at):
+        if len(found := names.columns(subject, span)) > 1:
+            yield found, span[1]
+
+
+@rule("test", "<rival> <when>", "<rival> (for|at) <comparison>")
+def _decided(
+    subject: Subject, rival: list[ColumnFacts], when: Comparison | None = None, comparison: Comparison = ()
+) -> Condition | None:
+    fit = [column for column in rival if column.span and is_time(column) == bool(when)]
+    return passes(of_column(fit[0]), when or comparison) if len(fit) == 1 else None
+
+
+@rule("test", "<rival> $equals [a] <lones>", "[a] <lones> <rival>")
+def _decided_by_value(subject: Subject, rival: list[ColumnFacts], lones: Cells) -> Condition | None:
+    return is_one_of(lones) if lones[0].column in rival else None
+
+
 @rule("field", "<column> $sort", "$sort of <column>")
 def _kind_of(subject: Subject, column: Measure) -> Measure | None:
     return column if column.column and column.column.kind in ("text", "yes_no") else None
 
 
 same("field", "<column>", "(number|count) of <column>", "<column> count")
+
+
+@rule("field", "<column> (value|values|rating|score|figure|figures|amount|level)")
+def _figure_of(subject: Subject, column: Measure) -> Measure:
+    return column
 
 
 @reader("cell")
@@ -76,6 +111,7 @@ def is_one_of(listed: Cells) -> Condition:
 @rule(
     "test", "<field> $equals [either] [a] <cells>", "<field> [$be] in \\( <cells> \\)", "[$called] [a] <cells> <field>"
 )
+@rule("test", "[a] <cells> (as|for|$be) [a|its|their] <field>")
 @rule("prefix", "<cells> <field>", "<field> <cells>")
 def _has_value(subject: Subject, field: Measure, cells: Cells) -> Condition | None:
     return is_one_of(cells) if field.column is cells[0].column else None
@@ -88,7 +124,7 @@ def _has_other_value(subject: Subject, field: Measure, cells: Cells) -> Conditio
 
 
 @rule("test", "[$called] [either] [a] <lones> [$sort]")
-@rule("prefix", "<lones> [$sort]")
+@rule("prefix", "<lones> [$sort|'s|owned|run|operated|framed|frame|built|clad|surfaced|based|only]")
 def _is_value(subject: Subject, lones: Cells) -> Condition:
     return is_one_of(lones)
 
@@ -126,8 +162,8 @@ def _flagged(subject: Subject, field: Measure, truth: str, equality: str = "is")
     return where(field.value, equality, truth) if field.column and field.column.kind == "yes_no" else None
 
 
-same("test", "[(mark~|flag~|list~) [as]] <flag>")
-same("prefix", "<flag>")
+same("test", "[$deemed|(equipped|fitted|served|provided) (with|by) [a]|connected to] <flag> [$fitting]")
+same("prefix", "[certified] <flag>")
 
 
 @rule("test", "<field> [$be] $blank", "[a] $blank [a] <field>", "no (recorded|known) <field>")
@@ -168,7 +204,12 @@ def _like(subject: Subject, field: Measure, quoted: str) -> Condition | None:
     return where(field.value, test[quoted.startswith("%"), quoted.endswith("%")], bare) if fair else None
 
 
-@rule("test", "<field> [$be|$be last|date|year] <when>", "last <field> <when>", "(dating|date~) [back] <when>")
+@rule(
+    "test",
+    "<field> [$be|$be last|date|year] <when>",
+    "(last|first|originally) <field> <when>",
+    "(dating|date~) [back] <when>",
+)
 @rule("test", "<when>")
 @rule("prefix", "<when> [<field>]")
 def _dated(subject: Subject, when: Comparison, field: Measure | None = None) -> Condition | None:
@@ -176,8 +217,15 @@ def _dated(subject: Subject, when: Comparison, field: Measure | None = None) -> 
     return passes(field or (times[0] if len(times) == 1 else None), when)
 
 
+@rule("test", "(built|constructed|erected|put up|installed|laid|completed|established) <when>")
+def _begun(subject: Subject, when: Comparison) -> Condition | None:
+    return passes(beginning(subject), when)
+
+
 @rule(
-    "test", "<measure> [$be [of|at]|of|at|,|that $be|totalling|totaling] <comparison>", "<comparison> [of|in] <measure>"
+    "test",
+    "<measure> [$be [of|at]|of|at|for|,|that [$be]|totalling|totaling|come~ to|add~ up to] <comparison>",
+    "<comparison> [of|in] <measure>",
 )
 def _compared(subject: Subject, measure: Measure, comparison: Comparison) -> Condition | None:
     return passes(measure, comparison)
@@ -197,6 +245,12 @@ def _so_many(subject: Subject, comparison: Comparison, column: Measure) -> Condi
 @rule("test", "<number> <column> <onward>")
 def _so_many_or_more(subject: Subject, number: float, column: Measure, onward: str) -> Condition | None:
     return passes(column, ((onward, Figure(number)),))
+
+
+@rule("test", "(multi|multiple|several) <column>")
+@rule("prefix", "multi <column>")
+def _several(subject: Subject, column: Measure) -> Condition | None:
+    return passes(column, (("over", Figure(1)),))
 
 
 @rule("test", "(single|one) <column>")
@@ -221,6 +275,40 @@ def _among(subject: Subject, column: Measure, figures: tuple[Figure, ...]) -> Co
 def _against(subject: Subject, one: Measure, bound: str, other: Measure) -> Condition | None:
     fair = one.numeric and other.numeric and not (one.owner or other.owner) and one.value.unit == other.value.unit
     return where(tree.Combine(value=one.value, sign="minus", by=other.value), bound, 0) if fair else None
+
+
+wordings("middle", {"average": "mean", "mean": "mean", "median": "median"})
+
+
+@rule("yardstick", "<middle> [for|of] [<anchor>]", "[that of|any|every|all] <anchor>")
+def _yardstick(subject: Subject, middle: str = "", anchor: Things | None = None) -> tuple[str, Things] | None:
+    return (middle, anchor or Things(subject)) if middle or (anchor and anchor.one) else None
+
+
+@rule("test", "<measure> [$be] <bound> <yardstick>")
+def _against_others(subject: Subject, measure: Measure, bound: str, yardstick: tuple[str, Things]) -> Condition | None:
+    """ "height above the average", "value higher than that of P-14"."""
+    summary, others = yardstick
+    if measure.owner or not measure.numeric:
+        return None
+    among = {"anchor": replace(others, definite=False).node(), "summary": summary or "mean", "value": measure.value}
+    return where(tree.Combine(value=measure.value, sign="minus", by=tree.Among.model_validate(among)), bound, 0)
+
+
+@rule("test", "<comparative> than <yardstick>")
+def _more_than_others(subject: Subject, comparative: Degree, yardstick: tuple[str, Things]) -> Condition | None:
+    return _against_others(subject, comparative.measure, "over" if comparative.much else "under", yardstick)
+
+
+wordings("more", {"more": "over", "higher": "over", "greater": "over", "larger": "over", "bigger": "over"} | lex.table(
+    under="less, fewer, lower, smaller"
+))  # fmt: skip
+rule("test", "<more:bound> <measure> than <yardstick>")(_against_others)
+
+
+@rule("test", "<bound> <middle> <measure>")
+def _above_average(subject: Subject, bound: str, middle: str, measure: Measure) -> Condition | None:
+    return _against_others(subject, measure, bound, (middle, Things(subject)))
 
 
 @rule("test", "<comparative> than <figure> [<column>]")

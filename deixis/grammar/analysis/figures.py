@@ -1,5 +1,6 @@
 """Numbers with their units, comparisons with them, and the adjectives that stand for a value, as "tall" does."""
 
+import calendar
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,13 +18,21 @@ from deixis.vocabulary import columns
 _SCALES = {"k": 1e3, "thousand": 1e3, "million": 1e6, "mn": 1e6, "bn": 1e9, "billion": 1e9}
 _FACTORS = units.METRES | {"mm": 0.001, "inch": 0.0254}
 _LENGTHS = "height depth width length diameter elevation radius spread frontage setback girth span distance".split()
+_MONTHS = {
+    form: number
+    for number, name in enumerate(
+        "january february march april may june july august september october november december".split(), 1
+    )
+    for form in (name, name[:3])
+}
+BEGINNINGS = "built installed planted laid opened completed established drilled commissioned".split()
 _YEARS = range(1500, 2201)
 # For each kind of value: what its column may be called, the adjectives for much of it, and those for little.
 _ADJECTIVES = (
     ("height", "tall high", "low short"), ("depth", "deep", "shallow"), ("width", "wide broad", "narrow"),
     ("diameter", "thick wide", "thin narrow"), ("length", "long", "short"), ("area", "large big", "small"),
     ("age", "old", "new young recent"), ("weight", "heavy", "light"), ("speed", "fast", "slow"),
-    ("value price cost", "expensive valuable costly pricy", "cheap"), ("elevation", "high", "low"),
+    ("value price cost rate rent fee", "expensive valuable costly pricy", "cheap"), ("elevation", "high", "low"),
     ("slope", "steep", "flat"), ("population", "populous", ""),
 )  # fmt: skip
 
@@ -70,6 +79,31 @@ def _date(names: Names, at: int, subject: Subject) -> Iterator[Found]:
         yield Figure(int(word), "date"), at + 1
 
 
+@reader("month")
+def _month(names: Names, at: int, subject: Subject) -> Iterator[Found]:
+    """ "March 2023", "1 June 2022" or "June 1, 2022", as its first and last day."""
+    for _, stop in names.spans(4, at):
+        words = [re.sub(r"(?<=\d)(st|nd|rd|th)$", "", word) for word in names.text.plain(at, stop)]
+        said = " ".join(word for word in words if word not in (",", "of"))
+        found = re.fullmatch(r"(?:(\d\d?) )?([a-z]{3,9})(?: (\d\d?))? ([12]\d{3})", said)
+        if found and words[0] not in (",", "of") and (month := _MONTHS.get(found[2])):
+            day, last = int(found[1] or found[3] or 0), calendar.monthrange(int(found[4]), month)[1]
+            if day <= last:
+                yield tuple(Figure(f"{found[4]}-{month:02}-{n:02}", "date") for n in (day or 1, day or last)), stop
+
+
+@rule("when", "<tense> <month>")
+def _by_month(subject: Subject, tense: str, month: tuple[Figure, Figure]) -> Comparison:
+    if tense == "is":
+        return ("at_least", month[0]), ("at_most", month[1])
+    return ((tense, month[tense in ("over", "at_most")]),)
+
+
+@rule("when", "(between|from) <month:low> (and|to|until) <month:high>")
+def _months(subject: Subject, low: tuple[Figure, Figure], high: tuple[Figure, Figure]) -> Comparison:
+    return ("at_least", low[0]), ("at_most", high[1])
+
+
 @reader("decade")
 def _decade(names: Names, at: int, subject: Subject) -> Iterator[Found]:
     if re.fullmatch(r"[12]\d[1-9]0s", names.text[at]):
@@ -81,10 +115,14 @@ _OTHER_UNITS = {
     form: unit for word, unit in columns.OTHER_UNITS.items() for form in (word, plural(word)) if word != "in"
 }
 wordings("unit", units.SPELLINGS | _OTHER_UNITS | {"percent": "%"})
-wordings("fraction", {"half": 50, "a quarter": 25, "a third": 100 / 3, "two thirds": 200 / 3, "three quarters": 75})
+_PARTS = {"half": 2, "third": 3, "quarter": 4, "fifth": 5, "tenth": 10}
+wordings("fraction", {"half": 50} | {
+    f"{count} {part}{'s' * (n > 1)}": 100 * n / whole for part, whole in _PARTS.items()
+    for count, n in (("a", 1), ("one", 1), ("two", 2), ("three", 3), ("four", 4), ("nine", 9)) if n < whole
+})  # fmt: skip
 wordings("bound", lex.table(
     over="more than, greater than, higher than, larger than, bigger than, over, above, exceeding, exceeds, exceed, "
-    "in excess of, >",
+    "in excess of, upwards of, >",
     under="less than, fewer than, lower than, smaller than, under, below, <",
     at_least="at least, no less than, no fewer than, a minimum of, minimum, >=, greater than or equal to",
     at_most="at most, no more than, no larger than, no higher than, no greater than, "
@@ -95,7 +133,7 @@ wordings("onward", lex.table(
     "+, plus, or later, or after, onwards, onward",
     at_most="or less, or fewer, or lower, or below, or under, or smaller, and below, and under, or earlier, or before",
 ))  # fmt: skip
-know(_SCALES)
+know([*_SCALES, *_MONTHS])
 wordings("equality", lex.table(**{"is": "=, exactly, equal to, equals, only, just", "is_not": "!=, not equal to"}))
 wordings("tense", lex.table(
     under="before, prior to, earlier than, pre, predate, predates, predating", over="after, later than, post",
@@ -115,6 +153,8 @@ def _part(subject: Subject, fraction: float = 100, unit: str | None = None) -> F
 
 
 same("figure", "<date>")
+wordings("scale", _SCALES)
+rule("figure", "a <scale>")(lambda subject, scale: Figure(scale))
 
 
 @rule("comparison", "<bound:one> <figure:low> (and|but) <bound:other> <figure:high>")
@@ -136,6 +176,15 @@ def _open_ended(subject: Subject, number: float, onward: str, unit: str) -> Comp
 
 
 same("when", "[in|from|during] <decade>")
+
+
+@rule("portion", "<definite> most", "[a] (majority|bulk|greater part)")
+def _most(subject: Subject, definite: bool = False) -> Comparison | None:
+    """ "Most of it" is over half, but "the most" is an order."""
+    return None if definite else (("over", Figure(50, "%")),)
+
+
+same("portion", "<comparison>")
 
 
 def is_time(column: ColumnFacts | None) -> bool:
@@ -189,6 +238,13 @@ def passes(measure: Measure | None, comparison: Comparison) -> Condition | None:
     return all_of(*parts)
 
 
+def beginning(subject: Subject) -> Measure | None:
+    """The one column that says when its features began, whether they were built, laid or planted."""
+    times = [each for each in subject.columns if is_time(each)]
+    found = [each for each in times if _is_called(each, *BEGINNINGS) or columns.parts_of(each) in (["year"], ["yr"])]
+    return of_column(found[0]) if len(found) == 1 else None
+
+
 def size_of(subject: Subject, dimension: str) -> Measure | None:
     """A dimension of a subject's shapes, if they have it."""
     has = subject.has_area or (dimension == "length" and subject.linear)
@@ -203,7 +259,7 @@ def _measures(subject: Subject, called: str) -> list[Degree]:
         return [Degree(size, much=True)] if (size := size_of(subject, called)) else []
     if called == "age" and not found:
         times = [each for each in subject.columns if is_time(each)]
-        began = [each for each in times if _is_called(each, "built", "installed", "planted", "laid", "opened")]
+        began = [each for each in times if _is_called(each, *BEGINNINGS)]
         return [Degree(of_column(each), much=False) for each in began or times]
     return [Degree(of_column(each), much=True) for each in found]
 

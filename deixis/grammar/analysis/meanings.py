@@ -25,6 +25,7 @@ class Filter:
     Attributes:
         cut: For an area or a length, the side of the anchor on which the objects are cut, and not kept whole.
         denied: It was said with "not", which may reach past an "or".
+        of_mass: It cuts only what is not counted: "road that crosses it", but not "roads that cross it".
     """
 
     op: str
@@ -32,6 +33,7 @@ class Filter:
     negative: bool = False
     cut: str | None = None
     denied: bool = False
+    of_mass: bool = False
 
     def opposite(self) -> "Filter":
         """Its negation. A feature with an empty cell passes neither a test nor the test's opposite."""
@@ -138,6 +140,7 @@ class Things:
     Attributes:
         each: It was said with "each" or "every".
         named: It was called by its name or id.
+        parts: It means only the parts of which its conditions hold, as "the stretch of road in the park" does.
         ground: It means the ground that they cover, as "residential land" does.
         count: How many are taken in the order of `rank`. With `nth`, only that one is.
         also: Other things that the phrase names as well.
@@ -149,6 +152,7 @@ class Things:
     definite: bool = False
     each: bool = False
     named: bool = False
+    parts: bool = False
     ground: bool = False
     rank: Rank | None = None
     count: int | None = None
@@ -168,17 +172,23 @@ class Things:
     @property
     def _the_one(self) -> bool:
         """Whether it is "the pool on the left", which is the one that fits best, and not all that do."""
-        if self.plural or self.each or self.rank or self.named or self.ground or is_region(self.subject.noun):
+        if self.plural or self.each or self.rank or self.named or self.ground or self.parts:
+            return False
+        if is_region(self.subject.noun):
             return False
         ops = [part.op if isinstance(part, Filter) else "" for part in self.conditions]
         return self.definite and all(op in _VAGUE for op in ops) and (bool(ops) or key(self.subject.noun) in MEANINGS)
+
+    def _is_cut_by(self, condition: Filter) -> bool:
+        counted = self.plural and not (self.ground or self.parts)
+        return bool(condition.cut) and not (self.rank or self._the_one or (condition.of_mass and counted))
 
     def node(self, *, cut: bool = False) -> Node:
         """The set. For an area or a length, its objects are `cut` where a condition's region ends."""
         node: Node = tree.Select(noun=self.subject.noun)
         base, cuts = node, []
         for condition in self.conditions:
-            if cut and not (self.rank or self._the_one) and isinstance(condition, Filter) and condition.cut:
+            if isinstance(condition, Filter) and (cut or self.parts) and self._is_cut_by(condition):
                 cuts.append(condition)
             else:
                 node = condition.on(node, base)
@@ -194,7 +204,11 @@ class Things:
 
     def sought(self) -> Node:
         """The program that answers with these things."""
-        node = self.node()
+        last = self.conditions[-1] if self.conditions else None
+        erased = (
+            isinstance(last, Filter) and last.arguments.get("contact") == "wholly_outside" and last.cut == "outside"
+        )
+        node = self.node(cut=erased and not self.plural)  # "The zone minus the buildings" is what is left of it.
         if self.also:
             return tree.any_of([tree.as_group(each.node()) for each in (replace(self, also=()), *self.also)])
         return node if self._the_one or isinstance(node, tree.Nth) else tree.as_group(node)
@@ -209,6 +223,7 @@ class Measure:
     owner: Things | None = None
     unit: str | None = None
     several: bool = False  # It was said in the plural, as in "the lengths of the roads".
+    adds_up: bool = False  # It was asked for as one amount, as in "how many beds do the cabins have".
 
     @property
     def numeric(self) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from deixis.grammar.analysis.figures import Degree, is_time, size_of
-from deixis.grammar.analysis.meanings import Condition, Measure, Things
-from deixis.grammar.analysis.overlays import Link, number_of, overlap
+from deixis.grammar.analysis.meanings import Condition, Filter, Measure, Things
+from deixis.grammar.analysis.overlays import Link, divided, number_of, overlap
 from deixis.grammar.analysis.patterns import Found, define, reader, rule, same, wordings
 from deixis.grammar.analysis.subjects import Names, Subject
 from deixis.grammar.words import lexicon as lex
@@ -17,10 +17,10 @@ define(
     it="($them|each [one]|that one|<things:owner>)",
     of="(of|for|among|across)",
     share="(percent|percentage|share|proportion|fraction|portion) [share]",
-    cover="(canopy (cover|coverage)|cover|coverage|canopy)",
+    cover="(canopy (cover|coverage)|cover|coverage|canopy) [ratio|rate]",
     area="([surface|footprint|land|canopy|covered] area|footprint|footprints|extent)",
-    number="([total] (number|count) [of]|how many|count how many|count number of|tally [of])",
-    distance="[shortest|straight line] (distance|distances|gap|clearance|setback)",
+    number="([a] [total] (number|count) [of]|how many [of]|count how many|count number of|tally [of])",
+    distance="[shortest|straight line] (distance|distances|gap|clearance|setback|spacing|separation)",
     there="[[that|which] $be [there]|do|does|that|which]",
 )
 wordings("summary", lex.table(
@@ -31,10 +31,13 @@ wordings("summary", lex.table(
 ))  # fmt: skip
 _DIMENSIONS = lex.table(
     area="area, areas, size, sizes, surface area, land area, footprint, footprints, footprint area, footprint size, "
-    "extent, acreage, canopy area, canopy size, crown area",
-    perimeter="perimeter, perimeters, circumference, boundary length, perimeter length",
+    "extent, acreage, canopy area, canopy size, crown area, net area, remaining area, ground area, plan area, "
+    "hectarage, square footage",
+    perimeter="perimeter, perimeters, circumference, boundary length, perimeter length, length of boundary, "
+    "length of perimeter, length of edge, length of outline, length of border, edge length, distance around",
     length="length, lengths, mileage, stretch", width="width, widths",
 )  # fmt: skip
+_UNITS = {"acreage": "acre", "mileage": "mi", "hectarage": "ha", "square footage": "ft2"}
 wordings("dimension", {wording: wording for wording in _DIMENSIONS})
 
 
@@ -46,9 +49,7 @@ def _size(subject: Subject, dimension: str) -> Measure | None:
     if not by_shape and columns_named(dimension.split(), subject.columns, whole=True):
         return None
     size = size_of(subject, kind)
-    return size and replace(
-        size, unit={"acreage": "acre", "mileage": "mi"}.get(dimension), several=dimension[-1] == "s"
-    )
+    return size and replace(size, unit=_UNITS.get(dimension), several=dimension[-1] == "s")
 
 
 @rule("size", "<unit>")
@@ -74,14 +75,13 @@ same("plain", "<shadowing>", "<size>", "<field>")
 
 @rule("simple", "<plain:one> (per|/|divided by|to) <plain:other> [of (area|land)|ratio]")
 def _per(subject: Subject, one: Measure, other: Measure) -> Measure | None:
-    return _divided(one, other)
+    return divided(one, other)
 
 
-def _divided(one: Measure | None, other: Measure | None) -> Measure | None:
-    if not (one and other and one.numeric and other.numeric) or one.unit:
-        return None
-    by = tree.Converted.model_validate({"value": other.value, "to": other.unit}) if other.unit else other.value
-    return Measure(tree.Combine(value=one.value, sign="per", by=by))
+@rule("simple", "<plain:one> (times|x|*|multiplied by) <plain:other>")
+def _times(subject: Subject, one: Measure, other: Measure) -> Measure | None:
+    fair = one.numeric and other.numeric and not (one.unit or other.unit)
+    return Measure(tree.Combine(value=one.value, sign="times", by=other.value)) if fair else None
 
 
 same("simple", "<plain>")
@@ -96,7 +96,16 @@ def _is_cut(owner: Things | None) -> bool:
     return owner is None or owner.each or (owner.one and not owner.rank)
 
 
-@rule("measure", "<size> [of $it] $there $lie <side> <other>", "$it 's <size> $there $lie <side> <other>")
+@rule(
+    "measure",
+    "how much <size> [of $it] $there $lie <side> <other>",
+    "<size> of $part of $it $there $lie <side> <other>",
+)
+@rule(
+    "measure",
+    "<size> [of [its|their] $part|of $it] $there $lie <side> <other>",
+    "$it 's <size> $there $lie <side> <other>",
+)
 @rule(
     "measure",
     "how many <size> of $it $there $lie <side> <other>",
@@ -119,9 +128,23 @@ def _part_in(
     return _of(overlap(subject, other, size.unit or size.value.unit, side), owner)
 
 
+@rule("measure", "[$it 's] <size> (minus|less|excluding|net of|without) [its|their] <other>")
+@rule("measure", "[open|free] <size> of $it (minus|less|excluding|net of|without) [its|their] <other>")
+def _part_left(subject: Subject, size: Measure, other: Things, owner: Things | None = None) -> Measure | None:
+    fair = other.subject != subject and (owner is None or owner.each)
+    return _part_in(subject, size, other, "outside", owner=owner) if fair else None
+
+
+@rule("measure", "[$it 's|its|their] (overlap|intersection) with <other>", "(overlap|intersection) of $it with <other>")
+@rule("measure", "(overlap|intersection) between $it and <other>")
+def _overlap(subject: Subject, other: Things, owner: Things | None = None) -> Measure | None:
+    size = size_of(subject, "length" if subject.linear else "area")
+    return size and _part_in(subject, size, other, "inside", owner=owner)
+
+
 @rule("measure", "($share|how much) [of $it] [of [its] area|'s area|area] $there $lie <side> <other>")
 @rule("measure", "$share of $it $be <other>", "$share (overlap|overlapping) with <other>")
-@rule("measure", "($share|how much) of $it ((do|does) <other> (cover|occupy)|[that] $overlaps <other>)")
+@rule("measure", "($share|how much) of $it ['s area] ((do|does) <other> $covers|[that] $overlaps <other>)")
 @rule("measure", "[$share [of]] <@brief:other> $cover [$share] [(of|in|on|for|within|inside) $it]")
 @rule("measure", "[$share] $cover (of|by) <@brief:other> [(in|on|for|within|inside) $it]")
 @rule("measure", "<@brief:other> $share [(of|in|on|for) $it]", "$share <@brief:other> [(in|on|for) $it]")
@@ -133,7 +156,9 @@ def _share(subject: Subject, other: Things, side: str = "inside", owner: Things 
 @rule("measure", "<@brief:other> <@size> [$there $lie $inside $it]", "<@size> of <other> [$there $lie $inside $it]")
 @rule("measure", "how many <@size> of <other> ($there $lie ($inside|through|across) $it|(does|do) $it (have|contain))")
 @rule("measure", "<@size> of <other> $there (run~|pass~|flow~) (through|across) $it")
-@rule("measure", "<@size> of overlap (with <other>|between $it and <other>)", "overlap <@size> with <other>")
+@rule("measure", "<@size> of (overlap|intersection) (with <other>|(between|of) $it (and|with) <other>)")
+@rule("measure", "(overlap|intersection) <@size> [(of|for|between) $it] (with|and) <other>")
+@rule("measure", "<@size> of (its|their) <other>", "how much <@brief:other> <@size> (does|do) $it (have|contain)")
 def _amount_in(subject: Subject, size: Measure, other: Things, owner: Things | None = None) -> Measure | None:
     if not isinstance(size.value, tree.SizeOf) or size.value.dimension not in ("area", "length") or other.ground:
         return None
@@ -142,14 +167,23 @@ def _amount_in(subject: Subject, size: Measure, other: Things, owner: Things | N
     return _of(overlap(subject, other, size.unit or size.value.unit), owner)
 
 
-@rule("measure", "how much <other> ($there $lie $inside $it|(does|do) $it (have|contain))")
+@rule("measure", "how much <other> ($there ($lie $inside|$passes) $it|(does|do) $it (have|contain))")
 def _how_much_in(subject: Subject, other: Things, owner: Things | None = None) -> Measure | None:
     fair = owner is None or owner.each
     return _of(overlap(subject, other, "m" if other.subject.linear else "m2"), owner) if fair else None
 
 
-@rule("measure", "$number <other> $there $lie (within|in) <metres:link> of $it", "$number <other> [$there] [<link>]")
-@rule("measure", "$number <other> (do|does) $it (have|contain|hold) [<link>]", "<@brief:other> count [(of|in|for) $it]")
+@rule(
+    "measure",
+    "$number <other> $there $lie (within|in|inside) <metres:link> (of|from|around) $it",
+    "$number <other> [$there] [<link>]",
+)
+@rule(
+    "measure",
+    "$number <other> (do|does) $it (have|contain|hold) [<link>]",
+    "<@brief:other> (count|counts) [(of|in|for) $it]",
+)
+@rule("measure", "$number <other> (it|they|each) (has|have|contain~|hold~) [<link>]")
 def _count(subject: Subject, other: Things, link: Link | None = None, owner: Things | None = None) -> Measure | None:
     return _of(number_of(subject, other, link), owner)
 
@@ -182,13 +216,13 @@ def _density(
     area = size_of(subject, "area")
     if size and not size.unit:
         return None
-    return _of(_divided(number_of(subject, other, "inside"), size or (area and replace(area, unit="ha"))), owner)
+    return _of(divided(number_of(subject, other, "inside"), size or (area and replace(area, unit="ha"))), owner)
 
 
 same("target", "<boundary>")
 
 
-@rule("target", "[its|their] (nearest|closest) <other>")
+@rule("target", "[its|their] (nearest|closest) [neighbouring|neighboring] <other>")
 def _own_nearest(subject: Subject, other: Things) -> Measure:
     """Several things have a nearest one each. "From the houses to the road" is the one shortest way."""
     return Measure(tree.DistanceTo(anchor=other.node()), several=True)
@@ -209,25 +243,48 @@ def _neighbour(subject: Subject) -> Measure:
 )
 @rule("measure", "how (far|close) [away] [$be] $it [away] (from|to) <target>", "$it 's $distance (to|from) <target>")
 @rule("measure", "how far [away] $be [it to] <target> [away] [from $it]", "<target> $distance [(of|for) $it]")
+@rule("measure", "how (far|close) [away] (does|do) $it $lie (from|to) <target>", "how (close|near) $be <target> to $it")
+@rule("measure", "$it to <target> $distance", "how far (it|they|each) $be from <target>")
 @rule("measure", "how far $be it from $it to <target>", "how far (from|to) <target> [$be $it]")
 @rule("measure", "how (close|near) (does|do) $it (get|come) to <target>")
 def _distance(subject: Subject, target: Measure, owner: Things | None = None) -> Measure | None:
     return _of(target, owner)
 
 
+@rule("measure", "how (far|deep) (inside|into|within) <other> ($be|does) $it $lie")
+def _depth_in(subject: Subject, other: Things, owner: Things | None = None) -> Measure | None:
+    inside = owner and owner.that(Filter("lying", {"contact": "touching", "anchor": other.node()}))
+    return Measure(tree.DistanceTo(anchor=other.node(), to="edge"), owner=inside) if other.subject.has_area else None
+
+
+@rule("measure", "<simple> [$of [all] $it]", "$it 's <simple>", "(its|their) <simple>")
 @rule(
-    "measure",
-    "<simple> [$of [all] $it]",
-    "$it 's <simple>",
-    "(its|their) <simple>",
-    "how (many|much) <simple> (does|do) $it have",
+    "measure", "(what|which) <simple> ($be $it [in|made of]|(does|do) $it (have|$holds))", "how many <simple> $be $it"
 )
-@rule("measure", "(what|which) <simple> ($be $it [in]|(does|do) $it have)", "how many <simple> $be $it")
 def _own(subject: Subject, simple: Measure, owner: Things | None = None) -> Measure | None:
     return _of(simple, owner)
 
 
-@rule("measure", "<simple> (in|at|on) $it")
+@rule("measure", "how (many|much) <simple> (does|do|did|can) $it (have|hold|contain|provide|$holds)")
+@rule("measure", "how (many|much) <column:simple> [$be [there]|work|live] [(in|at|on|across) $it]")
+@rule("measure", "how (much|many <unit>) (does|do|did|$be) $it <column:simple> [for|at]")
+def _how_much(
+    subject: Subject, simple: Measure, owner: Things | None = None, unit: str | None = None
+) -> Measure | None:
+    fair = (
+        simple.numeric
+        and not is_time(simple.column)
+        and (not unit or (simple.column and unit_of(simple.column) == unit))
+    )
+    return replace(simple, owner=owner, adds_up=True) if fair else None
+
+
+@rule("measure", "how long $be ($edge (of|around) $it|$it ['s] $edge)", "how far $be it around $it")
+def _around(subject: Subject, owner: Things | None = None) -> Measure | None:
+    return _of(size_of(subject, "perimeter"), owner)
+
+
+@rule("measure", "<simple> [$be] [grown|used|stored|kept] (in|at|on) $it")
 def _column_at(subject: Subject, simple: Measure, owner: Things | None = None) -> Measure | None:
     return _of(simple, owner) if simple.column else None
 
@@ -249,14 +306,16 @@ rule("theirs", "<simple>")(lambda subject, simple: (subject, simple))
 @rule("measure", "<brief> ['s] <simple> [[$of] <conditions>]")
 def _of_noun(subject: Subject, brief: Things, simple: Measure, conditions: Condition | None = None) -> Measure | None:
     """ "road length", "building height in the flood zone"."""
-    if brief.ground or brief.each or (brief.rank and conditions):
+    if brief.ground or brief.each or (conditions and (brief.rank or (brief.plural and not simple.numeric))):
         return None
     return _of(simple, replace(brief.that(conditions), definite=False))
 
 
-@rule("measure", "how <adjective> $be $it")
-def _how(subject: Subject, adjective: Degree, owner: Things | None = None) -> Measure | None:
-    return _of(adjective.measure, owner) if adjective.much and not is_time(adjective.measure.column) else None
+@rule("measure", "how [many <unit>] <adjective> $be $it")
+def _how(subject: Subject, adjective: Degree, owner: Things | None = None, unit: str | None = None) -> Measure | None:
+    measure = adjective.measure
+    fair = adjective.much and not is_time(measure.column) and (not unit or units.factor(measure.value.unit, unit))
+    return replace(measure, owner=owner, unit=unit) if fair else None
 
 
 @rule("measure", "(when|[in] what year) $be $it <column>")
@@ -275,7 +334,16 @@ def _inner(subject: Subject, measure: Measure) -> Measure:
     return _of(measure, Things(subject)) if measure.column and not measure.owner else measure
 
 
-@rule("measure", "<summary> <@inner> [$there $lie $inside $it]")
+@rule("inner", "<simple> of (its|their) <things>")
+def _of_its(subject: Subject, simple: Measure, things: Things) -> Measure | None:
+    return _of(simple, things) if things.plural else None
+
+
+rule("sum", "$number")(lambda subject: "total")
+same("sum", "<summary>")
+
+
+@rule("measure", "<sum:summary> <@inner> [$there $lie $inside $it]")
 @rule("measure", "<summary> <@inner> $there $lie within <metres> of $it")
 def _summed_in(
     subject: Subject, summary: str, inner: Measure, metres: float | None = None, owner: Things | None = None
@@ -302,6 +370,12 @@ def _as_share(
     )
 
 
+@rule("measure", "ratio of <measure:one> to <measure:other> [$of $it]", "<simple:one> to <simple:other> ratio")
+def _ratio(subject: Subject, one: Measure, other: Measure, owner: Things | None = None) -> Measure | None:
+    unowned = not one.owner and other.owner in (None, Things(subject))
+    return _of(divided(one, other), owner) if unowned else None
+
+
 @rule("measure", "total <measure>")
 def _total(subject: Subject, measure: Measure) -> Measure | None:
     """ "Total" adds nothing to what is already a sum over what one feature holds."""
@@ -313,6 +387,7 @@ def summed(measure: Measure, things: Things, summary: str | None) -> Question | 
     value, unit = measure.value, measure.unit
     kind = value.dimension if isinstance(value, tree.SizeOf) else None
     adds_up = kind in ("area", "perimeter") or (kind == "length" and things.subject.linear)
+    adds_up |= measure.adds_up and not things.one
     adds_up |= isinstance(value, tree.Covered) and value.measure != "share"
     several = things.each or (measure.several and not things.one)
     summary = summary or ("total" if adds_up and not several and not (things.one and not kind) else "each")

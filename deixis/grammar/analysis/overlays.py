@@ -4,7 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from deixis.grammar.analysis.figures import Comparison, Figure, passes
-from deixis.grammar.analysis.meanings import Condition, Filter, Measure, Things, all_of, any_of, conjuncts, where
+from deixis.grammar.analysis.meanings import (
+    Condition,
+    Filter,
+    Measure,
+    Things,
+    all_of,
+    any_of,
+    conjuncts,
+    is_spatial,
+    where,
+)
 from deixis.grammar.analysis.patterns import Found, define, reader, rule, same, wordings
 from deixis.grammar.analysis.subjects import Names, Subject
 from deixis.grammar.words import lexicon as lex
@@ -13,22 +23,29 @@ from deixis.program import tree, units
 from deixis.vocabulary.nouns import concepts_of
 
 define(
-    lie="[lie~|lying|fall~|sit~|stand~|locate~|situate~|run~|found|contained|placed|grow~|built]",
+    lie="[lie~|lying|fall~|sit~|stand~|locate~|situate~|run~|found|contained|placed|grow~|built|go~|goes|stay~|remain~|keep~]",
     inside="(in|inside [of]|within|into|on|clipped to)",
     outside="(outside [of]|out of)",
-    wholly="(completely|entirely|fully|wholly|totally|100 percent|all)",
-    partly="(partly|partially|in part)",
+    wholly="(completely|entirely|fully|wholly|totally|strictly|100 percent|all)",
+    partly="(partly|partially|in part|part)",
+    at_all="[[,] (at all|at any point|in any way|anywhere|to any extent|(even|at least) [just] ($partly|slightly|a little|a bit)|"
+    "$wholly or $partly|$partly or $wholly|in whole or in part)]",
+    part="(part|parts|portion|portions|stretch|stretches|section|sections|bit|piece)",
+    removed="(removed|subtracted|excluded|deducted|erased|taken (out|away|off)|cut out)",
+    remove="(subtract~|remove~|exclude~|deduct~|erase~|take~ (out|away|off)|cut~ out)",
+    covers="(cover~|occupy|occupies|occupying|take~ up|make~ up|account~ for)",
+    passes="(pass~|run~|go~|goes|flow~|cut~|lead~) (through|across)",
     has="(with|has|have|having|(has|have) got|contain~|hold~|include~)",
     them="(it|them|itself|themselves)",
     edge="(edge|edges|boundary|boundaries|border|borders|perimeter|outline|line|lines|limit|limits)",
     nearest="[a|any|its|their] [next] [nearest|closest]",
-    meets="(intersect~ [with|by]|touch~ [by]|cross~ [by|over|into]|meet~|"
-    "(pass~|run~|go~|goes|flow~|cut~) (through|across|under|beneath|over)|"
-    "(reach~|extend~) into|enter~|(affect~|hit|impact~) by)",
+    meets="(intersect~ [with|by]|touch~ [by]|cross~ [by|over|into]|meet~|traverse~ [by]|$passes|"
+    "(pass~|run~|go~|goes|flow~) (under|beneath|over)|(reach~|extend~|run~|cut~|stray~) into|enter~|"
+    "(affect~|hit|impact~|clipped) by|in contact with|(connect~|join~) [to|with])",
     overlaps="(overlap~ [with|by]|overhang~|overhung by|encroach~ (on|onto|into|upon))",
     adjoins="(adjacent to|adjoin~|border~ [on]|abut~|(neighbour~|neighbor~)|contiguous (to|with)|"
-    "share~ a (boundary|border|edge) with)",
-    own_area="[of [its|their] [total] (area|land|length|surface|footprint)|of $them]",
+    "(share~ [a]|$has a (common|shared)) [common] (boundary|border|edge|side|fence|fence line) with)",
+    own_area="[[of] [its|their|whose] [total] (area|land|length|surface|footprint|ground|extent)|of ($them|which)]",
 )
 Link = str | float
 """How other objects stand to one: a relation, a contact, or within so many metres."""
@@ -47,6 +64,11 @@ def _lying(contact: str, other: Things, cut: str | None = None) -> Filter:
     return Filter("lying", {"contact": contact, "anchor": other.node()}, cut=cut)
 
 
+def meeting(contact: str, other: Things) -> Filter:
+    """The condition of a verb such as "crosses". Of "road" or "land", it holds only of the part in the other."""
+    return replace(_lying(contact, other, "inside" if other.subject.has_area else None), of_mass=True)
+
+
 def metres_of(figure: Figure) -> float | None:
     """A figure as metres, if it is a length."""
     fair = figure.unit in units.METRES and isinstance(figure.number, float | int) and figure.number >= 0
@@ -58,39 +80,64 @@ def _metres(subject: Subject, figure: Figure) -> float | None:
     return metres_of(figure)
 
 
+@rule("place", "$lie $wholly $lie ($inside|(covered|enclosed|contained|surrounded) by) <other>")
+@rule("place", "$lie $inside <other> (completely|entirely|fully|in full|in (its|their) entirety)")
 @rule(
-    "place", "$lie $wholly $lie ($inside|covered by|enclosed by) <other>", "$lie $inside <other> (completely|entirely)"
+    "place",
+    "never leave~ <other>",
+    "<other> $wholly (contain~|cover~|enclose~)",
+    "$has (all|whole|entire) $own_area $lie $inside <other>",
 )
 def _wholly_inside(subject: Subject, other: Things) -> Condition | None:
     return _lying("wholly_inside", other) if other.subject.has_area else None
 
 
-@rule("place", "$lie $wholly $lie ($outside|clear of) <other>", "$lie (clear of|disjoint from) <other>")
+@rule("place", "$lie $wholly $lie ($outside|clear of|beyond) <other>", "$lie (clear of|disjoint from) <other>")
 @rule("place", "$has no (overlap|part|area|land) (with|$lie $inside) <other>", "avoid~ <other>")
-@rule("place", "not $lie $inside <other> at all")
+@rule("place", "not $lie $inside <other> at all", "$has none $own_area $lie $inside <other>")
+@rule("place", "(untouched|unaffected) by <other>", "$lie $outside <other> (completely|entirely|altogether)")
 def _wholly_outside(subject: Subject, other: Things) -> Condition:
     return _lying("wholly_outside", other)
 
 
 @rule("place", "$lie (at least $partly|$wholly or $partly|$partly or $wholly|even $partly) $lie $inside <other>")
-@rule(
-    "place",
-    "$overlaps <other> [at all]",
-    "$has (any|some) (part|portion|area|land|overlap) (with|$lie $inside) <other>",
-)
-def _overlapping(subject: Subject, other: Things) -> Condition:
+@rule("place", "$has (any|some|a) ($part|area|land|overlap) $own_area (with|$lie $inside) <other>")
+@rule("place", "$lie $inside <other> <even>", "$lie [at least] $partly (under|beneath) <other>")
+def _overlapping(subject: Subject, other: Things, even: bool = True) -> Condition:
     return _lying("overlapping", other) if other.subject.layer or subject.layer else _relate("overlaps", other)
 
 
+rule("even", "[,] (even|at least) [just] ($partly|slightly)", "[,] ($wholly or $partly|$partly or $wholly)")(
+    lambda subject: True
+)
+
+
+@rule("place", "$overlaps <other> $at_all")
+def _overlaps(subject: Subject, other: Things) -> Condition:
+    return meeting("overlapping", other) if other.subject.layer or subject.layer else _relate("overlaps", other)
+
+
 @rule("place", "$lie [only] $partly $lie ($inside|$outside|covered by) <other>", "[only] $partly $overlaps <other>")
+@rule("place", "$lie $partly ([,] but not $wholly [,] $inside|$inside (and|,) $partly $outside) <other>")
+@rule("place", "$lie both $inside and $outside <other>", "(cut|split|divided|bisected) [in two] by <other>")
+@rule(
+    "place",
+    "($meets|$overlaps|$lie $partly $inside) <other> [,] (but|without) $aux [not] $lie $wholly $lie $inside [it]",
+)
+@rule("place", "(<other> ['s] $edge|$edge of <other>) ($passes|cross~|cut~|split~)")
 @rule("place", "((stick~|poke~|spill~) out of|extend~ (beyond|outside|past)) <other>")
 @rule(
     "place",
-    "(straddle~|cross~ [by]|span~|intersect~|(cut|split) by) (<other> ['s] $edge|$edge of <other>)",
+    "(straddle~|cross~ [by]|span~|intersect~|overhang~|overlap~|(cut|split) by) (<other> ['s] $edge|$edge of <other>)",
     "straddle~ <other>",
 )
 def _partly_inside(subject: Subject, other: Things) -> Condition | None:
     return _lying("partly_inside", other) if other.subject.has_area else None
+
+
+@rule("place", "(cut|split|divided|bisected) [in two] by <other>")
+def _split(subject: Subject, other: Things) -> Condition | None:
+    return _lying("crossing", other) if other.subject.linear else None
 
 
 @rule("place", "$lie (mostly|mainly|largely|predominantly) $lie <side> <other>", "(mostly|mainly|largely) <other>")
@@ -98,14 +145,27 @@ def _mostly(subject: Subject, other: Things, side: str = "inside") -> Condition 
     return passes(overlap(subject, other, "%", side), (("over", Figure(50)),))
 
 
-@rule(
-    "place",
-    "$meets <other> [at all]",
-    "<other> [$be] ((run~|pass~|flow~|go~|goes|cut~) (through|across)|cross~|touch~)",
-)
-@rule("place", "$lie ($inside or $meets|$meets or $inside) <other>", "through which <other> (run~|pass~|flow~)")
+@rule("place", "$meets <other> $at_all")
+def _meets(subject: Subject, other: Things) -> Condition:
+    return meeting("touching", other) if other.subject.layer else _relate("overlaps", other)
+
+
+@rule("place", "<other> [$be] ($passes|cross~|touch~|intersect~|overlap~)", "through which <other> (run~|pass~|flow~)")
+@rule("place", "$lie ($inside|$meets|$overlaps) or $aux $lie ($inside|$meets|$overlaps) <other> $at_all")
 def _touching(subject: Subject, other: Things) -> Condition:
     return _lying("touching", other) if other.subject.layer else _relate("overlaps", other)
+
+
+rule("contact", "$meets")(lambda subject: "touching")
+rule("contact", "$overlaps", "straddle~", "span~")(lambda subject: "overlapping")
+rule("contact", "$adjoins")(lambda subject: "adjacent")
+same("contact", "$lie within <metres> of")
+
+
+@rule("place", "<contact> <comparison> [different|separate] <other>")
+def _meets_so_many(subject: Subject, contact: Link, comparison: Comparison, other: Things) -> Condition | None:
+    """ "crosses more than one parcel", "within 50 m of two or more hydrants"."""
+    return _has_so_many(subject, comparison, other, contact) if contact != "adjacent" or subject.layer else None
 
 
 @rule("place", "$lie [directly|immediately] $adjoins <other>")
@@ -120,11 +180,17 @@ def _next_to(subject: Subject, other: Things) -> Condition:
     return _adjacent(subject, other) if subject == other.subject else _relate("beside", other)
 
 
-@rule("place", "$lie $inside <other>", "whose <other>")
+@rule("place", "$lie $inside <other>", "part of <other>", "whose <other>", "(whose|where [its|their]) <@holder:other>")
 def _inside(subject: Subject, other: Things) -> Condition | None:
     if not other.subject.has_area or other.subject == subject:
         return None
     return _relate("inside", other, "inside" if other.subject.layer else None)
+
+
+@rule("holder", "<noun> ['s] <clause>")
+def _holder(subject: Subject, noun: Things, clause: Condition) -> Things | None:
+    """The "parcel has no permit" of "buildings whose parcel has no permit"."""
+    return noun.that(clause) if subject.layer and not noun.plural and not is_spatial(clause) else None
 
 
 @rule("place", "$lie $outside <other>", "$lie beyond <other>")
@@ -137,7 +203,9 @@ def _covered(subject: Subject, other: Things) -> Condition | None:
     return _lying("overlapping", other, "inside") if other.subject.has_area and other.subject.known else None
 
 
-@rule("place", "(minus|less|-|excluding|net of) [area of] <other>")
+@rule("place", "(minus|less|-|excluding|net of|not counting) [area (of|covered by|taken up by|under|in)] <other>")
+@rule("place", "[$be] [left|remaining|remain~] [over] (after|once|when|if) [you|we] $remove <other>")
+@rule("place", "[$be] [left|remaining|remain~] [over] (after|once|when|with) <other> [[have|has] $be] $removed")
 def _minus(subject: Subject, other: Things) -> Condition | None:
     """Of its own kind it leaves whole features out, and of another kind it cuts their ground away."""
     if other.subject == subject:
@@ -145,7 +213,14 @@ def _minus(subject: Subject, other: Things) -> Condition | None:
     return _lying("wholly_outside", other, "outside") if other.subject.has_area and other.subject.known else None
 
 
+@rule("place", "without <other>")
+def _without_the(subject: Subject, other: Things) -> Condition | None:
+    """ "The plots without the sheds" are cut, and "the plots without sheds" are chosen."""
+    return _minus(subject, other) if other.definite else None
+
+
 @rule("place", "$lie (within|in|inside) <metres> (of|from|around) $nearest <other>")
+@rule("place", "$lie (within|in|inside) <other> ['s] <metres>")
 @rule("place", "$lie (closer|nearer) than <metres> (to|from) $nearest <other>")
 def _within(subject: Subject, metres: float, other: Things) -> Condition:
     return Filter("within", {"metres": metres, "anchor": other.node()}, cut="inside")
@@ -175,6 +250,9 @@ def _so_far(subject: Subject, comparison: Comparison, every: Things) -> Conditio
 
 
 @rule("boundary", "(their|its) [own] <@brief:other> ['s] $edge", "$edge of (their|its) [own] <@brief:other>")
+@rule("boundary", "$edge of <@brief:other> ([that|which] (they|it) [$be] $lie $inside|[that] (contain~|hold~) $them)")
+@rule("boundary", "$edge of <@brief:other> (in|on) which (they|it) [$be] $lie")
+@rule("boundary", "$edge of [its|their] (containing|enclosing|parent|host|surrounding) <@brief:other>")
 def _own_edge(subject: Subject, other: Things) -> Measure | None:
     return Measure(tree.DistanceTo(anchor=other.node(), to="own_edge")) if other.subject.has_area else None
 
@@ -187,6 +265,11 @@ def _edge(subject: Subject, other: Things) -> Measure | None:
 @rule("place", "$lie [set back] <comparison> [away] (from|of) <boundary>")
 def _from_edge(subject: Subject, comparison: Comparison, boundary: Measure) -> Condition | None:
     return passes(boundary, comparison)
+
+
+@rule("test", "(setback|clearance|gap|distance) [of|$be] <comparison> (from|to) <target>")
+def _set_back(subject: Subject, comparison: Comparison, target: Measure) -> Condition | None:
+    return passes(target, comparison)
 
 
 @rule("place", "$lie (within|(closer|nearer) than) <metres> (of|from|to) <boundary>")
@@ -211,16 +294,33 @@ def overlap(subject: Subject, other: Things, unit: str | None, side: str = "insi
     return Measure(value, unit=None if unit in ("m", "m2", "%") else unit)
 
 
+def divided(one: Measure | None, other: Measure | None) -> Measure | None:
+    """One value for each unit of another."""
+    if not (one and other and one.numeric and other.numeric) or one.unit:
+        return None
+    by = tree.Converted.model_validate({"value": other.value, "to": other.unit}) if other.unit else other.value
+    return Measure(tree.Combine(value=one.value, sign="per", by=by))
+
+
 wordings("side", {"in": "inside", "inside": "inside", "within": "inside", "under": "inside"} | lex.table(
-    inside="inside of, covered by, covered in, covered with, occupied by, taken up by, overlapping, overlap with",
-    outside="outside, outside of, not in, not inside, not within, not covered by, clear of, free of",
+    inside="inside of, covered by, covered in, covered with, occupied by, taken up by, overlapping, overlap with, "
+    "overlaps, overlaps with, overlap, overlapped by, beneath, shaded by, through, intersects, intersecting, crosses",
+    outside="outside, outside of, not in, not inside, not within, not covered by, clear of, free of, beyond, out of",
 ))  # fmt: skip
 
 
-@rule("test", "$lie <comparison> $own_area [$be] $lie <side> <other>", "(covered|occupied) <comparison> by <other>")
-@rule("test", "<other> (cover~|occupy|occupies|take~ up|make~ up) <comparison> $own_area")
-@rule("test", "$overlaps <other> by <comparison>", "<comparison> [of] <other>")
+@rule("test", "$lie <portion:comparison> $own_area [$be] $lie <side> <other>")
+@rule("test", "<other> $covers <portion:comparison> $own_area", "(covered|occupied) <comparison> by <other>")
+@rule(
+    "test",
+    "($overlaps|$meets) <other> (by|for|over) <comparison> $own_area",
+    "<comparison> [of] <other> [$inside $them]",
+)
+@rule("test", "$meets <comparison> of <other>", "through which <comparison> of <other> (run~|pass~|flow~)")
+@rule("test", "<comparison> [of] overlap with <other>", "$lie <side> <other> (by|for) <comparison> $own_area")
 def _so_much(subject: Subject, comparison: Comparison, other: Things, side: str = "inside") -> Condition | None:
+    if comparison == (("is", Figure(100, "%")),) and other.subject.has_area:
+        return _lying(f"wholly_{side}", other)
     return passes(overlap(subject, other, comparison[0][1].unit, side), comparison)
 
 
@@ -247,13 +347,16 @@ def _is_building(subject: Subject) -> bool:
     return concepts_of(subject.noun) == {"building"}
 
 
-@rule("link", "[$be] $lie (within|in) <metres> [of $them]")
+@rule("link", "[$be] $lie (within|in|inside) <metres> [(of|from|around) $them]")
+@rule("link", "[$be] $lie (no more than|at most|less than|under|up to) <metres> (away|from $them)")
 def _link_within(subject: Subject, metres: float) -> Link:
     return metres
 
 
 rule("link", "[that] $lie $inside $them", "inside", "on site")(lambda subject: "inside")
-rule("link", "[that] ($meets|$overlaps) $them", "overhanging", "(run~|pass~) through")(lambda subject: "touching")
+rule("link", "[that] ($meets|$overlaps) $them", "overhanging", "(run~|pass~) through", "(grow~|hang~) over $them")(
+    lambda subject: "touching"
+)
 rule("link", "[that $be] $adjoins $them")(lambda subject: "adjacent")
 rule("link", "nearby", "(near|close to) $them")(lambda subject: "near")
 
@@ -310,10 +413,10 @@ def _holds(subject: Subject, other: Things) -> Condition | None:
 rule("item", "a [single] <other> [<link>]")(_has)
 same("item", "[a|its|their] <test>")
 rule("item", "<other> [<link>]")(_has)
-same("place", "$has <items>")
+same("place", "$has <items>", "[(on|in) which] there $be <items>")
 
 
-@rule("item", "(no|zero) <item>")
+@rule("item", "(no|zero|not) <item>")
 def _no(subject: Subject, item: Condition) -> Condition:
     return item.opposite()
 

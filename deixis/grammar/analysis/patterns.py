@@ -160,6 +160,9 @@ class Chart:
             for arguments, stop in self._matches(_compiled(pattern), at, subject, {}):
                 yield function(subject, **arguments), stop
 
+    def _is_at(self, literal: str, at: int) -> bool:
+        return self._words[at] == literal or (literal[-1] == "~" and self._stems[at] == _stemmed(literal))
+
     def _matches(self, items: _Sequence, at: int, subject: Subject, taken: dict[str, Any]) -> Iterator[Found]:
         self.steps -= 1
         if self.steps < 0:
@@ -168,11 +171,12 @@ class Chart:
             self.reached = max(self.reached, at)
             yield taken, at
         elif isinstance(first := items[0], str):
-            if self._words[at] == first or (first[-1] == "~" and self._stems[at] == _stemmed(first)):
+            if self._is_at(first, at):
                 yield from self._matches(items[1:], at + 1, subject, taken)
         elif isinstance(first, list):
             for choice in first:
-                yield from self._matches(choice + items[1:], at, subject, taken)
+                if not choice or not isinstance(choice[0], str) or self._is_at(choice[0], at):
+                    yield from self._matches(choice + items[1:], at, subject, taken)
         else:
             for about in self._names.subjects if first.any_subject else [subject]:
                 for meaning, stop in tuple(self._read(first.symbol, at, about)):

@@ -17,11 +17,14 @@ from deixis.program import tree, units
 from deixis.program.catalogue import Catalogue
 from deixis.program.check import check
 from deixis.program.tree import Program
+from deixis.vocabulary.layers import words_in
+from deixis.vocabulary.nouns import singular
+from deixis.vocabulary.spelling import is_english, one_slip
 
 _MOST_WORDS = 60
 _MOST_STEPS = 400_000  # About a second, for all the readings of one text together.
 _AROUND = 3  # So many words on each side of one that is left out may go with it, as "with" does in "with a basement".
-_AS_SHARE = re.compile(r"(?:in|as(?: a)?) (?:percent|percentage)")
+_AS_SHARE = re.compile(r"(?:in|as(?: a)?) (?:percent|percentage|share|proportion)")
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,9 @@ class Analysis:
     def __init__(self, typed: str, catalogue: Catalogue, classes: Collection[str] = ()) -> None:
         self.warnings: list[str] = []
         self.names = Names(split(typed, self.warnings), catalogue, classes, vocabulary())
+        if catalogue and (slips := self._slips()):
+            self.warnings += [f'"{self.names.text[at]}" was read as "{word}".' for at, word in slips.items()]
+            self.names = self.names.of(self.names.text.respelt(slips))
         self._reached, self._steps = 0, _MOST_STEPS
         self.program = self._read(self.names.text)
         literals = (
@@ -59,7 +65,18 @@ class Analysis:
             if cell.guessed_from and cell.value in literals
         ]
 
-    @cached_property
+    def _slips(self) -> dict[int, str]:
+        """The words that are one slip from just one word of the user's files or of the rules. Names are left alone."""
+        text, found = self.names.text, {}
+        typed = {at: text[at] for at in self.strange if len(text[at]) > 4 and text.as_typed(at, at + 1).islower()}
+        known = vocabulary() | words_in(self.names.catalogue) if typed else set()
+        for at, word in typed.items():
+            near = {singular(each): each for each in sorted(known, reverse=True) if one_slip(word, each)}
+            if len(near) == 1 and word.isalpha() and not is_english(word):
+                found[at] = near.popitem()[1]
+        return found
+
+    @property
     def strange(self) -> list[int]:
         """The places of the words that neither a rule nor the user's files know."""
         names, text = self.names, self.names.text
@@ -143,6 +160,7 @@ def _without_unit(text: Text) -> Iterator[tuple[Text, str]]:
             bare = re.sub(
                 r"^\( (?:in )?(.+) \)$|^(?:, )?(in .+|as .+)", lambda found: found[2] or f"in {found[1]}", said
             )
+            bare = f"in {said[2:]}" if stop == len(text) and bare[:2] == ", " else bare
             unit = "%" if _AS_SHARE.fullmatch(bare) else units.SPELLINGS.get(bare[3:]) if bare[:3] == "in " else None
             if unit:
                 yield text.without(start, stop + (text[stop] == ",")), unit

@@ -15,6 +15,7 @@ from deixis.vocabulary.nouns import MEANINGS, concepts_of, is_region, key, singu
 
 _LONGEST_NAME, _LONGEST_VALUE = 4, 8
 _EXTENTS = lex.words("zone area plain floodplain reserve buffer district region corridor catchment park extent")
+_SITES = lex.words("town city site estate farm campus")  # Beside the user's layers, these are the whole of the place.
 _ID_PARTS = frozenset("id fid ref name no num number nr code".split())
 _SMALL_WORDS = frozenset().union(
     lex.ARTICLES, lex.UNIVERSALS, lex.NEGATIONS, lex.RELATIVES, lex.COPULAS, lex.PREPOSITIONS, lex.PLACE_PREPOSITIONS,
@@ -161,8 +162,9 @@ class Names:
                 continue
             typed = self.text.as_typed(*span)
             named = [Cell(column, value) for column in layer.columns for value in values_named(typed, column)]
-            if not named and typed.isalpha() and ends[0] not in self._reserved and key(typed) not in MEANINGS:
-                named = [Cell(each, value, typed) for each in layer.columns for value in values_like(ends[0], each)]
+            own = typed.replace(" ", "").isalpha() and ends[1] not in self._reserved and key(typed) not in MEANINGS
+            if not named and own and span[1] - span[0] <= 2:
+                named = [Cell(each, value, typed) for each in layer.columns for value in values_like(typed, each)]
             if named:
                 found[span] = named
         return found
@@ -181,12 +183,14 @@ class Names:
         if any(span in each for each in self._cells.values()):
             return None
         if (found := layers.layers_meant(noun, catalogue)) and not self.columns(Subject("", found[0]), span):
+            if noun == "area":  # It is no short name for a layer of protected areas.
+                return None
             return Subject(noun if len(found) > 1 else str(found[0].noun), found[0])
         if self._is_column(span) or " ".join(words) in SPELLINGS or words[-1] == "cover":
             return None
         if quoted or key(noun) in self._class_keys:
             return Subject(noun, vouched=True)
-        if layers.layers_wider(noun, catalogue):
+        if layers.layers_wider(noun, catalogue) or (catalogue and " ".join(words) in _SITES):
             return None
         if layers.is_visible(noun) and (len(words) > 1 or words[0] not in lex.CLOSED):
             return Subject(noun)

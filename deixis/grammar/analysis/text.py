@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from deixis.grammar.words.numbers import plain_digits
@@ -17,7 +18,9 @@ _SAME = {
     "<>": "!=", "\u2260": "!=", "\u2265": ">=", "\u2264": "<=", "%": "percent", "pct": "percent", "#": "number",
     "num": "number", "avg": "average", "an": "a", "dist": "distance", "centre": "center", "btw": "between",
 }  # fmt: skip
-_IDLE = frozenset("the please pls plz thanks kindly currently actually our my".split())
+_IDLE = frozenset(
+    "the please pls plz thanks kindly currently actually presently roughly approximately approx our my".split()
+)
 _SPELT_OUT = (
     (r"\b(is|are|was|were|do|does|did|has|have)n'?t\b", r"\1 not"),
     (r"\b(what|that|there|who|where)'s\b|\b(what)s\b", r"\1\2 is"),
@@ -27,7 +30,16 @@ _SPELT_OUT = (
     (r"\bno\. (?=of\b)", "number "),
     (r"\s+or not\W*$", ""),
     (r"\bper cent\b", "percent"),
+    (r"\b(?:percent(?:age)?[- ]wise|in percentage terms)\b", "in percent"),
+    (
+        r"\bper unit (?:of )?(?=area|length)|\b(?:relative to|in proportion to) (?:its|their) (?=area|size|length)",
+        "per ",
+    ),
+    (r"^([^']*s)' (?=[^']*$)", r"\1's "),
     (r"\^2", "2"),
+    (r"^\W*(?:(?:a )?quick question|question|for (?:the|a|my|our) report)\b[:,]?", ""),
+    (r"(?<![\w'])'?([4-9]0)'?s\b", r"19\1s"),
+    *((rf"\b{name}ties\b", f"19{tens}0s") for tens, name in enumerate("for fif six seven eigh nine".split(), 4)),
     (r"(?<=\d)[-\u2013](?=\d)", _HYPHEN),
 )
 
@@ -67,6 +79,13 @@ class Text:
     def is_quoted(self, at: int) -> bool:
         """Whether a word is a text in quotes."""
         return len(self[at]) > 1 and self[at][0] in "'\"`" and self[at] != "'s"
+
+    def respelt(self, words: Mapping[int, str]) -> "Text":
+        """The text with the words at some places spelt otherwise."""
+        typed = self.typed
+        for at in sorted(words, reverse=True):
+            typed = typed[: self.words[at].start] + words[at] + typed[self.words[at].stop :]
+        return split(typed, [])
 
     def without(self, start: int, stop: int) -> "Text":
         """The text with some words left out."""

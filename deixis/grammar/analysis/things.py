@@ -10,7 +10,7 @@ from dataclasses import replace
 from deixis.grammar.analysis.attributes import Cells, is_one_of
 from deixis.grammar.analysis.figures import Degree
 from deixis.grammar.analysis.meanings import Condition, Filter, Measure, Rank, Things, all_of, any_of, is_spatial, where
-from deixis.grammar.analysis.overlays import Link, number_of, overlap
+from deixis.grammar.analysis.overlays import Link, divided, number_of, overlap
 from deixis.grammar.analysis.patterns import Found, define, is_verb, reader, rule, same, wordings
 from deixis.grammar.analysis.subjects import Names, Subject
 from deixis.grammar.words import lexicon as lex
@@ -19,8 +19,8 @@ from deixis.vocabulary.nouns import singular
 
 define(
     that="(that|which|who)",
-    aux="[[has|have] $be|do|does|did]",
-    ground="(land|area|ground|footprint|canopy|cover|surface|length|network)",
+    aux="[[has|have] $be|do|does|did|get|gets|go|goes]",
+    ground="(land|area|ground|footprint|canopy|cover|surface|length|network|roofs|rooftops)",
     pieces="(features|footprints|polygons|segments|patches|areas|zones|points|layer|crowns|canopies|sites|records)",
 )
 _PLURAL_VERBS, _SINGULAR_VERBS = lex.words("are were have do"), lex.words("is was has does")
@@ -125,6 +125,11 @@ def _prefixed(subject: Subject, prefix: Condition, named: Things) -> Things:
     return replace(named, conditions=(prefix, *named.conditions))
 
 
+@rule("prefix", "<@noun> free")
+def _free_of(subject: Subject, noun: Things) -> Condition | None:
+    return (count := number_of(subject, noun, None)) and where(count.value, "is", 0) if not noun.plural else None
+
+
 @rule("named", "<head> $ground")
 def _ground(subject: Subject, head: Things) -> Things:
     return replace(head, ground=True)
@@ -159,17 +164,37 @@ def _superlative(subject: Subject, superlative: Degree) -> Rank:
 
 
 @rule("first", "<end> <column>", "most recently <column>")
+@rule("order", "[$be] <column> [for|at] <end>", "[$be] <column> most recently", "$be most recently <column>")
 @rule("order", "$has <end> <measure:column>", "(whose|where) <measure:column> $be <end>")
 def _by_value(subject: Subject, column: Measure, end: str = "highest") -> Rank | None:
     return Rank(end, column.value) if column.ordered and not column.owner else None
+
+
+@rule("order", "<column> <end> per <size>")
+def _by_ratio(subject: Subject, column: Measure, end: str, size: Measure) -> Rank | None:
+    return (ratio := divided(column, size)) and Rank(end, ratio.value)
+
+
+@rule("first", "most (isolated|remote)")
+def _isolated(subject: Subject) -> Rank:
+    return Rank("highest", tree.DistanceTo(anchor=tree.Select(noun=subject.noun)))
+
+
+@rule("order", "$has <end> $own_area $lie <side> <other>", "$has <end> $part $lie <side> <other>")
+@rule("order", "$lie (furthest|farthest|longest) (through|across) <other>", "$overlaps <other> <end>")
+@rule("order", "$has <end> overlap with <other>")
+def _by_part(subject: Subject, other: Things, end: str = "highest", side: str = "inside") -> Rank | None:
+    return (part := overlap(subject, other, "m" if subject.linear else "m2", side)) and Rank(end, part.value)
 
 
 rule("first", "<outermost>")(lambda subject, outermost: Rank(outermost))
 same("order", "$be <first> [one|ones]")
 
 
-@rule("order", "$has <end> <other> [<link>]")
-def _by_count(subject: Subject, end: str, other: Things, link: Link | None = None) -> Rank | None:
+@rule("order", "$has <end> <other> [<link>]", "$has more <other> [<link>] than any other [one|<noun>]")
+def _by_count(
+    subject: Subject, other: Things, end: str = "highest", noun: Things | None = None, link: Link | None = None
+) -> Rank | None:
     if other.plural and not other.ground:
         return (count := number_of(subject, other, link)) and Rank(end, count.value)
     if not other.subject.known or link not in (None, "inside") or not subject.has_area:
@@ -177,20 +202,25 @@ def _by_count(subject: Subject, end: str, other: Things, link: Link | None = Non
     return Rank(end, tree.Covered(anchor=other.node(), measure="length" if other.subject.linear else "area"))
 
 
-@rule("order", "[$be] <end> covered (by|in|with) <other>")
+@rule("order", "[$be] <end> (covered|shaded|occupied) (by|in|with) <other>", "$has <end> $share of <other>")
 def _by_share(subject: Subject, end: str, other: Things) -> Rank | None:
     return (share := overlap(subject, other, "%")) and Rank(end, share.value)
 
 
-@rule("order", "($meets|$overlaps) <end> <other>")
-def _by_contacts(subject: Subject, end: str, other: Things) -> Rank | None:
-    return _by_count(subject, end, other, "touching")
+@rule("order", "[$be] <contact> <end> [number of] <other>")
+def _by_contacts(subject: Subject, contact: Link, end: str, other: Things) -> Rank | None:
+    return _by_count(subject, other, end, link=contact) if other.plural else None
 
 
-wordings("way", lex.table(lowest="nearest, closest", highest="farthest, furthest, most distant"))
+@rule("order", "$has <end> (neighbours|neighbors)")
+def _by_neighbours(subject: Subject, end: str) -> Rank | None:
+    return _by_count(subject, Things(subject, plural=True), end, link="adjacent") if subject.layer else None
 
 
-@rule("order", "[$be] $lie [<nth>] <way> [away] [to|from] <target>")
+wordings("way", lex.table(lowest="nearest, closest", highest="farthest, furthest, most distant, most remote"))
+
+
+@rule("order", "[$be] $lie [<nth>] <way> [away] [to|from] <target>", "whose <target> $be <way> [away|off]")
 def _by_distance(subject: Subject, way: str, target: Measure, nth: int | None = None) -> Rank:
     value = target.value
     if isinstance(value, tree.DistanceTo) and value.to == "nearest" and (way == "lowest" or not subject.layer):
@@ -203,12 +233,12 @@ wordings(
     lex.table(
         each="each, every, each of, every single",
         all="all, all of, any of, those, these",
-        a="a, any, some, another, whole, entire, this",
+        a="a, any, some, another, at least one, at least 1, one or more, whole, entire, this",
     ),
 )
 
 
-@rule("brief", "[<determiner>] <definite> [other] [[top] <number:count>|<nth>] [<first>] <named>")
+@rule("brief", "[<determiner>] <definite> [other|individual] [[top] <number:count>|<nth>] [<first>] <named>")
 @rule("brief", "<definite> <first> <number:count> <named>")
 def _brief(
     subject: Subject, named: Things, definite: bool, determiner: str = "", count: float | None = None,
@@ -232,13 +262,13 @@ def _ranked(things: Things | None, rank: Rank | None, count: float | None = None
 same("atom", "<test>", "<place>", "\\( <conditions> \\)")
 
 
-@rule("atom", "(except [for]|excluding|other than|apart from) <anchor>")
+@rule("atom", "(except [for]|excluding|other than|apart from|but not|not counting) <anchor>")
 def _except(subject: Subject, anchor: Things) -> Condition:
     return Filter("and", {"other": tree.Not(of=anchor.node())})
 
 
 @rule("atom", "(except [for]|excluding|other than|apart from) (those|ones|any) <clause:atom>", "neither [a] <atom>")
-@rule("atom", "(not|never) [$be] [a] <atom>")
+@rule("atom", "(not|never) $aux [a] <atom>")
 def _not(subject: Subject, atom: Condition) -> Condition:
     return replace(atom.opposite(), denied=True)
 
@@ -249,7 +279,7 @@ def _neither(subject: Subject, atom: Condition, other: Condition) -> Condition:
 
 
 same("atom", "(where|whose|for which|in which|if) [its|their] <test>")
-same("clause", "[$that|where] $aux [also] <atom>")
+same("clause", "[$that|where] $aux [also|still|both] <atom>")
 
 
 @rule("conjunction", "<clause> [[,] (and|but|yet) [also] <conjunction>]")
@@ -269,7 +299,7 @@ def _conditions(subject: Subject, disjunction: Condition, conditions: Condition 
     return all_of(disjunction, conditions)
 
 
-@rule("things", "<brief> [[,] <conditions>] [[$that] <order> [<conditions:more>]]")
+@rule("things", "<brief> [[,] [but] <conditions>] [[,] [$that] <order> [<conditions:more>]]")
 @rule("things", "<number:count> <brief> [<conditions>] [$that] <order> [<conditions:more>]")
 def _things(
     subject: Subject, brief: Things, conditions: Condition | None = None, order: Rank | None = None,
@@ -286,7 +316,7 @@ def _things(
 wordings("top", {"top": "highest", "bottom": "lowest", "desc": "highest", "asc": "lowest"})
 
 
-@rule("things", "<top> [<number:count>] <named> [<conditions>] [ranked|sorted] (by|in terms of) <measure>")
+@rule("things", "<top> [<number:count>] <named> [<conditions>] [ranked|sorted] (by|for|in terms of) <measure>")
 @rule("things", "<number:count> <end:top> <named> [<conditions>] by <measure>", "<end:top> <named> by <measure>")
 @rule(
     "things",
@@ -308,6 +338,11 @@ def _nearest(
     subject: Subject, way: str, named: Things, target: Measure, count: float | None = None, nth: int | None = None
 ) -> Things | None:
     return _ranked(named, _by_distance(subject, way, target, nth), count) if count or not named.plural else None
+
+
+@rule("things", "<@anchor> 's <way> <named>")
+def _its_nearest(subject: Subject, anchor: Things, way: str, named: Things) -> Things | None:
+    return _nearest(subject, way, named, Measure(tree.DistanceTo(anchor=anchor.node()))) if anchor.one else None
 
 
 @rule("things", "[<determiner>] (land|area|ground) <conditions>")
@@ -335,8 +370,15 @@ def _counted_from(
     return _ranked(named.that(conditions), Rank(spot, n=nth))
 
 
-@rule("things", "(neighbours|neighbors) of <anchor>")
-def _neighbours(subject: Subject, anchor: Things) -> Things | None:
+@rule("things", "$part of <things>")
+def _parts(subject: Subject, things: Things) -> Things | None:
+    cut = any(isinstance(each, Filter) and each.cut for each in things.conditions)
+    return replace(things, parts=True) if cut and not (things.rank or things.each) else None
+
+
+@rule("things", "(neighbours|neighbors|(neighbouring|neighboring|adjacent|adjoining) <noun>) (of|to) <anchor>")
+@rule("things", "<anchor> 's (neighbours|neighbors|(neighbouring|neighboring|adjacent|adjoining) <noun>)")
+def _neighbours(subject: Subject, anchor: Things, noun: Things | None = None) -> Things | None:
     adjacent = Filter("lying", {"contact": "adjacent", "anchor": anchor.node()})
     return Things(subject, (adjacent,), plural=True) if subject.layer else None
 
