@@ -26,13 +26,19 @@ _NO_THINGS = lex.words(
 )
 # Words that the grammar of phrases passes over, although they change which features are meant.
 _EXACTING = re.compile(
-    r"\b(?:completely|entirely|fully|wholly|partly|partially|mostly)(?= (?:in|inside|within|outside|covered|under|beneath|over|on)\b)|!?=",
+    r"\b(?:completely|entirely|fully|wholly|partly|partially|mostly)"
+    r"(?= (?:in|inside|within|outside|covered|under|beneath|over|on)\b)|!?=",
     re.IGNORECASE,
+)
+# It takes the edge of anything for that of the picture.
+_OF_SHAPES = re.compile(
+    r"(?:\bits|\btheir|'s) (?:edge|boundary|border)|\bboundar(?:y|ies)\b(?! of the (?:image|picture))"
 )
 _PICTORIAL = frozenset().union(
     lex.CLOSED - lex.FILLERS - lex.PLACERS - lex.VERBS, lex.ATTRIBUTES, lex.PLACE_NOUNS, lex.FRAMES, lex.PRONOUNS,
     lex.REQUESTS, lex.RATE_WORDS, lex.EMPTY_IN_QUESTIONS, lex.LAYOUTS, units.WATTS, " ".join(lex.RELATIONS).split(),
-    lex.words("most far rows columns corners ignore ignoring parked moored docked visible then oclock"),
+    lex.words("most far row rows column columns corner corners"),
+    lex.words("ignore ignoring parked moored docked visible then oclock"),
 )  # fmt: skip
 _NARROWING = tree.At | tree.Band | tree.Is | tree.Relational | tree.Nth | tree.First | tree.Line | tree.Metric
 
@@ -95,6 +101,15 @@ def _unread(program: Program, analysis: Analysis, strange: Sequence[int]) -> lis
     glued = [noun.split() for noun in tree.nouns(program) if key(noun) not in MEANINGS]
     glued = [words for words in glued if not layers_of(" ".join(words), names.catalogue)]
     unread += [word for words in glued for word in words if word in vocabulary() and key(word) not in MEANINGS]
+    used = {key(word) for noun in tree.nouns(program) for word in noun.split()}
+    unread += [text[at] for at in names.of_the_layers() if text[at] in lex.VERBS and key(text[at]) not in used]
+    unread += _OF_SHAPES.findall(text.typed)
+    ranks = any(isinstance(node, tree.Nth | tree.First | tree.Tally | tree.At) for node in tree.walk(program))
+    unread += (
+        []
+        if ranks
+        else [word for word in text.plain() if word in ("most", "fewest", "least") and "at" not in text.plain()]
+    )
     counted = any(isinstance(node, tree.Take | tree.First) and node.n > 1 for node in tree.walk(program))
     unread += re.findall(r"\b(?:\d+|two|three|four)-[a-z]+", text.typed.lower()) if counted else []
     zoned = any(
@@ -141,20 +156,19 @@ def misplaced(program: Program, catalogue: Catalogue, vouched: Collection[str] =
             or any(key(noun) == key(x) for each in catalogue for x in each.labels)
         ):
             continue
-        if _is_in_files(words, catalogue) or layers.layers_wider(noun, catalogue) or noun in _NO_THINGS:
-            yield noun
-        elif catalogue and noun in ("area", "land"):  # Beside layers, it is the ground itself.
+        no_thing = noun in _NO_THINGS or (catalogue and noun in ("area", "land"))  # Beside layers, it is the ground.
+        if _is_in_files(words, catalogue) or layers.layers_wider(noun, catalogue) or no_thing:
             yield noun
         elif key(noun) not in MEANINGS:
             rests = (words[:at] for at in range(1, len(words)) if layers_of(" ".join(words[at:]), catalogue))
             yield from next(rests, [word for word in words if _is_in_files([word], catalogue) or word in _NO_THINGS])
     for node in tree.operators(program):
-        if isinstance(node, tree.Relate | tree.Tally) and node.relation == "has":
+        if isinstance(node, tree.Relate | tree.Tally) and node.relation in ("has", "inside", "overlaps"):
             held = [
                 noun for noun in tree.targets(node.anchor) if key(noun) not in known and not layers_of(noun, catalogue)
             ]
             if any(layers_of(noun, catalogue) for noun in tree.targets(node)):
-                yield from (noun for noun in held if not layers.is_visible(noun))
+                yield from (noun for noun in held if noun != tree.ANYTHING and not layers.is_visible(noun))
 
 
 def _is_in_files(words: Sequence[str], catalogue: Catalogue) -> bool:

@@ -55,7 +55,7 @@ def _root(word: str) -> str:
 
 def _abbreviates(short: str, word: str) -> bool:
     """Whether it is the start of a word, as "diam" is, or that word without some letters, as "yr" and "bldg" are."""
-    if len(short) < 2 or len(word) <= len(short) or not short.isalpha():
+    if len(short) < 2 or len(word) <= len(short) or not (short + word).isalpha():
         return False
     if word.startswith(short):
         return len(short) > 2 and (len(short) < 5 or not is_english(short)) and len(word) > len(short) + 1
@@ -151,7 +151,7 @@ def values_named(typed: str, column: ColumnFacts) -> list[str]:
 
 def _kin(text: str) -> str:
     """What "industry" and "industrial" have in common, and "public" and "publicly"."""
-    return re.sub(r"(?<=\w{5})(?:ial|al|ly|y|e)$", "", re.sub(r"(?<=\w{4})ally$", "al", text))
+    return re.sub(r"(?<=\w{5})(?:ial|al|e?ly|y|e)$", "", re.sub(r"(?<=\w{4})ally$", "al", text))
 
 
 def values_like(typed: str, column: ColumnFacts) -> list[str]:

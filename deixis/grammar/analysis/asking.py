@@ -3,12 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
+from deixis.grammar.analysis.attributes import is_one_of
 from deixis.grammar.analysis.figures import Comparison, Degree, is_time, size_of
 from deixis.grammar.analysis.meanings import Condition, Filter, Measure, Rank, Things, conjuncts, is_spatial
 from deixis.grammar.analysis.measures import summed
 from deixis.grammar.analysis.overlays import Link, number_of
-from deixis.grammar.analysis.patterns import define, rule, same
-from deixis.grammar.analysis.subjects import Subject
+from deixis.grammar.analysis.patterns import define, rule, same, wordings
+from deixis.grammar.analysis.subjects import Cell, Subject
 from deixis.program import tree, units
 from deixis.program.tree import Program, Question
 
@@ -17,12 +18,14 @@ define(
     "(i|we) (want|need|would like|d like) [to]|i (am|m|was) (looking for|wondering|curious|after)|let me]",
     command="[(tell|give|show|get|find|list) [me|us] [out]|know|see|calculate|compute|measure|work out|report|"
     "determine|estimate|select|highlight|identify|return|display|map|outline|mark|locate|pick out|pull [up]|"
-    "extract|flag|break down|tabulate|summarise|summarize|filter [to|for]|segment|check] [[a] (list|table|breakdown) (of|with|showing)]",
+    "extract|flag|break down|tabulate|summarise|summarize|filter [to|for]|segment|check] "
+    "[[a] (list|table|breakdown) (of|with|showing)]",
     what="[(what|which) [$be]|(where|who) $be|which [one|ones] of]",
     here="[(in|on|across) [this] [whole|entire] (image|map|scene|picture|layer|data|dataset|study area|$site)|here]",
     site="(town|city|site|estate|farm|campus)",
     exist="[$be there|there $be|(do|did) (we|i|you) (have|see)|exist|exists|$be present] "
     "[[,] (in (total|all)|altogether|total|combined|overall)] $here",
+    adjoin="(adjacent|neighbours|neighbors|adjoining|adjoin|next to|share a (boundary|border|edge))",
     beside="([along|together] with|and|showing)",
     then="[,] [and] [then] $command $what [total|sum [up]|add up]",
     per="(per|for (each|every)|(in|on) (each|every)|[grouped|broken down|split] by [each])",
@@ -61,8 +64,14 @@ def _each(subject: Subject, things: Things) -> Things | None:
 
 
 @rule("question", "for all <things> [,] $command $what <measure>")
+@rule("question", "for [all] <things> [,] $command $what <measure> (in|on|of|for) each [one]")
 def _for_all(subject: Subject, things: Things, measure: Measure) -> Question | None:
     return _for_each(subject, things, measure)
+
+
+@rule("question", "(for|among|across) <things> [,] $command $what [<summary>] <measure>")
+def _for_them(subject: Subject, things: Things, measure: Measure, summary: str | None = None) -> Question | None:
+    return None if things.each else _summary(subject, measure, summary, things)
 
 
 @rule("each", "(per|[grouped|broken down|split|<noun>] by) <things>", "on a per <things> basis")
@@ -78,6 +87,25 @@ def _for_each(subject: Subject, each: Things, measure: Measure) -> Question | No
 @rule("question", "<other> [<link>] [,] <each>", "<each> [,] [count] <other> [<link>]")
 def _count_for_each(subject: Subject, other: Things, each: Things, link: Link | None = None) -> Question | None:
     return (count := number_of(subject, other, link)) and summed(count, each, "each") if other.plural else None
+
+
+@rule("question", "<other> $lie within <metres:link> of <things:each>")
+def _count_around_each(subject: Subject, other: Things, link: float, each: Things) -> Question | None:
+    return _count_for_each(subject, other, each, link) if each.each else None
+
+
+@rule(
+    "question",
+    "<measure> [,] (one by one|individually|separately|respectively|for each|each|per <noun>|<noun> by <noun:again>)",
+)
+def _one_by_one(
+    subject: Subject, measure: Measure, noun: Things | None = None, again: Things | None = None
+) -> Question | None:
+    return (
+        summed(measure, measure.owner, "each")
+        if measure.owner and (measure.owner.plural or measure.owner.each)
+        else None
+    )
 
 
 @rule("question", "<things> [,] $beside (its|their) <measure>")
@@ -108,7 +136,7 @@ def _distinct(subject: Subject, field: Measure, things: Things | None = None) ->
 same("counted", "<things>", "<unnamed>")
 
 
-@rule("counted", "<anchor:things> ($be there|(do|did) (we|i) have|exist) [$here] <conditions>")
+@rule("counted", "<anchor:things> ($be there|there $be|(do|did) (we|i) have|exist) [$here] <conditions>")
 def _interrupted(subject: Subject, things: Things, conditions: Condition) -> Things:
     return things.that(conditions)
 
@@ -129,7 +157,8 @@ def _both(subject: Subject, brief: Things, things: Things) -> Things | None:
 def _unnamed(subject: Subject, conditions: Condition) -> Things | None:
     """Conditions with no noun are about the layer whose column they begin with."""
     first = conjuncts(conditions)[0]
-    return Things(subject, plural=True).that(conditions) if subject.layer and not is_spatial(first) else None
+    whole = subject.layer and subject.layer.noun == subject.noun
+    return Things(subject, plural=True).that(conditions) if whole and not is_spatial(first) else None
 
 
 @rule("amount", "$number [separate|individual] <counted>", "<counted> [,|-] (how many|count)", "<brief:counted> total")
@@ -221,6 +250,13 @@ def _common(subject: Subject, anchor: Things, other: Things) -> Question | None:
     return tree.Area(of=tree.Cut(of=anchor.node(), side="inside", anchor=other.node()), unit="m2")
 
 
+@rule("amount", "[by] how many <unit> (do|does) <anchor> (overlap [with] <other>|and <other> overlap)")
+@rule("amount", "[how many] <unit> of overlap [$be there] between <anchor> and <other>")
+def _common_in(subject: Subject, unit: str, anchor: Things, other: Things) -> Question | None:
+    common = _common(subject, anchor, other) if unit in units.SQUARE_METRES else None
+    return common and common.model_copy(update={"unit": unit})
+
+
 @rule("amount", "[shortest|minimum|min|smallest] distance between <anchor> and $nearest <other>")
 @rule("amount", "how far (apart $be|$be it between) <anchor> and <other>")
 def _between(subject: Subject, anchor: Things, other: Things) -> Question | None:
@@ -242,6 +278,15 @@ def _closest_pair(subject: Subject, anchor: Things) -> Question | None:
 def _how_much(subject: Subject, counted: Things, unit: str | None = None) -> Question | None:
     fair = unit is None or unit in units.SQUARE_METRES or (unit in units.METRES and subject.linear)
     return _extent(replace(counted, ground=True), unit) if fair and (subject.known or unit) else None
+
+
+@rule("amount", "[total|how much|how many] <size> [$be] <conditions>")
+def _extent_that(subject: Subject, size: Measure, conditions: Condition) -> Question | None:
+    """ "hectares under wheat"."""
+    first = conjuncts(conditions)[0]
+    fair = subject.layer and getattr(size.value, "dimension", "") == "area" and not is_spatial(first)
+    of_column = isinstance(first, Filter) and first.op == "where" and first.arguments["test"] in ("is", "is_not")
+    return summed(size, Things(subject, ground=True).that(conditions), "total") if fair and of_column else None
 
 
 @rule("amount", "(clip|intersect|overlay) <anchor> (to|with|by|and) <other> $then <size>")
@@ -277,6 +322,12 @@ def _how_on_average(subject: Subject, adjective: Degree, summary: str, things: T
 
 
 @rule("amount", "[<summary>] <measure>", "<measure> [,] (in|on) <summary>", "<measure> , <summary>")
+@rule("amount", "<measure> per <things> [,] on <summary>", "<summary> <measure> (in|on) <some:things>")
+@rule(
+    "amount",
+    "<summary> <tally:measure> (per <things>|(in|on) <some:things>)",
+    "<most:summary> <tally:measure> (in|on) <some:things>",
+)
 @rule("amount", "<summary> <measure> (per|$of [all]) <things>", "<summary> \\( <measure> \\) from <things>")
 @rule("amount", "<measure> <summary> $of <things>")
 @rule("amount", "on <summary> [,] <measure>", "<summary> <measure> [for] <conditions>")
@@ -307,6 +358,16 @@ def _summary(
     return summed(measure, owner, summary)
 
 
+wordings("most", {"most": "largest", "fewest": "smallest"})
+rule("tally", "[number of] <other>")(lambda subject, other: number_of(subject, other, None) if other.plural else None)
+
+
+@rule("some", "(a|a single|any|any one|any single|one) <named>")
+def _some(subject: Subject, named: Things) -> Things | None:
+    """The "any one field" of "the most shrubs on any one field"."""
+    return None if named.plural or named.named else named
+
+
 @rule("question", "<amount:part> [,] as a $share of <@amount:whole>")
 def _as_share(subject: Subject, part: Any, whole: Any) -> Question | None:
     fair = all(
@@ -322,10 +383,35 @@ def _total(subject: Subject, counted: Things) -> Question | None:
     )
 
 
-@rule("truth_of", "[if|whether] ($be there|there $be|do (we|i) have) <counted>", "any <counted>")
+@rule("truth_of", "[if|whether] ($be there|there $be|do (we|i) have|have (we|i) [got]) <counted>", "any <counted>")
 @rule("truth_of", "($be|do|does|if|whether) any [of] <counted>")
 def _exists(subject: Subject, counted: Things) -> Question | None:
     return None if counted.each or counted.rank else tree.Exists(of=counted.node())
+
+
+@rule(
+    "truth_of",
+    "($be|does) (all|whole|entirety) of <anchor> $lie $inside <other>",
+    "does <other> cover all [of] <anchor>",
+)
+def _all_in(subject: Subject, anchor: Things, other: Things) -> Question | None:
+    return (
+        _holds(subject, anchor, Filter("lying", {"contact": "wholly_inside", "anchor": other.node()}))
+        if anchor.one
+        else None
+    )
+
+
+@rule("truth_of", "($be|do) <cell:one> and <cell:other> ($adjoin|touching|touch) [each other]")
+@rule("truth_of", "($be|do) <noun> <cell:one> and <cell:other> ($adjoin|touching|touch) [each other]")
+def _adjoin(subject: Subject, one: Cell, other: Cell, noun: Things | None = None) -> Question | None:
+    first, second = (Things(subject).that(is_one_of((cell,))) for cell in (one, other))
+    return tree.Exists(of=first.that(Filter("lying", {"contact": "touching", "anchor": second.node()})).node())
+
+
+@rule("truth_of", "$be there [a|any] overlap between <anchor> and <other>", "do [any] <anchor> and <other> overlap")
+def _overlap(subject: Subject, anchor: Things, other: Things) -> Question | None:
+    return _exists(subject, anchor.that(Filter("lying", {"contact": "overlapping", "anchor": other.node()})))
 
 
 @rule("truth_of", "($be|does|if|whether) (any|some) [$part] of <anchor> [$be] $lie $inside <other>")
@@ -404,6 +490,11 @@ def _grouped_in_sql(subject: Subject, field: Measure, amount: Question, again: M
 @rule("question", "[<summary>] <measure> (,|-) <things> [only]")
 def _tersely(subject: Subject, things: Things, measure: Measure, summary: str | None = None) -> Question | None:
     return _summary(subject, measure, summary, things)
+
+
+@rule("question", "(do|does) <things> (add up|come|amount) to in <measure>")
+def _adding_up(subject: Subject, things: Things, measure: Measure) -> Question | None:
+    return _summary(subject, measure, "total", things)
 
 
 @rule("question", "<brief> ['s] <measure>")

@@ -19,7 +19,7 @@ define(
     "categorised|categorized|registered|certified|described|identified|reported|considered|deemed) [as|for]",
     holds="(grow~|handle~|store~|storing|carry|carries|carrying|serve~|sell~|produce~|offer~|keep~|house~|use~|"
     "supply|supplies|supplying|accommodate~|host~)",
-    called="(of (type|kind|class)|type|$deemed|(use~|serve~) (as|for)|$holds|(run~|powered|fuelled|fueled) (on|by)|"
+    called="(of (type|kind|class)|type|$deemed|(use~|serve~|farmed|managed) (as|for)|$holds|(run~|powered|fuelled|fueled) (on|by)|"
     "(made|built|constructed) (of|from|with|in|out of)|(plant~|sown|stocked|cropped) (with|to|in)|named|called|"
     "(clad|faced|surfaced|roofed|lined|finished|filled) (in|with)|dominated by|"
     "(own~|run|manage~|operate~|held|maintained|occupied|leased|rented|farmed|made|supplied|used) by|"
@@ -27,6 +27,7 @@ define(
     "(reserved|set aside|intended|meant) for|for|in|on|under|of)",
     fitting="(status|installed|fitted|system|supply|connection|hookup|hook up|access|certificate|certification|"
     "on (file|record)|in place)",
+    joint="([,] (or|and|nor) [by|of|as|for|to|from]|,|/) [a]",
     sort="(type|types|kind|class|category|status|code|material)",
     blank="(null|empty|blank|missing|unknown|not (recorded|known|set))",
 )
@@ -90,15 +91,16 @@ def _cell(names: Names, at: int, subject: Subject) -> Iterator[Found]:
 def _lone(names: Names, at: int, subject: Subject) -> Iterator[Found]:
     """A value that has to say by itself which column it is of."""
     for span, found in names.cells(subject).items():
-        if span[0] == at and not names.is_small(span):
+        a_class = span in names.nouns and names.nouns[span].layer is subject.layer
+        if span[0] == at and not names.is_small(span) and not a_class:
             if len(found) > 1:
                 names.doubt(names.text.as_typed(*span), [f"{cell.column.name} = '{cell.value}'" for cell in found])
             else:
                 yield found[0], span[1]
 
 
-@rule("cells", "<cell:first> [([,] (or|and|nor)|,|/) [a] <cells:rest>]")
-@rule("lones", "<lone:first> [([,] (or|and|nor)|,|/) [a] <cells:rest>]")
+@rule("cells", "<cell:first> [$joint <cells:rest>]")
+@rule("lones", "<lone:first> [$joint <cells:rest>]")
 def _listed(subject: Subject, first: Cell, rest: Cells = ()) -> Cells | None:
     return (first, *rest) if all(cell.column is first.column for cell in rest) else None
 
@@ -123,7 +125,7 @@ def _has_other_value(subject: Subject, field: Measure, cells: Cells) -> Conditio
     return is_one_of(cells).opposite() if field.column is cells[0].column else None
 
 
-@rule("test", "[$called] [either] [a] <lones> [$sort]")
+@rule("test", "[$called] [either] [a] <lones> [$sort|built|framed|clad|surfaced|owned]")
 @rule("prefix", "<lones> [$sort|'s|owned|run|operated|framed|frame|built|clad|surfaced|based|only]")
 def _is_value(subject: Subject, lones: Cells) -> Condition:
     return is_one_of(lones)

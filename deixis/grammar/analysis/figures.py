@@ -178,12 +178,17 @@ def _open_ended(subject: Subject, number: float, onward: str, unit: str) -> Comp
 same("when", "[in|from|during] <decade>")
 
 
-@rule("portion", "<definite> most", "[a] (majority|bulk|greater part)")
-def _most(subject: Subject, definite: bool = False) -> Comparison | None:
+_OVER_HALF = (("over", Figure(50, "%")),)
+
+
+@reader("portion")
+def _most(names: Names, at: int, subject: Subject) -> Iterator[Found]:
     """ "Most of it" is over half, but "the most" is an order."""
-    return None if definite else (("over", Figure(50, "%")),)
+    if names.text.plain(at, at + 2) == ["most", "of"] and not names.text.words[at].definite:
+        yield _OVER_HALF, at + 1
 
 
+rule("portion", "[a] (majority|bulk|greater part)")(lambda subject: _OVER_HALF)
 same("portion", "<comparison>")
 
 

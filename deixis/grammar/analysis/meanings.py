@@ -150,6 +150,7 @@ class Things:
     conditions: tuple[Condition, ...] = ()
     plural: bool = False
     definite: bool = False
+    indefinite: bool = False
     each: bool = False
     named: bool = False
     parts: bool = False
@@ -174,7 +175,8 @@ class Things:
         """Whether it is "the pool on the left", which is the one that fits best, and not all that do."""
         if self.plural or self.each or self.rank or self.named or self.ground or self.parts:
             return False
-        if is_region(self.subject.noun):
+        cut = any(isinstance(part, Filter) and part.cut for part in self.conditions)
+        if is_region(self.subject.noun) or (cut and self.subject.extensive):
             return False
         ops = [part.op if isinstance(part, Filter) else "" for part in self.conditions]
         return self.definite and all(op in _VAGUE for op in ops) and (bool(ops) or key(self.subject.noun) in MEANINGS)
@@ -208,10 +210,13 @@ class Things:
         erased = (
             isinstance(last, Filter) and last.arguments.get("contact") == "wholly_outside" and last.cut == "outside"
         )
-        node = self.node(cut=erased and not self.plural)  # "The zone minus the buildings" is what is left of it.
+        spreads = is_region(self.subject.noun) and self.subject.extensive and not (self.named or self.each)
+        node = self.node(cut=not self.plural and (erased or spreads))
         if self.also:
             return tree.any_of([tree.as_group(each.node()) for each in (replace(self, also=()), *self.also)])
-        return node if self._the_one or isinstance(node, tree.Nth) else tree.as_group(node)
+        vague = all(isinstance(part, Filter) and part.op in _VAGUE for part in self.conditions)
+        any_one = self.indefinite and vague and not (self.plural or self.rank)
+        return node if self._the_one or any_one or isinstance(node, tree.Nth) else tree.as_group(node)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from deixis.grammar.analysis.figures import Degree, is_time, size_of
-from deixis.grammar.analysis.meanings import Condition, Filter, Measure, Things
+from deixis.grammar.analysis.meanings import Condition, Filter, Measure, Things, of_column
 from deixis.grammar.analysis.overlays import Link, divided, number_of, overlap
 from deixis.grammar.analysis.patterns import Found, define, reader, rule, same, wordings
 from deixis.grammar.analysis.subjects import Names, Subject
@@ -20,7 +20,7 @@ define(
     cover="(canopy (cover|coverage)|cover|coverage|canopy) [ratio|rate]",
     area="([surface|footprint|land|canopy|covered] area|footprint|footprints|extent)",
     number="([a] [total] (number|count) [of]|how many [of]|count how many|count number of|tally [of])",
-    distance="[shortest|straight line] (distance|distances|gap|clearance|setback|spacing|separation)",
+    distance="[shortest|straight line] (distance|gap|clearance|setback|spacing|separation)",
     there="[[that|which] $be [there]|do|does|that|which]",
 )
 wordings("summary", lex.table(
@@ -32,7 +32,7 @@ wordings("summary", lex.table(
 _DIMENSIONS = lex.table(
     area="area, areas, size, sizes, surface area, land area, footprint, footprints, footprint area, footprint size, "
     "extent, acreage, canopy area, canopy size, crown area, net area, remaining area, ground area, plan area, "
-    "hectarage, square footage",
+    "hectarage, square footage, surface",
     perimeter="perimeter, perimeters, circumference, boundary length, perimeter length, length of boundary, "
     "length of perimeter, length of edge, length of outline, length of border, edge length, distance around",
     length="length, lengths, mileage, stretch", width="width, widths",
@@ -45,7 +45,7 @@ wordings("dimension", {wording: wording for wording in _DIMENSIONS})
 def _size(subject: Subject, dimension: str) -> Measure | None:
     """An area, and the length of a line, are those of the shape. For the rest, a column of that name comes first."""
     kind = _DIMENSIONS[dimension]
-    by_shape = kind == "area" or (kind == "length" and subject.linear)
+    by_shape = (kind == "area" and dimension != "surface") or (kind == "length" and subject.linear)
     if not by_shape and columns_named(dimension.split(), subject.columns, whole=True):
         return None
     size = size_of(subject, kind)
@@ -143,7 +143,8 @@ def _overlap(subject: Subject, other: Things, owner: Things | None = None) -> Me
 
 
 @rule("measure", "($share|how much) [of $it] [of [its] area|'s area|area] $there $lie <side> <other>")
-@rule("measure", "$share of $it $be <other>", "$share (overlap|overlapping) with <other>")
+@rule("measure", "$it 's $share $there $lie <side> <other>")
+@rule("measure", "$share of $it [that] $be <other>", "$share (overlap|overlapping) with <other>")
 @rule("measure", "($share|how much) of $it ['s area] ((do|does) <other> $covers|[that] $overlaps <other>)")
 @rule("measure", "[$share [of]] <@brief:other> $cover [$share] [(of|in|on|for|within|inside) $it]")
 @rule("measure", "[$share] $cover (of|by) <@brief:other> [(in|on|for|within|inside) $it]")
@@ -164,7 +165,19 @@ def _amount_in(subject: Subject, size: Measure, other: Things, owner: Things | N
         return None
     if other.subject == subject or not subject.has_area or (owner and not owner.each):
         return None
+    if other.rank:  # "The largest barn in each field" is another one in each.
+        return _of_first_in(subject, replace(size, owner=other), owner)
     return _of(overlap(subject, other, size.unit or size.value.unit), owner)
+
+
+@rule("measure", "<@inner> $there $lie $inside $it")
+def _of_first_in(subject: Subject, inner: Measure, owner: Things | None = None) -> Measure | None:
+    """ "the height of the tallest tree in each plot"."""
+    theirs = inner.owner
+    if not (theirs and theirs.rank and theirs.one and subject.has_area and inner.ordered) or (owner and not owner.each):
+        return None
+    amount = tree.Summarise(of=theirs.node(), summary="largest", value=inner.value, unit=inner.unit)
+    return Measure(tree.InIt(amount=amount), owner=owner) if theirs.subject != subject else None
 
 
 @rule("measure", "how much <other> ($there ($lie $inside|$passes) $it|(does|do) $it (have|contain))")
@@ -216,7 +229,16 @@ def _density(
     area = size_of(subject, "area")
     if size and not size.unit:
         return None
-    return _of(divided(number_of(subject, other, "inside"), size or (area and replace(area, unit="ha"))), owner)
+    long = other.subject.linear and not other.plural
+    amount = overlap(subject, other, "m") if long else number_of(subject, other, "inside")
+    return _of(divided(amount, size or (area and replace(area, unit="ha"))), owner)
+
+
+@rule("measure", "<@brief:other> <@size:theirs> per <size> [(of|in) $it]")
+def _amount_per(
+    subject: Subject, other: Things, theirs: Measure, size: Measure, owner: Things | None = None
+) -> Measure | None:
+    return _of(divided(_amount_in(subject, theirs, other), size), owner) if size.unit else None
 
 
 same("target", "<boundary>")
@@ -251,6 +273,17 @@ def _distance(subject: Subject, target: Measure, owner: Things | None = None) ->
     return _of(target, owner)
 
 
+@rule("measure", "distances (from|of|between) $it (to|from|and) <target>")
+@rule("measure", "distances (to|from) <target> [(for|from) $it]", "[$it to] <target> distances [(of|for) $it]")
+def _distances(subject: Subject, target: Measure, owner: Things | None = None) -> Measure:
+    return replace(target, owner=owner, several=True)
+
+
+@rule("measure", "[how many] <unit> [away] [$be it] [from $it|$be $it [away]] (to|from) <target>")
+def _distance_in(subject: Subject, unit: str, target: Measure, owner: Things | None = None) -> Measure | None:
+    return replace(target, owner=owner, unit=unit) if unit in units.METRES and unit != "cm" else None
+
+
 @rule("measure", "how (far|deep) (inside|into|within) <other> ($be|does) $it $lie")
 def _depth_in(subject: Subject, other: Things, owner: Things | None = None) -> Measure | None:
     inside = owner and owner.that(Filter("lying", {"contact": "touching", "anchor": other.node()}))
@@ -265,7 +298,7 @@ def _own(subject: Subject, simple: Measure, owner: Things | None = None) -> Meas
     return _of(simple, owner)
 
 
-@rule("measure", "how (many|much) <simple> (does|do|did|can) $it (have|hold|contain|provide|$holds)")
+@rule("measure", "how (many|much) <simple> (does|do|did|can) $it (have|hold|contain|provide|pay|$holds)")
 @rule("measure", "how (many|much) <column:simple> [$be [there]|work|live] [(in|at|on|across) $it]")
 @rule("measure", "how (much|many <unit>) (does|do|did|$be) $it <column:simple> [for|at]")
 def _how_much(
@@ -289,6 +322,7 @@ def _column_at(subject: Subject, simple: Measure, owner: Things | None = None) -
     return _of(simple, owner) if simple.column else None
 
 
+@rule("measure", "(what|which) <@theirs:their> $be (its|their) <@brief:other>")
 @rule("measure", "<@theirs:their> of $it 's <@brief:other>", "<@theirs:their> of (its|their) [own] <@brief:other>")
 def _of_holder(
     subject: Subject, their: tuple[Subject, Measure], other: Things, owner: Things | None = None
@@ -298,6 +332,21 @@ def _of_holder(
     if holder != other.subject or holder == subject or not holder.has_area or measure.unit:
         return None
     return Measure(tree.Own(anchor=other.node(), value=measure.value), measure.column, owner)
+
+
+@rule("measure", "(what|which) <@named_holder:their> $be $it $lie (in|on|within)")
+def _holder(subject: Subject, their: tuple[Things, Measure], owner: Things | None = None) -> Measure | None:
+    """ "which field each well is in" is answered with that field's id."""
+    holder, name = their
+    listed = owner is None or owner.each
+    return _of_holder(subject, (holder.subject, name), holder, owner) if listed else None
+
+
+@reader("named_holder")
+def _named_holder(names: Names, at: int, subject: Subject) -> Iterator[Found]:
+    ids = [column for column in subject.columns if subject.is_own_id(column, names.catalogue)]
+    stops = [stop for (start, stop), named in names.nouns.items() if start == at and named == subject and ids]
+    return (((Things(subject), of_column(ids[0])), stop) for stop in stops)
 
 
 rule("theirs", "<simple>")(lambda subject, simple: (subject, simple))
@@ -323,7 +372,7 @@ def _when(subject: Subject, column: Measure, owner: Things | None = None) -> Mea
     return _of(column, owner) if is_time(column.column) else None
 
 
-@rule("measure", "who <column> $it", "(what|how) $be $it <column> [as|for|at]")
+@rule("measure", "who <column> $it", "(what|how) ($be|does|did) $it <column> [as|for|at]")
 def _who(subject: Subject, column: Measure, owner: Things | None = None) -> Measure | None:
     return _of(column, owner)
 

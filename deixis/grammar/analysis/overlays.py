@@ -12,7 +12,6 @@ from deixis.grammar.analysis.meanings import (
     all_of,
     any_of,
     conjuncts,
-    is_spatial,
     where,
 )
 from deixis.grammar.analysis.patterns import Found, define, reader, rule, same, wordings
@@ -23,19 +22,19 @@ from deixis.program import tree, units
 from deixis.vocabulary.nouns import concepts_of
 
 define(
-    lie="[lie~|lying|fall~|sit~|stand~|locate~|situate~|run~|found|contained|placed|grow~|built|go~|goes|stay~|remain~|keep~]",
+    lie="[lie~|lying|fall~|sit~|stand~|locate~|situate~|run~|found|contained|placed|grow~|built|sitting|grown|go~|goes|stay~|remain~|keep~]",
     inside="(in|inside [of]|within|into|on|clipped to)",
     outside="(outside [of]|out of)",
     wholly="(completely|entirely|fully|wholly|totally|strictly|100 percent|all)",
     partly="(partly|partially|in part|part)",
-    at_all="[[,] (at all|at any point|in any way|anywhere|to any extent|(even|at least) [just] ($partly|slightly|a little|a bit)|"
-    "$wholly or $partly|$partly or $wholly|in whole or in part)]",
+    at_all="[[,] (at all|at any point|in any way|anywhere|to any extent|"
+    "(even|at least) [just] ($partly|slightly|a little|a bit)|$wholly or $partly|$partly or $wholly|in whole or in part)]",
     part="(part|parts|portion|portions|stretch|stretches|section|sections|bit|piece)",
     removed="(removed|subtracted|excluded|deducted|erased|taken (out|away|off)|cut out)",
     remove="(subtract~|remove~|exclude~|deduct~|erase~|take~ (out|away|off)|cut~ out)",
     covers="(cover~|occupy|occupies|occupying|take~ up|make~ up|account~ for)",
     passes="(pass~|run~|go~|goes|flow~|cut~|lead~) (through|across)",
-    has="(with|has|have|having|(has|have) got|contain~|hold~|include~)",
+    has="(with|has|have|having|(has|have) got|contain~|hold~|include~|carry|carries|carrying|feature~)",
     them="(it|them|itself|themselves)",
     edge="(edge|edges|boundary|boundaries|border|borders|perimeter|outline|line|lines|limit|limits)",
     nearest="[a|any|its|their] [next] [nearest|closest]",
@@ -92,17 +91,33 @@ def _wholly_inside(subject: Subject, other: Things) -> Condition | None:
     return _lying("wholly_inside", other) if other.subject.has_area else None
 
 
+@rule("place", "$wholly (contain~|enclose~|hold~) <other>", "$has <other> $lie $wholly $inside [$them]")
+def _holding(subject: Subject, other: Things) -> Condition | None:
+    return _lying("holding", other) if subject.has_area else None
+
+
 @rule("place", "$lie $wholly $lie ($outside|clear of|beyond) <other>", "$lie (clear of|disjoint from) <other>")
 @rule("place", "$has no (overlap|part|area|land) (with|$lie $inside) <other>", "avoid~ <other>")
 @rule("place", "not $lie $inside <other> at all", "$has none $own_area $lie $inside <other>")
-@rule("place", "(untouched|unaffected) by <other>", "$lie $outside <other> (completely|entirely|altogether)")
+@rule(
+    "place",
+    "(untouched|unaffected) by <other>",
+    "$lie nowhere $inside <other>",
+    "$lie $outside <other> (completely|entirely|altogether)",
+)
 def _wholly_outside(subject: Subject, other: Things) -> Condition:
     return _lying("wholly_outside", other)
 
 
 @rule("place", "$lie (at least $partly|$wholly or $partly|$partly or $wholly|even $partly) $lie $inside <other>")
 @rule("place", "$has (any|some|a) ($part|area|land|overlap) $own_area (with|$lie $inside) <other>")
-@rule("place", "$lie $inside <other> <even>", "$lie [at least] $partly (under|beneath) <other>")
+@rule(
+    "place",
+    "$lie $inside <other> <even>",
+    "$lie anywhere $inside <other>",
+    "<other> overlap~",
+    "$lie [at least] $partly (under|beneath) <other>",
+)
 def _overlapping(subject: Subject, other: Things, even: bool = True) -> Condition:
     return _lying("overlapping", other) if other.subject.layer or subject.layer else _relate("overlaps", other)
 
@@ -150,14 +165,20 @@ def _meets(subject: Subject, other: Things) -> Condition:
     return meeting("touching", other) if other.subject.layer else _relate("overlaps", other)
 
 
-@rule("place", "<other> [$be] ($passes|cross~|touch~|intersect~|overlap~)", "through which <other> (run~|pass~|flow~)")
+@rule(
+    "place",
+    "<other> [$be] ($passes|cross~|touch~|intersect~|reach~|affect~)",
+    "through which <other> (run~|pass~|flow~)",
+)
 @rule("place", "$lie ($inside|$meets|$overlaps) or $aux $lie ($inside|$meets|$overlaps) <other> $at_all")
 def _touching(subject: Subject, other: Things) -> Condition:
     return _lying("touching", other) if other.subject.layer else _relate("overlaps", other)
 
 
 rule("contact", "$meets")(lambda subject: "touching")
-rule("contact", "$overlaps", "straddle~", "span~")(lambda subject: "overlapping")
+rule("contact", "$overlaps", "straddle~", "span~", "(split|divided|shared) (between|by|across|among)")(
+    lambda subject: "overlapping"
+)
 rule("contact", "$adjoins")(lambda subject: "adjacent")
 same("contact", "$lie within <metres> of")
 
@@ -171,8 +192,7 @@ def _meets_so_many(subject: Subject, contact: Link, comparison: Comparison, othe
 @rule("place", "$lie [directly|immediately] $adjoins <other>")
 def _adjacent(subject: Subject, other: Things) -> Condition:
     """Plots share an edge. A road's centre line or a detected outline touches nothing, so there it means "beside"."""
-    plots = all(each.layer and each.has_area and not _is_building(each) for each in (subject, other.subject))
-    return _lying("adjacent", other) if plots else _relate("beside", other)
+    return _lying("adjacent", other) if subject.is_plot and other.subject.is_plot else _relate("beside", other)
 
 
 @rule("place", "$lie [directly|right] (next to|beside) <other>")
@@ -180,20 +200,30 @@ def _next_to(subject: Subject, other: Things) -> Condition:
     return _adjacent(subject, other) if subject == other.subject else _relate("beside", other)
 
 
-@rule("place", "$lie $inside <other>", "part of <other>", "whose <other>", "(whose|where [its|their]) <@holder:other>")
+@rule("place", "$lie $inside <other>", "part of <other>")
 def _inside(subject: Subject, other: Things) -> Condition | None:
     if not other.subject.has_area or other.subject == subject:
         return None
+    if subject.layer and not other.subject.known:  # "In the register" is no place to look for.
+        return None
     return _relate("inside", other, "inside" if other.subject.layer else None)
+
+
+@rule("place", "(whose|where [its|their]) <@holder:other>")
+def _whose(subject: Subject, other: Things) -> Condition | None:
+    """A building's parcel is around it, and a parcel's building is in it."""
+    if subject.is_holder == other.subject.is_holder:
+        return None
+    return _has(subject, other) if subject.is_holder else _inside(subject, other)
 
 
 @rule("holder", "<noun> ['s] <clause>")
 def _holder(subject: Subject, noun: Things, clause: Condition) -> Things | None:
     """The "parcel has no permit" of "buildings whose parcel has no permit"."""
-    return noun.that(clause) if subject.layer and not noun.plural and not is_spatial(clause) else None
+    return noun.that(clause) if subject.layer and not noun.plural else None
 
 
-@rule("place", "$lie $outside <other>", "$lie beyond <other>")
+@rule("place", "[left] $lie $outside <other>", "$lie beyond <other>")
 def _outside(subject: Subject, other: Things) -> Condition | None:
     return (inside := _inside(subject, other)) and inside.opposite()
 
@@ -257,7 +287,7 @@ def _own_edge(subject: Subject, other: Things) -> Measure | None:
     return Measure(tree.DistanceTo(anchor=other.node(), to="own_edge")) if other.subject.has_area else None
 
 
-@rule("boundary", "$nearest ($edge of <other>|<other> ['s] $edge)")
+@rule("boundary", "$nearest ($edge of <other>|<other> ['s] $edge)", "<@its:other> $edge")
 def _edge(subject: Subject, other: Things) -> Measure | None:
     return Measure(tree.DistanceTo(anchor=other.node(), to="edge")) if other.subject.has_area else None
 
@@ -272,7 +302,7 @@ def _set_back(subject: Subject, comparison: Comparison, target: Measure) -> Cond
     return passes(target, comparison)
 
 
-@rule("place", "$lie (within|(closer|nearer) than) <metres> (of|from|to) <boundary>")
+@rule("place", "$lie (within|(closer|nearer) than) <metres> [[on] either side] (of|from|to) <boundary>")
 def _near_edge(subject: Subject, metres: float, boundary: Measure) -> Condition:
     return where(boundary.value, "at_most", metres)
 
@@ -288,7 +318,7 @@ def overlap(subject: Subject, other: Things, unit: str | None, side: str = "insi
         "area": all(each.has_area for each in both),
         "length": any(each.linear for each in both) and any(each.has_area for each in both),
     }
-    if not fair.get(kind) or not other.subject.known:
+    if not fair.get(kind) or not other.subject.known or other.each:
         return None
     value = tree.Covered.model_validate({"anchor": other.node(), "measure": kind, "side": side})
     return Measure(value, unit=None if unit in ("m", "m2", "%") else unit)
@@ -302,20 +332,24 @@ def divided(one: Measure | None, other: Measure | None) -> Measure | None:
     return Measure(tree.Combine(value=one.value, sign="per", by=by))
 
 
+rule("percentage", "<comparison>")(lambda subject, comparison: comparison if comparison[0][1].unit == "%" else None)
+rule("side", "(through|crosses|crossing|across)")(lambda subject: "inside" if subject.linear else None)
 wordings("side", {"in": "inside", "inside": "inside", "within": "inside", "under": "inside"} | lex.table(
     inside="inside of, covered by, covered in, covered with, occupied by, taken up by, overlapping, overlap with, "
-    "overlaps, overlaps with, overlap, overlapped by, beneath, shaded by, through, intersects, intersecting, crosses",
+    "overlaps, overlaps with, overlap, overlapped by, beneath, shaded by, intersects, intersecting",
     outside="outside, outside of, not in, not inside, not within, not covered by, clear of, free of, beyond, out of",
 ))  # fmt: skip
 
 
-@rule("test", "$lie <portion:comparison> $own_area [$be] $lie <side> <other>")
+@rule("test", "[of which] $lie [for] <portion:comparison> $own_area [$be] $lie <side> <other>")
 @rule("test", "<other> $covers <portion:comparison> $own_area", "(covered|occupied) <comparison> by <other>")
 @rule(
     "test",
     "($overlaps|$meets) <other> (by|for|over) <comparison> $own_area",
     "<comparison> [of] <other> [$inside $them]",
 )
+@rule("test", "<other> (total~|totalling|add~ up to) <comparison>")
+@rule("test", "<other> [$be] <percentage:comparison> $own_area")
 @rule("test", "$meets <comparison> of <other>", "through which <comparison> of <other> (run~|pass~|flow~)")
 @rule("test", "<comparison> [of] overlap with <other>", "$lie <side> <other> (by|for) <comparison> $own_area")
 def _so_much(subject: Subject, comparison: Comparison, other: Things, side: str = "inside") -> Condition | None:
@@ -335,7 +369,8 @@ def _spot(names: Names, at: int, subject: Subject) -> Iterator[Found]:
     cursor.at = at
     if (spot := cursor.spot()) and spot.place in (*tree.DIRECTIONS, "center") and not (spot.extreme or spot.far):
         cursor.frame()
-        yield spot.place, cursor.at
+        if not {"third", "quarter"} & {*names.text.plain(at, cursor.at)}:  # That is a strip, and no side.
+            yield spot.place, cursor.at
 
 
 @rule("place", "$lie (in|on|at) <spot>")
@@ -349,6 +384,7 @@ def _is_building(subject: Subject) -> bool:
 
 @rule("link", "[$be] $lie (within|in|inside) <metres> [(of|from|around) $them]")
 @rule("link", "[$be] $lie (no more than|at most|less than|under|up to) <metres> (away|from $them)")
+@rule("link", "[$be] (nearer|closer) than <metres> [to $them]")
 def _link_within(subject: Subject, metres: float) -> Link:
     return metres
 
@@ -363,7 +399,7 @@ rule("link", "nearby", "(near|close to) $them")(lambda subject: "near")
 
 def number_of(subject: Subject, other: Things, link: Link | None) -> Measure | None:
     """How many of some others a feature has, or has in a certain relation."""
-    if not other.subject.known or other.ground:
+    if not other.subject.known or other.ground or other.each:
         return None
     if isinstance(link, float):
         return Measure(tree.InIt(amount=tree.CountOf(of=other.node()), metres=link))
@@ -410,10 +446,28 @@ def _holds(subject: Subject, other: Things) -> Condition | None:
 
 
 # "Houses with a garage" have another building, but "fields with wheat" have a value.
-rule("item", "a [single] <other> [<link>]")(_has)
-same("item", "[a|its|their] <test>")
+rule("item", "a <other> [<link>]", "<other> [<link>] at all")(_has)
+same("item", "[a|its|their] <test> [(in|on) $them]")
 rule("item", "<other> [<link>]")(_has)
 same("place", "$has <items>", "[(on|in) which] there $be <items>")
+
+
+@rule("item", "not a single <other> [<link>]")
+@rule("place", "without a single <other> [<link>]", "not $has a single <other> [<link>]")
+def _has_none(subject: Subject, other: Things, link: Link | None = None) -> Condition | None:
+    return (some := _has(subject, other, link)) and some.opposite()
+
+
+@rule("item", "a single <other> [<link>]")
+def _has_one(subject: Subject, other: Things, link: Link | None = None) -> Condition | None:
+    return _has_so_many(subject, (("is", Figure(1)),), other, link)
+
+
+@rule("item", "<number> <other> <onward> [<link>]")
+def _has_or_more(
+    subject: Subject, number: float, other: Things, onward: str, link: Link | None = None
+) -> Condition | None:
+    return _has_so_many(subject, ((onward, Figure(number)),), other, link)
 
 
 @rule("item", "(no|zero|not) <item>")
@@ -421,7 +475,7 @@ def _no(subject: Subject, item: Condition) -> Condition:
     return item.opposite()
 
 
-@rule("items", "[both] <item> [([,] (and|but)|,) <items>]")
+@rule("items", "[both] <item> [([,] (and|but|as well as|plus)|,) <items>]")
 def _items(subject: Subject, item: Condition, items: Condition | None = None) -> Condition:
     return all_of(item, items)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pydantic import ValidationError
@@ -24,6 +24,15 @@ from deixis.vocabulary.spelling import is_english, one_slip
 _MOST_WORDS = 60
 _MOST_STEPS = 400_000  # About a second, for all the readings of one text together.
 _AROUND = 3  # So many words on each side of one that is left out may go with it, as "with" does in "with a basement".
+_INERT = [
+    wording.split()
+    for wording in (
+        "together, altogether, in total, in all, overall, all told, also, then, now, today, really, simply, right now, "
+        "exact, actual, located, situated, positioned, sited, got, "
+        "mapped, physically, itself, themselves, of them, that exist, for me, for us, at present, "
+        "at the moment, in question, on record, on file, anywhere, somewhere, ever, out there, thank you, again"
+    ).split(", ")
+]
 _AS_SHARE = re.compile(r"(?:in|as(?: a)?) (?:percent|percentage|share|proportion)")
 
 
@@ -51,7 +60,7 @@ class Analysis:
             self.warnings += [f'"{self.names.text[at]}" was read as "{word}".' for at, word in slips.items()]
             self.names = self.names.of(self.names.text.respelt(slips))
         self._reached, self._steps = 0, _MOST_STEPS
-        self.program = self._read(self.names.text)
+        self.program = next(filter(None, map(self._read, _plainer(self.names.text))), None)
         literals = (
             {node.literal for node in tree.operators(self.program) if isinstance(node, tree.Where)}
             if self.program
@@ -86,6 +95,7 @@ class Analysis:
             for at, word in enumerate(text.plain())
             if at not in known
             and re.match(r"""["']?[^\W\d]""", word)
+            and not any(word in words for words in _INERT)
             and not any(word in words for words in (vocabulary(), NUMBER_WORDS, lex.ORDINALS, lex.SIDES, lex.ARTICLES))
         ]
 
@@ -150,6 +160,21 @@ class Analysis:
             typed = " ".join(names.text.as_typed(at, at + 1) for at in sorted(names.of_the_files()))
             self.names.doubt(typed, [f'the layer "{noun}"' for noun in sorted(first ^ rival)])
         return rival is not None
+
+
+def _plainer(text: Text) -> Iterator[Text]:
+    """The text, and then the text without one or all of the words that can never narrow a question."""
+    yield text
+    spans = [
+        (at, at + len(words))
+        for at in range(len(text))
+        for words in _INERT
+        if words[0] == text[at] and text.plain(at, at + len(words)) == words
+    ]
+    yield from (text.without(*span) for span in spans[:4])
+    if len(spans) > 1:
+        inert = {at for span in spans for at in range(*span)}
+        yield replace(text, words=tuple(word for at, word in enumerate(text.words) if at not in inert))
 
 
 def _without_unit(text: Text) -> Iterator[tuple[Text, str]]:

@@ -15,6 +15,7 @@ from deixis.vocabulary.nouns import MEANINGS, concepts_of, is_region, key, singu
 
 _LONGEST_NAME, _LONGEST_VALUE = 4, 8
 _EXTENTS = lex.words("zone area plain floodplain reserve buffer district region corridor catchment park extent")
+_PLOTS = lex.words("parcel property field lot plot yard garden orchard vineyard pitch paddock block stand tract ward")
 _SITES = lex.words("town city site estate farm campus")  # Beside the user's layers, these are the whole of the place.
 _ID_PARTS = frozenset("id fid ref name no num number nr code".split())
 _SMALL_WORDS = frozenset().union(
@@ -53,6 +54,17 @@ class Subject:
         """Whether it spreads over other things, as a road, a forest or a flood zone does."""
         head = singular(self.noun.lower().rpartition(" ")[2])
         return self.linear or head in _EXTENTS or (is_region(self.noun) and head not in ("pond", "lake", "reservoir"))
+
+    @property
+    def is_plot(self) -> bool:
+        """Whether it is a piece of land, which shares its edges with others, and not an object that stands apart."""
+        land = not layers.is_visible(self.noun) or is_region(self.noun) or self.is_holder
+        return self.layer is not None and self.has_area and land
+
+    @property
+    def is_holder(self) -> bool:
+        """Whether its noun says that other things stand in it."""
+        return singular(self.noun.lower().rpartition(" ")[2]) in _PLOTS | _EXTENTS
 
     def is_smaller(self, other: "Subject") -> bool:
         """Whether it is an object, such as a building, and the other is a plot that may hold it."""

@@ -11,7 +11,7 @@ from deixis.grammar.analysis.attributes import Cells, is_one_of
 from deixis.grammar.analysis.figures import Degree
 from deixis.grammar.analysis.meanings import Condition, Filter, Measure, Rank, Things, all_of, any_of, is_spatial, where
 from deixis.grammar.analysis.overlays import Link, divided, number_of, overlap
-from deixis.grammar.analysis.patterns import Found, define, is_verb, reader, rule, same, wordings
+from deixis.grammar.analysis.patterns import Found, Reader, define, is_verb, reader, rule, same, wordings
 from deixis.grammar.analysis.subjects import Names, Subject
 from deixis.grammar.words import lexicon as lex
 from deixis.program import tree
@@ -66,6 +66,24 @@ def _id(names: Names, at: int, subject: Subject) -> Iterator[Found]:
     ids = [each for each in subject.columns if each.kind == "number" and subject.is_own_id(each, names.catalogue)]
     if len(ids) == 1 and re.fullmatch("[0-9]{1,20}", names.text[at]):
         yield where(tree.Column(name=ids[0].name), "is", int(names.text[at])), at + 1
+
+
+def _pronoun(word: str) -> Reader:
+    def read(names: Names, at: int, subject: Subject) -> Iterator[Found]:
+        """In "wells outside the zone but near it", the wells are several, so "it" is the zone."""
+        text = names.text
+        before = sorted((span for span in names.nouns if span[1] <= at), key=lambda span: (span[1], -span[0]))
+        if text[at] == word and len(before) > 1 and names.nouns[before[-1]] == subject:
+            first, last = (text[span[1] - 1] for span in (before[0], before[-1]))
+            bare = text.words[before[-1][0]].definite and text[before[-1][1]] in (",", "and", "but", "or")
+            if bare and singular(first) != first and singular(last) == last:
+                yield Things(subject, definite=True), at + 1
+
+    return read
+
+
+reader("anchor")(_pronoun("it"))
+reader("its")(_pronoun("its"))
 
 
 @reader("definite")
@@ -182,7 +200,7 @@ def _isolated(subject: Subject) -> Rank:
 
 @rule("order", "$has <end> $own_area $lie <side> <other>", "$has <end> $part $lie <side> <other>")
 @rule("order", "$lie (furthest|farthest|longest) (through|across) <other>", "$overlaps <other> <end>")
-@rule("order", "$has <end> overlap with <other>")
+@rule("order", "$has <end> overlap with <other>", "(spend~|cover~|run~|$has) <end> distance $lie <side> <other>")
 def _by_part(subject: Subject, other: Things, end: str = "highest", side: str = "inside") -> Rank | None:
     return (part := overlap(subject, other, "m" if subject.linear else "m2", side)) and Rank(end, part.value)
 
@@ -217,7 +235,9 @@ def _by_neighbours(subject: Subject, end: str) -> Rank | None:
     return _by_count(subject, Things(subject, plural=True), end, link="adjacent") if subject.layer else None
 
 
-wordings("way", lex.table(lowest="nearest, closest", highest="farthest, furthest, most distant, most remote"))
+wordings(
+    "way", lex.table(lowest="nearest, closest", highest="farthest, furthest, most distant, most remote, longest way")
+)
 
 
 @rule("order", "[$be] $lie [<nth>] <way> [away] [to|from] <target>", "whose <target> $be <way> [away|off]")
@@ -231,14 +251,15 @@ def _by_distance(subject: Subject, way: str, target: Measure, nth: int | None = 
 wordings(
     "determiner",
     lex.table(
-        each="each, every, each of, every single",
+        each="each, every, each of, every single, individual, each individual",
         all="all, all of, any of, those, these",
-        a="a, any, some, another, at least one, at least 1, one or more, whole, entire, this",
+        one="a",
+        some="any, any one, some, another, at least one, at least 1, one or more, whole, entire, this",
     ),
 )
 
 
-@rule("brief", "[<determiner>] <definite> [other|individual] [[top] <number:count>|<nth>] [<first>] <named>")
+@rule("brief", "[<determiner>] <definite> [other] [[top] <number:count>|<nth>] [<first>] <named>")
 @rule("brief", "<definite> <first> <number:count> <named>")
 def _brief(
     subject: Subject, named: Things, definite: bool, determiner: str = "", count: float | None = None,
@@ -249,6 +270,7 @@ def _brief(
         return None
     several = named.plural or determiner == "all"
     things = replace(named, definite=definite, each=determiner == "each", plural=several, nth=nth)
+    things = replace(things, indefinite=determiner == "one")
     return _ranked(things, first, count) if first and (count or not several) else None if first else things
 
 
@@ -268,7 +290,7 @@ def _except(subject: Subject, anchor: Things) -> Condition:
 
 
 @rule("atom", "(except [for]|excluding|other than|apart from) (those|ones|any) <clause:atom>", "neither [a] <atom>")
-@rule("atom", "(not|never) $aux [a] <atom>")
+@rule("atom", "(not|never) $aux [a] <atom>", "(has|have|had) (not|never) [yet] been <atom>", "not yet <atom>")
 def _not(subject: Subject, atom: Condition) -> Condition:
     return replace(atom.opposite(), denied=True)
 
@@ -316,7 +338,7 @@ def _things(
 wordings("top", {"top": "highest", "bottom": "lowest", "desc": "highest", "asc": "lowest"})
 
 
-@rule("things", "<top> [<number:count>] <named> [<conditions>] [ranked|sorted] (by|for|in terms of) <measure>")
+@rule("things", "<top> [<number:count>] <named> [<conditions>] [,] [ranked|sorted] (by|for|on|in terms of) <measure>")
 @rule("things", "<number:count> <end:top> <named> [<conditions>] by <measure>", "<end:top> <named> by <measure>")
 @rule(
     "things",
