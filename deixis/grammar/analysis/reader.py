@@ -7,8 +7,8 @@ from functools import cached_property
 
 from pydantic import ValidationError
 
-from deixis.grammar.analysis import asking, things  # noqa: F401  Importing them adds their rules.
 from deixis.grammar.analysis.patterns import Chart, vocabulary
+from deixis.grammar.analysis.rules import asking, things, truths  # noqa: F401  Importing them adds their rules.
 from deixis.grammar.analysis.subjects import Names
 from deixis.grammar.analysis.text import Text, split
 from deixis.grammar.words import lexicon as lex

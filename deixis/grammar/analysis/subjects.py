@@ -174,7 +174,8 @@ class Names:
                 continue
             typed = self.text.as_typed(*span)
             named = [Cell(column, value) for column in layer.columns for value in values_named(typed, column)]
-            own = typed.replace(" ", "").isalpha() and ends[1] not in self._reserved and key(typed) not in MEANINGS
+            free = ends[1] not in self._reserved or ends[1].endswith("ed")
+            own = typed.replace(" ", "").isalpha() and free and key(typed) not in MEANINGS
             if not named and own and span[1] - span[0] <= 2:
                 named = [Cell(each, value, typed) for each in layer.columns for value in values_like(typed, each)]
             if named:

@@ -71,7 +71,7 @@ class Maker:
 
     def value(self, noun, depth):
         pick, solid = self.random.choice, noun in SOLID
-        kinds = ["age", "distance", "edge", "own", "touching", "share", "near"]
+        kinds = ["age", "distance", "edge", "own", "touching", "share", "near", "among"]
         kinds += ["size", "count", "area", "length", "mean"] * solid + ["size", "length"] * (noun == "pipe")
         kind = pick([*kinds, "per"] if depth else kinds)
         if kind == "age":
@@ -110,6 +110,7 @@ class Maker:
             "distance": (f"distance_to({text})", lambda row: nearest(row, others(row, found))),
             "edge": (f"distance_to({text}, edge)", lambda row: nearest(row, shapely.boundary(others(row, found)))),
             "own": (f'own({text}, column("age"))', own),
+            "among": (f'among({text}, median, column("age"))', lambda row: found[found.on].age.median()),
             "touching": (f"count_of({text}, touching)", lambda row: within(row, 1e-3)),
             "near": (f"in_it(count({text}), 30)", lambda row: within(row, 60)),
             "count": (f"count_of({text})", lambda row: len(held(row))),

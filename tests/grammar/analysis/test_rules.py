@@ -34,6 +34,13 @@ ATTRIBUTES = {
     "the oldest plot": "top(PLOT, 1, lowest, @yr_planted)",
     "select count(*) from tap where status <> 'open'": 'count(where(TAP, @status, is_not, "open"))',
     "number of plots by variety": "grouped(count(PLOT), @VARIETY)",
+    "drains checked in March 2021": (
+        'all(where(where(DRAIN, @checked, at_least, "2021-03-01"), @checked, at_most, "2021-03-31"))'
+    ),
+    "which plots have never been netted": 'all(where(PLOT, @netted, is_not, "yes"))',
+    "plots' yield, altogether": "summary(PLOT, total, @yield_t)",
+    "how many tonnes did the gala plots yield": f"summary({GALA}, total, @yield_t)",
+    "sheds whose plot is gala": f"all(relate(SHED, inside, {GALA}))",
     "the second gala plot from the left": f"nth({GALA}, 2, left)",
 }
 OVERLAYS = {
@@ -42,6 +49,12 @@ OVERLAYS = {
     "lots adjacent to B-7": f"all(lying(PLOT, adjacent, {B7}))",
     "Does Mill Cut cross the frost zone?": f"exists(lying({CUT}, touching, FROST))",
     "length of drain inside the frost zone": "summary(cut(DRAIN, inside, FROST), total, size(length))",
+    "what length of drain runs through the frost zone": "summary(cut(DRAIN, inside, FROST), total, size(length))",
+    "total length of drains that cross the frost zone": "summary(lying(DRAIN, touching, FROST), total, size(length))",
+    "clip the plots to the frost zone and sum the area": "area(cut(PLOT, inside, FROST), m2)",
+    "area of B-7 once the sheds are subtracted": f"area(cut({B7}, outside, SHED), m2)",
+    "taps near the frost zone but not within 5 m of it": "all(beyond(relate(TAP, near, FROST), 5, FROST))",
+    "drains that cross more than one plot": "all(where(DRAIN, count_of(PLOT, touching), over, 1))",
     "how much drain is there in km?": "summary(DRAIN, total, size(length), km)",
     "hectares of gala outside the frost zone": f"area(cut({GALA}, outside, FROST), ha)",
     "mean area of plots in the frost zone": "mean_area(relate(PLOT, inside, FROST), m2)",
@@ -55,6 +68,11 @@ VALUES = {
     "distance from each shed to the nearest tap": "summary(SHED, each, distance_to(TAP))",
     "how far are the sheds from Mill Cut?": f"distance(SHED, {CUT}, m)",
     "% of each plot in frost zone": "summary(PLOT, each, overlap(FROST, share))",
+    "list the drains with their lengths": "summary(DRAIN, each, size(length))",
+    "tree cover on B-7": f"summary({B7}, each, overlap(TREE, share))",
+    "plots with a single tap": "all(where(PLOT, count_of(TAP), is, 1))",
+    "plots larger than average": "all(where(PLOT, combine(size(area), minus, among(PLOT, mean, size(area))), over, 0))",
+    "the tallest shed in each plot": "top(relate(SHED, inside, all(PLOT)), 1, highest, @height_ft)",
     "taps per plot": "summary(PLOT, each, count_of(TAP))",
     "average number of taps per plot": "summary(PLOT, mean, count_of(TAP))",
     "mean shed height per plot": "summary(PLOT, each, in_it(summary(SHED, mean, @height_ft)))",
@@ -85,6 +103,11 @@ def test_a_value_that_was_guessed_from_its_abbreviation_is_a_warning(orchard):
     assert reading.warnings == ('"leased" was taken to mean TENURE = "LEAS".',)
 
 
+def test_a_slip_in_a_layers_name_is_mended_with_a_warning(orchard):
+    reading = grammar.read("how many drians are there", orchard)
+    assert (reading.program, reading.warnings) == (program_of("count(DRAIN)"), ('"drians" was read as "drains".',))
+
+
 def refusal_of(text, catalogue):
     try:
         return grammar.read(text, catalogue).refusal
@@ -104,6 +127,10 @@ def refusal_of(text, catalogue):
         ("steel sheds", "walls = 'steel' or roof = 'steel'"),
         ("plots not in the frost zone or netted", '"or"'),
         ("plots older than 30 years", "cannot be honoured"),
+        ("plots in the register", '"register"'),
+        ("two-way drains", '"two-way"'),
+        ("which tap is closest to each shed", '"each"'),
+        ("area within 10 m of a drain", '"area'),
         ("the tallest tap", '"tallest"'),
         ("which plot has the highest rent", '"rent"'),
     ],

@@ -3,32 +3,31 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from deixis.grammar.analysis.figures import Comparison, Figure, passes
 from deixis.grammar.analysis.meanings import (
     Condition,
     Filter,
     Measure,
     Things,
     all_of,
-    any_of,
-    conjuncts,
     where,
 )
-from deixis.grammar.analysis.patterns import Found, define, reader, rule, same, wordings
+from deixis.grammar.analysis.patterns import Found, define, reader, rule, wordings
+from deixis.grammar.analysis.rules.figures import Comparison, Figure, passes
 from deixis.grammar.analysis.subjects import Names, Subject
 from deixis.grammar.words import lexicon as lex
 from deixis.grammar.words.cursor import Cursor
 from deixis.program import tree, units
-from deixis.vocabulary.nouns import concepts_of
 
 define(
-    lie="[lie~|lying|fall~|sit~|stand~|locate~|situate~|run~|found|contained|placed|grow~|built|sitting|grown|go~|goes|stay~|remain~|keep~]",
+    lie="[lie~|lying|fall~|sit~|stand~|locate~|situate~|run~|found|contained|placed|grow~|built|"
+    "sitting|grown|go~|goes|stay~|remain~|keep~]",
     inside="(in|inside [of]|within|into|on|clipped to)",
     outside="(outside [of]|out of)",
     wholly="(completely|entirely|fully|wholly|totally|strictly|100 percent|all)",
     partly="(partly|partially|in part|part)",
     at_all="[[,] (at all|at any point|in any way|anywhere|to any extent|"
-    "(even|at least) [just] ($partly|slightly|a little|a bit)|$wholly or $partly|$partly or $wholly|in whole or in part)]",
+    "(even|at least) [just] ($partly|slightly|a little|a bit)|"
+    "$wholly or $partly|$partly or $wholly|in whole or in part)]",
     part="(part|parts|portion|portions|stretch|stretches|section|sections|bit|piece)",
     removed="(removed|subtracted|excluded|deducted|erased|taken (out|away|off)|cut out)",
     remove="(subtract~|remove~|exclude~|deduct~|erase~|take~ (out|away|off)|cut~ out)",
@@ -55,17 +54,17 @@ wordings("vague", lex.table(
 ))  # fmt: skip
 
 
-def _relate(relation: str, other: Things, cut: str | None = None) -> Filter:
+def related(relation: str, other: Things, cut: str | None = None) -> Filter:
     return Filter("relate", {"relation": relation, "anchor": other.node()}, cut=cut)
 
 
-def _lying(contact: str, other: Things, cut: str | None = None) -> Filter:
+def lying(contact: str, other: Things, cut: str | None = None) -> Filter:
     return Filter("lying", {"contact": contact, "anchor": other.node()}, cut=cut)
 
 
 def meeting(contact: str, other: Things) -> Filter:
     """The condition of a verb such as "crosses". Of "road" or "land", it holds only of the part in the other."""
-    return replace(_lying(contact, other, "inside" if other.subject.has_area else None), of_mass=True)
+    return replace(lying(contact, other, "inside" if other.subject.has_area else None), of_mass=True)
 
 
 def metres_of(figure: Figure) -> float | None:
@@ -88,12 +87,12 @@ def _metres(subject: Subject, figure: Figure) -> float | None:
     "$has (all|whole|entire) $own_area $lie $inside <other>",
 )
 def _wholly_inside(subject: Subject, other: Things) -> Condition | None:
-    return _lying("wholly_inside", other) if other.subject.has_area else None
+    return lying("wholly_inside", other) if other.subject.has_area else None
 
 
 @rule("place", "$wholly (contain~|enclose~|hold~) <other>", "$has <other> $lie $wholly $inside [$them]")
 def _holding(subject: Subject, other: Things) -> Condition | None:
-    return _lying("holding", other) if subject.has_area else None
+    return lying("holding", other) if subject.has_area else None
 
 
 @rule("place", "$lie $wholly $lie ($outside|clear of|beyond) <other>", "$lie (clear of|disjoint from) <other>")
@@ -106,7 +105,7 @@ def _holding(subject: Subject, other: Things) -> Condition | None:
     "$lie $outside <other> (completely|entirely|altogether)",
 )
 def _wholly_outside(subject: Subject, other: Things) -> Condition:
-    return _lying("wholly_outside", other)
+    return lying("wholly_outside", other)
 
 
 @rule("place", "$lie (at least $partly|$wholly or $partly|$partly or $wholly|even $partly) $lie $inside <other>")
@@ -119,7 +118,7 @@ def _wholly_outside(subject: Subject, other: Things) -> Condition:
     "$lie [at least] $partly (under|beneath) <other>",
 )
 def _overlapping(subject: Subject, other: Things, even: bool = True) -> Condition:
-    return _lying("overlapping", other) if other.subject.layer or subject.layer else _relate("overlaps", other)
+    return lying("overlapping", other) if other.subject.layer or subject.layer else related("overlaps", other)
 
 
 rule("even", "[,] (even|at least) [just] ($partly|slightly)", "[,] ($wholly or $partly|$partly or $wholly)")(
@@ -129,7 +128,7 @@ rule("even", "[,] (even|at least) [just] ($partly|slightly)", "[,] ($wholly or $
 
 @rule("place", "$overlaps <other> $at_all")
 def _overlaps(subject: Subject, other: Things) -> Condition:
-    return meeting("overlapping", other) if other.subject.layer or subject.layer else _relate("overlaps", other)
+    return meeting("overlapping", other) if other.subject.layer or subject.layer else related("overlaps", other)
 
 
 @rule("place", "$lie [only] $partly $lie ($inside|$outside|covered by) <other>", "[only] $partly $overlaps <other>")
@@ -147,12 +146,12 @@ def _overlaps(subject: Subject, other: Things) -> Condition:
     "straddle~ <other>",
 )
 def _partly_inside(subject: Subject, other: Things) -> Condition | None:
-    return _lying("partly_inside", other) if other.subject.has_area else None
+    return lying("partly_inside", other) if other.subject.has_area else None
 
 
 @rule("place", "(cut|split|divided|bisected) [in two] by <other>")
 def _split(subject: Subject, other: Things) -> Condition | None:
-    return _lying("crossing", other) if other.subject.linear else None
+    return lying("crossing", other) if other.subject.linear else None
 
 
 @rule("place", "$lie (mostly|mainly|largely|predominantly) $lie <side> <other>", "(mostly|mainly|largely) <other>")
@@ -162,7 +161,7 @@ def _mostly(subject: Subject, other: Things, side: str = "inside") -> Condition 
 
 @rule("place", "$meets <other> $at_all")
 def _meets(subject: Subject, other: Things) -> Condition:
-    return meeting("touching", other) if other.subject.layer else _relate("overlaps", other)
+    return meeting("touching", other) if other.subject.layer else related("overlaps", other)
 
 
 @rule(
@@ -172,65 +171,37 @@ def _meets(subject: Subject, other: Things) -> Condition:
 )
 @rule("place", "$lie ($inside|$meets|$overlaps) or $aux $lie ($inside|$meets|$overlaps) <other> $at_all")
 def _touching(subject: Subject, other: Things) -> Condition:
-    return _lying("touching", other) if other.subject.layer else _relate("overlaps", other)
-
-
-rule("contact", "$meets")(lambda subject: "touching")
-rule("contact", "$overlaps", "straddle~", "span~", "(split|divided|shared) (between|by|across|among)")(
-    lambda subject: "overlapping"
-)
-rule("contact", "$adjoins")(lambda subject: "adjacent")
-same("contact", "$lie within <metres> of")
-
-
-@rule("place", "<contact> <comparison> [different|separate] <other>")
-def _meets_so_many(subject: Subject, contact: Link, comparison: Comparison, other: Things) -> Condition | None:
-    """ "crosses more than one parcel", "within 50 m of two or more hydrants"."""
-    return _has_so_many(subject, comparison, other, contact) if contact != "adjacent" or subject.layer else None
+    return lying("touching", other) if other.subject.layer else related("overlaps", other)
 
 
 @rule("place", "$lie [directly|immediately] $adjoins <other>")
 def _adjacent(subject: Subject, other: Things) -> Condition:
     """Plots share an edge. A road's centre line or a detected outline touches nothing, so there it means "beside"."""
-    return _lying("adjacent", other) if subject.is_plot and other.subject.is_plot else _relate("beside", other)
+    return lying("adjacent", other) if subject.is_plot and other.subject.is_plot else related("beside", other)
 
 
 @rule("place", "$lie [directly|right] (next to|beside) <other>")
 def _next_to(subject: Subject, other: Things) -> Condition:
-    return _adjacent(subject, other) if subject == other.subject else _relate("beside", other)
+    return _adjacent(subject, other) if subject == other.subject else related("beside", other)
 
 
 @rule("place", "$lie $inside <other>", "part of <other>")
-def _inside(subject: Subject, other: Things) -> Condition | None:
+def inside_of(subject: Subject, other: Things) -> Condition | None:
     if not other.subject.has_area or other.subject == subject:
         return None
     if subject.layer and not other.subject.known:  # "In the register" is no place to look for.
         return None
-    return _relate("inside", other, "inside" if other.subject.layer else None)
-
-
-@rule("place", "(whose|where [its|their]) <@holder:other>")
-def _whose(subject: Subject, other: Things) -> Condition | None:
-    """A building's parcel is around it, and a parcel's building is in it."""
-    if subject.is_holder == other.subject.is_holder:
-        return None
-    return _has(subject, other) if subject.is_holder else _inside(subject, other)
-
-
-@rule("holder", "<noun> ['s] <clause>")
-def _holder(subject: Subject, noun: Things, clause: Condition) -> Things | None:
-    """The "parcel has no permit" of "buildings whose parcel has no permit"."""
-    return noun.that(clause) if subject.layer and not noun.plural else None
+    return related("inside", other, "inside" if other.subject.layer else None)
 
 
 @rule("place", "[left] $lie $outside <other>", "$lie beyond <other>")
 def _outside(subject: Subject, other: Things) -> Condition | None:
-    return (inside := _inside(subject, other)) and inside.opposite()
+    return (inside := inside_of(subject, other)) and inside.opposite()
 
 
 @rule("place", "covered (by|with|in) <other>", "$lie (under|beneath) <other>")
 def _covered(subject: Subject, other: Things) -> Condition | None:
-    return _lying("overlapping", other, "inside") if other.subject.has_area and other.subject.known else None
+    return lying("overlapping", other, "inside") if other.subject.has_area and other.subject.known else None
 
 
 @rule("place", "(minus|less|-|excluding|net of|not counting) [area (of|covered by|taken up by|under|in)] <other>")
@@ -240,7 +211,7 @@ def _minus(subject: Subject, other: Things) -> Condition | None:
     """Of its own kind it leaves whole features out, and of another kind it cuts their ground away."""
     if other.subject == subject:
         return None
-    return _lying("wholly_outside", other, "outside") if other.subject.has_area and other.subject.known else None
+    return lying("wholly_outside", other, "outside") if other.subject.has_area and other.subject.known else None
 
 
 @rule("place", "without <other>")
@@ -252,20 +223,20 @@ def _without_the(subject: Subject, other: Things) -> Condition | None:
 @rule("place", "$lie (within|in|inside) <metres> (of|from|around) $nearest <other>")
 @rule("place", "$lie (within|in|inside) <other> ['s] <metres>")
 @rule("place", "$lie (closer|nearer) than <metres> (to|from) $nearest <other>")
-def _within(subject: Subject, metres: float, other: Things) -> Condition:
+def within(subject: Subject, metres: float, other: Things) -> Condition:
     return Filter("within", {"metres": metres, "anchor": other.node()}, cut="inside")
 
 
 @rule("place", "$lie within <metres> of [both] <other> and [of] <other:second>")
 def _within_both(subject: Subject, metres: float, other: Things, second: Things) -> Condition | None:
     """With "a", both must be near. "Of roads and streams" could as well mean either."""
-    both = all_of(_within(subject, metres, other), _within(subject, metres, second))
+    both = all_of(within(subject, metres, other), within(subject, metres, second))
     return None if other.plural or second.plural else both
 
 
 @rule("place", "$lie (farther than|further than|beyond|$outside) <metres> [away] (of|from|around) $nearest <every>")
 def _beyond(subject: Subject, metres: float, every: Things) -> Condition:
-    return _within(subject, metres, every).opposite()
+    return within(subject, metres, every).opposite()
 
 
 @rule("place", "$lie [set back] <comparison> [away] (from|of) $nearest <every>")
@@ -275,7 +246,7 @@ def _so_far(subject: Subject, comparison: Comparison, every: Things) -> Conditio
     for test, figure in comparison:
         if (metres := metres_of(figure)) is None or test not in tree.BOUND_TESTS:
             return None
-        parts.append((_within if test in ("under", "at_most") else _beyond)(subject, metres, every))
+        parts.append((within if test in ("under", "at_most") else _beyond)(subject, metres, every))
     return all_of(*parts)
 
 
@@ -354,13 +325,13 @@ wordings("side", {"in": "inside", "inside": "inside", "within": "inside", "under
 @rule("test", "<comparison> [of] overlap with <other>", "$lie <side> <other> (by|for) <comparison> $own_area")
 def _so_much(subject: Subject, comparison: Comparison, other: Things, side: str = "inside") -> Condition | None:
     if comparison == (("is", Figure(100, "%")),) and other.subject.has_area:
-        return _lying(f"wholly_{side}", other)
+        return lying(f"wholly_{side}", other)
     return passes(overlap(subject, other, comparison[0][1].unit, side), comparison)
 
 
 @rule("place", "$lie <vague> <other>")
 def _vaguely(subject: Subject, vague: str, other: Things) -> Condition:
-    return _relate(vague, other)
+    return related(vague, other)
 
 
 @reader("spot")
@@ -376,115 +347,3 @@ def _spot(names: Names, at: int, subject: Subject) -> Iterator[Found]:
 @rule("place", "$lie (in|on|at) <spot>")
 def _at(subject: Subject, spot: str) -> Condition:
     return Filter("at", {"place": spot}, cut="inside")
-
-
-def _is_building(subject: Subject) -> bool:
-    return concepts_of(subject.noun) == {"building"}
-
-
-@rule("link", "[$be] $lie (within|in|inside) <metres> [(of|from|around) $them]")
-@rule("link", "[$be] $lie (no more than|at most|less than|under|up to) <metres> (away|from $them)")
-@rule("link", "[$be] (nearer|closer) than <metres> [to $them]")
-def _link_within(subject: Subject, metres: float) -> Link:
-    return metres
-
-
-rule("link", "[that] $lie $inside $them", "inside", "on site")(lambda subject: "inside")
-rule("link", "[that] ($meets|$overlaps) $them", "overhanging", "(run~|pass~) through", "(grow~|hang~) over $them")(
-    lambda subject: "touching"
-)
-rule("link", "[that $be] $adjoins $them")(lambda subject: "adjacent")
-rule("link", "nearby", "(near|close to) $them")(lambda subject: "near")
-
-
-def number_of(subject: Subject, other: Things, link: Link | None) -> Measure | None:
-    """How many of some others a feature has, or has in a certain relation."""
-    if not other.subject.known or other.ground or other.each:
-        return None
-    if isinstance(link, float):
-        return Measure(tree.InIt(amount=tree.CountOf(of=other.node()), metres=link))
-    if link in (None, "inside") and (not subject.has_area or (other.subject == subject and not _is_building(subject))):
-        return None
-    if link in (None, "inside") and other.subject.extensive:
-        link = "overlapping"
-    owned = "inside" if subject.layer and not _is_building(subject) else "belongs"
-    return Measure(tree.NumberOf.model_validate({"anchor": other.node(), "link": link or owned}))
-
-
-@rule("item", "<comparison> <other> [<link>]")
-def _has_so_many(subject: Subject, comparison: Comparison, other: Things, link: Link | None = None) -> Condition | None:
-    return None if comparison[0][1].unit else passes(number_of(subject, other, link), comparison)
-
-
-@rule("item", "more <other> than <other:fewer>", "fewer <other:fewer> than <other>")
-def _has_more(subject: Subject, other: Things, fewer: Things) -> Condition | None:
-    many, few = (number_of(subject, each, None) if each.plural else None for each in (other, fewer))
-    return many and few and where(tree.Combine(value=many.value, sign="minus", by=few.value), "over", 0)
-
-
-@rule("item", "(multiple|several) <other> [<link>]")
-def _has_several(subject: Subject, other: Things, link: Link | None = None) -> Condition | None:
-    return _has_so_many(subject, (("over", Figure(1)),), other, link)
-
-
-def _has(subject: Subject, other: Things, link: Link | None = None) -> Condition | None:
-    if isinstance(link, float):
-        return _within(subject, link, other)
-    count = number_of(subject, replace(other, ground=False), link)
-    if not count or not isinstance(count.value, tree.NumberOf):
-        return None
-    if count.value.link in tree.CONTACTS:
-        return _lying(count.value.link, other)
-    if count.value.link == "inside":
-        return where(count.value, "over", 0)
-    return _relate("near" if link == "near" else "has", other)
-
-
-@rule("place", "<other> ($be $lie|lie~|sit~|stand~|fall~) $inside", "in which <other> ($be $lie|lie~|sit~|stand~)")
-def _holds(subject: Subject, other: Things) -> Condition | None:
-    return _has(subject, other, "inside")
-
-
-# "Houses with a garage" have another building, but "fields with wheat" have a value.
-rule("item", "a <other> [<link>]", "<other> [<link>] at all")(_has)
-same("item", "[a|its|their] <test> [(in|on) $them]")
-rule("item", "<other> [<link>]")(_has)
-same("place", "$has <items>", "[(on|in) which] there $be <items>")
-
-
-@rule("item", "not a single <other> [<link>]")
-@rule("place", "without a single <other> [<link>]", "not $has a single <other> [<link>]")
-def _has_none(subject: Subject, other: Things, link: Link | None = None) -> Condition | None:
-    return (some := _has(subject, other, link)) and some.opposite()
-
-
-@rule("item", "a single <other> [<link>]")
-def _has_one(subject: Subject, other: Things, link: Link | None = None) -> Condition | None:
-    return _has_so_many(subject, (("is", Figure(1)),), other, link)
-
-
-@rule("item", "<number> <other> <onward> [<link>]")
-def _has_or_more(
-    subject: Subject, number: float, other: Things, onward: str, link: Link | None = None
-) -> Condition | None:
-    return _has_so_many(subject, ((onward, Figure(number)),), other, link)
-
-
-@rule("item", "(no|zero|not) <item>")
-def _no(subject: Subject, item: Condition) -> Condition:
-    return item.opposite()
-
-
-@rule("items", "[both] <item> [([,] (and|but|as well as|plus)|,) <items>]")
-def _items(subject: Subject, item: Condition, items: Condition | None = None) -> Condition:
-    return all_of(item, items)
-
-
-@rule("items", "[either] <item> (or|nor) <items>")
-def _any_item(subject: Subject, item: Condition, items: Condition) -> Condition:
-    return any_of([item, items])
-
-
-@rule("place", "(without|lack~|missing|(free|empty|devoid) of|$has (neither|no)) <items>")
-def _without(subject: Subject, items: Condition) -> Condition | None:
-    return items.opposite() if len(conjuncts(items)) == 1 else None

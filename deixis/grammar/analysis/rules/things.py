@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from deixis.grammar.analysis.attributes import Cells, is_one_of
-from deixis.grammar.analysis.figures import Degree
 from deixis.grammar.analysis.meanings import Condition, Filter, Measure, Rank, Things, all_of, any_of, is_spatial, where
-from deixis.grammar.analysis.overlays import Link, divided, number_of, overlap
 from deixis.grammar.analysis.patterns import Found, Reader, define, is_verb, reader, rule, same, wordings
+from deixis.grammar.analysis.rules.attributes import Cells, is_one_of
+from deixis.grammar.analysis.rules.having import number_of
+from deixis.grammar.analysis.rules.orders import by_distance, by_value
 from deixis.grammar.analysis.subjects import Names, Subject
 from deixis.grammar.words import lexicon as lex
 from deixis.program import tree
@@ -25,14 +25,6 @@ define(
 )
 _PLURAL_VERBS, _SINGULAR_VERBS = lex.words("are were have do"), lex.words("is was has does")
 wordings("look", lex.ATTRIBUTES)
-wordings("end", lex.table(
-    highest="highest, greatest, largest, biggest, most, maximum, max, longest, best, top, latest, most recent",
-    lowest="lowest, least, smallest, fewest, minimum, min, shortest, earliest",
-))  # fmt: skip
-wordings("outermost", {
-    f"{side}{ending}{gap}most": side for side in tree.DIRECTIONS[:4] + tree.DIRECTIONS[8:12]
-    for ending in ("", "ern") for gap in ("", " ")
-})  # fmt: skip
 
 
 @reader("noun")
@@ -172,82 +164,6 @@ same("prefix", "<colour>")
 same("atom", "<colour>")
 
 
-@rule("first", "<superlative>")
-def _superlative(subject: Subject, superlative: Degree) -> Rank:
-    value = superlative.measure.value
-    orders = {"area": ("smallest", "largest"), "length": ("shortest", "longest"), "width": ("narrowest", "widest")}
-    if isinstance(value, tree.SizeOf):
-        return Rank(orders[value.dimension][superlative.much])
-    return Rank("highest" if superlative.much else "lowest", value)
-
-
-@rule("first", "<end> <column>", "most recently <column>")
-@rule("order", "[$be] <column> [for|at] <end>", "[$be] <column> most recently", "$be most recently <column>")
-@rule("order", "$has <end> <measure:column>", "(whose|where) <measure:column> $be <end>")
-def _by_value(subject: Subject, column: Measure, end: str = "highest") -> Rank | None:
-    return Rank(end, column.value) if column.ordered and not column.owner else None
-
-
-@rule("order", "<column> <end> per <size>")
-def _by_ratio(subject: Subject, column: Measure, end: str, size: Measure) -> Rank | None:
-    return (ratio := divided(column, size)) and Rank(end, ratio.value)
-
-
-@rule("first", "most (isolated|remote)")
-def _isolated(subject: Subject) -> Rank:
-    return Rank("highest", tree.DistanceTo(anchor=tree.Select(noun=subject.noun)))
-
-
-@rule("order", "$has <end> $own_area $lie <side> <other>", "$has <end> $part $lie <side> <other>")
-@rule("order", "$lie (furthest|farthest|longest) (through|across) <other>", "$overlaps <other> <end>")
-@rule("order", "$has <end> overlap with <other>", "(spend~|cover~|run~|$has) <end> distance $lie <side> <other>")
-def _by_part(subject: Subject, other: Things, end: str = "highest", side: str = "inside") -> Rank | None:
-    return (part := overlap(subject, other, "m" if subject.linear else "m2", side)) and Rank(end, part.value)
-
-
-rule("first", "<outermost>")(lambda subject, outermost: Rank(outermost))
-same("order", "$be <first> [one|ones]")
-
-
-@rule("order", "$has <end> <other> [<link>]", "$has more <other> [<link>] than any other [one|<noun>]")
-def _by_count(
-    subject: Subject, other: Things, end: str = "highest", noun: Things | None = None, link: Link | None = None
-) -> Rank | None:
-    if other.plural and not other.ground:
-        return (count := number_of(subject, other, link)) and Rank(end, count.value)
-    if not other.subject.known or link not in (None, "inside") or not subject.has_area:
-        return None
-    return Rank(end, tree.Covered(anchor=other.node(), measure="length" if other.subject.linear else "area"))
-
-
-@rule("order", "[$be] <end> (covered|shaded|occupied) (by|in|with) <other>", "$has <end> $share of <other>")
-def _by_share(subject: Subject, end: str, other: Things) -> Rank | None:
-    return (share := overlap(subject, other, "%")) and Rank(end, share.value)
-
-
-@rule("order", "[$be] <contact> <end> [number of] <other>")
-def _by_contacts(subject: Subject, contact: Link, end: str, other: Things) -> Rank | None:
-    return _by_count(subject, other, end, link=contact) if other.plural else None
-
-
-@rule("order", "$has <end> (neighbours|neighbors)")
-def _by_neighbours(subject: Subject, end: str) -> Rank | None:
-    return _by_count(subject, Things(subject, plural=True), end, link="adjacent") if subject.layer else None
-
-
-wordings(
-    "way", lex.table(lowest="nearest, closest", highest="farthest, furthest, most distant, most remote, longest way")
-)
-
-
-@rule("order", "[$be] $lie [<nth>] <way> [away] [to|from] <target>", "whose <target> $be <way> [away|off]")
-def _by_distance(subject: Subject, way: str, target: Measure, nth: int | None = None) -> Rank:
-    value = target.value
-    if isinstance(value, tree.DistanceTo) and value.to == "nearest" and (way == "lowest" or not subject.layer):
-        return Rank("nearest" if way == "lowest" else "farthest", anchor=value.anchor, n=nth)
-    return Rank(way, value, n=nth)
-
-
 wordings(
     "determiner",
     lex.table(
@@ -350,7 +266,7 @@ def _top(
     subject: Subject, named: Things, measure: Measure, top: str = "lowest", count: float | None = None,
     conditions: Condition | None = None,
 ) -> Things | None:  # fmt: skip
-    rank = _by_value(subject, measure, top)
+    rank = by_value(subject, measure, top)
     return _ranked(named.that(conditions), rank, count) if rank and (count or not named.plural) else None
 
 
@@ -359,7 +275,7 @@ def _top(
 def _nearest(
     subject: Subject, way: str, named: Things, target: Measure, count: float | None = None, nth: int | None = None
 ) -> Things | None:
-    return _ranked(named, _by_distance(subject, way, target, nth), count) if count or not named.plural else None
+    return _ranked(named, by_distance(subject, way, target, nth), count) if count or not named.plural else None
 
 
 @rule("things", "<@anchor> 's <way> <named>")

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from deixis.grammar.analysis.figures import Comparison, Degree, Figure, beginning, is_time, passes, size_of
 from deixis.grammar.analysis.meanings import Condition, Measure, Things, any_of, of_column, where
 from deixis.grammar.analysis.patterns import Found, define, reader, rule, same, wordings
+from deixis.grammar.analysis.rules.figures import Comparison, Degree, Figure, beginning, is_time, passes, size_of
 from deixis.grammar.analysis.subjects import Cell, Names, Subject
 from deixis.grammar.words import lexicon as lex
 from deixis.program import cells, tree, units
@@ -19,7 +19,8 @@ define(
     "categorised|categorized|registered|certified|described|identified|reported|considered|deemed) [as|for]",
     holds="(grow~|handle~|store~|storing|carry|carries|carrying|serve~|sell~|produce~|offer~|keep~|house~|use~|"
     "supply|supplies|supplying|accommodate~|host~)",
-    called="(of (type|kind|class)|type|$deemed|(use~|serve~|farmed|managed) (as|for)|$holds|(run~|powered|fuelled|fueled) (on|by)|"
+    called="(of (type|kind|class)|type|$deemed|(use~|serve~|farmed|managed) (as|for)|$holds|"
+    "(run~|powered|fuelled|fueled) (on|by)|"
     "(made|built|constructed) (of|from|with|in|out of)|(plant~|sown|stocked|cropped) (with|to|in)|named|called|"
     "(clad|faced|surfaced|roofed|lined|finished|filled) (in|with)|dominated by|"
     "(own~|run|manage~|operate~|held|maintained|occupied|leased|rented|farmed|made|supplied|used) by|"
