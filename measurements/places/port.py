@@ -16,7 +16,8 @@ yard = layer(
     Bonded=rng.integers(0, 2, 24), ThroughputTonnes=rng.integers(500, 90_000, 24),
 )  # fmt: skip
 tank = layer(
-    drawing.scattered(rng, yard.geom, 40, 14), "tank_ref", "TK{}", product=rng.choice(["diesel", "crude", "ethanol"], 40),
+    drawing.scattered(rng, yard.geom, 40, 14), "tank_ref", "TK{}",
+    product=rng.choice(["diesel", "crude", "ethanol"], 40),
     volume_m3=rng.integers(200, 9000, 40), age_years=rng.integers(1, 60, 40), certified=rng.choice(["yes", "no"], 40),
 )  # fmt: skip
 crane = layer(

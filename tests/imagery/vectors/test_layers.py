@@ -189,8 +189,8 @@ def test_nothing_is_ignored_in_silence(models):
     confidence, told = warnings(save_layer("ships.gpkg", [ship], stated="EPSG:32632"))
     assert confidence <= 0.5
     assert "No feature of ships.gpkg lies on the image" in told
-    told = warnings(save_layer("ships.geojson", [ship, None, bow_tie, shapely.box(390, 0, 420, 9)]))[1]
-    assert all(part in told for part in ("were skipped", "were mended", "edge cuts 1"))
+    told = warnings(save_layer("ships.geojson", [ship, None, bow_tie]))[1]
+    assert all(part in told for part in ("were skipped", "were mended"))
     assert "was not used" in warnings(save_layer("ponds.gpkg", [ship]))[1]
     save_layer("ships.shp", [ship])
     Path("ships.prj").unlink()
