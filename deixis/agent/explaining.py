@@ -129,7 +129,8 @@ class Explainer:
         chosen = list(dict.fromkeys(id for each in made for id in each.chosen))
         stability = round(min((each.stability for each in made), default=0.0), 4)
         step = steps.Execute(program=show(program), chosen=chosen, ranking=[], stability=stability, contexts=1)
-        for choice in made[:_ZONES_SHOWN] if self._recorder.pictured else ():
+        answered = [at for at, each in enumerate(choices) if each and each.chosen]
+        for zone, choice in zip(answered[:_ZONES_SHOWN] if self._recorder.pictured else (), made, strict=False):
             if choice.applied is None or choice.scene is None:
                 continue
             accounts = Accounts(choice.scene, ruler)
@@ -139,6 +140,8 @@ class Explainer:
                 account = reasons_for(choice, accounts)[0].account
                 same = [each for each in account.quantities if each.name == shown.quantity]
                 standings.extend(shown, replace(account, quantities=tuple(same)), choice.scene)
+            for row in (row for node in step.nodes if node.standings for row in node.standings.rows):
+                row.zone = zone if row.zone is None else row.zone
         for node in step.nodes:
             node.field = None  # It would be that of one zone alone.
         some = f"{len(made):,} of the {len(choices):,}" if len(made) < len(choices) else "each"

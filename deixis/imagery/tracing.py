@@ -75,10 +75,24 @@ def _polygons(runs: Ints) -> Any:
 def _rings(tails: Ints, heads: Ints, right: Any) -> tuple[Ints, Ints, Ints]:
     """The edges ring by ring, the ring of each in that order, and for each edge the one that follows it.
 
-    Along any line between two rows, the ends of the upright edges pair off from left to right.
+    Along any line between two rows, the ends of the upright edges pair off from left to right. A ring that touches
+    itself at a corner is not valid, and is very slow to mend, so its two ends there change partners, which parts it.
     """
     ends, count = np.concatenate([heads, tails]), len(heads)
-    pairs = np.sort(np.lexsort((~np.tile(right, 2), ends[:, 0], ends[:, 1])).reshape(-1, 2), axis=1)
+    paired = np.lexsort((~np.tile(right, 2), ends[:, 0], ends[:, 1]))
+    order, ring, following = _followed(paired)
+    of_end = np.empty(count, int)
+    of_end[order] = ring
+    of_end = of_end[paired % count]
+    met = np.flatnonzero((ends[paired[1:]] == ends[paired[:-1]]).all(axis=1) & (of_end[1:] == of_end[:-1]))
+    if not len(met := met[met % 2 == 1]):
+        return order, ring, following
+    paired[met], paired[met + 1] = paired[met + 1], paired[met]
+    return _followed(paired)
+
+
+def _followed(paired: Ints) -> tuple[Ints, Ints, Ints]:
+    pairs, count = np.sort(paired.reshape(-1, 2), axis=1), len(paired) // 2
     following = np.empty(count, int)
     following[pairs[:, 0]] = pairs[:, 1] - count
     links, order, starts = following.tolist(), list[int](), []

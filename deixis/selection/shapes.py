@@ -13,6 +13,27 @@ Kept = TypeVar("Kept")
 _COMPACT = 0.25  # A shape that fills less than this of the circle around it has no one place, as a road has none.
 _MOST_PAIRS = 200_000  # Past this many, a candidate meets only a few of its neighbours.
 _FEW = 4
+_INTRICATE = 64  # The vertices from which a polygon's edge is worth an index.
+
+
+def shortest_ways(ours: Any, theirs: Any, paired: Ints) -> Floats:
+    """The shortest way from each of our shapes to the one of theirs that it is `paired` with, as its two ends.
+
+    Both ends are the same point where the two meet. GEOS indexes a line but not a polygon for this, so an intricate
+    polygon is reached by its edge. Each of theirs is indexed once, however many are paired with it.
+    """
+    edges = theirs.copy()
+    intricate = (shapely.area(theirs) > 0) & (shapely.get_num_coordinates(theirs) > _INTRICATE)
+    intricate &= shapely.get_type_id(theirs) != shapely.GeometryType.GEOMETRYCOLLECTION
+    edges[intricate] = shapely.boundary(theirs[intricate])
+    shapely.prepare(np.concatenate([edges, theirs]))
+    ends = shapely.get_coordinates(shapely.shortest_line(edges[paired], ours)).reshape(*paired.shape, 2, 2)[
+        ..., ::-1, :
+    ]
+    within = intricate[paired]
+    within[within] = shapely.intersects(theirs[paired[within]], np.broadcast_to(ours, paired.shape)[within])
+    ends[within, 1] = ends[within, 0]
+    return np.asarray(ends)
 
 
 class Shapes:
@@ -98,7 +119,7 @@ class Shapes:
         """From each candidate's edge to that of each anchor that it meets."""
 
         def work() -> Floats:
-            return np.asarray(shapely.length(shapely.shortest_line(self.of(met), self.of(among)[:, None])))
+            return length(np.diff(self._ways(self.of(among), met), axis=-2)[..., 0, :])
 
         return self.remembered(("gaps", among, met), work)
 
@@ -112,8 +133,11 @@ class Shapes:
 
     def closest_points(self, among: Ints, met: Ints) -> Floats:
         """The point of each anchor that is nearest to each candidate's centroid."""
-        ways = shapely.shortest_line(self.of(met), shapely.points(self.centres(among))[:, None])
-        return np.asarray(shapely.get_coordinates(ways)[::2].reshape(*met.shape, 2))
+        return self._ways(shapely.points(self.centres(among)), met)[..., 1, :]
+
+    def _ways(self, ours: Any, met: Ints) -> Floats:
+        some, paired = np.unique(met, return_inverse=True)
+        return shortest_ways(ours[:, None], self.of(some), paired.reshape(met.shape))
 
     def rays(self, among: Ints, step: Floats) -> Any:
         """A line from each candidate's centroid, one way, to beyond every shape."""

@@ -158,7 +158,7 @@ def _row(row: steps.Row, table: steps.Standings, *, picked: bool) -> dict[str, A
     if table.quantity == SCORE and row.value is not None:
         texts[0] = f"{row.value:.2f}"
     texts[0] = cut(row.cell, 100) if row.cell else "≥ " * row.rough + texts[0]
-    told = {"id": row.id, "rank": row.rank, "texts": texts, "fit": row.fit, "line": row.line}
+    told = {"id": row.id, "rank": row.rank, "texts": texts, "fit": row.fit, "line": row.line, "zone": row.zone}
     flags = {"kept": row.kept, "picked": picked}
     return {name: value for name, value in told.items() if value is not None} | {n: 1 for n in flags if flags[n]}
 

@@ -118,6 +118,7 @@ class Row(BaseModel):
         rough: The value was measured between boxes, and is at least this between outlines.
         cell: What the user's column says of it, where that is shown as it stands.
         others: Its value of each of the table's other quantities.
+        zone: The index of the zone within which it has that rank, if a choice was made in each.
     """
 
     id: int
@@ -129,6 +130,7 @@ class Row(BaseModel):
     rough: bool = False
     cell: str | None = None
     others: list[float | None] = []
+    zone: int | None = None
 
 
 class Standings(BaseModel):

@@ -40,7 +40,7 @@ def why(reasons: Sequence[Reason], choice: Choice, scene: Scene) -> str:
         for node, count in choice.unmet
         if node in ours and any(reason.kind != "conditions" for reason in reasons)
     ]
-    sentences = (_of_an_order(each, scene) if each.kind == "order" else _of_others(each) for each in reasons)
+    sentences = (_of_an_order(each, scene) if each.kind == "order" else _of_others(each, scene) for each in reasons)
     return " ".join(dict.fromkeys([*unmet, *sentences]))
 
 
@@ -90,7 +90,7 @@ def _holding(count: int, node: Node) -> str:
     return f"{subject} {verb} {rest}".strip()
 
 
-def _funnel(narrowing: Sequence[Applied], *, literal: bool) -> tuple[int, str, list[str]]:
+def _funnel(narrowing: Sequence[Applied], scene: Scene, *, literal: bool) -> tuple[int, str, list[str]]:
     """How many there were, what they are called, and how many each condition left.
 
     Args:
@@ -107,7 +107,9 @@ def _funnel(narrowing: Sequence[Applied], *, literal: bool) -> tuple[int, str, l
                 said = said.replace("none is ", "none is clearly ")
             steps.append(re.sub(r"^\S+", r"\g<0> of those" if steps else r"\g<0>", said))
         left = min(left, count)
-    return total, noun_of(first.node) + " piece" * isinstance(first.node, tree.Cutting), steps
+    shapes = scene.shapes
+    cover = total > 0 and shapes is not None and bool((shapes.traced & ~shapes.rough)[first.holds].all())
+    return total, noun_of(first.node) + (" piece" if isinstance(first.node, tree.Cutting) else " patch" * cover), steps
 
 
 def _narrowed(total: int, noun: str, steps: Sequence[str]) -> str:
@@ -127,7 +129,11 @@ def _of_an_order(reason: Reason, scene: Scene) -> str:
     account, node, quantity = reason.account, reason.account.applied.node, reason.account.quantities[0]
     if not isinstance(node, tree.Nth | tree.First):
         raise TypeError("only an order has a place to word")
-    (total, noun, steps), words, ranked = _funnel(reason.narrowing, literal=True), _order_words(node), account.ranked
+    (total, noun, steps), words, ranked = (
+        _funnel(reason.narrowing, scene, literal=True),
+        _order_words(node),
+        account.ranked,
+    )
     superlative = node.order not in (*tree.DIRECTIONS, "front", "back")
     place = words if superlative and node.n == 1 else f"{ordinal(node.n)} {words}"
     if not reason.chosen:
@@ -179,10 +185,10 @@ def _doubts_in_order(reason: Reason, scene: Scene) -> Iterator[str]:
             yield f"{len(scores):,} doubtful finds before it were {outcome}."
 
 
-def _of_others(reason: Reason) -> str:
+def _of_others(reason: Reason, scene: Scene) -> str:
     if reason.kind == "conditions":
-        return _of_conditions(reason)
-    (total, noun, steps), n = _funnel(reason.narrowing, literal=False), len(reason.chosen)
+        return _of_conditions(reason, scene)
+    (total, noun, steps), n = _funnel(reason.narrowing, scene, literal=False), len(reason.chosen)
     account, quantity, last = reason.account, reason.quantity, reason.chosen[-1]
     among = counted(max(total, len(account.ranked)), noun)
     start = f"{_narrowed(total, noun, steps)}. Chose" if steps else f"Of {among}, chose"
@@ -205,8 +211,9 @@ def _of_others(reason: Reason) -> str:
     return f"{start} the {'one that fits' if n == 1 else f'{n} that fit'} best: {figures}."
 
 
-def _of_conditions(reason: Reason) -> str:
-    (total, noun, steps), chosen, quantity = _funnel(reason.narrowing, literal=True), reason.chosen, reason.quantity
+def _of_conditions(reason: Reason, scene: Scene) -> str:
+    total, noun, steps = _funnel(reason.narrowing, scene, literal=True)
+    chosen, quantity = reason.chosen, reason.quantity
     n, by_doubt = len(chosen), reason.account.applied.of is None
     if steps:
         start = _narrowed(total, noun, steps)

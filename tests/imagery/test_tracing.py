@@ -9,6 +9,7 @@ from deixis.imagery.patch import Patch
 
 def test_masks_that_are_traced_together_keep_their_own_pixels(monkeypatch):
     monkeypatch.setattr(tracing, "_AT_ONCE", 300)
+    monkeypatch.setattr(tracing, "made_valid", lambda outlines: outlines)  # Mending them would be very slow.
     rng = np.random.default_rng(0)
     masks = [rng.random(rng.integers(1, 14, 2)) < rng.choice([0, 0.4, 0.8, 1]) for _ in range(80)]
     patches = [Patch(*rng.integers(-5, 20, 2).tolist(), mask) for mask in masks]

@@ -100,7 +100,7 @@ def test_what_lies_outside_the_area_of_interest_is_said_to(models, first_plot):
 def test_a_choice_in_each_zone_has_the_reason_and_the_doubts_of_that_zone(models, first_plot):
     sentence, table, _ = asked("the leftmost tennis court", zones=PLOTS)
     assert re.search("in each zone on its own, and 2 of the 3 have an answer.* of 2 tennis courts, chose", sentence)
-    assert [row.rank for row in table.rows] == [1, 2, 1, 2]
+    assert [(row.zone, row.rank) for row in table.rows] == [(0, 1), (0, 2), (1, 1), (1, 2)]
     assert asked("the rightmost tennis court", zones=first_plot)[0].startswith("In the zone, of 2 tennis courts")
     assert asked("the leftmost car", zones=first_plot)[0] == "The zone holds no such object."
     (warning,) = asked("the largest tennis court", zones=PLOTS)[2].warnings

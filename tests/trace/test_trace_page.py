@@ -144,7 +144,7 @@ def test_land_cover_and_the_operators_of_a_question(page, models, tmp_path):
     program = 'area(within(select("forest"), 14, select("road")), m2)'
     open_alone(page, deixis.segment("cover.tif", "the forest by the road", program=program, **cover), tmp_path)
     expect(page.locator("#verdict")).to_contain_text("525 m²")
-    expect(page.locator("#why")).to_contain_text("Of 2 forests, 1 is within 14 m of a road")
+    expect(page.locator("#why")).to_contain_text("Of 2 forest patches, 1 is within 14 m of a road")
     expect(page.locator("#checks")).to_contain_text("cover.tif")
     expect(page.locator("svg .guide")).to_have_count(1)
     shown = []

@@ -11,15 +11,9 @@ import shapely
 from deixis.arrays import Floats, Ints, Mask
 from deixis.geometry import TINY, length
 from deixis.imagery.ground import Ground
+from deixis.selection.shapes import shortest_ways
 
 _BUFFER_DETAIL = 50  # A drawn buffer is true to one part in so many of its width.
-
-
-def _edges(shapes: Any) -> Any:
-    """The shapes' edges. Both they and the shapes get an index, which makes a long shore cheap."""
-    edges = np.where(shapely.get_dimensions(shapes) == 2, shapely.boundary(shapes), shapes)
-    shapely.prepare(np.concatenate([edges, shapes]))
-    return edges
 
 
 @dataclass(frozen=True)
@@ -67,18 +61,11 @@ class Ruler:
         return shapes, boxed
 
     def shortest(self, ours: Any, theirs: Any, paired: Ints) -> Floats:
-        """The shortest line from each of our shapes to the one of theirs that it is `paired` with.
+        """The shortest line from each of our shapes to the one of theirs that it is `paired` with."""
+        return self._in_pixels(shortest_ways(self._flat(ours), self._flat(theirs), paired))
 
-        It is a point where the two meet. Each of theirs is indexed once, however many are paired with it.
-        """
-        ours, theirs = self._flat(ours), self._flat(theirs)
-        return self._ways(ours, _edges(theirs)[paired], theirs[paired])
-
-    def _ways(self, ours: Any, edges: Any, theirs: Any) -> Floats:
-        ends = np.reshape(shapely.get_coordinates(shapely.shortest_line(edges, ours)) / self.steps, (-1, 2, 2))
-        meet = shapely.intersects(theirs, ours)
-        ends[meet, 0] = ends[meet, 1]
-        return np.asarray(ends[:, ::-1].reshape(-1, 4))
+    def _in_pixels(self, ways: Floats) -> Floats:
+        return np.asarray((ways / self.steps).reshape(-1, 4))
 
     def to_nearest(self, ours: Any, theirs: Any, same: Ints) -> tuple[Floats, Ints]:
         """The shortest line from each of our shapes to any of theirs, and the index of that one, or -1.
@@ -90,13 +77,13 @@ class Ruler:
         if not len(ours) or not len(theirs):
             return lines, met
         ours, theirs = self._flat(ours), self._flat(theirs)
-        edges = _edges(theirs)  # The boxes first say which few pairs could be the nearest.
+        # The boxes first say which few pairs could be the nearest.
         index, boxes, reach = shapely.STRtree(shapely.envelope(theirs)), shapely.envelope(ours), np.zeros(len(ours))
         one, other = index.query_nearest(boxes, all_matches=False, exclusive=True)
-        reach[one] = shapely.length(shapely.shortest_line(edges[other], ours[one]))
+        reach[one] = length(np.diff(shortest_ways(ours[one], theirs, other), axis=1)[:, 0])
         one, other = index.query(boxes, "dwithin", reach + 1e-6)
         one, other = one[other != same[one]], other[other != same[one]]
-        ways = self._ways(ours[one], edges[other], theirs[other])
+        ways = self._in_pixels(shortest_ways(ours[one], theirs, other))
         order = np.lexsort((length((ways[:, 2:] - ways[:, :2]) * self.steps), one))
         best = order[np.unique(one[order], return_index=True)[1]]
         lines[one[best]], met[one[best]] = ways[best], other[best]

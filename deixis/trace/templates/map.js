@@ -6,8 +6,9 @@ const [OTHER, UNKNOWN] = ["#ffffff", "#777777"];
 const [PRINTED_ROWS, PRINTED_COLUMNS] = [45, 8];  // As in map.css.
 const LOOKS = {
   mask: ["the answer's objects", "border-color: #fff000; background: #d935b8"],
+  outline: ["the answer's objects", "border-color: #fff000"],
   chosen: ["chosen", "border-color: #ffb000"],
-  "": ["not chosen", "border-color: #b48cff"],
+  "": ["candidate", "border-color: #b48cff"],
   faint: ["doubtful, or left out", "border: 2px dashed #b48cff"],
   anchor: ["measured from", "border-color: #00d09a"],
   guide: ["what the operator marks out", "border: 2px dashed #00d09a"],
@@ -112,7 +113,7 @@ class AnswerMap {
       this.shades.map((shade, at) => shade.layer === layer && make("option", { value: at }, titled(shade.column))))));
     const first = this.shades.findIndex(({ column }) => column.answer);
     $("shade").value = first < 0 ? "" : first;
-    $("shade").onchange = () => this.paint(...this.painted);
+    $("shade").onchange = $("outlined").onchange = () => this.paint(...this.painted);
     $("print").onclick = () => print();
     stage.orient(data.metres, data.north);
   }
@@ -138,12 +139,14 @@ class AnswerMap {
     const { stage, data, zones, objects } = this;
     const shade = whole ? this.shades[$("shade").value] : undefined;
     const plain = (layer) => (layer && whole && layer !== shade?.layer ? [...layer.paths, ...layer.rest] : []);
-    shapes = { tile: [data.tiles], zone: plain(zones), aoi: [data.aoi], ...shapes, mask: plain(objects), truth: [whole && data.truth] };
+    shapes = { tile: [data.tiles], zone: plain(zones), aoi: [data.aoi], ...shapes, truth: [whole && data.truth] };
+    shapes[shade ? "outline" : "mask"] = $("outlined").checked ? plain(objects) : [];  // A fill would falsify the shades.
     const classes = shade ? this.classed(shade) : [];
     stage.trace(shapes);
     stage.shade(classes);
     stage.draw([...boxes, ...(whole ? this.labels(shade, boxes) : [])]);
     $("shading").hidden = !whole || !this.shades.length;
+    $("outlining").hidden = !whole || !zones || !objects || shade?.layer === objects;
     const looks = new Set([...boxes.map(({ look = "" }) => look.split(" ")[0]), ...Object.keys(shapes).filter((look) => shapes[look].some(Boolean))]);
     const entry = (label, style) => make("span", {}, make("span", { class: "swatch", style }), label);
     const coarse = whole ? Math.max(0, ...this.layers.map((layer) => layer.simplified)) : 0;

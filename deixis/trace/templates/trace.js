@@ -43,12 +43,13 @@ function anchorsOf({ anchors, guide }) {
 function ranked(standings, marked, { ordered, outside = [], note } = {}) {
   const { rows, quantities } = standings;
   const [anchors, shapes] = anchorsOf(standings);
-  const [anchored, equals] = [new Map(anchors.map((box) => [box.id, box])), Map.groupBy(rows, (row) => row.rank)];
-  const place = ({ rank }) => (rank ? `${equals.get(rank).length > 1 ? "=" : ""}${rank}` : "");
+  const [anchored, equals] = [new Map(anchors.map((box) => [box.id, box])), Map.groupBy(rows, (row) => `${row.zone} ${row.rank}`)];
+  const place = ({ rank, zone }) => (rank ? `${equals.get(`${zone} ${rank}`).length > 1 ? "=" : ""}${rank}` : "");
   const measured = quantities.length > 0 && quantities[0] !== data.scoreName;
   const figure = (text) => (/^(≥ )?-?[\d,.]+( |%|°|$)/.test(text) ? parseFloat(text.replace(/[≥,]/g, "")) : text);
   const columns = [
     ["rank", (row) => [place(row) || "–", row[marked] ? " ✓" : ""], (row) => row.rank],
+    rows.some((row) => "zone" in row) && ["zone", ({ zone }) => map.zones?.columns[0].values[zone] ?? zone + 1],
     ...quantities.map((name, at) => [name, (row) => row.texts[at] ?? "", (row) => figure(row.texts[at] ?? "")]),
     rows.some((row) => "fit" in row) && ["fit, against the best", (row) => share(row.fit), (row) => row.fit],
     !quantities.includes(data.scoreName) && rows.some((row) => candidate(row.id).score < 1) && SCORE,
