@@ -78,7 +78,8 @@ class BatchMap:
 
     def _found(self) -> list[Found]:
         fields = ("label", "score", "area_m2", "checked_by", "change")
-        return [Found(xyxy=(0, 0, 0, 0), **{name: row.get(name) for name in fields}) for _, row in self.objects]
+        # They are not validated, as a column of the user's may have one of these names.
+        return [Found.model_construct(**{name: row.get(name) for name in fields}) for _, row in self.objects]
 
     def _objects(self, found: Sequence[Found]) -> Features:
         own = self._own(self.objects, ["id", *Found.model_fields, *measured([], None)])
@@ -103,7 +104,7 @@ class BatchMap:
     def _words(self, rows: Features | None, found: Sequence[Found], missing: int) -> dict[str, Any]:
         run, texts, count = self.run, self._texts, len({query.record.image_key for query in self.queries})
         clean = checks.without_folders([run.settings, run.models, [record.image for record in self.records]])
-        totals = [f"{each.text} " * (len(texts) > 1) + amount(each.answer, each.unit) for each in run.totals]
+        totals = [f'"{each.text}" gives ' * (len(texts) > 1) + amount(each.answer, each.unit) for each in run.totals]
         notes = [query.record.merging for query in self.queries if query.record.merging]
         readings = list(dict.fromkeys(note.reading for note in notes if note.reading))[:_MOST_TEXTS]
         detectors = {noun: detector for note in notes for noun, detector in note.detectors.items()}
@@ -119,6 +120,7 @@ class BatchMap:
             else counted(len(texts), "question"),
             "headline": "; ".join(totals[:_MOST_TEXTS])
             or (for_each(rows) if rows else f"Found {counted(len(found), 'object')}"),
+            "summed": bool(totals) or not rows or rows.noun != "image",
             "images": counted(count, "image"),
             "checks": [cut(clean(line), LETTERS) for line in lines],
             "answer": {
