@@ -87,7 +87,7 @@ class Finder:
                 noun=noun, detector=detector.name, labels=match.labels, effort=effort, replaces=earlier,
                 exact=detector.traits.final_outlines, candidates=[],
             )  # fmt: skip
-            step.relevance = self._relevance(detector, labels) if self._recorder.pictured else None
+            step.heat = self._relevance(detector, labels) if self._recorder.pictured else None
             found = sorted(
                 ((label, index) for label in labels for index in range(len(finds[label].candidates))),
                 key=lambda pair: finds[pair[0]].order[pair[1]],

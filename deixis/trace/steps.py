@@ -5,7 +5,7 @@ They are a stored format: a field may be added with a default, but none may chan
 
 from typing import Annotated, Literal, TypeAlias
 
-from pydantic import AliasChoices, BaseModel, Field
+from pydantic import BaseModel, Field
 
 from deixis.program.english import unit_name
 from deixis.trace.wording import amount, counted
@@ -65,7 +65,7 @@ class Detect(Record):
     """The candidates for one noun, and the ids of the earlier ones that they replace.
 
     Attributes:
-        relevance: Where the detector saw the noun. An earlier release stored it as `heat`.
+        heat: The detector's relevance map, which is where it saw the noun. Stored traces have it under this name.
     """
 
     kind: Literal["detect"] = "detect"
@@ -76,7 +76,7 @@ class Detect(Record):
     candidates: list[Candidate]
     replaces: list[int] = []
     exact: bool = False  # They are patches of land cover.
-    relevance: Grid | None = Field(default=None, validation_alias=AliasChoices("relevance", "heat"))
+    heat: Grid | None = None
 
     def summary(self) -> str:
         """One line for a person."""

@@ -177,8 +177,8 @@ const panels = {
     step.descriptive.length > 0 && paragraph("Taken as description only: ", step.descriptive.join(" ")),
   ],
   detect(step) {
-    stage.glow(step.relevance?.cells, step.relevance?.columns);
-    const note = step.relevance && `Yellow: where the detector saw “${step.noun}”.`;
+    stage.glow(step.heat?.cells, step.heat?.columns);
+    const note = step.heat && `Yellow: where the detector saw “${step.noun}”.`;
     const looks = (id) => (candidate(id).score < 0.3 ? "faint" : "");
     return [paragraph(step.summary), listed(step.candidates, looks, [SCORE], {}, note), unlisted(step.unlisted)];
   },
