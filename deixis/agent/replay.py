@@ -49,6 +49,7 @@ _KEPT = (
     "segmenter",
     "profile",
     "precision",
+    "int8",
     "bands",
     "gsd",
     "bbox",

@@ -27,6 +27,7 @@ class Config(Section):
         "auto", "The device of local models: auto, cpu, cuda, cuda:1 or mps.", Offer("NAME", "Models")
     )
     precision: Precision = setting("auto", "The number format of local models.")
+    int8: bool = setting(True, "Whether the image encoders multiply in 8 bits where a CPU would use float32.")
     policy: Annotated[Literal["scripted", "model"], LOWER_CASE] = setting(
         "scripted", "The policy that chooses actions: scripted or model.", Offer("NAME", "Models", "agent.md#policies")
     )

@@ -18,11 +18,13 @@ class Device:
     Attributes:
         precision: The number format of the heavy models.
         free_gigabytes: The memory that a CUDA card had free before any of our models was loaded.
+        int8: The image encoders multiply their large matrices in 8 bits.
     """
 
     name: str = "cpu"
     precision: str = "float32"
     free_gigabytes: float | None = None
+    int8: bool = False
 
     @property
     def half(self) -> bool:
@@ -48,7 +50,7 @@ def _has_driver() -> bool:
     return True
 
 
-def pick_device(wanted: str, precision: str) -> Device:
+def pick_device(wanted: str, precision: str, int8: bool = False) -> Device:
     """The device for `auto`, or the one asked for once it is known to exist."""
     import torch
 
@@ -68,7 +70,8 @@ def pick_device(wanted: str, precision: str) -> Device:
             best, free = "bfloat16" if native else "float16", torch.cuda.mem_get_info()[0] / 1e9
     else:  # Without the instructions, bfloat16 is emulated and slower than float32.
         best, free = "bfloat16" if kind == "cpu" and torch.cpu._is_avx512_bf16_supported() else "float32", None
-    return Device(wanted, best if precision == "auto" else precision, free)
+    precision = best if precision == "auto" else precision
+    return Device(wanted, precision, free, int8 and (kind, precision) == ("cpu", "float32"))
 
 
 def gigabytes_needed(vlm: str, device: Device) -> float:

@@ -60,7 +60,7 @@ class Models:
     def device(self) -> Device:
         """Where local models run."""
         with self.meter.loading():
-            return pick_device(self.config.device, self.config.precision)
+            return pick_device(self.config.device, self.config.precision, self.config.int8)
 
     @property
     def profile(self) -> str:
@@ -84,7 +84,8 @@ class Models:
     def identity(self, name: str) -> object:
         """What a model's cached outputs are filed under."""
         own = [model.identity for model in self._own.values() if model.name == name]
-        return own or model_identity(name), self.config.precision
+        usual = self.config.int8 == (self.config.precision != "float32")  # What was filed before int8 keeps its name.
+        return own or model_identity(name), self.config.precision + ("" if usual else f", int8={self.config.int8}")
 
     def load(self, role: str, build: Callable[[str], Model]) -> Model:
         """The model that has a role. The first call builds it from its name."""

@@ -8,6 +8,7 @@ from transformers import AutoModel
 
 from deixis.arrays import Floats, Pixels
 from deixis.models.hub import Device, opened, weights
+from deixis.models.vision.eight_bits import quantise
 from deixis.models.vision.tensors import normalised
 
 _TOKENS_PER_CALL = 2048
@@ -22,6 +23,8 @@ class Dino:
         with opened(name) as folder:
             self._model = weights(AutoModel, folder, device, half=True)
             self.patch: int = self._model.config.patch_size
+        if device.int8 and self._model.config.model_type.startswith("dinov2"):  # Others may read a layer's weights.
+            quantise(self._model)
 
     @torch.inference_mode()
     def embed(self, images: Sequence[Pixels]) -> tuple[Floats, Floats]:

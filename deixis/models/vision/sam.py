@@ -1,5 +1,6 @@
 """SAM 2 (and SAM 1) through transformers: encode a view once, then prompt it many times."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,12 @@ from transformers import AutoConfig, Sam2Model, SamModel
 from deixis.arrays import Floats, Mask, Pixels
 from deixis.models.hub import Device, opened, weights
 from deixis.models.protocols import Encoding
+from deixis.models.vision import sam_decoder
+from deixis.models.vision.eight_bits import quantise
 from deixis.models.vision.tensors import normalised
 
 _PROMPTS_PER_CALL = 16
+_PROMPTS_IN_FLOAT32 = 6  # With more, a CPU spends a third of its time being handed fresh memory.
 
 
 class Sam:
@@ -36,6 +40,11 @@ class Sam:
         # The prompt encoder stays in float32: bfloat16 would round a box to every second pixel.
         self._type = torch.bfloat16 if device.half else torch.float32
         self._model.vision_encoder.to(self._type)
+        if isinstance(self._model, Sam2Model) and (device.name, self._type) == ("cpu", torch.float32):
+            self._model.mask_decoder.forward = partial(sam_decoder.decode, self._model.mask_decoder)
+            self._batch = _PROMPTS_IN_FLOAT32
+        if device.int8:
+            quantise(self._model.vision_encoder)
         self._model.mask_decoder.to(self._type).register_forward_pre_hook(self._converted, with_kwargs=True)
 
     def _converted(self, _: Any, given: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, dict[str, Any]]:

@@ -11,6 +11,7 @@ from transformers import AutoConfig, SiglipTextModel, SiglipVisionModel
 
 from deixis.arrays import Floats, Pixels
 from deixis.models.hub import Device, opened, weights
+from deixis.models.vision.eight_bits import quantise
 
 _WINDOWS_PER_CALL = 4
 _TEXTS_PER_CALL = 8
@@ -32,6 +33,8 @@ class SiglipImages:
         self.side: int = self._model.config.image_size
         tower = getattr(self._model, "vision_model", self._model)
         self._head, tower.use_head = tower.head, False  # On a batch it copies its weights for every patch.
+        if device.int8:
+            quantise(tower)
 
     @torch.inference_mode()
     def embed(self, images: Sequence[Pixels]) -> tuple[Floats, Floats]:
