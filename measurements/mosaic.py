@@ -1,12 +1,16 @@
-"""A whole scene's time and memory, with a scripted detector, at two sizes ten times apart."""
+"""A whole scene's time and memory, with a scripted detector at two sizes ten times apart, or with the real models."""
 
+import itertools
+import os
 import tempfile
 import time
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import rasterio
 import typer
+from PIL import Image
 
 from deixis.agent.options import Setup
 from deixis.models.loader import provided
@@ -14,8 +18,10 @@ from deixis.trace.steps import Detect
 from deixis.trace.stored import Trace, read_stored
 from measurements.measuring import apart
 from measurements.scripted import ColourDetector, ColourSegmenter, draw
+from measurements.speed import Clock, cpu_seconds
 
 _BLOCK = 512
+_METRES = 0.3  # Of a pixel of the tiles of buildings.
 
 
 def write(path: Path, side: int) -> int:
@@ -43,9 +49,31 @@ def run(path: Path) -> tuple[float, int]:
     return took, sum(len(step.candidates) for step in steps if isinstance(step, Detect))
 
 
-def main(side: int = 20_000) -> None:
-    """Print both runs, and the ratio of their times."""
-    times = []
+def count_buildings(tiles: list[Path], side: int, config: Path | None, clock: Clock) -> tuple[float, object]:
+    """The seconds that the real models take to count the buildings of a scene made of some tiles, and the count."""
+    scene, step = Image.new("RGB", (side, side)), Image.open(tiles[0]).width
+    for corner, tile in zip(itertools.product(range(0, side, step), repeat=2), itertools.cycle(tiles)):
+        scene.paste(Image.open(tile), corner)
+    engine, wall, start = Setup.of(config=config, gsd=_METRES, cache=False).engine(), time.perf_counter(), clock()
+    result = engine.run(scene, "how many buildings are there?")
+    return result.seconds["total"] * (clock() - start) / (time.perf_counter() - wall), result.answer
+
+
+def main(
+    side: Annotated[int | None, typer.Option(help="The scene's side in pixels.")] = None,
+    data: Annotated[Path | None, typer.Option(help="Use the real models, on the buildings/ in this folder.")] = None,
+    config: Annotated[Path | None, typer.Option(help="Settings for the real models.")] = None,
+    busy: Annotated[bool, typer.Option(help="On a busy machine: use one thread, and count processor time.")] = False,
+) -> None:
+    """Print the ground that the real models cover in an hour, or both scripted runs and the ratio of their times."""
+    if data:
+        os.environ.update({"OMP_NUM_THREADS": "1"} if busy else {})
+        tiles, side = sorted((data / "buildings" / "images").iterdir()), side or 2600
+        (took, count), peak = apart(count_buildings, tiles, side, config, cpu_seconds if busy else time.perf_counter)
+        area = (side * _METRES / 1000) ** 2
+        print(f"{area:.2f} km², {count} buildings, {took:.0f} s, {peak:.0f} MB: {area * 3600 / took:.1f} km² an hour")
+        return
+    times, side = [], side or 20_000
     with tempfile.TemporaryDirectory() as folder:
         for each in (round(side / 10**0.5), side):
             ships = apart(write, path := Path(folder, f"{each}.tif"), each)[0]

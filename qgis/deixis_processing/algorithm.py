@@ -28,12 +28,13 @@ from qgis.core import (
 )
 
 from . import command
-from .layers import Features, edges_of, is_temporary, raster_arguments, saved_file, style
+from .layers import Features, edges_of, is_temporary, raster_arguments, raster_file, saved_file, style
 
 COMMAND_SETTING = "DEIXIS_COMMAND"
 _ANY, _POLYGONS = QgsProcessing.SourceType.TypeVectorAnyGeometry, QgsProcessing.SourceType.TypeVectorPolygon
 _HELP = """Outlines what a phrase names in a raster, such as "the second ship from the left", or answers a question, \
 such as "how many buildings are within 50 m of the road?". The trace shows how the answer was reached.
+With an <b>earlier raster</b> of the same place, a phrase may say new, removed or unchanged.
 <b>Examples</b> are a few labelled objects, and Deixis finds their like.
 <b>Your own layers</b> are used exactly as they are. A phrase calls each by its name in the Layers panel, or by the \
 values in its label or class column.
@@ -64,6 +65,7 @@ class Segment(QgsProcessingAlgorithm):
         for parameter in (
             QgsProcessingParameterRasterLayer("INPUT", "Raster layer"),
             QgsProcessingParameterString("TEXT", "Phrase or question", optional=True),
+            QgsProcessingParameterRasterLayer("BEFORE", "Earlier raster layer", optional=True),
             QgsProcessingParameterExtent("EXTENT", "Extent", optional=True),
             QgsProcessingParameterFeatureSource("EXAMPLES", "Examples", [_ANY], optional=True),
             QgsProcessingParameterMultipleLayers("LAYERS", "Your own layers", _ANY, optional=True),
@@ -92,6 +94,8 @@ class Segment(QgsProcessingAlgorithm):
         self._title = text or ", ".join(line.partition("=")[0].strip() for line in columns)
         asked = [f"--column={line}" for line in columns] or [f"--text={text}"]
         self._arguments = [*raster_arguments(raster), *asked]
+        if (earlier := self.parameterAsRasterLayer(parameters, "BEFORE", context)) is not None:
+            self._arguments.append(f"--before={raster_file(earlier)}")
         if not (extent := self.parameterAsExtent(parameters, "EXTENT", context, raster.crs())).isNull():
             size = raster.width(), raster.height()
             self._arguments.append(command.bbox_option(edges_of(extent), edges_of(raster.extent()), size))

@@ -22,15 +22,20 @@ from qgis.core import (
 _styles: list[Style] = []  # QGIS calls a post-processor after the algorithm has ended, and Python must still hold it.
 
 
-def raster_arguments(layer: Any) -> list[str]:
-    """The options that name a raster layer's file, and the bands that QGIS shows of it."""
+def raster_file(layer: Any) -> str:
+    """The path of a raster layer's file."""
     parts = QgsProviderRegistry.instance().decodeUri("gdal", layer.source()) if layer.providerType() == "gdal" else {}
     if not Path(parts.get("path") or "").is_file() or parts.get("layerName") or parts.get("vsiPrefix"):
         raise QgsProcessingException(
             f'The layer "{layer.name()}" is not a raster file of its own on this computer. '
             "Save the part that you need as a GeoTIFF, with Export > Save As, and choose that."
         )
-    arguments, renderer = [f"--image={parts['path']}"], layer.renderer()
+    return str(parts["path"])
+
+
+def raster_arguments(layer: Any) -> list[str]:
+    """The options that name a raster layer's file, and the bands that QGIS shows of it."""
+    arguments, renderer = [f"--image={raster_file(layer)}"], layer.renderer()
     if isinstance(renderer, QgsMultiBandColorRenderer):
         bands = [renderer.redBand(), renderer.greenBand(), renderer.blueBand()]
         if bands != [1, 2, 3] and min(bands) > 0:
