@@ -28,7 +28,6 @@ from deixis.tools import segment
 
 _ROUGH_ZOOM = 32  # A view this many times an object's size holds many objects, and so is cheap.
 _MANY_VIEWS = 50
-_FEW = 6  # More new boxes than this share wider views.
 _LEAST_FILL = 0.05
 
 
@@ -120,7 +119,8 @@ class Outliner:
         """The masks of some boxes that are no candidates yet. There are none where boxes stand for their objects."""
         patches: list[Patch | None] = [None] * len(boxes)
         if self._draws and len(boxes):
-            shared = self._settings.crowd_zoom if len(boxes) > _FEW else self._settings.shared_zoom
+            crowd = len(boxes) > self._settings.most_zoomed
+            shared = self._settings.crowd_zoom if crowd else self._settings.shared_zoom
             for window, members in track(
                 segment.plan_views(self._picture, boxes, self._settings.zoom, shared), "Outlining"
             ):

@@ -118,8 +118,8 @@ class Session:
 
         Args:
             box: Left, top, right and bottom.
-            drawing: `corners` of a turned box, points to `include` or `exclude`, the number of an `outline` that
-                `show_outlines` has shown, and the `noun` of a new object.
+            drawing: `corners` of a turned box, an exact `polygon`, points to `include` or `exclude`, the number of an
+                `outline` that `show_outlines` has shown, and the `noun` of a new object.
         """
         return self._numbers(self._act("refine", box=box, mark=_mark(mark), **drawing).ids)[0]
 

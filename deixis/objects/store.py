@@ -43,6 +43,7 @@ class Store:
         outlines: SAM's masks, by the view and the box that they were drawn for.
         margins: Each class's relevance map, centred on the detector's bar.
         passed: The sheets that a judge could not answer, which are not offered again.
+        redrawings: For each object that has been on a sheet of outlines, whether the judge chose another outline.
         carried: Verdicts that lay in the folder which this store is saved in. They are saved again, so none is lost.
     """
 
@@ -52,6 +53,7 @@ class Store:
         self.outlines: dict[tuple[float, ...], Patch] = {}
         self.margins: dict[str, Floats | None] = {}
         self.passed: set[object] = set()
+        self.redrawings: list[bool] = []
         self.verdicts: list[Verdict] = []
         self.undone: list[Verdict] = []
         self.elsewhere: list[ImageVerdicts] = []

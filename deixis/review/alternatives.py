@@ -5,7 +5,7 @@ import numpy as np
 
 from deixis.arrays import Floats, Ints
 from deixis.detectors.instances.proposals import without_holes
-from deixis.geometry import sides
+from deixis.geometry import iou, sides
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.models.encoders import Encoders
@@ -17,6 +17,8 @@ _SMOOTHING = 1.0  # In cells of SAM's masks. A frayed outline is hard to judge.
 _ZOOM, _LEAST_VIEW = 3, 128
 _DISTINCT = 0.93  # Two outlines with a higher IoU look the same.
 _LARGEST = 0.8  # A mask that fills more of the view than this is the ground.
+_AS_BOXED = 0.6  # The least IoU of an outline's box with the one that a judge drew.
+_BOXLIKE = 0.55  # An outline that fills less of its turned rectangle is not of a rectangular thing.
 _MOST_PIXELS = 4096**2
 
 
@@ -26,7 +28,9 @@ def overlap(one: Patch, other: Patch) -> float:
     return shared / max(one.area + other.area - shared, 1)
 
 
-def alternatives(encoders: Encoders, picture: Picture, current: Patch, window: Ints | None = None) -> list[Patch]:
+def alternatives(
+    encoders: Encoders, picture: Picture, current: Patch, window: Ints | None = None, box: Floats | None = None
+) -> list[Patch]:
     """The outline as it is, and then those that differ most from it and from each other.
 
     SAM is asked with the outline's box, with a wider one, and with a point in its middle, which can bring out the whole
@@ -34,6 +38,7 @@ def alternatives(encoders: Encoders, picture: Picture, current: Patch, window: I
 
     Args:
         window: A view of it that SAM has seen already.
+        box: The box that a judge drew around it. No outline of another extent is then offered.
     """
     if current.width * current.height > _MOST_PIXELS:
         return [current]
@@ -42,16 +47,20 @@ def alternatives(encoders: Encoders, picture: Picture, current: Patch, window: I
     wider = (current.xyxy + np.tile(sides(current.xyxy), 2) * 0.15 * np.array([-1, -1, 1, 1])).clip(
         corner, np.tile(window[2:], 2)
     )
+    segmenter, point, own = encoders.segmenter(), middle[None] - window[:2], current.xyxy if box is None else box
+    asked = [segmenter.decode(encoding, np.array([own, wider]) - corner), segmenter.decode(encoding, point)]
+    if isinstance(segmenter, steer.Steerable):
+        asked.append(segmenter.steer(encoding, point, np.ones(1, bool), own - corner))
     drawn: list[tuple[Patch | None, float]] = []
-    for prompts in (np.array([current.xyxy, wider]) - corner, middle[None] - window[:2]):
-        logits, quality = encoders.segmenter().decode(encoding, prompts)
-        for each, good in zip(logits.reshape(-1, *logits.shape[2:]), quality.ravel().tolist(), strict=True):
+    for logits, quality in asked:
+        for each, good in zip(logits.reshape(-1, *logits.shape[-2:]), quality.ravel().tolist(), strict=True):
             smooth = cv2.GaussianBlur(each.astype(np.float32).clip(-4, 4), (0, 0), _SMOOTHING)
             drawn.append((steer.pieces_at(steer.in_view(smooth, window), [middle], current), good))
     drawn += [(Patch(current.x, current.y, without_holes(current.mask)), 1.0), (_turned_box(current, picture), 0.9)]
     largest = max(_LARGEST * sides(window * 1.0).prod(), 1.3 * current.area)
     offers = [(on_data(patch, picture), good) for patch, good in drawn if patch and patch.area < largest]
     offers = [(patch, good) for patch, good in offers if patch.area > current.area / 5]
+    offers = [(patch, good) for patch, good in offers if box is None or iou(patch.xyxy, box) >= _AS_BOXED]
     chosen, likeness = [current], np.array([overlap(patch, current) for patch, _ in offers])
     while len(chosen) < MOST and (likeness < _DISTINCT).any():
         gains = np.where(likeness < _DISTINCT, np.minimum(1 - likeness, 0.3) * [good for _, good in offers], -1)
@@ -63,5 +72,7 @@ def alternatives(encoders: Encoders, picture: Picture, current: Patch, window: I
 def _turned_box(patch: Patch, picture: Picture) -> Patch | None:
     points = np.argwhere(patch.mask)[:, ::-1].astype(np.float32) + np.array([patch.x, patch.y], np.float32) + 0.5
     middle, (width, height), angle = cv2.minAreaRect(points)
+    if patch.area < _BOXLIKE * width * height:
+        return None
     corners: Floats = np.asarray(cv2.boxPoints((middle, (width + 1, height + 1), angle)), float)
     return steer.polygon(corners, picture)

@@ -18,6 +18,7 @@ from deixis.tools.mark import PALETTE, fitted
 SIDE = 1036  # A multiple of the 28 pixels that some models resize to, so that their boxes are in these pixels.
 _HEADING, _GUTTER, _LARGEST_PANEL = 26, 6, 400
 _YELLOW, _BLUE = PALETTE[:2]
+_TINT = 0.1
 _CONTEXT = 0.08  # A view of gaps shows this share of its window's side all round, for the objects on its edge.
 
 
@@ -92,9 +93,8 @@ def _close_up(subject: Subject, picture: Picture, index: int, side: int) -> Pixe
         window = picture.window(np.tile(point, 2), 1, np.clip(sides(subject.window * 1.0).max() / 5, 64, 512))
         pixels = _enlarged(picture, window, side)
         return _with_crosshair(pixels, (point - window[:2]) * pixels.shape[1] / (window[2] - window[0]))
-    own = np.array(
-        [each.xyxy for each, id in zip(subject.patches, subject.ids, strict=True) if id == subject.ids[index]]
-    )
+    # A view holds this outline and the object's first one, so that one sprawling outline does not shrink the others.
+    own = np.array([subject.patches[at].xyxy for at in (subject.ids.index(subject.ids[index]), index)])
     hull = np.concatenate([own[:, :2].min(axis=0), own[:, 2:].max(axis=0)])
     window = picture.window(hull, 1.25, 32) if subject.kind == "outlines" else picture.window(hull, 2.5, 64)
     return with_outlines(_enlarged(picture, window, side), window, [subject.patches[index]])
@@ -120,15 +120,24 @@ def _gaps(subject: Subject, picture: Picture) -> Pixels:
 
 
 def with_outlines(pixels: Pixels, window: Ints, patches: Sequence[Patch]) -> Pixels:
-    """Draw, in place, a line around each mask on an enlarged window. It is edged in black, to show on any ground."""
+    """Draw, in place, a line around each mask on an enlarged window.
+
+    The line lies just outside its mask, so that it hides no thin part, and is edged in black, to show on any ground. A
+    faint tint tells the inside from the outside.
+    """
     scale = pixels.shape[1] / (window[2] - window[0])
-    edges: list[Ints] = []
+    edges, inside = list[Ints](), np.zeros(pixels.shape[:2], bool)
     for part in filter(None, (patch.cut(window) for patch in patches)):
         size = np.maximum(np.round(np.array([part.width, part.height]) * scale), 1).astype(int).tolist()
         mask = cv2.resize(part.mask.astype(np.float32), size, interpolation=cv2.INTER_LINEAR) >= 0.5
         corner = np.round((np.array([part.x, part.y]) - window[:2]) * scale).astype(int).tolist()
-        edges += cv2.findContours(mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=corner)[0]
+        place = inside[corner[1] : corner[1] + size[1], corner[0] : corner[0] + size[0]]
+        place |= mask[: place.shape[0], : place.shape[1]]
+        grown = cv2.dilate(np.pad(mask, 1).astype(np.uint8), np.ones((3, 3), np.uint8))
+        edges += cv2.findContours(grown, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=[at - 1 for at in corner])[0]
+    tinted = pixels[inside] * (1 - _TINT) + np.multiply(_YELLOW, _TINT)
     cv2.drawContours(pixels, edges, -1, (0, 0, 0), 2, cv2.LINE_AA)
+    pixels[inside] = tinted
     cv2.drawContours(pixels, edges, -1, _YELLOW, 1, cv2.LINE_AA)
     cv2.drawContours(pixels, edges, -1, _YELLOW, 1, cv2.LINE_4)
     return pixels

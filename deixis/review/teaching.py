@@ -6,9 +6,11 @@ alike, which moves the bar, and for those that look like the judged ones, which 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import shapely
 from scipy.special import expit, logit
 
 from deixis.arrays import Floats
@@ -26,6 +28,7 @@ from deixis.review.looks import learned_looks, plain_looks, squared_distances
 
 _MOST_LESSONS, _MOST_IMAGES = 400, 12  # Only the latest are used, so that a long batch does not slow down.
 _SUREST = 0.92  # No detector's chance is believed beyond this, either way.
+_PART = 0.7  # The share of a part that lies in its whole.
 _STEPS = 12
 _MOST_KEPT = 50_000
 
@@ -82,7 +85,11 @@ class Teacher:
             [each.chance or 0 for each in found], lambda: (picture, [each.shape for each in found]), encoders, learned,
         )  # fmt: skip
         judged, truths = _joined([each for each, _ in lessons]), np.concatenate([each for _, each in lessons])
-        if not truths.any():  # Whoever only drops finds lets the others stand, which says as much for those.
+        everywhere = chain(store.verdicts, *(each.verdicts for each in store.elsewhere))
+        if not any(
+            isinstance(each, OnObject) and each.action == "keep" and holds_for(each, label) for each in everywhere
+        ):
+            # Whoever only mends what is wrong lets the other finds stand, which says as much for those.
             standing = np.flatnonzero(ours.chances >= 0.5)[:_MOST_LESSONS].tolist()
             judged, truths = _joined([judged, ours.only(standing)]), np.append(truths, np.ones(len(standing)))
 
@@ -114,8 +121,7 @@ class Teacher:
                 judged: ImageVerdicts | None = judged, verdicts: Sequence[OnObject] = verdicts
             ) -> tuple[Picture, list[Patch]]:
                 picture = store.picture if judged is None else _read(judged, encoders)
-                shapes = (each.patch or Patch.box(np.array(each.xyxy)) for each in verdicts)
-                return picture, [shape.moved(-picture.origin[0], -picture.origin[1]) for shape in shapes]
+                return picture, [_shape(each).moved(-picture.origin[0], -picture.origin[1]) for each in verdicts]
 
             try:
                 keys = [(image.pixels, image.file, each) for each in verdicts]
@@ -145,9 +151,24 @@ class Teacher:
 
 
 def _on_finds(verdicts: Sequence[object], label: str) -> list[OnObject]:
-    """The latest verdict on each object that a detector had found."""
-    said = (each for each in verdicts if isinstance(each, OnObject) and each.chance is not None)
-    return list({each.xyxy: each for each in said if holds_for(each, label)}.values())
+    """The latest verdict on each object that a detector had found.
+
+    A find that was dropped as only a part of an object that the judge drew does look like the noun, so it is left out.
+    """
+    said = [each for each in verdicts if isinstance(each, OnObject) and holds_for(each, label)]
+    wholes = [each for each in said if each.action in ("add", "outline")]
+    index = shapely.STRtree([shapely.box(*each.xyxy) for each in wholes])
+
+    def is_part(dropped: OnObject) -> bool:
+        near = index.query(shapely.box(*dropped.xyxy)).tolist()
+        return any(_shape(dropped).shared(_shape(wholes[at])) >= _PART * _shape(dropped).area for at in near)
+
+    latest = list({each.xyxy: each for each in said if each.chance is not None}.values())[-_MOST_LESSONS:]
+    return [each for each in latest if not (each.action == "drop" and is_part(each))]
+
+
+def _shape(verdict: OnObject) -> Patch:
+    return verdict.patch or Patch.box(np.array(verdict.xyxy))
 
 
 def _lies_in(box: Floats, frame: Floats) -> bool:

@@ -1,6 +1,6 @@
 """Set-of-Mark overlays: numbers beside the objects, never on them or on each other."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 import numpy as np
@@ -71,20 +71,24 @@ def _tag_width(number: int) -> float:
     return float(max(_TAG, _font().getlength(str(number)) + 8))
 
 
+def draw_numbers(image: Image.Image, numbers: Sequence[int], boxes: Floats) -> None:
+    """Put a number beside each box, with a line that leads to it."""
+    draw, tags = ImageDraw.Draw(image), place_tags(boxes, [_tag_width(number) for number in numbers], image.size)
+    for number, box, middle in zip(numbers, boxes, centres(tags), strict=True):
+        draw.line([tuple(middle), tuple(middle.clip(box[:2] - 3, box[2:] + 3))], fill=_colour(number), width=2)
+    for number, tag in zip(numbers, tags, strict=True):
+        _draw_tag(draw, tag, number)
+
+
 def draw_marks(picture: Picture, marks: Mapping[int, Floats], *, insets: bool = True) -> Pixels:
     """The picture with numbered boxes, and under it a close view of each that is too small to judge."""
     image = fitted(picture.pixels, min(max(*picture.size_wh, _LEAST_SIDE), _SIDE))
     numbers = sorted(marks)
     boxes = np.array([marks[n] for n in numbers]).reshape(-1, 4) * np.tile(np.divide(image.size, picture.size_wh), 2)
-    tags = place_tags(boxes, [_tag_width(number) for number in numbers], image.size)
     draw = ImageDraw.Draw(image)
-    for number, box, tag in zip(numbers, boxes, tags, strict=True):
-        draw.line(
-            [tuple(centres(tag)), tuple(centres(tag).clip(box[:2] - 3, box[2:] + 3))], fill=_colour(number), width=2
-        )
+    for number, box in zip(numbers, boxes, strict=True):
         _draw_box(draw, box, _colour(number))
-    for number, tag in zip(numbers, tags, strict=True):
-        _draw_tag(draw, tag, number)
+    draw_numbers(image, numbers, boxes)
     small = [number for number, box in zip(numbers, boxes, strict=True) if insets and sides(box).prod() < _SMALL**2 * 2]
     across = max(1, image.width // _INSET)
     sheet = Image.new("RGB", (max(image.width, _INSET * bool(small)), image.height + -(-len(small) // across) * _INSET))

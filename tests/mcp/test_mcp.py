@@ -92,7 +92,7 @@ async def test_an_assistant_works_step_by_step_over_stdio(folder):
         ]
         marks = await reply(client, "show_marks", **session)
         assert marks["count"] == 3 and marks["pictures"][0].shape[1] == 512
-        assert (await reply(client, "zoom", **session, mark=1))["pictures"][0][440, 470].min() > 200
+        assert (await reply(client, "zoom", **session, mark=1))["pictures"][0][350, 320].min() > 200
         assert (await reply(client, "reject", **session, marks=[1]))["count"] == 2
         chosen = await reply(client, "execute", **session, program=SECOND, text="the second real ship")
         assert [each["mark"] for each in chosen["objects"]] == [3]

@@ -153,6 +153,12 @@ def test_a_turned_box_bounds_the_outline(port):
     assert session.segment([mark]).mask.sum() == pytest.approx(450, rel=0.1)
 
 
+def test_a_polygon_is_taken_as_it_is(port):
+    session = deixis.open(port)
+    mark = session.refine(polygon=[[10, 100], [50, 100], [50, 110], [20, 110], [20, 130], [10, 130]], noun="ship")
+    assert session.segment([mark]).mask.sum() == 600
+
+
 def test_an_edit_that_fails_changes_nothing(port):
     session = deixis.open(port)
     session.execute(COUNT)

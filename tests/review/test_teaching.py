@@ -6,6 +6,8 @@ import supervision as sv
 from PIL import Image
 
 import deixis
+from deixis.agent.actions.editing import EditAction
+from deixis.api.session import act
 from measurements.scripted import draw
 
 pytestmark = pytest.mark.usefixtures("models")
@@ -51,3 +53,17 @@ def test_dropping_a_few_of_many_alike_leaves_the_others():
     session.execute(COUNT)
     session.reject([1, 2, 3, 4, 5])
     assert session.ask(COUNT).answer == 11
+
+
+def test_parts_that_are_merged_into_their_whole_teach_nothing_against_their_like():
+    session = deixis.open(**tile("a.png", 20))
+    session.execute(COUNT)
+    session.edit(confirm=[1, 3, 5], reject=[2, 4, 6], draw=[{"polygon": [[5, 55], [112, 55], [112, 80], [5, 80]]}])
+    assert session.execute().answer == 14
+
+
+def test_an_edit_tells_which_other_marks_it_has_put_in_doubt():
+    session = deixis.open(**tile("a.png", 20))
+    session.execute(COUNT)
+    told = act(session, EditAction(confirm=[1, 3, 5], reject=[2, 4, 6])).text
+    assert "Marks 8, 10, 12, 14, 16 are now doubted" in told

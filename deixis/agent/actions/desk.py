@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Annotated, ClassVar
 
 import numpy as np
+from PIL import Image
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from deixis.agent.judging.verdicts import Witness
@@ -19,11 +20,12 @@ from deixis.agent.questions.answer import answer_question
 from deixis.agent.session import Refused, Session
 from deixis.arrays import Floats, Pixels
 from deixis.detectors.change.pair import showing
+from deixis.geometry import intersection, sides
 from deixis.imagery.patch import Patch
 from deixis.review.drawing import with_outlines
 from deixis.review.sampling import Survey
 from deixis.review.sheet import Sheet
-from deixis.tools.mark import fitted, with_ticks
+from deixis.tools.mark import draw_numbers, fitted, with_ticks
 
 
 def _four_numbers(box: object) -> object:
@@ -36,7 +38,8 @@ Marks = Annotated[list[int], Field(max_length=100_000, description="Mark numbers
 Box = Annotated[list[float], Field(min_length=4, max_length=4), BeforeValidator(_four_numbers)]
 Point = Annotated[list[float], Field(min_length=2, max_length=2)]
 Noun = Annotated[str, Field(min_length=1, max_length=120, pattern=r"\w")]
-_LISTED, _VIEW_SIDE = 20, 840
+_LISTED, _MOST_NUMBERED = 20, 60
+_VIEW_SIDE, _LEAST_VIEW, _LEAST_ZOOM = 840, 128, 48  # Pixels. A tiny object can only be told in its surroundings.
 
 
 @dataclass(frozen=True)
@@ -155,6 +158,10 @@ class Desk:
             for edge in self.coordinates.written(self.session.picture.frame * 1.0)
         ]
 
+    def likely(self) -> set[int]:
+        """The candidates in play that are more likely real than not."""
+        return {id for id in self.session.pool.active if self.session.chance_of(id) >= 0.5}
+
     def changed(self) -> None:
         """After a verdict, the last answer and any sheet that was chosen for it no longer hold."""
         self.outcome = None
@@ -176,11 +183,21 @@ class Desk:
         return self.outcome
 
     def view(self, xyxy: Floats, ids: Sequence[int] = (), zoom: float = 1.0) -> Pixels:
-        """A close view of a box, with the masks of some candidates outlined, and ticks in this desk's coordinates."""
-        picture = showing(self.session.picture, self.session.pool[ids[0]].label if ids else "")
-        window = picture.window(xyxy, zoom, 48)
-        pixels = with_outlines(np.array(fitted(picture.crop(window), _VIEW_SIDE)), window, self.session.segment(ids))
-        return with_ticks(pixels, *(window.reshape(2, 2) * self.coordinates.scale + self.coordinates.offset))
+        """A close view of a box, with some candidates outlined and numbered, and ticks in this desk's coordinates."""
+        pool, least = self.session.pool, _LEAST_ZOOM if zoom == 1 else _LEAST_VIEW
+        picture = showing(self.session.picture, pool[ids[0]].label if ids else "")
+        window = picture.window(xyxy, zoom, least)
+        if zoom == 1:  # A box that was asked for keeps its shape.
+            margin = np.maximum(least - sides(xyxy), 0) / 2
+            window = np.concatenate([np.floor(xyxy[:2] - margin), np.ceil(xyxy[2:] + margin)]).astype(int)
+            window = window.clip(0, picture.size_wh * 2)
+        ids = [id for id, shared in zip(ids, intersection(pool.boxes(ids), window), strict=True) if shared]
+        patches = self.session.segment(ids)
+        image = Image.fromarray(with_outlines(np.array(fitted(picture.crop(window), _VIEW_SIDE)), window, patches))
+        if 0 < len(ids) <= _MOST_NUMBERED:
+            boxes = (pool.boxes(ids) - np.tile(window[:2], 2)) * image.width / (window[2] - window[0])
+            draw_numbers(image, [pool.number(id) for id in ids], boxes)
+        return with_ticks(np.asarray(image), *(window.reshape(2, 2) * self.coordinates.scale + self.coordinates.offset))
 
     def view_of(self, ids: Sequence[int], others: Sequence[int] = ()) -> Callable[[], Pixels]:
         """A function that draws the masks of some candidates close up, with those of others that are in the view."""

@@ -13,6 +13,7 @@ from deixis.arrays import Floats
 from deixis.detectors.change.pair import showing
 from deixis.geometry import iou
 from deixis.imagery.patch import Patch
+from deixis.notices import some_of
 from deixis.objects.standing import on_picture
 from deixis.objects.verdicts import OnObject, Verdict
 from deixis.program import tree
@@ -29,6 +30,7 @@ class Drawing(BaseModel):
     mark: int | None = None
     box: Box | None = Field(None, description="A tight box around the object.")
     corners: list[Point] | None = Field(None, min_length=3, max_length=64, description="Those of a turned box.")
+    polygon: list[Point] | None = Field(None, min_length=3, max_length=256, description="An outline to take as it is.")
     include: list[Point] = Field([], max_length=64, description="Points that lie on the object.")
     exclude: list[Point] = Field([], max_length=64, description="Points that do not, such as one on its shadow.")
     outline: int | None = Field(None, ge=0, description="The number of one that show_outlines has shown for the mark.")
@@ -36,11 +38,11 @@ class Drawing(BaseModel):
 
     @model_validator(mode="after")
     def _says_where(self) -> Self:
-        shapes = sum(each is not None for each in (self.box, self.corners, self.outline))
+        shapes = sum(each is not None for each in (self.box, self.corners, self.polygon, self.outline))
         if shapes > 1:
-            raise ValueError("give only one of box, corners and outline")
+            raise ValueError("give only one of box, corners, polygon and outline")
         if not (shapes or self.include or (self.exclude and self.mark is not None)):
-            raise ValueError("give a box, corners, points to include, or an outline's number")
+            raise ValueError("give a box, corners, a polygon, points to include, or an outline's number")
         if self.mark is not None and self.noun is not None:
             raise ValueError("a mark keeps its class; reject it, and add the box with a noun and no mark")
         return self
@@ -82,6 +84,8 @@ def _shape(desk: Desk, drawing: Drawing, old: int | None, noun: str, shape: Floa
     witness, include, exclude = desk.witness, desk.points(drawing.include), desk.points(drawing.exclude)
     if drawing.corners is not None:
         shape = witness.within_corners(desk.coordinates.read(drawing.corners), noun)
+    elif drawing.polygon is not None:
+        shape = witness.traced(desk.coordinates.read(drawing.polygon))
     elif drawing.outline is not None:
         if old is None or drawing.outline >= len(desk.offered.get(old, ())):
             raise Refused(f"No outline {drawing.outline} has been shown for that mark; call show_outlines first.")
@@ -101,6 +105,17 @@ def _standing_for(session: Session, verdict: OnObject) -> int:
     return ids[int(iou(session.pool.boxes(ids), on_picture(verdict.xyxy, session.picture)).argmax())]
 
 
+def _side_effects(desk: Desk, untouched: set[int], known: set[int]) -> str:
+    """Verdicts teach, and so they may change the standing of marks that the call did not name."""
+    pool, likely = desk.session.pool, desk.likely()
+    fallen, risen = (untouched & pool.active) - likely, likely - known
+    return "".join(
+        f" Marks {some_of(map(pool.number, desk.numbered(ids)), 30)} {what}."
+        for ids, what in ((fallen, "are now doubted, so confirm any that are right"), (risen, "now count too"))
+        if ids
+    )
+
+
 class EditAction(Action):
     """Make many corrections in one call: reject false marks, confirm true ones, redraw some and add missed objects."""
 
@@ -113,7 +128,7 @@ class EditAction(Action):
         session, witness, dropped, kept = desk.session, desk.witness, desk.ids(self.reject), desk.ids(self.confirm)
         if both := set(self.reject) & {*self.confirm, *(each.mark for each in self.draw)}:
             raise Refused(f"Mark {min(both)} is rejected, and also kept; choose one.")
-        drawn = _drawn(desk, self.draw)
+        drawn, likely = _drawn(desk, self.draw), desk.likely()
         verdicts: list[Verdict] = [
             *(witness.on(id, "drop") for id in dropped),
             *(witness.on(id, "keep") for id in kept),
@@ -136,7 +151,9 @@ class EditAction(Action):
         desk.changed()
         new = [_standing_for(session, each) for each in drawn]
         told = f"Rejected {len(dropped)}, confirmed {len(kept)}, redrew {len(redrawn)} and added {len(added)}."
-        return Observation(told, new, desk.view_of([*new, *kept, *dropped]))
+        told += _side_effects(desk, likely - {*dropped, *kept, *redrawn}, {*likely, *new, *kept})
+        others = [id for id in sorted(desk.likely()) if session.outliner.drawn(id)]
+        return Observation(told, new, desk.view_of([*new, *kept, *dropped], others))
 
 
 class RejectAction(Action):
@@ -146,10 +163,9 @@ class RejectAction(Action):
 
     def run(self, desk: Desk) -> Observation:
         """Drop them, and show what is left that is likely."""
-        EditAction(reject=self.marks).run(desk)
+        told = EditAction(reject=self.marks).run(desk).text
         left = sorted(desk.session.pool.active, key=desk.session.pool.number)
-        likely = [id for id in left if desk.session.chance_of(id) >= 0.5]
-        return Observation(f"{counted(len(left), 'candidate')} left.", left, desk.view_of(likely))
+        return Observation(f"{told} {counted(len(left), 'candidate')} left.", left, desk.view_of(sorted(desk.likely())))
 
 
 class RefineAction(Action, Drawing):

@@ -135,6 +135,6 @@ class ZoomAction(Action):
             ids = desk.ids([self.mark])
             return Observation(f"Mark {self.mark}, close up.", ids, desk.view_of(ids))
         box, session = desk.box(self.box or ()), desk.session
-        likely = [id for id in desk.numbered(session.pool.active) if session.chance_of(id) >= 0.5]
+        likely = desk.numbered(desk.likely())
         ids = [id for id, shared in zip(likely, intersection(session.pool.boxes(likely), box), strict=True) if shared]
         return Observation("That box, close up.", ids, lambda: desk.view(box, ids[:_MOST_OUTLINED]))

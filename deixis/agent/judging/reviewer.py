@@ -87,9 +87,14 @@ def _sought(session: Session, noun: str, outcome: Outcome, weight: float, region
         outside = ~shapely.intersects(region, shapely.box(*pool.boxes(objects).T))
         if_false |= {id: 0.0 for id, out in zip(objects, outside, strict=True) if out}
     if_false |= {id: 1 / len(chosen) if is_counted else (share + 1 / len(chosen)) / 2 for id, share in by_area.items()}
+    asked, rows = session.store.redrawings, session.config.judging.outline_rows
+    picky = min(
+        (sum(asked) + 1) * rows / (len(asked) + rows), 1
+    )  # Less, once the judge keeps taking the first outline.
+    misdrawn = {id: share * picky for id, share in by_area.items() if session.config.outlines and not is_counted}
     return Sought(
         noun, objects, finds, list(dict.fromkeys(each for objects in classes for each in objects.honoured)), weight,
-        if_false, by_area if session.config.outlines and not is_counted else {},
+        if_false, misdrawn,
         may_be_wrong=not traits.complete or any(each.score < 1 for each in finds), margin=classes[0].margin,
         region=region,
     )  # fmt: skip
@@ -110,7 +115,8 @@ def _subject(session: Session, wish: Wish) -> Subject | None:
     offers = {}
     for id, current in zip(ids, session.outliner.outlines(ids), strict=True):
         date = showing(picture, pool[id].label)
-        if len(others := alternatives(session.encoders, date, current, session.outliner.view_of(id))) > 1:
+        box = pool[id].xyxy if pool[id].redrawn else None
+        if len(others := alternatives(session.encoders, date, current, session.outliner.view_of(id), box)) > 1:
             offers[id] = others
         else:
             session.store.passed.add(planning.topic("outlines", wish.noun, pool[id].xyxy))
@@ -182,6 +188,6 @@ def _verdicts(session: Session, subject: Subject, reply: Any, witness: Witness) 
         kept = [witness.on(id, "keep" if index in said else "drop") for index, id in enumerate(subject.ids)]
         return [*kept], f"kept {len(said)} and dropped {len(subject.ids) - len(said)}"
     _pass(session, subject, but={subject.ids[index] for index in said})
-    changed = sum(subject.ids.index(subject.ids[index]) != index for index in said)
+    session.store.redrawings += (others := [subject.ids.index(subject.ids[index]) != index for index in said])
     chosen = [witness.redrawn(subject.ids[index], subject.patches[index]) for index in said]
-    return [*chosen], f"chose another outline for {changed} of {counted(len(set(subject.ids)), 'object')}"
+    return [*chosen], f"chose another outline for {sum(others)} of {counted(len(set(subject.ids)), 'object')}"

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+import shapely
 
 from deixis.agent.session import Refused, Session
 from deixis.arrays import Floats, Ints
 from deixis.detectors.change.pair import showing
 from deixis.geometry import centres, intersection, iou, sides
 from deixis.imagery.patch import Patch
+from deixis.imagery.shape import as_patches
 from deixis.objects.stored_outline import StoredOutline
 from deixis.objects.verdicts import Edges, LeastScore, OnObject, OnPoint, Searched, Verdict
 from deixis.tools import steer
@@ -124,6 +126,14 @@ class Witness:
         (drawn,) = self._session.outliner.of_boxes(turned.xyxy[None], noun)
         inside = drawn and drawn.where(lambda band: turned.within(band.xyxy)).trimmed()
         return inside if inside and inside.area >= _LEAST_FILL * turned.area else turned
+
+    def traced(self, points: Floats) -> Patch:
+        """The pixels within an outline that was drawn point by point."""
+        shape = shapely.Polygon(points).buffer(0).intersection(shapely.box(*self._picture.frame))
+        drawn = as_patches([shape], self._picture.size_wh) if shape.area else []
+        if not (patch := drawn and Patch.tight(drawn[0].mask, drawn[0].x, drawn[0].y)):
+            raise Refused("That polygon holds nothing of the image; give the points of the outline in their order.")
+        return patch
 
     def at_point(self, noun: str, point: Floats) -> Patch:
         """SAM's outline of the object under a point, at about the size of the noun's other objects."""

@@ -31,7 +31,7 @@ from deixis.trace.wording import counted
 
 _REPLY_TOKENS = 2048
 _CALLS_A_TURN = 4
-_LISTED = 40
+_LISTED = 60
 _REACH = 0.1  # A box that passes the image's edge by more than this share is in other coordinates than were asked for.
 CALLS = {name: kind for name, kind in ACTIONS.items() if name not in table_of(reviewing)} | table_of(model_calls)
 _ENDINGS = ("accept", "nothing_matches")
