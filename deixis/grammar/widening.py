@@ -98,35 +98,28 @@ def _unread(program: Program, analysis: Analysis, strange: Sequence[int]) -> lis
     unseen = keywords & {"front", "back", "tallest"} or (
         tree.ANYTHING in keywords and not lex.PRONOUNS & {*text.plain()}
     )
-    glued = [noun.split() for noun in tree.nouns(program) if key(noun) not in MEANINGS]
-    glued = [words for words in glued if not layers_of(" ".join(words), names.catalogue)]
-    unread += [word for words in glued for word in words if word in vocabulary() and key(word) not in MEANINGS]
-    used = {key(word) for noun in tree.nouns(program) for word in noun.split()}
-    unread += [text[at] for at in names.of_the_layers() if text[at] in lex.VERBS and key(text[at]) not in used]
-    unread += _OF_SHAPES.findall(text.typed)
-    ranks = any(isinstance(node, tree.Nth | tree.First | tree.Tally | tree.At) for node in tree.walk(program))
-    unread += (
-        []
-        if ranks
-        else [word for word in text.plain() if word in ("most", "fewest", "least") and "at" not in text.plain()]
-    )
-    counted = any(isinstance(node, tree.Take | tree.First) and node.n > 1 for node in tree.walk(program))
-    unread += re.findall(r"\b(?:\d+|two|three|four)-[a-z]+", text.typed.lower()) if counted else []
-    zoned = any(
-        getattr(node, "relation", "") == "inside" or isinstance(node, tree.Question) for node in tree.walk(program)
-    )
-    unread += (
-        []
-        if zoned
-        else re.findall(r"(?<=\w )each\b(?! other| of| side)", text.typed.lower())[:1]
-        if _is_picked(program)
-        else []
-    )
-    return unread or ([analysis.stuck_at] if unseen else [])
+    return unread or list(_misread(program, names)) or ([analysis.stuck_at] if unseen else [])
 
 
-def _is_picked(program: Program) -> bool:
-    return any(isinstance(node, tree.Nth) for node in tree.walk(program))
+def _misread(program: Program, names: Names) -> Iterator[str]:
+    """The words that mean something in an analyst's question, and that the forgiving grammar read as something else."""
+    text, nouns, nodes = names.text, tree.nouns(program), list(tree.walk(program))
+    words, typed = text.plain(), text.typed.lower()
+    for noun in nouns:  # "Fields split by" are no "field splits".
+        if key(noun) not in MEANINGS and not layers_of(noun, names.catalogue):
+            yield from (word for word in noun.split() if word in vocabulary() and key(word) not in MEANINGS)
+    used = {key(word) for noun in nouns for word in noun.split()}
+    yield from (text[at] for at in names.of_the_layers() if text[at] in lex.VERBS and key(text[at]) not in used)
+    yield from _OF_SHAPES.findall(typed)
+    if isinstance(program, tree.Area | tree.Length | tree.Distance) and "every" in words:
+        yield "every"
+    if not any(isinstance(node, tree.Nth | tree.First | tree.Tally | tree.At) for node in nodes):
+        yield from re.findall(r"(?<!at )\b(?:most|fewest|least)\b", typed)
+    if any(isinstance(node, tree.Take | tree.First) and node.n > 1 for node in nodes):
+        yield from re.findall(r"\b(?:\d+|two|three|four)-[a-z]+", typed)
+    zoned = any(getattr(node, "relation", "") == "inside" or isinstance(node, tree.Question) for node in nodes)
+    if not zoned and any(isinstance(node, tree.Nth) for node in nodes):
+        yield from re.findall(r"(?<=\w )each\b(?! other| of| side)", typed)
 
 
 def _passed_over(text: str, program: Program) -> list[str]:

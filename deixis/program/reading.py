@@ -164,8 +164,12 @@ def value_name(value: tree.ValueOperator) -> str:
             return f"distance to the edge of {_anchor(value.anchor, 'its own')}"
         case tree.DistanceTo():
             return f"distance to {'the edge of ' * (value.to == 'edge')}{_anchor(value.anchor, 'the nearest')}"
-        case tree.Covered() if value.side == "inside":
+        case tree.Covered(side="inside", measure="share"):
+            return f"share covered by {name(value.anchor)}"
+        case tree.Covered(side="inside"):
             return f"{value.measure} in common with {name(value.anchor)}"
+        case tree.Own():
+            return f"{value_name(value.value)} of {_anchor(value.anchor, 'its own')}"
     return value.called(name)
 
 
@@ -226,6 +230,11 @@ def clause(node: Any) -> str:
             none = node.literal == 0 and test in ("is", "at_most")
             many = "no" if none else f"{_BOUNDS.get(test, 'exactly')} {node.literal}".replace("more than 0", "any")
             return f"with {many} {value_name(count).removeprefix('number of ').replace('inside it', 'inside')}"
+        case tree.Where(value=tree.Combine(sign="minus") as both, literal=0) if node.test in _BOUNDS:
+            return f"with {value_name(both.value)} of {_BOUNDS[node.test]} {value_name(both.by)}"
+        case tree.Where(value=tree.Covered(measure="share") as share, literal=int() | float()) if node.test in _BOUNDS:
+            how = "covered by" if share.side == "inside" else "outside"
+            return f"{_BOUNDS[node.test]} {_figure(node.literal, '%')} {how} {_anchor(tree.All(of=share.anchor))}"
         case tree.Where():
             literal, unit = node.literal, node.value.unit or ""
             said = (

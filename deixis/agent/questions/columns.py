@@ -87,7 +87,8 @@ def _joined(outcomes: Mapping[str, Outcome], plans: Mapping[str, Plan]) -> Zoned
     asked = tuple(replace(rows[0].asked[0], name=name) for name, rows in zip(outcomes, tables, strict=True) if rows)
     rows = [
         ZoneAnswer(
-            row[0].zone, tuple(each.answers[0] for each in row), asked, min(each.confidence for each in row),
+            row[0].zone, tuple(each.answers[0] for each in row), asked,
+            min((each.confidence for each in row if each.answers[0] is not None), default=0.0),
             min(each.seen for each in row),
         )
         for row in zip(*tables, strict=True)

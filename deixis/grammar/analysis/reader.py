@@ -30,7 +30,8 @@ _INERT = [
         "together, altogether, in total, in all, overall, all told, also, then, now, today, really, simply, right now, "
         "exact, actual, located, situated, positioned, sited, got, "
         "mapped, physically, itself, themselves, of them, that exist, for me, for us, at present, "
-        "at the moment, in question, on record, on file, anywhere, somewhere, ever, out there, thank you, again"
+        "at the moment, in question, on record, on file, anywhere, somewhere, ever, out there, thank you, again, "
+        "whatsoever"
     ).split(", ")
 ]
 _AS_SHARE = re.compile(r"(?:in|as(?: a)?) (?:percent|percentage|share|proportion)")
@@ -59,6 +60,8 @@ class Analysis:
         if catalogue and (slips := self._slips()):
             self.warnings += [f'"{self.names.text[at]}" was read as "{word}".' for at, word in slips.items()]
             self.names = self.names.of(self.names.text.respelt(slips))
+        if canopies := self._bare_canopies():
+            self.names = self.names.of(self.names.text.respelt(dict.fromkeys(canopies, "tree canopy")))
         self._reached, self._steps = 0, _MOST_STEPS
         self.program = next(filter(None, map(self._read, _plainer(self.names.text))), None)
         literals = (
@@ -84,6 +87,14 @@ class Analysis:
             if len(near) == 1 and word.isalpha() and not is_english(word):
                 found[at] = near.popitem()[1]
         return found
+
+    def _bare_canopies(self) -> list[int]:
+        """The places of a "canopy" that is of no plant that the text names, and so is that of trees."""
+        names = self.names
+        known = names.of_the_files() | names.of_the_layers()
+        places = [at for at, word in enumerate(names.text.plain()) if word == "canopy" and at not in known]
+        said = [each for each in names.subjects if each in names.nouns.values() or names.cells(each)]
+        return places if said and all(each.is_holder or each.extensive for each in said) else []
 
     @property
     def strange(self) -> list[int]:

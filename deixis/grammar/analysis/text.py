@@ -24,6 +24,8 @@ _IDLE = frozenset(
 _SPELT_OUT = (
     (r"\b(is|are|was|were|do|does|did|has|have)n'?t\b", r"\1 not"),
     (r"\b(what|that|there|who|where)'s\b|\b(what)s\b", r"\1\2 is"),
+    (r"\bthey're\b", "they are"),
+    (r"\bit's\b", "it is"),
     (r"\bw/o(?:ut)?\b", "without"),
     (r"\bw/ ?", "with "),
     (r"\band/or\b", "or"),

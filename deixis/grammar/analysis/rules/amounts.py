@@ -60,7 +60,7 @@ def extent_of(things: Things, unit: str | None = None) -> Question | None:
     return summed(replace(size, unit=unit), things, "total") if size and not things.each else None
 
 
-@rule("amount", "$share of [total] <anchor:whole> <conditions>")
+@rule("amount", "$share (of [total] <anchor:whole>|<several:whole>) <conditions>")
 @rule("amount", "(of|among|out of) <things:whole> [,] what $share <conditions>")
 def _share_that(subject: Subject, whole: Things, conditions: Condition) -> Question | None:
     """A share of their number. Of land, of one thing, or of what is covered, it is a share of the ground."""
@@ -80,7 +80,8 @@ def _share_that(subject: Subject, whole: Things, conditions: Condition) -> Quest
 )
 @rule(
     "amount",
-    "$share of [total] <anchor:whole> ([,] by (area|length) [,] <conditions>|<conditions> [,] by (area|length))",
+    "($share|how much) of [total] <anchor:whole> [,] by (area|length) [,] <conditions>",
+    "($share|how much) of [total] <anchor:whole> <conditions> [,] by (area|length)",
 )
 def _share_of_ground(subject: Subject, whole: Things, conditions: Condition) -> Question | None:
     if whole.rank or whole.each or not (total := extent_of(replace(whole, definite=False))):
@@ -120,12 +121,12 @@ def _share_of_image(subject: Subject, things: Things) -> Question | None:
 )
 @rule(
     "amount",
-    "(overlap|intersection) (between|of) <anchor> and <other>",
+    "[(size|extent) of|how (large|big) $be] (overlap|intersection) (between|of) <anchor> (and|with) <other>",
     "how much (do|does) <anchor> (overlap [with] <other>|and <other> overlap)",
 )
 @rule(
     "amount",
-    "[total] area (where <anchor> ($overlaps|and) <other> [overlap]|(shared by|common to) <anchor> and <other>)",
+    "[total] area (where <anchor> ($overlaps|cover~|and) <other> [overlap]|(shared by|common to) <anchor> and <other>)",
 )
 @rule("amount", "[total] <anchor> [/|and|intersect] <other> (overlap|intersection) [area]")
 def _common(subject: Subject, anchor: Things, other: Things) -> Question | None:
@@ -235,6 +236,7 @@ def summary_of(
     return summed(measure, owner, summary)
 
 
+rule("several", "<named>")(lambda subject, named: named if named.plural or named.ground else None)
 wordings("most", {"most": "largest", "fewest": "smallest"})
 rule("tally", "[number of] <other>")(lambda subject, other: number_of(subject, other, None) if other.plural else None)
 

@@ -184,6 +184,8 @@ def _adding_up(subject: Subject, things: Things, measure: Measure) -> Question |
 
 @rule("question", "<brief> ['s] <measure>")
 def _of_one(subject: Subject, brief: Things, measure: Measure) -> Question | None:
+    if brief.each:
+        return _for_each(subject, brief, measure)
     return summary_of(subject, measure, None, brief) if brief.named else None
 
 

@@ -112,7 +112,10 @@ def is_one_of(listed: Cells) -> Condition:
 
 
 @rule(
-    "test", "<field> $equals [either] [a] <cells>", "<field> [$be] in \\( <cells> \\)", "[$called] [a] <cells> <field>"
+    "test",
+    "<field> $equals [either] [a] <cells>",
+    "<field> [$be] in \\( <cells> \\)",
+    "[[fall~] $called] [a] <cells> <field>",
 )
 @rule("test", "[a] <cells> (as|for|$be) [a|its|their] <field>")
 @rule("prefix", "<cells> <field>", "<field> <cells>")
@@ -120,7 +123,7 @@ def _has_value(subject: Subject, field: Measure, cells: Cells) -> Condition | No
     return is_one_of(cells) if field.column is cells[0].column else None
 
 
-@rule("test", "<field> ([$be] (not|neither|other than) [equal to|as]|!=) [a] <cells>")
+@rule("test", "[of a] <field> ([$be] (not|neither|other than) [equal to|as]|!=) [a] <cells>")
 @rule("test", "<field> [$be] not in \\( <cells> \\)")
 def _has_other_value(subject: Subject, field: Measure, cells: Cells) -> Condition | None:
     return is_one_of(cells).opposite() if field.column is cells[0].column else None
@@ -160,13 +163,18 @@ def _quoted(names: Names, at: int, subject: Subject) -> Iterator[Found]:
         yield names.text.as_typed(at, at + 1), at + 1
 
 
-@rule("test", "<field> [$be] [<equality>|,|set to] <truth>")
+@rule("test", "<field> [$be] [<equality>|,|set to] <truth>", "$deemed <truth> (for|on|under) <field>")
 def _flagged(subject: Subject, field: Measure, truth: str, equality: str = "is") -> Condition | None:
     return where(field.value, equality, truth) if field.column and field.column.kind == "yes_no" else None
 
 
 same("test", "[$deemed|(equipped|fitted|served|provided) (with|by) [a]|connected to] <flag> [$fitting]")
 same("prefix", "[certified] <flag>")
+
+
+@rule("test", "(missing|lack~) [a] <flag>")
+def _lacking(subject: Subject, flag: Condition) -> Condition:
+    return flag.opposite()
 
 
 @rule("test", "<field> [$be] $blank", "[a] $blank [a] <field>", "no (recorded|known) <field>")
@@ -245,9 +253,9 @@ def _so_many(subject: Subject, comparison: Comparison, column: Measure) -> Condi
     return passes(column, comparison)
 
 
-@rule("test", "<number> <column> <onward>")
-def _so_many_or_more(subject: Subject, number: float, column: Measure, onward: str) -> Condition | None:
-    return passes(column, ((onward, Figure(number)),))
+@rule("test", "<figure> <measure> <onward>")
+def _so_many_or_more(subject: Subject, figure: Figure, measure: Measure, onward: str) -> Condition | None:
+    return passes(measure, ((onward, figure),))
 
 
 @rule("test", "(multi|multiple|several) <column>")
@@ -345,13 +353,19 @@ def _so_tall(subject: Subject, comparison: Comparison, adjective: Degree) -> Con
 @rule("test", "[cover~|measure~|rate~ [at]|weigh~|hold~|produce~|of] <comparison>")
 @rule("prefix", "<comparison>")
 def _sized(subject: Subject, comparison: Comparison) -> Condition | None:
-    """ "over 2 ha", "above 5 MW". A bare length is that of a line, unless the line has a width that could be meant."""
+    """ "over 2 ha", "above 5 MW". A bare length is that of a line, unless the line has a width that could be meant.
+
+    Of anything else it is the height or the depth, if a column gives just one of those.
+    """
     unit = comparison[0][1].unit
     in_unit = [column for column in subject.columns if unit and unit_of(column) == unit]
     if len(in_unit) == 1 and unit not in (*units.METRES, *units.SQUARE_METRES, "%"):
         return passes(of_column(in_unit[0]), comparison)
     if unit in units.SQUARE_METRES:
         return passes(size_of(subject, "area"), comparison)
+    upright = [each for word in ("height", "depth") for each in columns_named([word], subject.columns)]
+    if unit in units.METRES and not subject.linear and len(upright) == 1:
+        return passes(of_column(upright[0]), comparison)
     broad = columns_named(["width"], subject.columns) or columns_named(["diameter"], subject.columns)
     long = unit in ("km", "mi") or (unit in units.METRES and not broad)
     return passes(size_of(subject, "length"), comparison) if subject.linear and long else None

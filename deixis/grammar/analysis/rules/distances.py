@@ -41,11 +41,17 @@ def _neighbour(subject: Subject) -> Measure:
 @rule("measure", "how (far|close) [away] [$be] $it [away] (from|to) <target>", "$it 's $distance (to|from) <target>")
 @rule("measure", "how far [away] $be [it to] <target> [away] [from $it]", "<target> $distance [(of|for) $it]")
 @rule("measure", "how (far|close) [away] (does|do) $it $lie (from|to) <target>", "how (close|near) $be <target> to $it")
-@rule("measure", "$it to <target> $distance", "how far (it|they|each) $be from <target>")
+@rule("measure", "$it to <target> $distance", "how far [away] (they|$it) $be from <target>")
+@rule("measure", "how far [away] from $it $be <target>", "distance separating $it (from|and) <target>")
 @rule("measure", "how far $be it from $it to <target>", "how far (from|to) <target> [$be $it]")
 @rule("measure", "how (close|near) (does|do) $it (get|come) to <target>")
 def _distance(subject: Subject, target: Measure, owner: Things | None = None) -> Measure | None:
     return replace(target, owner=owner)
+
+
+@rule("measure", "$distance of <target> from $it")
+def _distance_of_nearest(subject: Subject, target: Measure, owner: Things | None = None) -> Measure | None:
+    return replace(target, owner=owner) if target.several else None
 
 
 @rule("measure", "distances (from|of|between) $it (to|from|and) <target>")

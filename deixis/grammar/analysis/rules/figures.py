@@ -125,7 +125,8 @@ wordings("bound", lex.table(
     "in excess of, upwards of, >",
     under="less than, fewer than, lower than, smaller than, under, below, <",
     at_least="at least, no less than, no fewer than, a minimum of, minimum, >=, greater than or equal to",
-    at_most="at most, no more than, no larger than, no higher than, no greater than, "
+    at_most="at most, no more than, no larger than, no higher than, no greater than, no further than, "
+    "no farther than, not more than, "
     "a maximum of, maximum, up to, <=, less than or equal to",
 ))  # fmt: skip
 wordings("onward", lex.table(
@@ -165,7 +166,7 @@ def _range(subject: Subject, low: Figure, high: Figure, one: str = "at_least", o
 
 
 @rule("comparison", "<figure> <onward:test>", "<bound:test> <figure>", "[<equality:test>] <figure>")
-@rule("when", "[in|from] <date:figure> <onward:test>", "[from] <tense:test> <date:figure>")
+@rule("when", "[in|from] <date:figure> <onward:test>", "[from] <tense:test> [year] <date:figure>")
 def _bounded(subject: Subject, figure: Figure, test: str = "is") -> Comparison:
     return ((test, figure),)
 

@@ -13,10 +13,17 @@ from deixis.grammar.analysis.meanings import (
 )
 from deixis.grammar.analysis.patterns import rule, same
 from deixis.grammar.analysis.rules.figures import Comparison, Figure, passes
-from deixis.grammar.analysis.rules.overlays import Link, inside_of, lying, related, within
+from deixis.grammar.analysis.rules.overlays import Link, inside_of, lying, metres_of, related, within
 from deixis.grammar.analysis.subjects import Subject
 from deixis.program import tree
 from deixis.vocabulary.nouns import concepts_of
+
+
+@rule("reach", "<comparison> [away]")
+def _reach(subject: Subject, comparison: Comparison) -> float | None:
+    (test, figure), *more = comparison
+    return metres_of(figure) if test in ("under", "at_most") and not more else None
+
 
 rule("contact", "$meets")(lambda subject: "touching")
 rule("contact", "$overlaps", "straddle~", "span~", "(split|divided|shared) (between|by|across|among)")(
@@ -58,9 +65,9 @@ def _link_within(subject: Subject, metres: float) -> Link:
 
 
 rule("link", "[that] $lie $inside $them", "inside", "on site")(lambda subject: "inside")
-rule("link", "[that] ($meets|$overlaps) $them", "overhanging", "(run~|pass~) through", "(grow~|hang~) over $them")(
-    lambda subject: "touching"
-)
+rule(
+    "link", "[that] ($meets|$overlaps) $them", "overhanging", "(run~|pass~) through", "[grow~|hang~] (over|above) $them"
+)(lambda subject: "touching")
 rule("link", "[that $be] $adjoins $them")(lambda subject: "adjacent")
 rule("link", "nearby", "(near|close to) $them")(lambda subject: "near")
 
@@ -143,7 +150,7 @@ def _no(subject: Subject, item: Condition) -> Condition:
     return item.opposite()
 
 
-@rule("items", "[both] <item> [([,] (and|but|as well as|plus)|,) <items>]")
+@rule("items", "[both] <item> [([,] (and|but|yet|as well as|plus)|,) <items>]")
 def _items(subject: Subject, item: Condition, items: Condition | None = None) -> Condition:
     return all_of(item, items)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from deixis.grammar.analysis.meanings import Condition, Measure, Things, of_column
+from deixis.grammar.analysis.meanings import Condition, Measure, Things, is_spatial, of_column
 from deixis.grammar.analysis.patterns import Found, define, reader, rule, same, wordings
 from deixis.grammar.analysis.rules import distances  # noqa: F401  Its rules come before those of columns.
 from deixis.grammar.analysis.rules.figures import Degree, is_time, size_of
@@ -50,7 +50,7 @@ def _size(subject: Subject, dimension: str) -> Measure | None:
     by_shape = (kind == "area" and dimension != "surface") or (kind == "length" and subject.linear)
     if not by_shape and columns_named(dimension.split(), subject.columns, whole=True):
         return None
-    size = size_of(subject, kind)
+    size = None if subject.is_holder and dimension.startswith(("canopy", "crown")) else size_of(subject, kind)
     return size and replace(size, unit=_UNITS.get(dimension), several=dimension[-1] == "s")
 
 
@@ -138,7 +138,7 @@ def _part_left(subject: Subject, size: Measure, other: Things, owner: Things | N
 
 
 @rule("measure", "[$it 's|its|their] (overlap|intersection) with <other>", "(overlap|intersection) of $it with <other>")
-@rule("measure", "(overlap|intersection) between $it and <other>")
+@rule("measure", "(overlap|intersection) between $it and <other>", "<@brief:other> overlap")
 def _overlap(subject: Subject, other: Things, owner: Things | None = None) -> Measure | None:
     size = size_of(subject, "length" if subject.linear else "area")
     return size and _part_in(subject, size, other, "inside", owner=owner)
@@ -150,10 +150,20 @@ def _overlap(subject: Subject, other: Things, owner: Things | None = None) -> Me
 @rule("measure", "($share|how much) of $it ['s area] ((do|does) <other> $covers|[that] $overlaps <other>)")
 @rule("measure", "[$share [of]] <@brief:other> $cover [$share] [(of|in|on|for|within|inside) $it]")
 @rule("measure", "[$share] $cover (of|by) <@brief:other> [(in|on|for|within|inside) $it]")
-@rule("measure", "<@brief:other> $share [(of|in|on|for) $it]", "$share <@brief:other> [(in|on|for) $it]")
+@rule(
+    "measure",
+    "<@brief:other> $share [(of|in|on|for) $it]",
+)
 @rule("measure", "[$share [of]] <@brief:other> $cover (does|do) $it have")
 def _share(subject: Subject, other: Things, side: str = "inside", owner: Things | None = None) -> Measure | None:
-    return None if other.ground else _of(overlap(subject, other, "%", side), owner)
+    return _of(overlap(subject, other, "%", side), owner)
+
+
+@rule("measure", "$share <@brief:other> [(in|on|for) $it]")
+def _share_tersely(subject: Subject, other: Things, owner: Things | None = None) -> Measure | None:
+    """ "Percent forest in the park" is of the park, but "percent parcels in the park" is of the parcels."""
+    fair = not other.ground and (owner is None or owner.each or not other.plural)
+    return _share(subject, other, owner=owner) if fair else None
 
 
 @rule("measure", "<@brief:other> <@size> [$there $lie $inside $it]", "<@size> of <other> [$there $lie $inside $it]")
@@ -163,7 +173,7 @@ def _share(subject: Subject, other: Things, side: str = "inside", owner: Things 
 @rule("measure", "(overlap|intersection) <@size> [(of|for|between) $it] (with|and) <other>")
 @rule("measure", "<@size> of (its|their) <other>", "how much <@brief:other> <@size> (does|do) $it (have|contain)")
 def _amount_in(subject: Subject, size: Measure, other: Things, owner: Things | None = None) -> Measure | None:
-    if not isinstance(size.value, tree.SizeOf) or size.value.dimension not in ("area", "length") or other.ground:
+    if not isinstance(size.value, tree.SizeOf) or size.value.dimension not in ("area", "length"):
         return None
     if other.subject == subject or not subject.has_area or (owner and not owner.each):
         return None
@@ -172,7 +182,10 @@ def _amount_in(subject: Subject, size: Measure, other: Things, owner: Things | N
     return _of(overlap(subject, other, size.unit or size.value.unit), owner)
 
 
-@rule("measure", "<@inner> $there $lie $inside $it")
+rule("of_first", "<simple> of <anchor>")(lambda subject, simple, anchor: _of(simple, anchor))
+
+
+@rule("measure", "<@of_first:inner> $there $lie $inside $it")
 def _of_first_in(subject: Subject, inner: Measure, owner: Things | None = None) -> Measure | None:
     """ "the height of the tallest tree in each plot"."""
     theirs = inner.owner
@@ -198,7 +211,8 @@ def _how_much_in(subject: Subject, other: Things, owner: Things | None = None) -
     "$number <other> (do|does) $it (have|contain|hold) [<link>]",
     "<@brief:other> (count|counts) [(of|in|for) $it]",
 )
-@rule("measure", "$number <other> (it|they|each) (has|have|contain~|hold~) [<link>]")
+@rule("measure", "$number <other> (they|$it) (has|have|contain~|hold~) [<link>]")
+@rule("measure", "$number <other> $there $lie <reach:link> (from|of) $it")
 def _count(subject: Subject, other: Things, link: Link | None = None, owner: Things | None = None) -> Measure | None:
     return _of(number_of(subject, other, link), owner)
 
@@ -265,6 +279,16 @@ def _how_much(
     return replace(simple, owner=owner, adds_up=True) if fair else None
 
 
+@rule(
+    "measure",
+    "([for] how many <unit>|how far|what (distance|length)) (does|do) $it (run|go|cover|extend) <side> <other>",
+)
+def _run_in(subject: Subject, side: str, other: Things, unit: str = "m", owner: Things | None = None) -> Measure | None:
+    fair = subject.linear and unit in units.METRES
+    return _of(overlap(subject, other, unit, side), owner) if fair else None
+
+
+@rule("measure", "length of $it ['s] $edge")
 @rule("measure", "how long $be ($edge (of|around) $it|$it ['s] $edge)", "how far $be it around $it")
 def _around(subject: Subject, owner: Things | None = None) -> Measure | None:
     return _of(size_of(subject, "perimeter"), owner)
@@ -313,7 +337,7 @@ def _of_noun(subject: Subject, brief: Things, simple: Measure, conditions: Condi
     return _of(simple, replace(brief.that(conditions), definite=False))
 
 
-@rule("measure", "how [many <unit>] <adjective> $be $it")
+@rule("measure", "how [many <unit>] <adjective> ($be $it|$it $be)")
 def _how(subject: Subject, adjective: Degree, owner: Things | None = None, unit: str | None = None) -> Measure | None:
     measure = adjective.measure
     fair = adjective.much and not is_time(measure.column) and (not unit or units.factor(measure.value.unit, unit))
@@ -376,6 +400,23 @@ def _as_share(
 def _ratio(subject: Subject, one: Measure, other: Measure, owner: Things | None = None) -> Measure | None:
     unowned = not one.owner and other.owner in (None, Things(subject))
     return _of(divided(one, other), owner) if unowned else None
+
+
+rule("said", "<conditions>")(lambda subject, conditions: (subject, conditions))
+
+
+@rule("measure", "$share of <@brief:other> ($inside $it <@said>|<@said> [$inside $it])")
+def _share_of_those_in(
+    subject: Subject, other: Things, said: tuple[Subject, Condition], owner: Things | None = None
+) -> Measure | None:
+    """ "what share of the trees in each plot are oaks". It is of their number, or else of their ground."""
+    if said[0] != other.subject or other.subject == subject or is_spatial(said[1]) or (owner and not owner.each):
+        return None
+    part, whole = (
+        number_of(subject, each, None) if other.plural else overlap(subject, each, "m" if each.subject.linear else "m2")
+        for each in (other.that(said[1]), other)
+    )
+    return part and whole and Measure(tree.Combine(value=part.value, sign="percent_of", by=whole.value), owner=owner)
 
 
 @rule("measure", "total <measure>")

@@ -2,7 +2,7 @@
 
 from deixis.grammar.analysis.meanings import Measure, Rank, Things
 from deixis.grammar.analysis.patterns import rule, same, wordings
-from deixis.grammar.analysis.rules.figures import Degree
+from deixis.grammar.analysis.rules.figures import Degree, is_time
 from deixis.grammar.analysis.rules.having import number_of
 from deixis.grammar.analysis.rules.overlays import Link, divided, overlap
 from deixis.grammar.analysis.subjects import Subject
@@ -33,6 +33,14 @@ def _superlative(subject: Subject, superlative: Degree) -> Rank:
 @rule("order", "$has <end> <measure:column>", "(whose|where) <measure:column> $be <end>")
 def by_value(subject: Subject, column: Measure, end: str = "highest") -> Rank | None:
     return Rank(end, column.value) if column.ordered and not column.owner else None
+
+
+@rule("order", "[$be] <column> <turn>")
+def _by_time(subject: Subject, column: Measure, turn: str) -> Rank | None:
+    return Rank(turn, column.value) if is_time(column.column) else None
+
+
+wordings("turn", {"first": "lowest", "last": "highest"})
 
 
 @rule("order", "<column> <end> per <size>")

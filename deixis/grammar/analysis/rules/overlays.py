@@ -19,7 +19,7 @@ from deixis.grammar.words.cursor import Cursor
 from deixis.program import tree, units
 
 define(
-    lie="[lie~|lying|fall~|sit~|stand~|locate~|situate~|run~|found|contained|placed|grow~|built|"
+    lie="[lie~|lying|fall~|sit~|stand~|locate~|situate~|run~|found|contained|placed|grow~|built|come~|"
     "sitting|grown|go~|goes|stay~|remain~|keep~]",
     inside="(in|inside [of]|within|into|on|clipped to)",
     outside="(outside [of]|out of)",
@@ -29,6 +29,7 @@ define(
     "(even|at least) [just] ($partly|slightly|a little|a bit)|"
     "$wholly or $partly|$partly or $wholly|in whole or in part)]",
     part="(part|parts|portion|portions|stretch|stretches|section|sections|bit|piece)",
+    minus="(minus|less|-|excluding|net of|not counting)",
     removed="(removed|subtracted|excluded|deducted|erased|taken (out|away|off)|cut out)",
     remove="(subtract~|remove~|exclude~|deduct~|erase~|take~ (out|away|off)|cut~ out)",
     covers="(cover~|occupy|occupies|occupying|take~ up|make~ up|account~ for)",
@@ -82,7 +83,8 @@ def _metres(subject: Subject, figure: Figure) -> float | None:
 @rule("place", "$lie $inside <other> (completely|entirely|fully|in full|in (its|their) entirety)")
 @rule(
     "place",
-    "never leave~ <other>",
+    "(not|never) (leave~|(stick~|poke~|spill~) out of|extend~ (beyond|outside|past)) <other>",
+    "$has no ($part|area|land) $lie $outside <other>",
     "<other> $wholly (contain~|cover~|enclose~)",
     "$has (all|whole|entire) $own_area $lie $inside <other>",
 )
@@ -114,7 +116,6 @@ def _wholly_outside(subject: Subject, other: Things) -> Condition:
     "place",
     "$lie $inside <other> <even>",
     "$lie anywhere $inside <other>",
-    "<other> overlap~",
     "$lie [at least] $partly (under|beneath) <other>",
 )
 def _overlapping(subject: Subject, other: Things, even: bool = True) -> Condition:
@@ -126,13 +127,14 @@ rule("even", "[,] (even|at least) [just] ($partly|slightly)", "[,] ($wholly or $
 )
 
 
-@rule("place", "$overlaps <other> $at_all")
+@rule("place", "$overlaps <other> $at_all", "<other> (overlap~|overhang~)", "$lie over <other>")
 def _overlaps(subject: Subject, other: Things) -> Condition:
     return meeting("overlapping", other) if other.subject.layer or subject.layer else related("overlaps", other)
 
 
 @rule("place", "$lie [only] $partly $lie ($inside|$outside|covered by) <other>", "[only] $partly $overlaps <other>")
 @rule("place", "$lie $partly ([,] but not $wholly [,] $inside|$inside (and|,) $partly $outside) <other>")
+@rule("place", "$lie $partly $inside <other> [,] but not $wholly", "<other> [only] $partly (cover~|overlap~|contain~)")
 @rule("place", "$lie both $inside and $outside <other>", "(cut|split|divided|bisected) [in two] by <other>")
 @rule(
     "place",
@@ -159,14 +161,13 @@ def _mostly(subject: Subject, other: Things, side: str = "inside") -> Condition 
     return passes(overlap(subject, other, "%", side), (("over", Figure(50)),))
 
 
-@rule("place", "$meets <other> $at_all")
+@rule("place", "$meets <other> $at_all", "<other> [$be] ($passes|cross~|touch~|intersect~|reach~|affect~)")
 def _meets(subject: Subject, other: Things) -> Condition:
     return meeting("touching", other) if other.subject.layer else related("overlaps", other)
 
 
 @rule(
     "place",
-    "<other> [$be] ($passes|cross~|touch~|intersect~|reach~|affect~)",
     "through which <other> (run~|pass~|flow~)",
 )
 @rule("place", "$lie ($inside|$meets|$overlaps) or $aux $lie ($inside|$meets|$overlaps) <other> $at_all")
@@ -199,16 +200,20 @@ def _outside(subject: Subject, other: Things) -> Condition | None:
     return (inside := inside_of(subject, other)) and inside.opposite()
 
 
-@rule("place", "covered (by|with|in) <other>", "$lie (under|beneath) <other>")
+@rule("place", "(covered (by|with|in)|(occupied|taken up|shaded) by) <other>", "$lie (under|beneath) <other>")
 def _covered(subject: Subject, other: Things) -> Condition | None:
     return lying("overlapping", other, "inside") if other.subject.has_area and other.subject.known else None
 
 
-@rule("place", "(minus|less|-|excluding|net of|not counting) [area (of|covered by|taken up by|under|in)] <other>")
-@rule("place", "[$be] [left|remaining|remain~] [over] (after|once|when|if) [you|we] $remove <other>")
+@rule(
+    "place",
+    "$minus [area (of|covered by|taken up by|under|in)] <other> [and <other:more>]",
+)
+@rule("place", "[$be] [left|remaining|remain~] [over] (after|once|when|if) [you|we] $remove <other> [and <other:more>]")
 @rule("place", "[$be] [left|remaining|remain~] [over] (after|once|when|with) <other> [[have|has] $be] $removed")
-def _minus(subject: Subject, other: Things) -> Condition | None:
+def _minus(subject: Subject, other: Things, more: Things | None = None) -> Condition | None:
     """Of its own kind it leaves whole features out, and of another kind it cuts their ground away."""
+    other = replace(other, also=(*other.also, more)) if more else other
     if other.subject == subject:
         return None
     return lying("wholly_outside", other, "outside") if other.subject.has_area and other.subject.known else None
@@ -245,6 +250,8 @@ def _so_far(subject: Subject, comparison: Comparison, every: Things) -> Conditio
     parts = []
     for test, figure in comparison:
         if (metres := metres_of(figure)) is None or test not in tree.BOUND_TESTS:
+            return None
+        if every.each and test in ("under", "at_most"):  # That asks about each of them.
             return None
         parts.append((within if test in ("under", "at_most") else _beyond)(subject, metres, every))
     return all_of(*parts)

@@ -20,8 +20,8 @@ from deixis.vocabulary.nouns import singular
 define(
     that="(that|which|who)",
     aux="[[has|have] $be|do|does|did|get|gets|go|goes]",
-    ground="(land|area|ground|footprint|canopy|cover|surface|length|network|roofs|rooftops)",
-    pieces="(features|footprints|polygons|segments|patches|areas|zones|points|layer|crowns|canopies|sites|records)",
+    ground="(land|area|ground|footprint|canopy [cover]|cover|surface|length|network|roofs|rooftops)",
+    pieces="(features|footprints|polygons|segments|patches|areas|zones|points|layer|crown|crowns|canopies|sites|records)",
 )
 _PLURAL_VERBS, _SINGULAR_VERBS = lex.words("are were have do"), lex.words("is was has does")
 wordings("look", lex.ATTRIBUTES)
@@ -203,6 +203,11 @@ same("atom", "<test>", "<place>", "\\( <conditions> \\)")
 @rule("atom", "(except [for]|excluding|other than|apart from|but not|not counting) <anchor>")
 def _except(subject: Subject, anchor: Things) -> Condition:
     return Filter("and", {"other": tree.Not(of=anchor.node())})
+
+
+@rule("things", "(all|every) <named> but <anchor>")
+def _all_but(subject: Subject, named: Things, anchor: Things) -> Things:
+    return replace(named, plural=True).that(_except(subject, anchor))
 
 
 @rule("atom", "(except [for]|excluding|other than|apart from) (those|ones|any) <clause:atom>", "neither [a] <atom>")

@@ -12,6 +12,13 @@ from deixis.program import tree, units
 from deixis.program.tree import Question
 
 
+@rule("truth_of", "($be|does|if|whether) (any|some) [$part] of <anchor> [$be] $lie $inside <other>")
+@rule("truth_of", "(do|if|whether) <anchor> and <other> (intersect|cross|touch|meet|overlap) [each other] $at_all")
+def _meet(subject: Subject, anchor: Things, other: Things) -> Question | None:
+    touching = Filter("lying", {"contact": "touching", "anchor": other.node()})
+    return _holds(subject, anchor, touching) if anchor.one else None
+
+
 @rule("truth_of", "[if|whether] ($be there|there $be|do (we|i) have|have (we|i) [got]) <counted>", "any <counted>")
 @rule("truth_of", "($be|do|does|if|whether) any [of] <counted>")
 def _exists(subject: Subject, counted: Things) -> Question | None:
@@ -41,13 +48,6 @@ def _adjoin(subject: Subject, one: Cell, other: Cell, noun: Things | None = None
 @rule("truth_of", "$be there [a|any] overlap between <anchor> and <other>", "do [any] <anchor> and <other> overlap")
 def _overlap(subject: Subject, anchor: Things, other: Things) -> Question | None:
     return _exists(subject, anchor.that(Filter("lying", {"contact": "overlapping", "anchor": other.node()})))
-
-
-@rule("truth_of", "($be|does|if|whether) (any|some) [$part] of <anchor> [$be] $lie $inside <other>")
-@rule("truth_of", "(do|if|whether) <anchor> and <other> (intersect|cross|touch|meet|overlap) [each other] $at_all")
-def _meet(subject: Subject, anchor: Things, other: Things) -> Question | None:
-    touching = Filter("lying", {"contact": "touching", "anchor": other.node()})
-    return _holds(subject, anchor, touching) if anchor.one else None
 
 
 @rule("truth_of", "($be|do|does|if|whether) <anchor> <conditions>")
