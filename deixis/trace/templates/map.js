@@ -4,6 +4,7 @@ const RAMP = ["#ffffb2", "#fed976", "#fd8d3c", "#e31a1c", "#800026"];  // It dar
 const HUES = ["#e69f00", "#56b4e9", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#cc79a7", "#7b3294"];
 const [OTHER, UNKNOWN] = ["#ffffff", "#777777"];
 const [PRINTED_ROWS, PRINTED_COLUMNS] = [45, 8];  // As in map.css.
+const MOST_OUTLINED = 2000;  // More objects than this would hide the zones' shades, so they are shown only if asked for.
 const LOOKS = {
   mask: ["the answer's objects", "border-color: #fff000; background: #d935b8"],
   outline: ["the answer's objects", "border-color: #fff000"],
@@ -113,6 +114,7 @@ class AnswerMap {
       this.shades.map((shade, at) => shade.layer === layer && make("option", { value: at }, titled(shade.column))))));
     const first = this.shades.findIndex(({ column }) => column.answer);
     $("shade").value = first < 0 ? "" : first;
+    $("outlined").checked = !(this.zones && this.objects?.total > MOST_OUTLINED);
     $("shade").onchange = $("outlined").onchange = () => this.paint(...this.painted);
     $("print").onclick = () => print();
     stage.orient(data.metres, data.north);

@@ -142,10 +142,11 @@ class Stage {
       const [most, { xyxy, look, within }] = [below ? FEW_IN_VIEW : SOME_IN_VIEW, box];
       const half = (element.textContent.length * 0.3 + 0.25) * TYPE * unit;
       const x = Math.max(left + half, Math.min((xyxy[0] + xyxy[2]) / 2, left + width - half));
-      const spots = (below ? [1.1, 2.2] : [-0.3]).map((lines) => (
+      const spots = (!below ? [-0.3] : within ? [1] : [1.1, 2.2]).map((lines) => (
         Math.max(top + 1.1 * TYPE * unit, Math.min(xyxy[below ? 3 : 1] + lines * TYPE * unit, top + height - 0.4 * TYPE * unit))));
-      const unnamed = below && element.previousSibling?.classList.contains("crowded");
-      const wanted = within ? !unnamed && Math.max(within[2] - within[0], within[3] - within[1]) > half : (look === "chosen" ? chosen : boxes) <= most;
+      const sides = within && [within[2] - within[0], within[3] - within[1]];
+      const roomy = () => !element.previousSibling?.classList.contains("crowded") && Math.min(...sides) > Math.max(2.4 * half, 4 * TYPE * unit);
+      const wanted = within ? (below ? roomy() : Math.max(...sides) > half) : (look === "chosen" ? chosen : boxes) <= most;
       const y = wanted ? spots.find((y) => taken.every((other) => Math.abs(other.y - y) >= TYPE * unit || Math.abs(other.x - x) >= other.half + half)) : undefined;
       if (y !== undefined) taken.push({ x, y, half });
       element.classList.toggle("crowded", y === undefined);

@@ -21,7 +21,7 @@ def test_zones_of_all_tiles_are_one_map_that_prints_on_two_pages(page, deixis_cl
     page.get_by_text("on one map").click()
     expect(page.locator("#verdict")).to_contain_text("5, over 2 images.")
     expect(page.locator("#reading")).to_contain_text("The number of ships.")
-    expect(page.locator("#zones tbody tr").first).to_contain_text(f"{TRAP}0{2**60 + 1}")
+    expect(page.locator("#zones tbody tr", has_text="script")).to_contain_text(f"{TRAP}0{2**60 + 1}")
     expect(page.locator("#objects h2")).to_have_text(f"{len(SHIPS)} objects")
     expect(page.locator("#key")).to_contain_text("answer:01")
     expect(page.locator(".scale-bar, .north")).to_have_count(2)
