@@ -13,8 +13,9 @@ def opening(trace: Trace) -> tuple[str, steps.Execute | steps.Measurement | None
     runs = [step for step in trace.steps if isinstance(step, steps.Execute)]
     working = [step for step in trace.steps if isinstance(step, steps.Measurement)]
     if any(f"={step.program}" in (answer.program or "") for step in trace.steps if isinstance(step, steps.Compile)):
-        columns = [each for each in (*runs, *working) if f"={each.program};" in f"{answer.program};"]
-        return " ".join(dict.fromkeys(filter(None, {each.program: each.why for each in columns}.values()))), None
+        whys = {each.program: each.why for each in runs} | {each.program: each.why for each in working}
+        columns = (why for program, why in whys.items() if why and f"={program};" in f"{answer.program};")
+        return " ".join(dict.fromkeys(columns)), None  # A table of several questions has a sentence for each.
     asked = [step for step in working if step.program == answer.program] or working * (answer.answer is not None)
     if asked and not any(run.program == answer.program for run in runs):
         table, first = asked[-1].standings, next(iter(runs), None)
