@@ -11,6 +11,7 @@ from matplotlib.patches import Rectangle
 
 from deixis.arrays import Floats
 from deixis.config import Selection
+from deixis.selection.fields.degree import Degree
 from deixis.selection.fields.frame import place_field
 from deixis.selection.fields.relations import between_field, relation_field
 from deixis.selection.reasons.field_grid import probes
@@ -22,13 +23,13 @@ RELATIONS = ("left", "top_right", "near", "far", "beside", "along", "inside", "c
 ANCHOR, ENDS = np.array([35.0, 42, 65, 58]), np.array([[10.0, 60, 22, 72], [76, 24, 88, 36]])
 
 
-def sheet(name: str, fields: Mapping[str, tuple[Floats, Floats]], anchors: Mapping[str, Floats]) -> None:
+def sheet(name: str, fields: Mapping[str, Degree], anchors: Mapping[str, Floats]) -> None:
     """Each field's fit as colour, with a line where its truth is one half."""
     rows = math.ceil(len(fields) / 6)
     figure = Figure(figsize=(9, 1.7 * rows), layout="constrained")
     for axes in (panels := figure.subplots(rows, 6).ravel()):
         axes.set_axis_off()
-    for axes, (title, (truth, fit)) in zip(panels, fields.items(), strict=False):
+    for axes, (title, (truth, fit, _)) in zip(panels, fields.items(), strict=False):
         axes.imshow(fit.reshape(CELLS, CELLS), vmin=0)
         axes.contour(truth.reshape(CELLS, CELLS), [0.5], colors="white", linewidths=1)
         axes.set_title(title, fontsize=10)

@@ -79,7 +79,7 @@ class Finished:
                 files["compare.jpg"] = write.jpeg(overlay(self.picture, self.patches, truth) if truth else drawn, 480)
             files["settings.toml"] = as_toml(Config.model_validate(self.trace.config)).encode()
         files["result.json"] = self.answer.model_dump_json(indent=2).encode()
-        folder.check_writable(directory, self.picture.earlier and self.picture.earlier.source.path)
+        folder.check_writable(directory, self.picture.earlier.source.path if self.picture.earlier else None)
         folder.replace_files(directory, files, self.picture.path)
 
     def _masks(self) -> dict[str, bytes]:

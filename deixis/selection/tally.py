@@ -31,4 +31,5 @@ def ranked_by_value(node: tree.Ranking, values: Floats, member: Floats) -> Float
     ordered = np.sort(np.pad(signed, ((0, 0), (0, 1)), constant_values=np.nan), axis=1)
     last = ordered[:, min(node.n, len(values) + 1) - 1, None]
     level = np.isclose(signed, last, rtol=1e-10, atol=0)
-    return np.asarray(level | (signed < np.nan_to_num(last, nan=np.inf)) if isinstance(node, tree.Top) else level) * 1.0
+    taken = level | (signed < np.nan_to_num(last, nan=np.inf)) if isinstance(node, tree.Top) else level
+    return np.asarray(taken, float)

@@ -17,7 +17,7 @@ from deixis.trace.paths import paths_within
 from deixis.trace.wording import counted
 
 PAGE_BYTES = 9_500_000  # No page is larger than this. Each part of one has its own room, and close-ups get the rest.
-COMPACT = {"separators": (",", ":")}
+COMPACT: dict[str, Any] = {"separators": (",", ":")}
 _ROOMS = {"zones": (1_000_000, 800_000), "objects": (1_500_000, 600_000)}  # Bytes, for the outlines and the table.
 _OUTLINE_BYTES = 120_000
 _MOST_ROWS, _MOST_COLUMNS, _CELL_LETTERS = 20_000, 100, 200

@@ -82,7 +82,7 @@ def render(package: str, page: str, sources: str, uses: Sequence[str] = (), **va
 
 def trace_page(trace: Trace, images: Mapping[str, bytes], drawn: Drawn | None, in_run: bool = False) -> str:
     """The answer as a map, and then each step on the picture. A failed query has nothing `drawn`."""
-    clean, answer, zones = without_folders(names_in(trace)), trace.result, drawn and drawn.zones
+    clean, answer, zones = without_folders(names_in(trace)), trace.result, drawn.zones if drawn else None
     trace = trace.model_copy(update={"text": by_column(trace.text, zones.answers if zones else ())})
     data = page_data(trace, clean) | trace.model_dump(mode="json", include=_SHOWN)
     dates = images.keys() & {trace.picture, trace.earlier_picture}

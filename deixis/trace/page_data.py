@@ -77,7 +77,7 @@ class _Teller:
             shown_at = len(told) - 1 if step is deciding else shown_at
             if isinstance(step, steps.Execute | steps.Measurement):
                 runs.append((len(told) - 1, step))
-        texts = [*(entry["program"] for entry in told), trace.result and trace.result.program]
+        texts = [*(entry["program"] for entry in told), trace.result.program if trace.result else None]
         found = (each for step in trace.steps for each in getattr(step, "candidates", ()) if each.id in self._ids)
         return {
             "steps": told,

@@ -79,7 +79,8 @@ class BatchMap:
     def _found(self) -> list[Found]:
         fields = ("label", "score", "area_m2", "checked_by", "change")
         # They are not validated, as a column of the user's may have one of these names.
-        return [Found.model_construct(**{name: row.get(name) for name in fields}) for _, row in self.objects]
+        rows: list[dict[str, Any]] = [{name: row.get(name) for name in fields} for _, row in self.objects]
+        return [Found.model_construct(**row) for row in rows]
 
     def _objects(self, found: Sequence[Found]) -> Features:
         own = self._own(self.objects, ["id", *Found.model_fields, *measured([], None)])
