@@ -52,8 +52,8 @@ def run(path: Path) -> tuple[float, int]:
 def count_buildings(tiles: list[Path], side: int, config: Path | None, clock: Clock) -> tuple[float, object]:
     """The seconds that the real models take to count the buildings of a scene made of some tiles, and the count."""
     scene, step = Image.new("RGB", (side, side)), Image.open(tiles[0]).width
-    for corner, tile in zip(itertools.product(range(0, side, step), repeat=2), itertools.cycle(tiles)):
-        scene.paste(Image.open(tile), corner)
+    for (x, y), tile in zip(itertools.product(range(0, side, step), repeat=2), itertools.cycle(tiles)):
+        scene.paste(Image.open(tile), (x, y))
     engine, wall, start = Setup.of(config=config, gsd=_METRES, cache=False).engine(), time.perf_counter(), clock()
     result = engine.run(scene, "how many buildings are there?")
     return result.seconds["total"] * (clock() - start) / (time.perf_counter() - wall), result.answer

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 
 def _by_head(attention: Any, projected: Tensor) -> Tensor:
-    return projected.unflatten(-1, (attention.num_attention_heads, -1))
+    return torch.unflatten(projected, -1, (attention.num_attention_heads, -1))
 
 
 def _reading_image(attention: Any, tokens: Tensor, placed: Tensor, image: Tensor) -> Tensor:
@@ -33,7 +33,7 @@ def _reading_tokens(attention: Any, placed: Tensor, keys: Tensor, values: Tensor
     keys = _by_head(attention, attention.k_proj(keys)) * attention.scaling
     to_scores = torch.einsum("pthd,hdc->phtc", keys, attention.q_proj.weight.unflatten(0, (heads, -1)))
     bias = torch.einsum("pthd,hd->pht", keys, _by_head(attention, attention.q_proj.bias))
-    scores = (to_scores.flatten(1, 2) @ placed.mT).unflatten(1, (heads, -1)).add_(bias[..., None])
+    scores = torch.unflatten(to_scores.flatten(1, 2) @ placed.mT, 1, (heads, -1)).add_(bias[..., None])
     values = _by_head(attention, attention.v_proj(values))
     outputs = torch.einsum("pthd,chd->phtc", values, _by_head(attention, attention.o_proj.weight))
     return torch.baddbmm(attention.o_proj.bias, scores.softmax(dim=2).flatten(1, 2).mT, outputs.flatten(1, 2))
@@ -41,7 +41,7 @@ def _reading_tokens(attention: Any, placed: Tensor, keys: Tensor, values: Tensor
 
 def _doubled(layer: Any, pixels: Tensor, finer: Tensor) -> Tensor:
     """A transposed convolution. Each pixel's four new ones stand in a dimension of their own."""
-    return (pixels @ layer.weight.permute(0, 2, 3, 1).flatten(1)).unflatten(-1, (4, -1)).add_(finer + layer.bias)
+    return torch.unflatten(pixels @ layer.weight.permute(0, 2, 3, 1).flatten(1), -1, (4, -1)).add_(finer + layer.bias)
 
 
 def decode(
@@ -80,6 +80,6 @@ def decode(
     pixels = functional.gelu(_doubled(decoder.upscale_conv2, pixels, finest))
     heads = list(enumerate(decoder.output_hypernetworks_mlps))[1:]  # The first is for when one mask is wanted.
     masks = torch.stack([head(tokens[:, 2 + index]) for index, head in heads], dim=1) @ pixels.flatten(1, 3).mT
-    masks = masks.unflatten(2, (height, width, 2, 2, 2, 2)).permute(0, 1, 2, 4, 6, 3, 5, 7)
+    masks = torch.unflatten(masks, 2, (height, width, 2, 2, 2, 2)).permute(0, 1, 2, 4, 6, 3, 5, 7)
     quality = decoder.iou_prediction_head(tokens[:, 1])[:, 1:]
     return masks.reshape(1, len(prompts), len(heads), 4 * height, 4 * width), quality[None], None, None
