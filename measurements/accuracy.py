@@ -1,6 +1,7 @@
 """How often the real models are right on the development data. Each row is one data set and one kind of input."""
 
 import json
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from deixis.outputs.result import Result
 
 _TREE_REACH = 10  # Six metres, in NAIP's pixels.
 _EXAMPLES = 3
+_MASK_SETS = "vhr10", "showcase", "buildings", "solar", "roads", "dubai", "coco"
 
 
 @dataclass(frozen=True)
@@ -34,19 +36,27 @@ class Trial:
         """A function that answers one query."""
         return Setup.of(config=self.config, **options).engine().run
 
-    def lines(self, name: str, most: int | None = None, skip: int = 0) -> list[dict[str, Any]]:
-        """The first rows of a JSON Lines file, after skipping some."""
-        return [json.loads(line) for line in (self.data / name).read_text().splitlines()[skip:]][: self.limit or most]
+    def lines(self, name: str, most: int | None = None) -> list[dict[str, Any]]:
+        """The first rows of a JSON Lines file."""
+        return [json.loads(line) for line in (self.data / name).read_text().splitlines()][: self.limit or most]
 
 
-def masks(trial: Trial, folder: str, most: int | None = None, skip: int = 0, **files: str) -> Iterator[dict[str, Any]]:
+def is_left_out(image: str) -> bool:
+    """Whether an image is in the third of each set on which no weight was fitted."""
+    return zlib.crc32(Path(image).stem.encode()) % 3 == 0
+
+
+def masks(trial: Trial, folder: str, most: int | None = None, **files: str) -> Iterator[dict[str, Any]]:
     """Each query's IoU, which is None where the target is absent."""
     root = trial.data / folder
     ask = trial.ask(**{option: root / name for option, name in files.items()})
-    for query in trial.lines(f"{folder}/queries.jsonl", most, skip):
+    for query in trial.lines(f"{folder}/queries.jsonl", most):
         result, truth = ask(root / query["image"], query["text"]), np.array(Image.open(root / query["mask"])) > 0
         iou = float((result.mask & truth).sum() / (result.mask | truth).sum()) if truth.any() else None
-        yield {"id": query["id"], "iou": iou, "found": result.status == "found", "confidence": result.confidence}
+        yield {
+            "id": query["id"], "left_out": is_left_out(query["image"]), "iou": iou, "found": result.status == "found",
+            "confidence": result.confidence,
+        }  # fmt: skip
 
 
 def _matched(result: Result, fits: Callable[[Floats], Floats], true: int) -> dict[str, Any]:
@@ -73,15 +83,15 @@ def _near(points: Floats, point: Floats) -> Floats:
     return np.where(distances <= _TREE_REACH, distances, np.inf)
 
 
-def pools(trial: Trial) -> Iterator[dict[str, Any]]:
+def in_boxes(trial: Trial, folder: str) -> Iterator[dict[str, Any]]:
     """A find is right if its centre is in a true box."""
     ask = trial.ask()
-    for query in trial.lines("pools/objects.jsonl"):
+    for query in trial.lines(f"{folder}/objects.jsonl"):
         boxes = shapely.box(*np.reshape(query["boxes"], (-1, 4)).T)
-        yield _matched(ask(trial.data / "pools" / query["image"], query["text"]), partial(_inside, boxes), len(boxes))
+        yield _matched(ask(trial.data / folder / query["image"], query["text"]), partial(_inside, boxes), len(boxes))
 
 
-def _classes_asked(trial: Trial, skip: int = 0) -> Iterator[tuple[Path, str, Any]]:
+def _classes_asked(trial: Trial) -> Iterator[tuple[Path, str, Any]]:
     """Each image and noun that 200 of VHR-10's queries ask about, with the true boxes of that noun."""
     truth = json.loads((trial.data / "vhr10/instances.json").read_text())
     images = {each["id"]: Path(each["file_name"]).name for each in truth["images"]}
@@ -89,7 +99,7 @@ def _classes_asked(trial: Trial, skip: int = 0) -> Iterator[tuple[Path, str, Any
     for each in truth["annotations"]:
         x, y, width, height = each["bbox"]
         boxes[images[each["image_id"]], nouns[each["category_id"]]].append(shapely.box(x, y, x + width, y + height))
-    asked = ((Path(query["image"]).name, query["category"]) for query in trial.lines("vhr10/queries.jsonl", 200, skip))
+    asked = ((Path(query["image"]).name, query["category"]) for query in trial.lines("vhr10/queries.jsonl", 200))
     for image, noun in dict.fromkeys(asked):
         yield trial.data / "vhr10/images" / image, noun, np.array(boxes[image, noun], object)
 
@@ -118,7 +128,7 @@ def trees(trial: Trial, *, by_points: bool = False) -> Iterator[dict[str, Any]]:
         yield _matched(ask(image, "all trees"), partial(_near, true), len(true))
 
 
-def counts(trial: Trial, folder: str, skip: int = 0) -> Iterator[dict[str, Any]]:
+def counts(trial: Trial, folder: str) -> Iterator[dict[str, Any]]:
     """Each answer to "how many". VHR-10's vehicles are left out, as not all of them are labelled."""
     if folder == "pools":
         listed = trial.lines("pools/objects.jsonl")
@@ -127,7 +137,7 @@ def counts(trial: Trial, folder: str, skip: int = 0) -> Iterator[dict[str, Any]]
         images = sorted(trial.data.glob("naip_trees/images/*.tif"))[: trial.limit]
         asked = [(image, "tree", len(_tree_points(image))) for image in images]
     else:
-        asked = [(image, noun, len(true)) for image, noun, true in _classes_asked(trial, skip) if noun != "vehicle"]
+        asked = [(image, noun, len(true)) for image, noun, true in _classes_asked(trial) if noun != "vehicle"]
     ask = trial.ask()
     for image, noun, true in asked:
         result = ask(image, f"how many {noun}s are there?")
@@ -151,21 +161,15 @@ def dense_scene(trial: Trial, scene: str, label: str, text: str, examples: int =
 
 
 ROWS: dict[str, Callable[[Trial], Iterator[dict[str, Any]]]] = {
-    "vhr10": partial(masks, folder="vhr10", most=200),
-    "vhr10-next": partial(masks, folder="vhr10", most=200, skip=200),
-    "vhr10-last": partial(masks, folder="vhr10", skip=400),
-    "showcase": partial(masks, folder="showcase"),
-    "buildings": partial(masks, folder="buildings"),
-    "dubai": partial(masks, folder="dubai"),
+    **{name: partial(masks, folder=name) for name in _MASK_SETS},
     "vhr10-objects": every_object,
-    "pools": pools,
+    "pools": partial(in_boxes, folder="pools"),
+    "cars": partial(in_boxes, folder="cars"),
     "trees": trees,
     "vhr10-counts": partial(counts, folder="vhr10"),
-    "vhr10-next-counts": partial(counts, folder="vhr10", skip=200),
     "pools-counts": partial(counts, folder="pools"),
     "trees-counts": partial(counts, folder="naip_trees"),
     "vhr10-examples": partial(masks, folder="vhr10", most=200, examples="examples.json"),
-    "vhr10-next-examples": partial(masks, folder="vhr10", most=200, skip=200, examples="examples.json"),
     "vhr10-boxes": partial(masks, folder="vhr10", most=200, boxes="instances.json"),
     "trees-examples": partial(trees, by_points=True),
     "dota": partial(dense_scene, scene="P0706", label="ship", text="all ships", examples=_EXAMPLES),
@@ -190,8 +194,10 @@ def summary(outcomes: list[dict[str, Any]]) -> str:
     present, absent = ([each for each in outcomes if (each["iou"] is None) == lacks] for lacks in (False, True))
     ious = 100 * np.array([each["iou"] for each in present])
     low, high = np.percentile(np.random.default_rng(0).choice(ious, (2000, len(ious))).mean(axis=1), [2.5, 97.5])
+    left_out = ious[[each["left_out"] for each in present]]
     return (
-        f"mIoU {ious.mean():.1f} ({low:.1f} to {high:.1f}); not_found for {sum(not e['found'] for e in absent)} of "
+        f"mIoU {ious.mean():.1f} ({low:.1f} to {high:.1f}), and {left_out.sum() / max(len(left_out), 1):.1f} on the "
+        f"{len(left_out)} left out; not_found for {sum(not e['found'] for e in absent)} of "
         f"{len(absent)} absent and {sum(not e['found'] for e in present)} of {len(present)} present; "
         f"{_sure_of([each for each in outcomes if each['found']])}"
     )

@@ -124,7 +124,7 @@ class Outliner:
             for window, members in track(
                 segment.plan_views(self._picture, boxes, self._settings.zoom, shared), "Outlining"
             ):
-                drawn = self._remembered(window.tolist(), boxes[members], [None] * len(members), label)
+                drawn = self._remembered(window.tolist(), boxes[members], [None] * len(members), [label] * len(members))
                 for index, patch in zip(members, drawn, strict=True):
                     patches[index] = patch
         return patches
@@ -188,21 +188,20 @@ class Outliner:
         pool, drawn = self._pool, {}
         for is_later in (True, False):
             if some := [id for id in ids if (showing(self._picture, pool[id].label) is self._picture) == is_later]:
-                patches = self._remembered(
-                    window, pool.boxes(some), [pool[id].outline for id in some], pool[some[0]].label
-                )
+                hints, labels = [pool[id].outline for id in some], [pool[id].label for id in some]
+                patches = self._remembered(window, pool.boxes(some), hints, labels)
                 drawn |= {id: _bounded(patch, pool[id]) for id, patch in zip(some, patches, strict=True)}
         return drawn
 
     def _remembered(
-        self, window: Sequence[int], boxes: Floats, hints: Sequence[Patch | None], label: str
+        self, window: Sequence[int], boxes: Floats, hints: Sequence[Patch | None], labels: Sequence[str]
     ) -> list[Patch]:
         """What has been removed is outlined on the earlier image."""
-        picture, view = showing(self._picture, label), np.array(window)
+        picture, view = showing(self._picture, labels[0]), np.array(window)
         keys = [(*map(int, window), *box, *[-1] * (picture is not self._picture)) for box in boxes.tolist()]
         if new := [index for index, key in enumerate(keys) if key not in self._memory]:
-            some = [hints[index] for index in new]
-            patches = segment.outline(self._encoders, picture, view, boxes[new], some, self._settings)
+            some, nouns = [hints[index] for index in new], [labels[index] for index in new]
+            patches = segment.outline(self._encoders, picture, view, boxes[new], some, nouns, self._settings)
             self._memory |= {keys[index]: patch for index, patch in zip(new, patches, strict=True)}
         for key in keys:
             self._views[key[4:8]] = self._views[tuple(self._memory[key].xyxy.tolist())] = view

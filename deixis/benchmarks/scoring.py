@@ -18,9 +18,9 @@ from deixis.batch.samples import Sample
 from deixis.batch.summary import Summary
 from deixis.batch.truth import GOOD_IOU, Overlap, Protocol, Truth, resized
 from deixis.benchmarks import report
+from deixis.benchmarks.region_text import crop_chance
 from deixis.benchmarks.selectors import among_targets, by_geometry
 from deixis.benchmarks.true_classes import TRUE_MASKS, engine_for, with_cover
-from deixis.detectors.text.relevance import crop_chance
 from deixis.errors import InputError
 from deixis.geometry import iou
 from deixis.imagery.patch import Patch, union
@@ -146,5 +146,5 @@ def _select(name: str, session: Session, done: QueryRecord) -> tuple[int, ...]:
     ids = among_targets(program, session.scene(program))[: session.config.agent.most_marks]
     if len(ids) < 2:
         return tuple(ids)
-    encoders, picture, text = session.encoders, session.picture, session.config.text
-    return (max(ids, key=lambda id: crop_chance(encoders, picture, session.pool[id].xyxy, session.text, text)),)
+    encoders, picture = session.encoders, session.picture
+    return (max(ids, key=lambda id: crop_chance(encoders, picture, session.pool[id].xyxy, session.text)),)

@@ -48,7 +48,7 @@ class Config(Section):
         None, "A language model for phrases that the grammar cannot read.", Offer("MODEL", "Models", methods=("ask",))
     )
     matcher: str = setting("google/siglip2-base-patch16-224", "The SigLIP checkpoint that matches words to pixels.")
-    scorer: str | None = setting(None, "A CLIP-style checkpoint that judges crops in the matcher's place.")
+    scorer: str | None = setting(None, "A CLIP-style checkpoint for the `region-text` baseline of `eval`.")
     features: str = setting("facebook/dinov2-small", "The model that says how alike two things look.")
     embedder: str = setting("sentence-transformers/all-MiniLM-L6-v2", "The model that matches nouns to labels.")
     always_answer: bool = setting(

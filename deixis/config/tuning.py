@@ -66,13 +66,12 @@ class Selection(Section):
 
 
 class Text(Section):
-    """The heat map that says where a noun is, from the noun alone."""
+    """The relevance map that says where a noun is, from the noun alone."""
 
-    windows: tuple[Number, ...] = (1, 4, 9)  # The picture is seen once in about each of these numbers of windows.
+    windows: tuple[Number, ...] = (1, 9)  # The picture is seen once in about each of these numbers of windows.
     feature_side: Number = 560  # It is compared with itself as if it were a square of this many pixels.
-    sharpness: Positive = 60  # The cosines of the names are multiplied by this before they compete.
-    smoothing: Positive = 8  # The higher this is, the more alike two cells must look to share their heat.
-    levelling: Positive = 0.6  # Heat is raised to this power, so that the clearest object does not outshine the rest.
+    logit_scale: Positive = 40  # The cosines of the names are multiplied by this before they compete.
+    smoothing: Positive = 8  # The higher this is, the more alike two cells must look to share their relevance.
     own_names: Number = 5  # A noun is also looked for under its synonyms and kinds, up to this many names.
     other_names: tuple[str, ...] = (
         "building", "house", "tree", "forest", "grass", "farmland", "bare ground", "desert", "water", "road",
@@ -80,90 +79,72 @@ class Text(Section):
         "basketball court", "baseball field", "soccer field", "storage tank", "dock", "railway", "person", "animal",
         "furniture", "food", "wall", "sky", "highway", "river", "sea", "lake", "runway", "truck", "driveway",
     )  # fmt: skip
-    scene_names: tuple[str, ...] = ("aerial view", "satellite image")  # They take the ground's heat from an object.
-    even_peak: Share = 0.28  # Where the hottest cell has this heat, the noun is as likely absent as present.
-    least_belief: Share = 0.2  # A noun with less chance than this of being present is absent,
-    faint_belief: Share = 0.005  # unless it has this much,
-    clear_crop: Share = 0.8  # and a close crop of its best candidate has this chance of showing it.
-    wrong_crop: Share = 0.02  # A doubtful winner is rejected if its crop has less chance than this.
-    crop_margin: Positive = 1.3  # A crop that is judged is this many times as wide as its object.
-    even_region_peak: Share = 0.13  # The same as `even_peak`, for a region such as water.
-    region_heat: Share = 0.2  # Ground that is this hot always belongs to the region.
+    scene_names: tuple[str, ...] = ("aerial view", "satellite image")  # They take the plain ground from a noun.
+    overhead_share: Share = 0.1  # A picture in which they have less chance than this is a view from the ground.
+    even_relevance: Positive = 0.275  # With a peak this far over the background, a noun is as likely absent as present.
+    colour_weight: Share = 0.75  # In the map of a region, the weight of a pixel's colour against that of its place.
+    contest_share: Share = 0.2  # A region has no pixel where it has less chance than this against its best rival.
 
     side: Annotated[int, Field(ge=256)] = 1280  # The largest tile, in pixels,
     least_side: Annotated[int, Field(ge=128)] = 448  # the smallest,
     ground_side: Positive = 300  # and the metres that one should span, where the scale is known.
     tile_overlap: Overlap = 0.15
-    least_cells: Weight = 2.0  # A crowd whose usual member covers fewer cells of heat is searched in smaller tiles.
+    least_cells: Weight = 2.0  # A crowd whose usual member covers fewer cells of the map is searched in smaller tiles.
 
 
 class Lookalikes(Section):
-    """The heat map that says where things look like the user's examples."""
+    """The relevance map that says where things look like the user's examples."""
 
     window: Number = 1200  # A larger picture is searched in tiles of this side.
     least_size: Positive = 24  # A picture is halved or doubled until the smallest class is about this many pixels.
-    window_overlap: Overlap = 0.15
     shrinkage: Positive = 0.2
     unlabelled_bar: Positive = 0.3  # Ground that is more like the class than this may be an object, so it is no rival.
     common_share: Share = 0.03  # A class is common if this much of the unlabelled ground is clearly like it.
-    even_peak: Positive = 0.6  # Where the hottest cell has this heat, the class is as likely absent as present.
-    least_belief: Share = 0.2
+    even_peak: Positive = 0.6  # Where the map has this peak, the class is as likely absent as present.
 
 
 class Objects(Section):
-    """How a heat map becomes objects. The weights are those of a region's merit, which is a logit."""
+    """How a relevance map becomes objects. The weights are those of a proposal's objectness, which is a logit."""
 
-    hot: Share = 0.4  # SAM is prompted where the heat has this share of its peak,
-    first_prompts: Number = 40  # at this many points at first,
-    most_prompts: Number = 600  # and at up to this many more where heat is left over,
+    first_prompts: Number = 40  # SAM is prompted at this many points at first,
+    box_prompts: Number = 6  # and with the boxes of this many blobs at each of two levels,
+    view_zoom: Annotated[float, Field(gt=1)] = 1.2  # in a view that is this many times as wide as they are spread.
+    most_prompts: Number = 400  # It gets up to this many more points where the map is left unexplained,
     most_views: Number = 9  # in up to this many closer views.
-    glance_prompts: Number = 10  # A faint noun gets only this many, until a crop has shown that it is there.
-    crowd: Number = 12  # With this many objects, heat is measured against the usual one and not the hottest.
-    crowd_islands: Number = 30  # This many separate hot places are a crowd too, however few objects are found at first.
+    crowd: Number = 12  # With this many objects, relevance is measured against the usual one and not the highest.
 
-    heat_weight: Weight = 8.0
-    surround_weight: Weight = 2.7
-    quality_weight: Weight = 2.5
-    solidity_weight: Weight = 5.0
-    evenness_weight: Weight = 4.0
-    edge_weight: Weight = 0.75
-    shade_weight: Weight = 2.5
-    border_weight: Weight = 2.0  # Ground runs off a picture, and objects seldom do.
-    agreement_weight: Weight = 0.3
-    area_weight: Weight = 0.25
-    whole_weight: Weight = 0.4  # Area weighs this much more between regions that overlap, so a whole beats its parts.
-    twin_weight: Weight = 1.5
-    other_size_weight: Weight = 0.5
-    larger_weight: Weight = 0.5  # To be larger than the best regions costs this much more, as it may be their ground.
-    other_look_weight: Weight = 3.0
-    example_size_weight: Weight = 1.7  # With examples, this takes the place of `other_size_weight`,
-    example_form_weight: Weight = 0.9  # and a region also loses by having a form that no example has,
-    example_look_weight: Weight = 4.0  # and gains by looking like them as a whole.
-    merit_gap: Positive = 2.2  # A region is taken as real if it is within this much merit of the best,
-    example_gap: Positive = 3.5  # or within this much if there are examples on other pictures,
-    crowd_gap: Positive = 4.5  # or within this much in a crowd, whose members vary more.
-    leader_gap: Weight = 1.2  # That gap grows by this times the logarithm of the number of regions near the best,
-    cover_gap: Weight = 4.0  # and by this times the share of the picture that is hot.
-    least_fit: Share = 0.35  # A region is doubted if its IoU with every island of heat is under this,
-    misfit_weight: Weight = 8.0  # and loses this much merit for each unit that it falls short.
-    unclear: Share = 0.5  # It gains from a better fit if the noun has more chance than this against its best rival,
-    clear: Share = 0.7  # and gains in full from this chance on.
-    hot_rest: Share = 0.8  # If the rest of a region has this share of the heat of its best part,
-    hot_whole_gain: Weight = 1.0  # the region gains up to this much merit against that part.
-    scrap_share: Positive = 0.25  # A region that lies between the limbs of better ones with this share of its area
-    scrap_weight: Weight = 5.0  # loses this much merit.
-    row_twins: Number = 3  # A find is a row if it holds this many twins of an object that stands alone,
-    row_likeness: Share = 0.5  # and they are this nearly twins of each other.
-    disc_radius: Positive = 0.7  # In a clump, a disc that is smaller than this share of the usual object is a bump,
-    disc_shade: Share = 0.7  # and one with less than this share of its lightness is a shadow.
-    least_support: Share = 0.15  # In a round crowd, a find with less than this share of the usual support is doubted,
-    member_support: Positive = 0.6  # and a place with this share of it and no find is taken for a missed member.
-    merit_softness: Positive = 0.7
-    sound_merit: float = 18.5  # From text alone, an outline with this merit is as likely wrong as right.
+    inside: Weight = 7.2  # A proposal gains by the relevance under it,
+    around: Weight = 3.0  # and loses by that in a ring around it.
+    quality: Weight = 3.5  # It gains if SAM is sure of it,
+    edge: Weight = 1.25  # if its outline follows an edge,
+    evenness: Weight = 3.7  # if its cells look alike,
+    solidity: Weight = 1.8  # and if it is convex.
+    shade: Weight = 1.7  # It loses if it is as dark as a shadow.
+    area: Weight = 0.35  # It gains by the logarithm of its area,
+    extent: Weight = 0.6  # and by this much more against those that it overlaps, so that a whole beats its parts,
+    grouping: Weight = 0.9  # unless it holds objects that are repeated.
+    similarity: Weight = 2.2  # It gains from another one like it,
+    other_size: Weight = 0.45  # and loses by differing from the best ones in size
+    other_look: Weight = 1.9  # and in look.
+    example_look: Weight = 4.0  # It gains by looking, as a whole, like examples on other pictures.
+    overlap: Weight = 2.3  # It loses by lying in the box of a better one,
+    shadow: Weight = 4.5  # and by being darker than that one.
 
-    def at_a_glance(self) -> "Objects":
-        """The settings of a quick search for the one best object, with few prompts and no closer views."""
-        return self.model_copy(update={"first_prompts": self.glance_prompts, "most_prompts": 0})
+    gap: Positive = 2.2  # A proposal is taken as real if its objectness is within this much of the best.
+    coverage: Weight = 4.0  # That gap grows by this times the share of the picture that is relevant.
+    temperature: Positive = 0.7
+    reliable: float = 12.0  # From text alone, an outline with this objectness is as likely wrong as right.
+    least_disc: Positive = 0.7  # In a clump, a disc with less than this share of the usual radius is only a bump.
+    support: Share = 0.6  # In a round crowd, a place with this share of the usual support and no find is a member.
+
+    def from_the_ground(self) -> "Objects":
+        """From above, a thing is mostly one even, convex and lit surface. From the ground, only its parts are."""
+        return self.model_copy(update={"evenness": 0, "solidity": 0, "shade": 0, "extent": 2 * self.extent})
+
+    def with_examples(self, *, here: bool) -> "Objects":
+        """Examples show how dark a class is and what shape it has. Those on other pictures fit it less closely."""
+        shown = {"solidity": 0, "shade": 0, "other_size": 2 * self.other_size}
+        return self.model_copy(update=shown | {"gap": self.gap + (not here)})
 
 
 class LandCover(Section):
@@ -171,7 +152,7 @@ class LandCover(Section):
 
     tile: Annotated[int, Field(ge=64, le=2048)] = 532
     colour_weight: Weight = 0.5  # Of a cell's colour, beside its features.
-    soundness: Share = 0.5  # The chance that a class which is mapped from examples is about right.
+    mask_quality: Share = 0.5  # The chance that a class which is mapped from examples is about right.
     other_below: float = 0.05  # Unlabelled ground less like every example than this is a class of its own.
 
 
@@ -204,7 +185,8 @@ class Segmentation(Section):
     fill_weight: Weight = 0.3
     blend: Positive = 0.1  # The lower, the more the best mask alone decides.
     threshold: float = -0.5
-    fill_holes: bool = setting(True, "Whether to fill the holes in an object's mask, such as the field in a track.")
-    speck_share: Share = 0.05
+    fill_holes: bool = setting(True, "Whether to fill the holes that belong to an object, such as a track's field.")
+    speck_share: Share = 0.05  # A piece or a hole with less than this share of a mask's area is noise.
+    hole_share: Positive = 0.75  # A larger hole stays open if it has less than this share of the mask's relevance.
     most_zoomed: Number = 24  # More objects of a class than this are a crowd, and keep their detector's outlines.
     most_measured: Number = 200  # The most candidates that are outlined just to measure a size, colour or shape.

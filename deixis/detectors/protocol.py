@@ -24,7 +24,7 @@ class Traits:
         final_outlines: Its outlines are the answer's, and SAM does not draw them again.
         tries_synonyms: It already looks for a noun under its other names.
         gives_chances: A score is the chance that a candidate is real. Other detectors' scores only rank.
-        reads_nouns: It finds things by matching their name to pixels, so a close crop can be matched to check it.
+        reads_nouns: It finds things by matching their name to pixels, so the features of the picture are at hand.
     """
 
     complete: bool = False

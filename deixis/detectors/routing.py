@@ -63,7 +63,8 @@ class DetectorRouter:
             listed[cover] = "land_cover", cover.name
         if self._sources:
             read, names = partial(read_picture, bands=config.bands), self._sources.labels
-            areas = Cover(CoverFromExamples(self._sources, self._encoders, config.cover, read), config.cover.soundness)
+            mapped = CoverFromExamples(self._sources, self._encoders, config.cover, read)
+            areas = Cover(mapped, config.cover.mask_quality)
             areas.labels = {name for name in names if config.land_cover == _BY_EXAMPLES or is_cover(name)}
             objects = Examples(self._sources, self._encoders)
             objects.labels = names - set(areas.labels)

@@ -45,12 +45,12 @@ def detect_in_tiles(
     return _merged(candidates.merge(found), np.reshape(seen_in, (-1, 4)), picture.frame)
 
 
-def heat_in_tiles(picture: Picture, heat_of: Callable[[Picture], Floats], side: int, overlap: float) -> Floats:
-    """One coarse map of a whole picture, from the heat of each tile. Where tiles overlap, the hotter counts."""
+def map_in_tiles(picture: Picture, map_of: Callable[[Picture], Floats], side: int, overlap: float) -> Floats:
+    """One coarse map of a whole picture, from the map of each tile. Where tiles overlap, the higher counts."""
     scale = min(1, _MAP_SIDE / max(picture.size_wh))
     whole = np.zeros(np.ceil(np.array(picture.size_wh[::-1]) * scale).astype(int), np.float32)
     windows = tiles(picture.size_wh, side, overlap)
-    for window, seen in sweep(picture, windows, partial(_packed_map, heat_of), "Mapping what was seen"):
+    for window, seen in sweep(picture, windows, partial(_packed_map, map_of), "Mapping what was seen"):
         place = whole[Patch.box(window * scale).slices]
         np.maximum(place, cv2.resize(seen["map"], place.shape[::-1]), out=place)
     return whole
@@ -66,8 +66,8 @@ def reduced(picture: Picture, find: Find, side: int) -> sv.Detections:
     )
 
 
-def _packed_map(heat_of: Callable[[Picture], Floats], tile: Picture) -> Arrays:
-    return {"map": heat_of(tile).astype(np.float32)}
+def _packed_map(map_of: Callable[[Picture], Floats], tile: Picture) -> Arrays:
+    return {"map": map_of(tile).astype(np.float32)}
 
 
 def _packed_finds(find: Find, tile: Picture) -> Arrays:

@@ -22,6 +22,7 @@ class KeyChange:
 
 CHANGES = (
     KeyChange("proposals.scorer", "scorer"),
+    KeyChange("cover.soundness", "cover.mask_quality"),
     KeyChange("detector", "detector", lambda name: "text" if name == "proposals" else name),
     KeyChange("agent.verify", "agent.review", lambda how: 0 if how == "off" else None),
 )

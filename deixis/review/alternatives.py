@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from deixis.arrays import Floats, Ints
-from deixis.detectors.instances.proposals import without_holes
+from deixis.detectors.instances.holes import without_holes
 from deixis.geometry import iou, sides
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture

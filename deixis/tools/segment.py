@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import partial
 
 import cv2
 import numpy as np
@@ -11,7 +12,10 @@ from scipy.special import softmax
 from deixis.arrays import Floats, Ints
 from deixis.config import Segmentation
 from deixis.detectors import candidates
-from deixis.detectors.instances.proposals import enlarged, stability, without_holes
+from deixis.detectors.colours import enlarged_map
+from deixis.detectors.instances import holes
+from deixis.detectors.instances.proposals import enlarged, stability
+from deixis.detectors.text.relevance import patch_chances
 from deixis.geometry import iou, sides
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
@@ -56,23 +60,38 @@ def outline(
     window: Ints,
     boxes: Floats,
     hints: Sequence[Patch | None],
+    labels: Sequence[str],
     settings: Segmentation,
 ) -> list[Patch]:
     """One mask for each box in a window. It is the box itself if SAM finds nothing there.
 
     Args:
         hints: The detector's rough outlines. A slanting pier's box is mostly water, and only they tell which is meant.
+        labels: What each box is of, which decides its large holes.
     """
 
     def draw() -> Arrays:
         patches = _drawn(encoders, picture, window, boxes, hints, settings)
+        patches = [
+            holes.filled(patch, partial(_relevance_in, encoders, picture, window, label), settings)
+            for patch, label in zip(patches, labels, strict=True)
+        ]
         return candidates.pack(candidates.from_patches(patches, np.ones(len(patches)), ""))
 
     models, shapes = encoders.models, [hint and _digest(hint) for hint in hints]
     models.meter.models["segmenter"] = models.name("segmenter")  # The result names it even if it is not loaded.
-    asked = picture.digest, picture.origin, window.tolist(), boxes.tolist(), shapes
+    asked = picture.digest, picture.origin, window.tolist(), boxes.tolist(), shapes, list(labels), models.config.text
     stored = encoders.cache.get(("outlines", encoders.identities, settings, *asked), draw)
     return [on_data(patch, picture) for patch in candidates.patches_of(candidates.unpack(stored)) if patch]
+
+
+def _relevance_in(encoders: Encoders, picture: Picture, window: Ints, label: str, patch: Patch) -> Floats:
+    """A label's relevance in a patch's box, from one look at the view. With no label, a hole is as good as the rest."""
+    if not label:
+        return np.ones(patch.mask.shape)
+    left, top, right, bottom = window.tolist()
+    chances = patch_chances(encoders, picture.part(window), label, 1, encoders.models.config.text)[..., 0]
+    return enlarged_map(chances, (right - left, bottom - top))[patch.moved(-left, -top).slices]
 
 
 def _digest(patch: Patch) -> str:
@@ -115,13 +134,12 @@ def _best_mask(logits: Floats, quality: Floats, box: Floats, size_wh: Ints, sett
     extents = [Patch.tight(each > 0) for each in logits]
     fit = np.array([iou(extent.xyxy * cell, box) if extent else 0.0 for extent in extents])
     filled = (logits > 0).sum(axis=(1, 2)) * cell[0] * cell[1] / sides(box).prod()
-    merit = quality + settings.fit_weight * fit + stability(logits) + settings.fill_weight * np.minimum(filled, 1)
-    best = np.tensordot(softmax(merit / settings.blend), logits, 1) - settings.threshold
+    score = quality + settings.fit_weight * fit + stability(logits) + settings.fill_weight * np.minimum(filled, 1)
+    best = np.tensordot(softmax(score / settings.blend), logits, 1) - settings.threshold
     slack = np.tile(sides(box) * MARGIN, 2) * [-1, -1, 1, 1]
     place = Patch.box((box + slack).clip(0, np.tile(size_wh, 2))).xyxy
     mask = enlarged(best, cell[:2], place[:2], place[2:])
     count, parts, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
     if count > 2:
         mask &= (stats[:, cv2.CC_STAT_AREA] >= settings.speck_share * stats[1:, cv2.CC_STAT_AREA].max())[parts]
-    mask = without_holes(mask) if settings.fill_holes else mask
     return Patch.tight(mask, int(place[0]), int(place[1]))

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from deixis.config import Segmentation
+from deixis.config import Config, Segmentation
 from deixis.imagery.picture import Picture
 from deixis.models.cache import Cache
 from deixis.models.meter import Meter
@@ -23,11 +23,11 @@ def test_sam_gets_a_slightly_smaller_box_and_a_users_own_segmenter_gets_the_box_
 
     asked, sam, picture = [], ColourSegmenter(), Picture(draw((200, 200), {"ship": [SHIP]}))
     encoders = SimpleNamespace(
-        models=SimpleNamespace(holds=lambda _: users_own, name=str, meter=Meter()),
+        models=SimpleNamespace(holds=lambda _: users_own, name=str, meter=Meter(), config=Config()),
         cache=Cache(None, 0),
         identities={},
         segmenter=lambda: SimpleNamespace(decode=decode),
         encoding=lambda picture, view: sam.encode(picture.crop(view)),
     )
-    outline(encoders, picture, picture.frame, np.array([SHIP], float), [None], Segmentation())
+    outline(encoders, picture, picture.frame, np.array([SHIP], float), [None], ["ship"], Segmentation())
     assert asked == [prompt]

@@ -1,19 +1,12 @@
 """The `text` and examples detectors, on models that read flat colours."""
 
-from types import SimpleNamespace
-
 import cv2
 import numpy as np
 import pytest
 
 import deixis
-from deixis.config import Objects
 from deixis.detectors import candidates
-from deixis.detectors.instances import objectness
-from deixis.detectors.instances.clumps import parted
 from deixis.detectors.protocol import Detector, Traits
-from deixis.imagery.patch import Patch
-from deixis.imagery.picture import Picture
 from measurements.scripted import COLOURS, GROUND, ColourSegmenter, draw
 from tests.helpers import boxes_of, save_tiff
 
@@ -143,15 +136,6 @@ def test_only_a_clump_of_round_things_is_parted_and_it_says_so(shape, count, war
     assert np.array_equal(result.mask, (pixels == COLOURS["ship"]).all(axis=2))
 
 
-def test_the_shadow_in_a_clump_is_not_counted():
-    pixels = moorings("round")
-    crowns = Patch(0, 0, (pixels == COLOURS["ship"]).all(axis=2)).parts()
-    pixels[219:255, 196:230] //= 3
-    found = parted(candidates.from_patches(crowns, np.full(19, 0.9), "ship"), Picture(pixels), "ship", Objects())
-    assert len(found) == 20
-    assert found.xyxy[found.xyxy[:, 1] > 200, 2].max() < 200
-
-
 @pytest.mark.parametrize(("side", "count", "closer"), [(30, 49, True), (60, 49, False), (30, 5, False)])
 def test_only_a_crowd_of_tiny_things_is_searched_again_in_smaller_tiles(by_text, side, count, closer):
     def embed(images, embed=by_text["features"].embed):
@@ -188,22 +172,6 @@ def test_a_thing_that_is_clear_at_one_scale_is_found_although_another_scale_deni
     assert sorted(boxes_of(deixis.segment(harbour(), "all ships"))) == FLEET
 
 
-@pytest.mark.parametrize(("crop_shows", "found"), [("ship", FLEET), ("road", [])])
-def test_a_faint_noun_passes_only_if_a_crop_shows_it(by_text, crop_shows, found):
-    def score(crops, names):
-        return np.array([[20.0 * (name == crop_shows) for name in names]])
-
-    def decode(encoding, prompts, decode=by_text["segmenter"].decode):
-        asked.append(len(prompts))
-        return decode(encoding, prompts)
-
-    asked, by_text["scorer"], by_text["segmenter"].decode = [], SimpleNamespace(name="scorer", score=score), decode
-    faint = {"text": {"sharpness": 1.5}, "objects": {"glance_prompts": 2}}  # No name wins the contest clearly.
-    assert sorted(boxes_of(deixis.segment(harbour(), "all ships", config=faint))) == found
-    assert asked[0] == 2
-    assert (max(asked) > len(FLEET)) == bool(found)  # The full search is only for a noun that has passed.
-
-
 @pytest.mark.parametrize(("chances", "count", "told"), [([0.95, 0.65, 0.35], 2, True), ([0.95, 0.9, 0.9], 3, False)])
 def test_a_group_says_how_many_doubtful_finds_it_takes_and_leaves_out(by_text, chances, count, told):
     class Unsure(Detector):
@@ -218,16 +186,40 @@ def test_a_group_says_how_many_doubtful_finds_it_takes_and_leaves_out(by_text, c
     assert result.warnings == ["Some finds are doubtful. The answer takes 1 of those and leaves out 1."] * told
 
 
-def test_a_refused_noun_gives_no_warning_about_rows(by_text, monkeypatch):
-    monkeypatch.setattr(objectness, "rows_among", lambda table, *_: np.arange(len(table.areas)) == 0)
-    by_text["scorer"] = SimpleNamespace(name="scorer", score=lambda _, names: 20.0 * (np.array([names]) == "road"))
-    result = deixis.segment(harbour(), "all ships", config={"text": {"sharpness": 1.5}})
-    assert result.status == "not_found"
-    assert not any("rows" in warning for warning in result.warnings)
+def test_a_region_follows_its_colour_where_the_cells_are_too_coarse():
+    pixels = draw((400, 240), {})
+    pixels[:, 203:218] = WATER
+    found, true = deixis.segment(pixels, "all the water").mask, (pixels == WATER).all(axis=2)
+    assert (found & true).sum() / (found | true).sum() > 0.75
 
 
-@pytest.mark.parametrize("in_rows", [True, False])
-def test_taking_rows_apart_is_a_warning_also_from_the_cache(monkeypatch, in_rows):
-    monkeypatch.setattr(objectness, "rows_among", lambda table, *_: (np.arange(len(table.areas)) == 0) & in_rows)
-    for _ in range(2):
-        assert any("rows" in warning for warning in deixis.segment(harbour(), "all ships").warnings) == in_rows
+def test_a_picture_that_is_all_one_region_is_not_parted():
+    pixels = (np.array(WATER) + np.random.default_rng(0).integers(-20, 20, (240, 400, 3))).astype(np.uint8)
+    assert deixis.segment(pixels, "all the water").mask.all()
+
+
+def test_regions_that_exclude_each_other_share_hardly_a_pixel():
+    pixels = draw((400, 240), {})
+    pixels[:, 250:] = WATER
+    water, grass = (deixis.segment(pixels, f"all the {noun}").mask for noun in ("water", "grass"))
+    assert (water & grass).mean() < 0.01
+    assert (water | grass).mean() > 0.97
+
+
+@pytest.mark.parametrize(
+    "given", [{}, {"boxes": [{"label": "ship", "xyxy": [100, 60, 220, 180]}]}], ids=["text", "box"]
+)
+@pytest.mark.parametrize(("inside", "area"), [(GROUND, 120**2 - 60**2), ((205, 205, 205), 120**2)])
+def test_a_large_hole_is_filled_only_if_it_shows_the_noun_and_a_speck_always(by_text, given, inside, area):
+    def decode(encoding, prompts):
+        ring = np.where((encoding.features[0] == COLOURS["ship"]).all(axis=2), 8, -8).astype(np.float32)
+        return np.tile(ring, (len(prompts), 3, 1, 1)), np.full((len(prompts), 3), 0.9)
+
+    pixels, by_text["segmenter"].decode = draw((400, 240), {"ship": [[100, 60, 220, 180]]}), decode
+    pixels[90:150, 130:190], pixels[70:74, 110:114] = inside, GROUND
+    assert deixis.segment(pixels, "the ship", **given).mask.sum() == area
+
+
+def test_an_adjective_that_cannot_be_told_is_refused_and_not_ignored():
+    with pytest.raises(deixis.InputError, match="sunken"):
+        deixis.segment(harbour(), "how many sunken ships are there?")

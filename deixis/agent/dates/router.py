@@ -78,7 +78,8 @@ class DatedRouter(DetectorRouter):
         if not self._config.outlines or not len(boxes):
             return [Patch.box(box) for box in boxes]
         for window, some in segment.plan_views(picture, boxes, settings.zoom, settings.shared_zoom):
-            patches += segment.outline(self._encoders, picture, window, boxes[some], [None] * len(some), settings)
+            hints, labels = [None] * len(some), [""] * len(some)
+            patches += segment.outline(self._encoders, picture, window, boxes[some], hints, labels, settings)
         return patches
 
     def _earlier_classes(self, raster: ClassRaster, picture: Picture, earlier: Earlier) -> ClassRaster:

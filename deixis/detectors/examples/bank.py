@@ -1,4 +1,4 @@
-"""Turns the user's examples into features, and those into a heat map on any picture."""
+"""Turns the user's examples into features, and those into a relevance map on any picture."""
 
 import hashlib
 from collections import Counter, defaultdict
@@ -71,7 +71,7 @@ class Bank:
         """The direction of the mean of a class's cells."""
         return unit(self.own[label].mean(axis=0))
 
-    def heat(self, grid: Grid, label: str) -> Floats:
+    def relevance(self, grid: Grid, label: str) -> Floats:
         """How much more each cell is like the class than like anything else."""
         cells = self.whitened(grid).reshape(-1, len(self.mean))
         nearer = nearest_mean(cells, self.own[label]) - nearest_mean(cells, self.rivals[label])
@@ -192,9 +192,9 @@ def _outline(encoders: Encoders, picture: Picture, box: Box) -> Patch:
     prompt = xyxy[None, :2] if box.is_point else xyxy[None]
     found = proposals.prompt(encoders.segmenter(), encoders.encoding(picture, window), window, prompt)
 
-    def merit(region: proposals.Proposal) -> float:
+    def fit(region: proposals.Proposal) -> float:
         if not box.is_point:
             return region.quality + 2 * float(iou(region.patch.xyxy, xyxy))
         return region.quality + region.solidity - float((np.abs(region.patch.xyxy - window) < 2).sum())
 
-    return max(found, key=merit).patch if found else Patch.box(xyxy)
+    return max(found, key=fit).patch if found else Patch.box(xyxy)

@@ -1,23 +1,23 @@
-"""Finds the objects that look like a few labelled ones: a heat map of likeness, and then SAM where it is hot."""
+"""Finds the objects that look like a few labelled ones: a map of likeness, and then SAM where that is high."""
 
 import copy
 from collections.abc import Sequence
 from functools import partial
 
-import cv2
 import numpy as np
 import supervision as sv
+from scipy import ndimage
 
 from deixis.arrays import Floats
 from deixis.detectors import candidates
 from deixis.detectors.examples import bank as example_bank
 from deixis.detectors.examples.sources import Sources
-from deixis.detectors.instances.clumps import parted
+from deixis.detectors.instances.crowds import parted
 from deixis.detectors.instances.objectness import Known
 from deixis.detectors.instances.proposals import Proposal
-from deixis.detectors.instances.search import belief_in, objects_in, warn_if_faint
+from deixis.detectors.instances.search import ABSENT, as_candidates, objects_in, presence, warn_if_faint
 from deixis.detectors.protocol import Detector, Effort, Traits
-from deixis.detectors.tiling import detect_in_tiles, heat_in_tiles
+from deixis.detectors.tiling import detect_in_tiles, map_in_tiles
 from deixis.imagery.labels.boxes import Box
 from deixis.imagery.picture import Picture
 from deixis.imagery.tiles import fits
@@ -56,8 +56,8 @@ class Examples(Detector):
                 found.append(find(picture))
             else:
                 task = f"Looking for {label}"
-                found.append(detect_in_tiles(picture, find, side, settings.window_overlap, task, overview=False))
-            found[-1] = parted(found[-1], picture, label, self._config.objects)
+                found.append(detect_in_tiles(picture, find, side, self._config.text.tile_overlap, task, overview=False))
+            found[-1] = parted(found[-1], label, self._config.objects)
             warn_if_faint(found[-1], label)
         return candidates.merge(found)
 
@@ -68,14 +68,15 @@ class Examples(Detector):
             return None
         side = round(settings.window / bank.scale)
         side = max(picture.size_wh) if fits(picture.size_wh, side) else side
-        return heat_in_tiles(picture, partial(self._heat, bank, label), side, settings.window_overlap).clip(0, 1)
+        map_of = partial(self._relevance, bank, label)
+        return map_in_tiles(picture, map_of, side, self._config.text.tile_overlap).clip(0, 1)
 
-    def _heat(self, bank: example_bank.Bank, label: str, tile: Picture) -> Floats:
+    def _relevance(self, bank: example_bank.Bank, label: str, tile: Picture) -> Floats:
         def compare() -> Arrays:
-            return {"heat": bank.heat(self._encoders.grid(tile, tile.frame, bank.scale), label)}
+            return {"relevance": bank.relevance(self._encoders.grid(tile, tile.frame, bank.scale), label)}
 
-        identity = ("lookalike heat", self._encoders.identities, tile.digest, bank.digest(label))
-        return self._encoders.cache.get(identity, compare)["heat"]
+        identity = ("lookalike relevance", self._encoders.identities, tile.digest, bank.digest(label))
+        return self._encoders.cache.get(identity, compare)["relevance"]
 
     def _in_tile(
         self, bank: example_bank.Bank, label: str, drawn: list[Box], picture: Picture, effort: Effort, tile: Picture
@@ -83,24 +84,24 @@ class Examples(Detector):
         encoders, settings, placed = self._encoders, self._config.lookalikes, copy.copy(tile)
         placed.origin = tile.origin[0] - picture.origin[0], tile.origin[1] - picture.origin[1]
         here = [box for box in (box.in_part(placed) for box in drawn) if box]
-        least = 0.0 if effort == "desperate" else settings.least_belief
+        least = 0.0 if effort == "desperate" else ABSENT
 
         def search() -> Arrays:
             seeds = [Proposal(patch, 1, 1) for _, patch in example_bank.outlined(encoders, tile, here)]
             grid = encoders.grid(tile, tile.frame, bank.scale)
-            heat = self._heat(bank, label, tile)
-            # An example is hotter on itself than any other object can be, so the peak is taken elsewhere.
-            on_seeds = sum((grid.cover(seed.patch) for seed in seeds), np.zeros_like(heat)) > 0
-            peak = float(heat[cv2.dilate(on_seeds.astype(np.uint8), np.ones((3, 3), np.uint8)) == 0].max(initial=0))
-            belief = belief_in(peak, settings.even_peak)
-            heat = np.clip(heat, 0, peak) * (belief >= least)
+            relevance = self._relevance(bank, label, tile)
+            # An example is more relevant to itself than any other object can be, so the peak is taken elsewhere.
+            on_seeds = sum((grid.cover(seed.patch) for seed in seeds), np.zeros_like(relevance)) > 0
+            peak = float(relevance[~ndimage.maximum_filter(on_seeds, 3)].max(initial=0))
+            there = presence(peak, settings.even_peak)
+            relevance = np.clip(relevance, 0, peak) * (there >= least)
             cells, typical = bank.whitened(grid), bank.typical(label)
             shown = Known(seeds, bank.forms[label], lambda table: table.direction(cells) @ typical)
-            judged = objects_in(encoders, tile, heat, grid.centred(), self._config.objects, shown)
-            chances = np.where(np.arange(len(judged.regions)) < len(seeds), 1, judged.chances * max(belief, 1e-3))
-            return candidates.pack(
-                candidates.from_patches([r.patch for r in judged.regions], chances, label, judged.mask_quality)
-            )
+            suited = self._config.objects.with_examples(here=bool(seeds))
+            judged = objects_in(encoders, tile, relevance, grid.centred(), suited, shown)
+            found = as_candidates(judged, label, relevance, tile, self._config.segmentation)
+            found.confidence = np.where(np.arange(len(found)) < len(seeds), 1, judged.chances * max(there, 1e-6))
+            return candidates.pack(found)
 
         known = bank.digest(label)
         identity = (
@@ -108,6 +109,7 @@ class Examples(Detector):
             encoders.identities,
             settings,
             self._config.objects,
+            self._config.segmentation,
             tile.digest,
             known,
             here,

@@ -1,1 +1,1 @@
-"""From a heatmap, of a noun or of examples, to separate objects."""
+"""From a relevance map to separate objects: SAM proposes masks, and the best one of each object is kept."""

@@ -1,5 +1,6 @@
-"""SAM's masks as regions of a picture."""
+"""The masks that SAM proposes at points and boxes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,22 +8,28 @@ import cv2
 import numpy as np
 
 from deixis.arrays import Floats, Ints, Mask
+from deixis.detectors.instances.holes import without_holes
 from deixis.geometry import iou
 from deixis.imagery.patch import Patch
 from deixis.models.protocols import Encoding, Segmenter
 
+MOSTLY = 0.85  # Boxes with this IoU are the same, and a mask lies within one that has this share of it.
 _LEAST_PIXELS = 12
-_STRIP = 1024
-_PROMPTS_HELD = 128
+_AT_ONCE = 128  # The prompts whose masks are held at a time, and the rows of a mask that are enlarged at a time.
 
 
 @dataclass(frozen=True, eq=False)
 class Proposal:
-    """One connected mask, with SAM's opinion of it and how little it depends on the threshold."""
+    """One connected mask, with SAM's opinion of it and how little it depends on the threshold.
+
+    Attributes:
+        unfilled: The mask as SAM drew it, if `patch` has had its holes filled.
+    """
 
     patch: Patch
     quality: float
     stability: float
+    unfilled: Patch | None = None
 
     @property
     def size(self) -> float:
@@ -30,8 +37,9 @@ class Proposal:
         return float(np.sqrt(self.patch.mask.size))
 
     def filled(self) -> "Proposal":
-        """The same region without its holes. SAM often leaves the field out of a track."""
-        return replace(self, patch=Patch(self.patch.x, self.patch.y, without_holes(self.patch.mask)))
+        """The same proposal without its holes. SAM often leaves the field out of a track."""
+        patch = self.patch
+        return replace(self, patch=Patch(patch.x, patch.y, without_holes(patch.mask)), unfilled=patch)
 
     @cached_property
     def stretch(self) -> float:
@@ -46,13 +54,6 @@ class Proposal:
         return (cv2.contourArea(edge) + 1) / (cv2.contourArea(cv2.convexHull(edge)) + 1)
 
 
-def without_holes(mask: Mask) -> Mask:
-    """A mask with all that it encloses."""
-    outside = np.pad(mask, 1).astype(np.uint8)
-    cv2.floodFill(outside, None, (0, 0), (2,))
-    return np.asarray(outside[1:-1, 1:-1] != 2)
-
-
 def stability(logits: Floats) -> Floats:
     """The share of a mask that stays when its threshold moves."""
     return np.asarray((logits > 1).sum(axis=(-2, -1)) / ((logits > -1).sum(axis=(-2, -1)) + 1))
@@ -62,15 +63,15 @@ def stretch(patch: Patch) -> float:
     """Length over width, at any rotation."""
     moments = cv2.moments(patch.mask.astype(np.uint8), binaryImage=True)
     covariance = np.array([[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]]) / moments["m00"]
-    narrow, wide = np.linalg.eigvalsh(covariance + np.eye(2) / 12)
+    narrow, wide = np.linalg.eigvalsh(covariance + np.eye(2) / 12)  # A pixel has a variance of its own.
     return float(np.sqrt(wide / narrow))
 
 
 def prompt(segmenter: Segmenter, encoding: Encoding, window: Ints, prompts: Floats) -> list[Proposal]:
-    """The regions at points or boxes, which are given in the picture's pixels like the window."""
+    """The proposals at points or boxes, which are given in the picture's pixels like the window."""
     found = []
-    for start in range(0, len(prompts), _PROMPTS_HELD):
-        local = prompts[start : start + _PROMPTS_HELD] - np.tile(window[:2], prompts.shape[1] // 2)
+    for start in range(0, len(prompts), _AT_ONCE):
+        local = prompts[start : start + _AT_ONCE] - np.tile(window[:2], prompts.shape[1] // 2)
         logits, quality = segmenter.decode(encoding, local)
         masks = zip(logits.reshape(-1, *logits.shape[2:]), quality.ravel(), stability(logits).ravel(), strict=True)
         patches = ((_largest_part(mask, window), good, stable) for mask, good, stable in masks)
@@ -81,10 +82,10 @@ def prompt(segmenter: Segmenter, encoding: Encoding, window: Ints, prompts: Floa
 def enlarged(logits: Floats, cell: Floats, low: Floats, high: Floats) -> Mask:
     """The mask between two corners of a view, given in pixels, where a logit spans `cell` of them."""
     (width, height), strips = (high - low).astype(int).tolist(), []
-    for top in range(0, height, _STRIP):
+    for top in range(0, height, _AT_ONCE):
         x, y = (low + np.array([0.5, top + 0.5])) / cell - 0.5
         way = np.array([[1 / cell[0], 0, x], [0, 1 / cell[1], y]])
-        size, flags = (width, min(_STRIP, height - top)), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        size, flags = (width, min(_AT_ONCE, height - top)), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         strips.append(cv2.warpAffine(logits.astype(np.float32), way, size, None, flags, cv2.BORDER_REPLICATE) > 0)
     return np.concatenate(strips)
 
@@ -103,21 +104,17 @@ def _largest_part(logits: Floats, window: Ints) -> Patch | None:
     return patch if patch and patch.area >= _LEAST_PIXELS else None
 
 
-def boxes_of(regions: list[Proposal]) -> Floats:
+def boxes_of(proposals: Sequence[Proposal]) -> Floats:
     """Their boxes, (N, 4)."""
-    return np.array([region.patch.xyxy for region in regions]).reshape(-1, 4)
+    return np.array([proposal.patch.xyxy for proposal in proposals]).reshape(-1, 4)
 
 
-def distinct(regions: list[Proposal], scores: Floats, overlap: float) -> list[int]:
-    """The best of each set of regions that are the same, best first.
-
-    Args:
-        overlap: The IoU of their boxes past which two are the same, if their masks meet as well.
-    """
-    boxes, kept = boxes_of(regions), list[int]()
-    for index in np.argsort(-scores, kind="stable").tolist():
-        ours = regions[index].patch
-        near = (regions[kept[number]].patch for number in np.flatnonzero(iou(boxes[index], boxes[kept]) > overlap))
-        if not any(ours.shared(other) > overlap / 2 * max(ours.area, other.area) for other in near):
+def distinct(proposals: Sequence[Proposal]) -> list[Proposal]:
+    """Of each set of proposals that are the same, the one that SAM is surest of. The surest come first."""
+    boxes, kept = boxes_of(proposals), list[int]()
+    for index in np.argsort([-each.quality - each.stability for each in proposals], kind="stable").tolist():
+        ours = proposals[index].patch
+        near = (proposals[kept[number]].patch for number in np.flatnonzero(iou(boxes[index], boxes[kept]) > MOSTLY))
+        if not any(ours.shared(other) > MOSTLY / 2 * max(ours.area, other.area) for other in near):
             kept.append(index)
-    return kept
+    return [proposals[index] for index in kept]

@@ -1,38 +1,40 @@
-"""Turns a heat map into separate objects, by prompting SAM where it is hot.
+"""Turns a relevance map into separate objects, by prompting SAM where the map has half of its peak or more.
 
-SAM first sees the hot part of the picture in one view. If the objects that it finds leave much heat unexplained, the
-place is crowded, and SAM looks again in closer views, for more objects of the size that it has just found.
+SAM first sees the relevant part of the picture in one view. If the objects that it finds leave much of the map
+unexplained, SAM looks again in closer views, for more objects of the size that it has just found.
 """
 
-import cv2
+from collections.abc import Sequence
+
 import numpy as np
 import supervision as sv
 from scipy import ndimage
 
 from deixis.arrays import Floats, Ints, Mask
-from deixis.config import Objects
+from deixis.config import Objects, Segmentation
 from deixis.detectors import candidates
-from deixis.detectors.instances import proposals
-from deixis.detectors.instances.blobs import ground_heat, summits
-from deixis.detectors.instances.objectness import Judged, Known, judge
+from deixis.detectors.colours import enlarged_map
+from deixis.detectors.instances import holes, proposals
+from deixis.detectors.instances.objectness import Judged, Known, background, judge
 from deixis.detectors.instances.proposals import Proposal
-from deixis.detectors.instances.table import ProposalTable, Surveyor
-from deixis.geometry import centres, iou, ramp
+from deixis.detectors.instances.table import Surveyor
+from deixis.geometry import centres, ramp
 from deixis.imagery.picture import Picture
 from deixis.imagery.tiles import tiles
 from deixis.models.encoders import Encoders, Grid
 from deixis.notices import warn
 from deixis.progress import track
 
-_LEAST_SPACING = 1.2  # The cells between two prompts.
-_BLOB_LEVELS, _BLOBS_EACH = (0.5, 0.75), 6
+_BLOB_LEVELS = 0.6, 0.8
 _VIEW_OBJECTS = 16  # A closer view is this many objects wide.
-_UNEXPLAINED = 0.25  # The share of the hot cells that must be left over for a closer look.
+_UNEXPLAINED = 0.25  # The share of the relevant cells that must be left over for a closer look.
+_PRESENCE_POWER = 4
+ABSENT = 0.2  # A class with less chance than this of being in a picture is taken not to be there.
 
 
-def belief_in(peak: float, even_peak: float) -> float:
-    """The chance that there is any object, from the heat of the hottest cell. It is one half at `even_peak`."""
-    return max(peak, 0.0) ** 4 / (peak**4 + even_peak**4)
+def presence(peak: float, even_peak: float) -> float:
+    """The chance that there is any object, from the peak of a relevance map. It is one half at `even_peak`."""
+    return float(1 - 1 / (1 + (max(peak, 0) / even_peak) ** _PRESENCE_POWER))
 
 
 def warn_if_faint(found: sv.Detections, noun: str) -> None:
@@ -42,121 +44,106 @@ def warn_if_faint(found: sv.Detections, noun: str) -> None:
 
 
 def objects_in(
-    encoders: Encoders, picture: Picture, heat: Floats, grid: Grid, settings: Objects, known: Known | None = None,
-    levelling: float = 1.0, clarity: Floats | None = None,
-) -> Judged:  # fmt: skip
-    """The objects that a heat map shows, given for each cell of the grid.
-
-    Args:
-        levelling: Regions are judged by the heat raised to this power. SAM is still prompted only where it is highest.
-        clarity: For each cell, the chance of the noun against its best rival alone.
-    """
-    heat = np.clip(heat / max(heat.max(), 1e-9), 0, 1)
+    encoders: Encoders, picture: Picture, relevance: Floats, grid: Grid, settings: Objects, known: Known | None = None
+) -> Judged:
+    """The objects that a relevance map shows, given for each cell of the grid."""
+    relevance = np.clip(relevance / max(relevance.max(), 1e-9), 0, 1)
     surveyor, seeds = Surveyor(picture.pixels, grid), known.seeds if known else ()
-    found = _first_look(encoders, picture, heat, grid, settings)
+    found = _first_look(encoders, picture, relevance, grid, settings)
     if not found and not seeds:
         return Judged([], np.empty(0), np.empty(0))
-    table, level = surveyor.table(found, seeds), heat**levelling
-    judged = judge(table, level, settings, known, clarity=clarity)
-    usual, crowded = _heat_of_crowd(judged.likely, table, level, settings), False
-    if usual is not None:  # A crowd's hottest member is no measure of the rest.
-        cold, crowded = ground_heat(level), True
-        heat = level = ramp(level, cold, max(usual, cold + 0.1))
-    if closer := _look_closer(encoders, picture, heat, grid, judged.likely, settings, crowded=crowded):
+    table = surveyor.table(found, seeds)
+    likely = judge(table, relevance, settings, known).likely
+    if crowded := len(likely) >= settings.crowd:  # A crowd's clearest member is no measure of the rest.
+        usual = np.median((table.under @ relevance.ravel())[[table.proposals.index(each) for each in likely]])
+        relevance = ramp(relevance, min(background(relevance), usual / 2), usual + 1e-9)
+    if closer := _look_closer(encoders, picture, relevance, grid, likely, settings, crowded=crowded):
         table = surveyor.table(found + closer, seeds)
-    return judge(table, level, settings, known, crowded=crowded, clarity=clarity)
+    return judge(table, relevance, settings, known)
 
 
-def _first_look(encoders: Encoders, picture: Picture, heat: Floats, grid: Grid, settings: Objects) -> list[Proposal]:
-    if not (hot := heat > settings.hot).any():
+def as_candidates(
+    judged: Judged, label: str, relevance: Floats, picture: Picture, settings: Segmentation
+) -> sv.Detections:
+    """The chosen proposals, each with the holes that are not its own. An example stays as the user drew it."""
+    fine = enlarged_map(relevance, picture.size_wh)
+    patches = [
+        holes.filled(each.unfilled, lambda patch: fine[patch.slices], settings) if each.unfilled else each.patch
+        for each in judged.proposals
+    ]
+    return candidates.from_patches(patches, judged.chances, label, judged.mask_quality)
+
+
+def _first_look(
+    encoders: Encoders, picture: Picture, relevance: Floats, grid: Grid, settings: Objects
+) -> list[Proposal]:
+    if not (relevant := relevance > 0.5).any():
         return []
-    points = _spaced(heat, hot, np.sqrt(hot.sum() / settings.first_prompts), settings.first_prompts, grid)
-    return _prompted(encoders, picture, _view_of(hot, grid, picture), points, _blobs(heat, grid))
-
-
-def _heat_of_crowd(likely: list[Proposal], table: ProposalTable, heat: Floats, settings: Objects) -> float | None:
-    """The heat of a crowd's usual member, or None if there is no crowd.
-
-    A few clear objects can keep many faint ones from being found at first. Those still show as islands of heat.
-    """
-    if len(likely) >= settings.crowd:
-        return float(np.median(table.heat(heat)[0][[table.regions.index(region) for region in likely]]))
-    peaks = summits(heat, settings.hot)
-    return float(np.median(peaks)) if len(peaks) >= settings.crowd_islands else None
+    points = _spaced(relevance, relevant, np.sqrt(relevant.sum() / settings.first_prompts), settings.first_prompts)
+    cells = np.argwhere(relevant)[:, ::-1]
+    hull = np.r_[cells.min(axis=0) - 2, cells.max(axis=0) + 3] * np.tile(grid.cell, 2)
+    view = picture.window(hull.clip(0, picture.size_wh * 2), settings.view_zoom, min(picture.size_wh) / 2)
+    blobs = _blobs(relevance, settings.box_prompts) * np.tile(grid.cell, 2)
+    return _prompted(encoders, picture, view, points * grid.cell, blobs)
 
 
 def _prompted(encoders: Encoders, picture: Picture, view: Ints, *prompts: Floats) -> list[Proposal]:
     encoding = encoders.encoding(picture, view)
-    return [region for each in prompts for region in proposals.prompt(encoders.segmenter(), encoding, view, each)]
+    return [found for each in prompts for found in proposals.prompt(encoders.segmenter(), encoding, view, each)]
 
 
-def _view_of(hot: Mask, grid: Grid, picture: Picture) -> Ints:
-    """A window around all the hot cells, with a margin, and not far from a square."""
-    cells, size_wh = np.argwhere(hot)[:, ::-1], np.array(picture.size_wh)
-    low, high = cells.min(axis=0) * grid.cell, (cells.max(axis=0) + 1) * grid.cell
-    sides = np.maximum((high - low) * 1.2 + 4 * grid.cell, size_wh.min() / 3)
-    sides = np.minimum(np.maximum(sides, sides.max() / 1.5), size_wh)
-    corner = np.clip((low + high - sides) / 2, 0, size_wh - sides)
-    return np.concatenate([np.floor(corner), np.ceil(corner + sides)]).astype(int).clip(0, np.tile(size_wh, 2))
-
-
-def _spaced(heat: Floats, among: Mask, spacing: float, most: int, grid: Grid) -> Floats:
-    """Points on some of the cells: first on the peaks, and then on the hottest that are `spacing` cells from others."""
-    smooth = ndimage.gaussian_filter(heat, 0.7)
+def _spaced(relevance: Floats, among: Mask, spacing: float, most: int) -> Floats:
+    """The middles of some cells: first the peaks, and then the most relevant that are `spacing` cells from others."""
+    smooth = ndimage.gaussian_filter(relevance, 0.5)
     peaks = (smooth == ndimage.maximum_filter(smooth, 3))[among]
     cells, nearest, taken = np.argwhere(among), np.full(among.sum(), np.inf), list[int]()
     for index in np.argsort(-(smooth[among] + peaks), kind="stable").tolist():
-        if len(taken) < most and nearest[index] > (_LEAST_SPACING if peaks[index] else max(spacing, _LEAST_SPACING)):
+        if len(taken) < most and nearest[index] > (1 if peaks[index] else max(spacing, 1)):
             taken.append(index)
             nearest = np.minimum(nearest, np.hypot(*(cells - cells[index]).T))
-    return np.asarray((cells[taken, ::-1] + 0.5) * grid.cell)
+    return np.asarray(cells[taken, ::-1] + 0.5)
 
 
-def _blobs(heat: Floats, grid: Grid) -> Floats:
-    """The boxes of the largest blobs of heat. A point alone seldom brings out a large thing of many parts."""
-    boxes: list[Floats] = []
+def _blobs(relevance: Floats, most: int) -> Floats:
+    """The boxes of the largest blobs, at two levels. A point alone seldom brings out a large thing of many parts."""
+    boxes = []
     for level in _BLOB_LEVELS:
-        parts, count = ndimage.label(heat > level)
-        places, masses = ndimage.find_objects(parts), ndimage.sum_labels(heat, parts, range(1, count + 1))
-        for index in np.argsort(-masses, kind="stable")[:_BLOBS_EACH]:
-            rows, columns = places[index]
-            box = np.array([columns.start, rows.start, columns.stop, rows.stop]) * np.tile(grid.cell, 2)
-            if masses[index] > 2 and not any(iou(box, other) > 0.7 for other in boxes):
-                boxes.append(box)
-    return np.reshape(boxes, (-1, 4))
+        parts, count = ndimage.label(relevance > level)
+        places, sizes = ndimage.find_objects(parts), np.bincount(parts.ravel(), minlength=count + 1)[1:]
+        largest = (places[index] for index in np.argsort(-sizes, kind="stable")[:most] if sizes[index] > 2)
+        boxes += [(columns.start, rows.start, columns.stop, rows.stop) for rows, columns in largest]
+    return np.reshape(list(dict.fromkeys(boxes)), (-1, 4))
 
 
 def _look_closer(
-    encoders: Encoders, picture: Picture, heat: Floats, grid: Grid, likely: list[Proposal], settings: Objects, *,
-    crowded: bool,
+    encoders: Encoders, picture: Picture, relevance: Floats, grid: Grid, likely: Sequence[Proposal], settings: Objects,
+    *, crowded: bool,
 ) -> list[Proposal]:  # fmt: skip
-    """More regions, where enough heat for several more objects is left over."""
+    """More proposals, where enough of the map for several more objects is left over."""
     if not likely:
         return []
-    hot, cell = heat > settings.hot, float(grid.cell.mean())
-    width = float(np.median([np.sqrt(region.patch.area / region.stretch) for region in likely]))
-    size = float(np.median([region.size for region in likely]))
-    explained = np.asarray(sum(grid.cover(region.patch) for region in likely)) > 0.2
-    halo = cv2.dilate(np.asarray(explained, np.uint8), np.ones((3, 3), np.uint8)) > 0
-    enough = 1 if crowded else max(_UNEXPLAINED * hot.sum(), 2 * (size / cell) ** 2)
-    if (hot & ~halo).sum() < enough:
+    relevant, cell = relevance > 0.5, float(grid.cell.mean())
+    width, size = np.median([(np.sqrt(each.patch.area / each.stretch), each.size) for each in likely], axis=0)
+    explained = np.asarray(sum(grid.cover(each.patch) for each in likely)) > _UNEXPLAINED
+    enough = 1 if crowded else max(_UNEXPLAINED * relevant.sum(), 2 * (size / cell) ** 2)
+    if (relevant & ~ndimage.maximum_filter(explained, 3)).sum() < enough:
         return []
-    points = _spaced(heat, hot & ~explained, 0.7 * width / cell, settings.most_prompts, grid)
+    points = _spaced(relevance, relevant & ~explained, width / cell / np.sqrt(2), settings.most_prompts) * grid.cell
     found = []
-    for view, some in track(_views(points, _VIEW_OBJECTS * size, picture, settings.most_views), "Looking closer"):
-        found += [region for region in _prompted(encoders, picture, view, some) if not _cut(region, view, picture)]
+    for view, some in track(_views(points, _VIEW_OBJECTS * size, picture, settings), "Looking closer"):
+        found += [each for each in _prompted(encoders, picture, view, some) if not _cut(each, view, picture)]
     return found
 
 
-def _views(points: Floats, side: float, picture: Picture, most: int) -> list[tuple[Ints, Floats]]:
+def _views(points: Floats, side: float, picture: Picture, settings: Objects) -> list[tuple[Ints, Floats]]:
     """Windows of this side, or larger ones if there would be too many, each with the points nearest its middle."""
     windows = np.array(tiles(picture.size_wh, round(side), 2 / _VIEW_OBJECTS))
     nearest = np.abs(points[:, None] - centres(windows)).sum(axis=2).argmin(axis=1)
-    if len(used := np.unique(nearest)) > most:
-        return _views(points, side * 1.2, picture, most)
+    if len(used := np.unique(nearest)) > settings.most_views:
+        return _views(points, side * settings.view_zoom, picture, settings)
     return [(windows[index], points[nearest == index]) for index in used]
 
 
-def _cut(region: Proposal, view: Ints, picture: Picture) -> bool:
-    """Whether a region runs into an edge of the view that is not the picture's own."""
-    return bool(((np.abs(region.patch.xyxy - view) < 2) & (view != picture.frame)).any())
+def _cut(proposal: Proposal, view: Ints, picture: Picture) -> bool:
+    """Whether a proposal runs into an edge of the view that is not the picture's own."""
+    return bool(((np.abs(proposal.patch.xyxy - view) < 2) & (view != picture.frame)).any())

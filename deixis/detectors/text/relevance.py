@@ -1,8 +1,10 @@
 """Where a noun is in a picture, by SigLIP's match between its name and each patch.
 
 The noun competes for each cell with a general list of other names. SigLIP's patches are coarse and noisy, so each cell
-then takes the mean heat of the cells that look like it to DINOv2.
+then takes the mean of the cells that look like it to DINOv2.
 """
+
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -10,7 +12,6 @@ from scipy.special import softmax
 
 from deixis.arrays import Floats
 from deixis.config import Config, Text
-from deixis.imagery.crops import square
 from deixis.imagery.ground import NoScale, ground_of
 from deixis.imagery.picture import Picture
 from deixis.imagery.tiles import fits
@@ -19,8 +20,22 @@ from deixis.models.encoders import Encoders, Grid
 from deixis.vocabulary.nouns import akin, is_region, names_for
 
 _PHOTOGRAPH = 6500  # Up to this side, a picture with no scale may be a camera's, whose objects are large.
-_CROP_SIDE = 256
-_CROP_SHARPNESS = 100  # SigLIP was trained to compare whole pictures at about this temperature.
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The chances of the names, for each cell of `patch_grid`.
+
+    Attributes:
+        relevance: That of the noun, after smoothing. `rough` is the same before it.
+        rival: That of the best name of another thing.
+        scene: That of the names for a view from above, together.
+    """
+
+    relevance: Floats
+    rough: Floats
+    rival: Floats
+    scene: Floats
 
 
 def tile_side(picture: Picture, config: Config) -> int | None:
@@ -40,51 +55,24 @@ def tile_side(picture: Picture, config: Config) -> int | None:
 
 
 def patch_grid(encoders: Encoders, picture: Picture, settings: Text) -> Grid:
-    """The grid on which a picture's heat is given, with the look of each cell."""
+    """The grid on which a picture's relevance is given, with the look of each cell."""
     return encoders.grid(picture, picture.frame, settings.feature_side / np.sqrt(np.prod(picture.size_wh))).centred()
 
 
-def rivals_of(noun: str, settings: Text) -> list[str]:
-    """The other names that a noun competes with.
+def names_in_contest(noun: str, settings: Text) -> tuple[list[str], list[str]]:
+    """The noun's own names, and those that it competes with, of which the names for the scene come last.
 
-    A house is no rival of a building, nor a forest of a tree. A name for the whole scene is no rival of a region.
+    A house is no rival of a building, nor a forest of a tree. A region has only its one name, because its other names
+    are often those of a whole scene, as "street" is.
     """
-    names = settings.other_names if is_region(noun) else (*settings.other_names, *settings.scene_names)
-    return [name for name in names if not akin(noun, name)]
+    own = names_for(noun, 1 if is_region(noun) else settings.own_names)
+    return own, [*(name for name in settings.other_names if not akin(noun, name)), *settings.scene_names]
 
 
-def _vectors(encoders: Encoders, noun: str, settings: Text) -> tuple[Floats, int]:
-    """The vectors of the noun's own names and then of its rivals, and how many are its own."""
-    with encoders.models.meter.loading():  # They are the same for every query, and are computed once.
-        encoders.names([*settings.other_names, *settings.scene_names])
-    own = names_for(noun, settings.own_names)
-    return encoders.names([*own, *rivals_of(noun, settings)]), len(own)
-
-
-def _chances(logits: Floats, own: int) -> Floats:
+def chances_of_names(logits: Floats, own: int) -> Floats:
     """The chance of the best of the first names, and then that of each later one."""
     contest = np.concatenate([logits[..., :own].max(axis=-1, keepdims=True), logits[..., own:]], axis=-1)
     return np.asarray(softmax(contest, axis=-1))
-
-
-def relevance_of(encoders: Encoders, picture: Picture, noun: str, settings: Text) -> Floats:
-    """For each cell of `patch_grid`, the chance that the noun names it better than any other name does."""
-    return _maps(encoders, picture, noun, settings)["heat"]
-
-
-def clarity_of(encoders: Encoders, picture: Picture, noun: str, settings: Text) -> Floats:
-    """For each cell, the chance of the noun against its best rival alone. A name for the scene is none of those."""
-    return _maps(encoders, picture, noun, settings)["clarity"]
-
-
-def peak_of(encoders: Encoders, picture: Picture, noun: str, settings: Text) -> float:
-    """How strong the best sign of the noun is.
-
-    Smoothing thins the heat of small objects, but without it one stray patch could pass for an object. So this is the
-    geometric mean of the peaks before and after.
-    """
-    maps = _maps(encoders, picture, noun, settings)
-    return float(np.sqrt(maps["heat"].max() * maps["rough"].max()))
 
 
 def centred(relevance: Floats, threshold: float) -> Floats:
@@ -92,33 +80,27 @@ def centred(relevance: Floats, threshold: float) -> Floats:
     return np.asarray((relevance - threshold) / (relevance + threshold + 1e-9))
 
 
-def _maps(encoders: Encoders, picture: Picture, noun: str, settings: Text) -> Arrays:
-    identity = ("text heat and clarity", encoders.identities, settings, picture.digest, noun)
-    return encoders.cache.get(identity, lambda: _matched(encoders, picture, noun, settings))
+def patch_chances(encoders: Encoders, picture: Picture, noun: str, windows: int, settings: Text) -> Floats:
+    """For each of SigLIP's patches in about so many windows, the chance of the noun and then of each rival."""
+    with encoders.models.meter.loading():  # They are the same for every query, and are computed once.
+        encoders.names([*settings.other_names, *settings.scene_names])
+    own, rivals = names_in_contest(noun, settings)
+    cosines = encoders.matched(picture, windows).astype(np.float32) @ encoders.names([*own, *rivals]).T
+    return chances_of_names(settings.logit_scale * cosines, len(own))
 
 
-def _matched(encoders: Encoders, picture: Picture, noun: str, settings: Text) -> Arrays:
-    grid = patch_grid(encoders, picture, settings)
-    vectors, own = _vectors(encoders, noun, settings)
-    size = grid.features.shape[1::-1]
-    scales = (encoders.matched(picture, windows).astype(np.float32) @ vectors.T for windows in settings.windows)
-    cosines = (np.dstack([cv2.resize(name, size) for name in each.transpose(2, 0, 1)]) for each in scales)
-    # The names compete at each scale apart. A thing that is clear at one scale then keeps its heat.
-    chances = np.mean([_chances(settings.sharpness * each, own) for each in cosines], axis=0)
-    things = np.array([name not in settings.scene_names for name in rivals_of(noun, settings)], bool)
-    rough, rival = chances[..., 0], chances[..., 1:][..., things].max(axis=-1, initial=1e-9)
-    looks = grid.features.reshape(-1, grid.features.shape[2])
-    weights = np.exp(settings.smoothing * (looks @ looks.T - 1))
-    heat = (weights @ rough.ravel() / weights.sum(axis=1)).reshape(rough.shape)
-    return {"rough": rough, "heat": heat, "clarity": rough / (rough + rival)}
+def contest_of(encoders: Encoders, picture: Picture, noun: str, settings: Text) -> Contest:
+    """The names compete at each scale apart, so a thing that is clear at only one scale keeps some relevance."""
 
+    def compute() -> Arrays:
+        features = patch_grid(encoders, picture, settings).features
+        size, looks = features.shape[1::-1], features.reshape(-1, features.shape[2])
+        scales = (patch_chances(encoders, picture, noun, windows, settings) for windows in settings.windows)
+        rough = np.mean([[cv2.resize(name, size) for name in each.transpose(2, 0, 1)] for each in scales], axis=0)
+        weights = softmax(settings.smoothing * (looks @ looks.T), axis=0)
+        smooth = (rough.reshape(len(rough), -1) @ weights).reshape(rough.shape)
+        things = len(smooth) - len(settings.scene_names)
+        rival, scene = smooth[1:things].max(axis=0, initial=0), smooth[things:].sum(axis=0)
+        return {"relevance": smooth[0], "rough": rough[0], "rival": rival, "scene": scene}
 
-def crop_chance(encoders: Encoders, picture: Picture, xyxy: Floats, noun: str, settings: Text) -> float:
-    """The chance that a close crop of a box shows the noun, and not one of the other names."""
-    if scorer := encoders.models.scorer():
-        own = names_for(noun, settings.own_names)
-        crop = square(picture, xyxy, settings.crop_margin, _CROP_SIDE)
-        return float(_chances(scorer.score([crop], [*own, *rivals_of(noun, settings)])[0], len(own))[0])
-    vectors, count = _vectors(encoders, noun, settings)
-    cosines = vectors @ encoders.matched_crop(picture, xyxy, settings.crop_margin)
-    return float(_chances(_CROP_SHARPNESS * cosines, count)[0])
+    return Contest(**encoders.cache.get(("contest", encoders.identities, settings, picture.digest, noun), compute))

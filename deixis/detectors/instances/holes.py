@@ -1,0 +1,35 @@
+"""Decides whether a hole in a mask belongs to its object. A running track's field does, and a courtyard does not."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from deixis.arrays import Floats, Mask
+from deixis.config import Segmentation
+from deixis.imagery.patch import Patch
+
+
+def without_holes(mask: Mask) -> Mask:
+    """A mask with all that it encloses."""
+    outside = np.pad(mask, 1).astype(np.uint8)
+    cv2.floodFill(outside, None, (0, 0), (2,))
+    return np.asarray(outside[1:-1, 1:-1] != 2)
+
+
+def filled(patch: Patch, relevance: Callable[[Patch], Floats], settings: Segmentation) -> Patch:
+    """A mask with its specks filled, and with those large holes that show the noun about as much as the rest does.
+
+    Args:
+        relevance: Gives the noun's relevance at each pixel of a patch's box. It is asked only about a large hole.
+    """
+    mask = patch.mask
+    if not settings.fill_holes or not (holes := without_holes(mask) & ~mask).any():
+        return patch
+    _, numbers, stats, _ = cv2.connectedComponentsWithStats(holes.astype(np.uint8), connectivity=4)
+    sizes = stats[:, cv2.CC_STAT_AREA]
+    stays_open = sizes > settings.speck_share * patch.area
+    if stays_open[1:].any():
+        values = relevance(patch)
+        stays_open &= np.bincount(numbers.ravel(), values.ravel()) / sizes < settings.hole_share * values[mask].mean()
+    return Patch(patch.x, patch.y, mask | (holes & ~stays_open[numbers]))
