@@ -75,8 +75,8 @@ class Explainer:
         return ruler
 
     def _outlines(self, ids: Ints) -> Any:
-        shapes, drawn = np.full(len(ids), None, object), dict(enumerate(map(self._drawn, ids.tolist())))
-        drawn = {at: patch for at, patch in drawn.items() if patch is not None}
+        shapes = np.full(len(ids), None, object)
+        drawn = {at: patch for at, patch in enumerate(map(self._drawn, ids.tolist())) if patch is not None}
         shapes[list(drawn)] = geometries_of(list(drawn.values()))
         return shapes
 

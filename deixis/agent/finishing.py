@@ -67,7 +67,7 @@ def _report_unused_files(session: Session) -> None:
 def _said(outcome: Outcome, program: Program | None, say: Callable[[Program], str]) -> str | None:
     """A program in words. A table of several questions has one for each column."""
     if not isinstance(outcome, ZonedOutcome) or not outcome.plans:
-        return program and say(program)
+        return say(program) if program else None
     programs = {name: plan.question or plan.first for name, plan in outcome.plans.items()}
     return as_text({name: say(each) for name, each in programs.items() if each})
 
