@@ -187,6 +187,6 @@ class Segmentation(Section):
     threshold: float = -0.5
     fill_holes: bool = setting(True, "Whether to fill the holes that belong to an object, such as a track's field.")
     speck_share: Share = 0.05  # A piece or a hole with less than this share of a mask's area is noise.
-    hole_share: Positive = 0.75  # A larger hole stays open if it has less than this share of the mask's relevance.
+    hole_share: Share = 0.7  # A larger hole is filled if its relevance is this far from the ground's to the mask's.
     most_zoomed: Number = 24  # More objects of a class than this are a crowd, and keep their detector's outlines.
     most_measured: Number = 200  # The most candidates that are outlined just to measure a size, colour or shape.

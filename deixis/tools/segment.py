@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from functools import partial
 
 import cv2
 import numpy as np
@@ -14,7 +13,7 @@ from deixis.config import Segmentation
 from deixis.detectors import candidates
 from deixis.detectors.colours import enlarged_map
 from deixis.detectors.instances import holes
-from deixis.detectors.instances.proposals import enlarged, stability
+from deixis.detectors.instances.proposals import MOSTLY, enlarged, stability
 from deixis.detectors.text.relevance import patch_chances
 from deixis.geometry import iou, sides
 from deixis.imagery.patch import Patch
@@ -73,7 +72,7 @@ def outline(
     def draw() -> Arrays:
         patches = _drawn(encoders, picture, window, boxes, hints, settings)
         patches = [
-            holes.filled(patch, partial(_relevance_in, encoders, picture, window, label), settings)
+            _filled(encoders, picture, window, label, patch, settings)
             for patch, label in zip(patches, labels, strict=True)
         ]
         return candidates.pack(candidates.from_patches(patches, np.ones(len(patches)), ""))
@@ -85,13 +84,19 @@ def outline(
     return [on_data(patch, picture) for patch in candidates.patches_of(candidates.unpack(stored)) if patch]
 
 
-def _relevance_in(encoders: Encoders, picture: Picture, window: Ints, label: str, patch: Patch) -> Floats:
-    """A label's relevance in a patch's box, from one look at the view. With no label, a hole is as good as the rest."""
-    if not label:
-        return np.ones(patch.mask.shape)
+def _filled(
+    encoders: Encoders, picture: Picture, window: Ints, label: str, patch: Patch, settings: Segmentation
+) -> Patch:
+    """One look at the view decides a mask's large holes. With no label, a hole is as good as the rest."""
     left, top, right, bottom = window.tolist()
-    chances = patch_chances(encoders, picture.part(window), label, 1, encoders.models.config.text)[..., 0]
-    return enlarged_map(chances, (right - left, bottom - top))[patch.moved(-left, -top).slices]
+
+    def relevance() -> Floats:
+        if not label:
+            return np.ones((bottom - top, right - left))
+        chances = patch_chances(encoders, picture.part(window), label, 1, encoders.models.config.text)
+        return enlarged_map(chances[..., 0], (right - left, bottom - top))
+
+    return holes.filled(patch.moved(-left, -top), relevance, settings).moved(left, top)
 
 
 def _digest(patch: Patch) -> str:
@@ -142,4 +147,10 @@ def _best_mask(logits: Floats, quality: Floats, box: Floats, size_wh: Ints, sett
     count, parts, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
     if count > 2:
         mask &= (stats[:, cv2.CC_STAT_AREA] >= settings.speck_share * stats[1:, cv2.CC_STAT_AREA].max())[parts]
+    for each in logits if settings.fill_holes else ():  # A hole in any of the three may be real, and is judged later.
+        other = enlarged(each, cell[:2], place[:2], place[2:])
+        whole, ours = holes.without_holes(other), holes.without_holes(mask)
+        is_same = (whole & ours).sum() > MOSTLY * (whole | ours).sum()
+        if is_same and (whole & ~other).sum() > settings.speck_share * other.sum():
+            mask = mask & (other | ~whole)
     return Patch.tight(mask, int(place[0]), int(place[1]))

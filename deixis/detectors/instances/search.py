@@ -68,7 +68,7 @@ def as_candidates(
     """The chosen proposals, each with the holes that are not its own. An example stays as the user drew it."""
     fine = enlarged_map(relevance, picture.size_wh)
     patches = [
-        holes.filled(each.unfilled, lambda patch: fine[patch.slices], settings) if each.unfilled else each.patch
+        holes.filled(each.unfilled, lambda: fine, settings) if each.unfilled else each.patch
         for each in judged.proposals
     ]
     return candidates.from_patches(patches, judged.chances, label, judged.mask_quality)
