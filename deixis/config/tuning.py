@@ -133,7 +133,7 @@ class Objects(Section):
     gap: Positive = 2.2  # A proposal is taken as real if its objectness is within this much of the best.
     coverage: Weight = 4.0  # That gap grows by this times the share of the picture that is relevant.
     temperature: Positive = 0.7
-    reliable: float = 12.0  # From text alone, an outline with this objectness is as likely wrong as right.
+    reliable: float = 10.5  # From text alone, an outline with this objectness is as likely wrong as right.
     least_disc: Positive = 0.7  # In a clump, a disc with less than this share of the usual radius is only a bump.
     support: Share = 0.6  # In a round crowd, a place with this share of the usual support and no find is a member.
 
