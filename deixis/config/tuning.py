@@ -81,7 +81,7 @@ class Text(Section):
     )  # fmt: skip
     scene_names: tuple[str, ...] = ("aerial view", "satellite image")  # They take the plain ground from a noun.
     overhead_share: Share = 0.1  # A picture in which they have less chance than this is a view from the ground.
-    even_relevance: Positive = 0.275  # With a peak this far over the background, a noun is as likely absent as present.
+    even_relevance: Positive = 0.29  # With a peak this far over the background, a noun is as likely absent as present.
     colour_weight: Share = 0.75  # In the map of a region, the weight of a pixel's colour against that of its place.
     contest_share: Share = 0.2  # A region has no pixel where it has less chance than this against its best rival.
 
@@ -131,7 +131,7 @@ class Objects(Section):
     shadow: Weight = 4.5  # and by being darker than that one.
 
     gap: Positive = 2.2  # A proposal is taken as real if its objectness is within this much of the best.
-    coverage: Weight = 4.0  # That gap grows by this times the share of the picture that is relevant.
+    coverage: Weight = 6.5  # That gap grows by this times the share of the picture that is relevant.
     temperature: Positive = 0.7
     reliable: float = 10.5  # From text alone, an outline with this objectness is as likely wrong as right.
     least_disc: Positive = 0.7  # In a clump, a disc with less than this share of the usual radius is only a bump.

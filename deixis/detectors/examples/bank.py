@@ -24,8 +24,7 @@ from deixis.models.cache import Arrays
 from deixis.models.encoders import Encoders, Grid, unit
 from deixis.progress import track
 
-_GROUND, _GROUND_EACH = 10_000, 1500  # Cells of unlabelled ground, over all the example images and from one view.
-_RIVALS = 4000
+_SAMPLE = 4000  # The cells that stand for a class, or for the ground.
 _NEIGHBOURS = 3
 _POINT_VIEW = 192  # The pixels that SAM is shown around a point.
 
@@ -114,7 +113,7 @@ def _bank(cells: Arrays, scale: float, forms: dict[str, Floats], settings: Looka
     left out, or else the whitening would erase just what sets the class apart.
     """
     rng = np.random.default_rng(0)
-    ground, objects = rng.permutation(cells["ground"])[:_GROUND].astype(np.float32), cells["objects"]
+    ground, objects = rng.permutation(cells["ground"])[: 2 * _SAMPLE].astype(np.float32), cells["objects"]
     middle, members = ground.mean(axis=0), {label: cells["labels"] == label for label in np.unique(cells["labels"])}
     typical = unit(np.stack([unit(objects[ours] - middle).mean(axis=0) for ours in members.values()]))
     likeness = unit(ground - middle) @ typical.T
@@ -124,12 +123,12 @@ def _bank(cells: Arrays, scale: float, forms: dict[str, Floats], settings: Looka
     mean = plain.mean(axis=0)
     variances, axes = np.linalg.eigh(((plain - mean).T @ (plain - mean)).astype(float) / len(plain))
     basis = (axes / np.sqrt(np.maximum(variances, 0) + settings.shrinkage * variances.mean() + 1e-6)).astype(np.float32)
-    ground, on_objects = (unit((each - mean) @ basis) for each in (ground[:_RIVALS], objects))
+    ground, on_objects = (unit((each - mean) @ basis) for each in (ground[:_SAMPLE], objects))
     own, rivals = {}, {}
-    for (label, ours), differs in zip(members.items(), unlike[:_RIVALS].T, strict=True):
-        own[str(label)] = rng.permutation(on_objects[ours])[:_RIVALS]
+    for (label, ours), differs in zip(members.items(), unlike[:_SAMPLE].T, strict=True):
+        own[str(label)] = rng.permutation(on_objects[ours])[:_SAMPLE]
         apart = differs & (ground @ unit(own[str(label)].mean(axis=0)) < settings.unlabelled_bar)
-        rivals[str(label)] = np.concatenate([ground[apart], rng.permutation(on_objects[~ours])[: _RIVALS // 2]])
+        rivals[str(label)] = np.concatenate([ground[apart], rng.permutation(on_objects[~ours])[: _SAMPLE // 2]])
     return Bank(scale, mean, basis, own, rivals, forms)
 
 
@@ -150,7 +149,7 @@ def _cells(
             windows.append(window := picture.window(patch.xyxy, 2, side / scale))
             grid = encoders.grid(picture, window, scale)
             free = sum(grid.cover(Patch.box(other.xyxy)) for other in labelled) == 0
-            ground.append(rng.permutation(grid.features[free] if np.any(free) else grid.features[0])[:_GROUND_EACH])
+            ground.append(rng.permutation(grid.features[free] if np.any(free) else grid.features[0])[: _SAMPLE // 2])
         objects.append(encoders.grid(picture, window, scale).under(patch))
         labels += [label] * len(objects[-1])
     ground_cells, object_cells = (np.concatenate(each).astype(np.float16) for each in (ground, objects))

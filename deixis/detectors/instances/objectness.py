@@ -16,7 +16,6 @@ from deixis.detectors.instances.proposals import Proposal
 from deixis.detectors.instances.table import ProposalTable
 from deixis.geometry import areas, intersection, sigmoid
 
-_REFERENCES = 5  # So many of the best objects show the size and the look of the class.
 _LEAST_CHANCE = 0.1  # A less likely candidate is not listed, even for a judge.
 _BACKGROUND = 0.25  # This share of a picture is taken to be background, however crowded it is.
 
@@ -103,7 +102,7 @@ def _among_peers(table: ProposalTable, objectness: Floats, settings: Objects, dr
     """Objects of one kind resemble each other. A proposal gains from a similar one, and loses if unlike the best."""
     as_good = np.exp(np.minimum(objectness - objectness[:, None], 0) / 2)
     objectness = objectness + settings.similarity * (table.similarity * as_good).max(axis=1)
-    references = np.flatnonzero(drawn) if drawn.any() else table.one_each(objectness)[:_REFERENCES]
+    references = np.flatnonzero(drawn) if drawn.any() else table.one_each(objectness)
     unlike = settings.other_size * np.abs(np.log(table.areas[:, None] / table.areas[references]))
     unlike += settings.other_look * (1 - table.likeness[:, references])
     return np.asarray(objectness + np.log(np.exp(-unlike) @ softmax(objectness[references] * (not drawn.any()))))
