@@ -36,7 +36,7 @@ def of_object(shape: Patch, here: Picture, there: Picture, slack: int, coarsenes
     weights = cv2.resize(shape.within(window).astype(np.float32), ours.shape[1::-1], interpolation=cv2.INTER_NEAREST)
     weights = cv2.dilate(weights, None, iterations=round(3 * coarseness)) * theirs.any(axis=2)
     weights /= max(weights.sum(), 1)
-    theirs = cv2.copyMakeBorder(theirs, *[slack] * 4, cv2.BORDER_CONSTANT)
+    theirs = cv2.copyMakeBorder(theirs, slack, slack, slack, slack, cv2.BORDER_CONSTANT)
     product = cv2.matchTemplate(theirs, ours * weights[..., None], cv2.TM_CCORR)
     spread = cv2.matchTemplate(np.square(theirs).sum(axis=2), weights, cv2.TM_CCORR)
     return float(_correlation(product, float((np.square(ours).sum(axis=2) * weights).sum()), spread).max())

@@ -42,7 +42,7 @@ def are_likely(found: sv.Detections, traits: Traits, picture: Picture, config: C
     if traits.gives_chances:
         best = {label: max(scores[labels == label].max(), 1e-9) for label in set(labels.tolist())}
         scene = replace(scene, chances=scene.scores / [best[label] for label in scene.labels])
-    likely = np.asarray(found.data["kept"], bool) & (scores >= 1)
+    likely: Mask = np.asarray(found.data["kept"], bool) & (scores >= 1)
     likely[scene.source] |= scene.presence >= 0.5
     return likely
 

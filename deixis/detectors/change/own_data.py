@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, reduce
+from typing import Any
 
 import numpy as np
 import supervision as sv
@@ -47,10 +48,11 @@ class GivenChanges(Changes):
         found = self._means.search(self._reader, earlier_of(picture).unmoved, list(self._plain.match.labels), "normal")
         boxes = found.xyxy + shift * 2
         found.xyxy = boxes.clip(0, picture.size_wh * 2)
-        for index, patch in enumerate(candidates.patches_of(found)):
+        outlines: Any = found.data["patch"]
+        for index, patch in enumerate(outlines):
             moved = patch and patch.moved(*shift)
             on_picture = (found.xyxy[index] == boxes[index]).all()
-            found.data["patch"][index] = moved and (moved if on_picture else moved.cut(picture.frame))
+            outlines[index] = moved and (moved if on_picture else moved.cut(picture.frame))
         return candidates.subset(found, np.flatnonzero(sides(found.xyxy).min(axis=1) > 0))
 
     def _looking(self, picture: Picture, *, from_earlier: bool) -> Looking:

@@ -40,7 +40,7 @@ def only_here(
         core, differs = ~_grown(~core, 1), here[place] & ~there[place]
         for _ in range(regrowth):
             core = _grown(core, 1) & differs
-        changed[block[1] : block[3], block[0] : block[2]] = Patch(*window[:2].tolist(), core).within(block)
+        changed[block[1] : block[3], block[0] : block[2]] = Patch(window[0], window[1], core).within(block)
     return changed
 
 
