@@ -10,7 +10,10 @@ from matplotlib.figure import Figure
 from measurements.accuracy import is_right
 
 _EDGES = (0, 0.2, 0.4, 0.6, 0.8, 1.001)
-_PANELS = {"Masks": ("vhr10", "showcase"), "Counts": ("vhr10-counts", "pools-counts", "trees-counts")}
+_PANELS = {
+    "From above": ("vhr10", "showcase", "buildings", "solar", "roads", "dubai"),
+    "From the ground": ("coco",),
+}
 
 
 def _points(outcomes: Path, rows: tuple[str, ...]) -> list[tuple[float, float, int]]:
@@ -22,7 +25,7 @@ def _points(outcomes: Path, rows: tuple[str, ...]) -> list[tuple[float, float, i
 
 
 def main(outcomes: Path = Path("runs/accuracy"), out: Path = Path("docs/images/confidence.png")) -> None:
-    """Draw masks and counts side by side. A mask of an absent target is wrong."""
+    """Draw the two kinds of picture side by side. A mask of an absent target is wrong."""
     figure = Figure((8, 4.2), layout="constrained")
     plots = figure.subplots(1, len(_PANELS), sharey=True)
     for axes, (name, rows) in zip(plots, _PANELS.items(), strict=True):

@@ -6,7 +6,7 @@ from pathlib import Path
 import typer
 
 _SECTIONS = "Text", "Lookalikes", "Objects"
-_MODULES = "text/*.py", "instances/*.py", "examples/bank.py", "examples/objects.py", "colours.py", "heatmap/*.py"
+_MODULES = "text/*.py", "instances/*.py", "examples/bank.py", "examples/objects.py", "colours.py"
 _PLAIN = 0, 0.5, 1, 2  # Within a function these are halves, squares, indices and the like.
 _TINY = 1e-5  # A smaller number only keeps a division from zero.
 

@@ -220,6 +220,9 @@ def test_a_large_hole_is_filled_only_if_it_shows_the_noun_and_a_speck_always(by_
     assert deixis.segment(pixels, "the ship", **given).mask.sum() == area
 
 
-def test_an_adjective_that_cannot_be_told_is_refused_and_not_ignored():
+def test_an_adjective_that_cannot_be_told_is_never_passed_over_in_silence():
+    one = deixis.segment(harbour(), "the leftmost sunken ship")
+    assert one.confidence <= 0.5
+    assert any('cannot tell "sunken"' in warning for warning in one.warnings)
     with pytest.raises(deixis.InputError, match="sunken"):
         deixis.segment(harbour(), "how many sunken ships are there?")

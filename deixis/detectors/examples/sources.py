@@ -176,10 +176,10 @@ def _folders(file: Annotations, picture: Picture | None) -> list[Path]:
     folder = file.path.absolute().parent
     if not file.path.exists():
         return beside
-    twin = Path(
+    mirrored = Path(
         *("images" if part == "labels" else part for part in (file.path if file.path.is_dir() else folder).parts)
     )
-    return [*beside, folder, folder / "images", folder.parent / "images", twin]
+    return [*beside, folder, folder / "images", folder.parent / "images", mirrored]
 
 
 def _images_in(folders: Sequence[Path]) -> Iterator[Path]:

@@ -12,6 +12,7 @@ from deixis.detectors import candidates
 from deixis.detectors.instances import crowds
 from deixis.detectors.instances.search import ABSENT, as_candidates, objects_in, presence, warn_if_faint
 from deixis.detectors.protocol import Detector, Effort, Traits
+from deixis.detectors.text.adjectives import doubt_adjectives
 from deixis.detectors.text.regions import TextRegions
 from deixis.detectors.text.relevance import Contest, centred, contest_of, patch_grid, tile_side
 from deixis.detectors.tiling import detect_in_tiles, map_in_tiles, reduced
@@ -48,6 +49,7 @@ class TextDetector(Detector):
             else:
                 found.append(find(picture))
             warn_if_faint(found[-1], label)
+            doubt_adjectives(found[-1], label)
         return candidates.merge(found)
 
     def relevance(self, picture: Picture, label: str) -> Floats:

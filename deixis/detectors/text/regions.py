@@ -16,6 +16,7 @@ from deixis.detectors.colours import enlarged_map, mean_by_colour
 from deixis.detectors.instances.search import ABSENT, presence, warn_if_faint
 from deixis.detectors.land_cover.cover import by_tiles, check_extent, patches_of
 from deixis.detectors.protocol import Detector, Effort, Traits
+from deixis.detectors.text.adjectives import doubt_adjectives
 from deixis.detectors.text.relevance import Contest, centred, contest_of, tile_side
 from deixis.imagery.picture import Picture
 from deixis.models.encoders import Encoders
@@ -49,6 +50,7 @@ class TextRegions(Detector):
             chances, mask_quality = (np.full(len(patches), each) for each in (there, np.sqrt(quality)))
             found.append(candidates.from_patches(patches, chances, label, mask_quality))
             warn_if_faint(found[-1], label)
+            doubt_adjectives(found[-1], label)
         return candidates.merge(found)
 
     def relevance(self, picture: Picture, label: str) -> Floats:
