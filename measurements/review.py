@@ -27,6 +27,7 @@ from measurements.judge import ScriptedJudge
 
 _NOUNS = {"solar": "solar panel", "buildings": "building", "roads": "road", "cars": "car", "naip_trees": "tree"}
 _CROWN = 7  # A tree is only labelled as a point, so the judge takes its crown to reach this many pixels from that.
+_BUDGETS, _CELLS = (0, 2, 4, 8), 40
 _LEAST_PIXELS = 20  # A smaller piece of a true mask is no object.
 
 
@@ -94,28 +95,16 @@ def _boxed(boxes: Floats) -> Sequence[Patch]:
     return [Patch.box(box) for box in boxes]
 
 
-def by_sheets(some: Sequence[Case], budgets: Sequence[int], errs: float, config: Path | None) -> str:
-    """The mean score after so many sheets. One session goes on from each budget to the next."""
-    scores, sheets = np.zeros((len(some), len(budgets))), 0
-    for row, case in enumerate(some):
-        judge = case.judge(errs, row)
-        with deixis.open(case.image, config=config, review=0) as session:
-            session.ask(case.text)
-            for column, budget in enumerate(budgets):
-                while len(judge.sheets) < budget and (sheet := session.next_sheet()):
-                    session.answer_sheet(judge(sheet))
-                scores[row, column] = case.score(session.ask(case.text))
-        sheets += len(judge.sheets)
-    figures = ", ".join(f"{100 * mean:.1f} after {n}" for mean, n in zip(scores.mean(axis=0), budgets, strict=True))
-    return f"{figures} sheets; {sheets / len(some):.1f} were asked on average, over {len(some)} queries"
-
-
-def as_judged(some: Sequence[Case], errs: float, config: Path | None) -> str:
-    """The mean score with the judge given to `deixis.segment`, under the default budget."""
-    judges = [case.judge(errs, row) for row, case in enumerate(some)]
-    results = (deixis.segment(c.image, c.text, judge=j, config=config) for c, j in zip(some, judges, strict=True))
-    scores = [case.score(result) for case, result in zip(some, results, strict=True)]
-    return f"{100 * np.mean(scores):.1f}, from {np.mean([len(each.sheets) for each in judges]):.1f} sheets a query"
+def judged(some: Sequence[Case], errs: float, config: Path | None) -> Iterator[str]:
+    """The mean scores over the queries so far: by the number of sheets, and with all eight for a judge that errs."""
+    rows = []
+    for number, case in enumerate(some):
+        trials = [(case.judge(0), sheets) for sheets in _BUDGETS] + [(case.judge(errs, number), _BUDGETS[-1])]
+        results = (deixis.segment(case.image, case.text, judge=j, review=n, config=config) for j, n in trials)
+        rows.append([*(100 * case.score(result) for result in results), len(trials[-2][0].sheets)])
+        *scores, erring, asked = np.mean(rows, axis=0)
+        figures = ", ".join(f"{score:.1f} within {sheets}" for score, sheets in zip(scores, _BUDGETS, strict=True))
+        yield f"{len(rows)} queries; {figures} sheets, of which {asked:.1f} were asked; {erring:.1f} if the judge errs"
 
 
 def taught(some: Sequence[Case], config: Path | None) -> str:
@@ -170,22 +159,19 @@ def main(
     sets: Annotated[
         str, typer.Option(help="Each may have a limit, as in vhr10:50.")
     ] = "vhr10,solar,buildings,dubai,roads,cars",
-    trials: Annotated[str, typer.Option(help="Of judged, sheets, taught and sampled.")] = "judged,sheets",
-    errs: Annotated[str, typer.Option(help="The shares of wrong verdicts to try.")] = "0,0.1",
+    trials: Annotated[str, typer.Option(help="Of judged, taught and sampled.")] = "judged",
+    errs: Annotated[float, typer.Option(help="The share of wrong verdicts of the judge that errs.")] = 0.1,
     config: Annotated[Path | None, typer.Option(help="Settings to compare with the defaults.")] = None,
 ) -> None:
-    """Print a line for each data set, trial and judge."""
+    """Print the figures of each data set and trial."""
     for name, _, limit in (each.partition(":") for each in sets.split(",")):
         some = list(cases(data, name, int(limit) if limit else None))
-        runs = {
-            "judged": partial(as_judged, some), "sheets": partial(by_sheets, some, (0, 1, 2, 4, 8)),
-            "sampled": partial(sampled, some, 40),
-        }  # fmt: skip
-        for trial in trials.split(","):
-            if trial == "taught":
-                print(f"{name}, taught: {taught(some, config)}", flush=True)
-            for share in map(float, errs.split(",")) if trial in runs else ():
-                print(f"{name}, {trial}, erring on {share:g}: {runs[trial](share, config)}", flush=True)
+        for line in judged(some, errs, config) if "judged" in trials else ():
+            print(f"{name}: {line}", flush=True)
+        if "taught" in trials:
+            print(f"{name}: {taught(some, config)}", flush=True)
+        for share in (0, errs) if "sampled" in trials else ():
+            print(f"{name}, erring on {share:g}: {sampled(some, _CELLS, share, config)}", flush=True)
 
 
 if __name__ == "__main__":
