@@ -83,7 +83,10 @@ def _passing(node: tree.Where, found: Any, things: Things) -> Mask:
     if odd := [cell for cell, verdict in verdicts.items() if verdict is None]:
         shown = some_of(f'"{cells.as_text(cell)[:40]}"' for cell in odd)
         if len(odd) == len(verdicts.keys() - {None}):
-            raise InputError(f"{name} holds {shown}, which cannot be compared with {node.literal}; test it with is.")
+            raise InputError(
+                f"{name} holds {shown}, which cannot be compared with {node.literal}. Save it as plain numbers, or as "
+                "dates such as 2020-06-30, or ask which objects have a certain value in it."
+            )
         warn(f"Some {name_of(things.of)} played no part, as their {name} is no number: {shown}.")
     return np.array([bool(verdicts[cell]) for cell in given], bool)
 

@@ -210,6 +210,7 @@ class Things:
         erased = (
             isinstance(last, Filter) and last.arguments.get("contact") == "wholly_outside" and last.cut == "outside"
         )
+        erased = erased and not getattr(last, "of_mass", False)
         spreads = is_region(self.subject.noun) and self.subject.extensive and not (self.named or self.each)
         node = self.node(cut=not self.plural and (erased or spreads))
         if self.also:

@@ -54,6 +54,12 @@ OVERLAYS = {
     "clip the plots to the frost zone and sum the area": "area(cut(PLOT, inside, FROST), m2)",
     "area of B-7 once the sheds are subtracted": f"area(cut({B7}, outside, SHED), m2)",
     "taps near the frost zone but not within 5 m of it": "all(beyond(relate(TAP, near, FROST), 5, FROST))",
+    "how many m2 of B-7 are clear of the frost zone": f"area(cut({B7}, outside, FROST), m2)",
+    "sum of yield for plots at least 40% inside the frost zone": (
+        "summary(where(PLOT, overlap(FROST, share), at_least, 40), total, @yield_t)"
+    ),
+    "how many sheds are 5 m or less from each tap": "summary(TAP, each, in_it(count(SHED), 5))",
+    "how many sheds per hectare are there?": "density(SHED, ha)",
     "drains that cross more than one plot": "all(where(DRAIN, count_of(PLOT, touching), over, 1))",
     "how much drain is there in km?": "summary(DRAIN, total, size(length), km)",
     "hectares of gala outside the frost zone": f"area(cut({GALA}, outside, FROST), ha)",

@@ -187,6 +187,12 @@ def _erased(subject: Subject, anchor: Things, other: Things, size: Measure) -> Q
     return _clipped(subject, anchor, other, size, "outside")
 
 
+@rule("amount", "$number <counted> per <unit>", "$number <counted> $be there per <unit>")
+def _density(subject: Subject, counted: Things, unit: str) -> Question | None:
+    fair = unit in units.SQUARE_METRES and not counted.each and not any(map(is_spatial, counted.conditions))
+    return tree.build_question("density", of=counted.node(), unit=unit) if fair else None
+
+
 @rule("amount", "[$be] (left|remaining) of <things>")
 def _left_of(subject: Subject, things: Things) -> Question | None:
     last = things.conditions[-1] if things.conditions else None

@@ -19,7 +19,7 @@ define(
     "categorised|categorized|registered|certified|described|identified|reported|considered|deemed) [as|for]",
     holds="(grow~|handle~|store~|storing|carry|carries|carrying|serve~|sell~|produce~|offer~|keep~|house~|use~|"
     "supply|supplies|supplying|accommodate~|host~)",
-    called="(of (type|kind|class)|type|$deemed|(use~|serve~|farmed|managed) (as|for)|$holds|"
+    called="(of (type|kind|class)|type|$deemed|(use~|serve~|farmed|managed|held|kept|run) (as|for)|$holds|"
     "(run~|powered|fuelled|fueled) (on|by)|"
     "(made|built|constructed) (of|from|with|in|out of)|(plant~|sown|stocked|cropped) (with|to|in)|named|called|"
     "(clad|faced|surfaced|roofed|lined|finished|filled) (in|with)|dominated by|"
@@ -129,9 +129,9 @@ def _has_other_value(subject: Subject, field: Measure, cells: Cells) -> Conditio
     return is_one_of(cells).opposite() if field.column is cells[0].column else None
 
 
-@rule("test", "[$called] [either] [a] <lones> [$sort|built|framed|clad|surfaced|owned]")
+@rule("test", "[$called] [either] [a] <lones> [$sort|built|framed|clad|surfaced|owned|lined|ones|<noun>]")
 @rule("prefix", "<lones> [$sort|'s|owned|run|operated|framed|frame|built|clad|surfaced|based|only]")
-def _is_value(subject: Subject, lones: Cells) -> Condition:
+def _is_value(subject: Subject, lones: Cells, noun: Things | None = None) -> Condition:
     return is_one_of(lones)
 
 
@@ -168,7 +168,7 @@ def _flagged(subject: Subject, field: Measure, truth: str, equality: str = "is")
     return where(field.value, equality, truth) if field.column and field.column.kind == "yes_no" else None
 
 
-same("test", "[$deemed|(equipped|fitted|served|provided) (with|by) [a]|connected to] <flag> [$fitting]")
+same("test", "[$deemed|(equipped|fitted|served|provided) (with|by) [a]|connected to|on] <flag> [$fitting]")
 same("prefix", "[certified] <flag>")
 
 
@@ -322,7 +322,7 @@ def _above_average(subject: Subject, bound: str, middle: str, measure: Measure) 
     return _against_others(subject, measure, bound, (middle, Things(subject)))
 
 
-@rule("test", "<comparative> than <figure> [<column>]")
+@rule("test", "[stand~|rise~|reach~] <comparative> than <figure> [<column>]")
 def _more_than(
     subject: Subject, comparative: Degree, figure: Figure, column: Measure | None = None
 ) -> Condition | None:
@@ -344,7 +344,7 @@ def _or_more(subject: Subject, figure: Figure, comparative: Degree) -> Condition
     return passes(comparative.measure, (("at_least" if comparative.much else "at_most", figure),))
 
 
-@rule("test", "<comparison> <adjective>")
+@rule("test", "[stand~|rise~] <comparison> <adjective>")
 @rule("prefix", "<comparison> <adjective>")
 def _so_tall(subject: Subject, comparison: Comparison, adjective: Degree) -> Condition | None:
     return passes(adjective.measure, comparison) if adjective.much and not is_time(adjective.measure.column) else None

@@ -26,7 +26,7 @@ define(
     there="[[that|which] $be [there]|do|does|that|which]",
 )
 wordings("summary", lex.table(
-    total="total, combined, overall, sum, sum of, summed, sum up, add up, aggregate, cumulative, sum total of",
+    total="total, full, combined, overall, sum, sum of, summed, sum up, add up, aggregate, cumulative, sum total of",
     mean="average, mean, average of, mean of", median="median",
     smallest="smallest, minimum, min, least, lowest, shortest, earliest",
     largest="largest, biggest, maximum, max, greatest, highest, longest, latest",
@@ -110,7 +110,7 @@ def _is_cut(owner: Things | None) -> bool:
 )
 @rule(
     "measure",
-    "how many <size> of $it $there $lie <side> <other>",
+    "how many <size> [of $it] $there $lie <side> <other>",
     "<size> [of $it] $there $lie (not) $lie <side:flipped> <other>",
 )
 def _part_in(
@@ -266,7 +266,7 @@ def _own(subject: Subject, simple: Measure, owner: Things | None = None) -> Meas
 
 
 @rule("measure", "how (many|much) <simple> (does|do|did|can) $it (have|hold|contain|provide|pay|$holds)")
-@rule("measure", "how (many|much) <column:simple> [$be [there]|work|live] [(in|at|on|across) $it]")
+@rule("measure", "how (many|much) <column:simple> [$be [there]|work|live|come~] [(in|at|on|across|from) $it]")
 @rule("measure", "how (much|many <unit>) (does|do|did|$be) $it <column:simple> [for|at]")
 def _how_much(
     subject: Subject, simple: Measure, owner: Things | None = None, unit: str | None = None

@@ -30,6 +30,7 @@ def _superlative(subject: Subject, superlative: Degree) -> Rank:
 
 @rule("first", "<end> <column>", "most recently <column>")
 @rule("order", "[$be] <column> [for|at] <end>", "[$be] <column> most recently", "$be most recently <column>")
+@rule("order", "(pay~|yield~|earn~|charge~|$holds) <end> <column>")
 @rule("order", "$has <end> <measure:column>", "(whose|where) <measure:column> $be <end>")
 def by_value(subject: Subject, column: Measure, end: str = "highest") -> Rank | None:
     return Rank(end, column.value) if column.ordered and not column.owner else None

@@ -97,7 +97,7 @@ def _holding(subject: Subject, other: Things) -> Condition | None:
     return lying("holding", other) if subject.has_area else None
 
 
-@rule("place", "$lie $wholly $lie ($outside|clear of|beyond) <other>", "$lie (clear of|disjoint from) <other>")
+@rule("place", "$lie $wholly $lie ($outside|clear of|beyond) <other>", "$lie disjoint from <other>")
 @rule("place", "$has no (overlap|part|area|land) (with|$lie $inside) <other>", "avoid~ <other>")
 @rule("place", "not $lie $inside <other> at all", "$has none $own_area $lie $inside <other>")
 @rule(
@@ -108,6 +108,12 @@ def _holding(subject: Subject, other: Things) -> Condition | None:
 )
 def _wholly_outside(subject: Subject, other: Things) -> Condition:
     return lying("wholly_outside", other)
+
+
+@rule("place", "$lie (clear|free) of <other>")
+def _clear_of(subject: Subject, other: Things) -> Condition | None:
+    clear = lying("wholly_outside", other, "outside" if other.subject.has_area else None)
+    return replace(clear, of_mass=True) if other.subject.known else None
 
 
 @rule("place", "$lie (at least $partly|$wholly or $partly|$partly or $wholly|even $partly) $lie $inside <other>")
@@ -127,7 +133,7 @@ rule("even", "[,] (even|at least) [just] ($partly|slightly)", "[,] ($wholly or $
 )
 
 
-@rule("place", "$overlaps <other> $at_all", "<other> (overlap~|overhang~)", "$lie over <other>")
+@rule("place", "$overlaps <other> $at_all", "<other> (overlap~|overhang~|hang~ over)", "$lie over <other>")
 def _overlaps(subject: Subject, other: Things) -> Condition:
     return meeting("overlapping", other) if other.subject.layer or subject.layer else related("overlaps", other)
 
@@ -327,13 +333,18 @@ wordings("side", {"in": "inside", "inside": "inside", "within": "inside", "under
     "<comparison> [of] <other> [$inside $them]",
 )
 @rule("test", "<other> (total~|totalling|add~ up to) <comparison>")
-@rule("test", "<other> [$be] <percentage:comparison> $own_area")
 @rule("test", "$meets <comparison> of <other>", "through which <comparison> of <other> (run~|pass~|flow~)")
 @rule("test", "<comparison> [of] overlap with <other>", "$lie <side> <other> (by|for) <comparison> $own_area")
 def _so_much(subject: Subject, comparison: Comparison, other: Things, side: str = "inside") -> Condition | None:
     if comparison == (("is", Figure(100, "%")),) and other.subject.has_area:
         return lying(f"wholly_{side}", other)
     return passes(overlap(subject, other, comparison[0][1].unit, side), comparison)
+
+
+@rule("test", "<other> [$be] <percentage:comparison> $own_area")
+def _so_much_of_it(subject: Subject, comparison: Comparison, other: Things) -> Condition | None:
+    """ "where gaps exceed 8% of the area"."""
+    return _so_much(subject, comparison, other) if other.subject != subject else None
 
 
 @rule("place", "$lie <vague> <other>")
