@@ -111,6 +111,9 @@ def _misread(program: Program, names: Names) -> Iterator[str]:
     used = {key(word) for noun in nouns for word in noun.split()}
     yield from (text[at] for at in names.of_the_layers() if text[at] in lex.VERBS and key(text[at]) not in used)
     yield from _OF_SHAPES.findall(typed)
+    for compound in re.findall(r"[a-z]+(?:-[a-z]+)+|\bone \w+", typed):  # It would pass over both halves of "one-way".
+        if any(word in lex.FILLERS and key(word) not in used for word in re.split("[- ]", compound)):
+            yield compound
     if isinstance(program, tree.Area | tree.Length | tree.Distance) and "every" in words:
         yield "every"
     if not any(isinstance(node, tree.Nth | tree.First | tree.Tally | tree.At) for node in nodes):

@@ -134,6 +134,7 @@ def refusal_of(text, catalogue):
         ("plots not in the frost zone or netted", '"or"'),
         ("plots older than 30 years", "cannot be honoured"),
         ("plots in the register", '"register"'),
+        ("how many drains are one way", "way"),
         ("two-way drains", '"two-way"'),
         ("which tap is closest to each shed", '"each"'),
         ("area within 10 m of a drain", '"area'),
