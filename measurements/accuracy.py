@@ -59,7 +59,7 @@ def masks(trial: Trial, folder: str, most: int | None = None, **files: str) -> I
         }  # fmt: skip
 
 
-def _matched(result: Result, fits: Callable[[Floats], Floats], true: int) -> dict[str, Any]:
+def matched(result: Result, fits: Callable[[Floats], Floats], true: int) -> dict[str, Any]:
     """Each find, surest first, takes the nearest true object that it fits and that is not yet taken.
 
     Args:
@@ -73,12 +73,12 @@ def _matched(result: Result, fits: Callable[[Floats], Floats], true: int) -> dic
     return {"right": int(true - free.sum()), "finds": len(result.objects), "true": true}
 
 
-def _inside(shapes: Any, point: Floats) -> Floats:
+def inside(shapes: Any, point: Floats) -> Floats:
     spot = shapely.Point(point)
     return np.where(shapely.intersects(shapes, spot), shapely.distance(shapely.centroid(shapes), spot), np.inf)
 
 
-def _near(points: Floats, point: Floats) -> Floats:
+def near(points: Floats, point: Floats) -> Floats:
     distances = np.hypot(*(points - point).T)
     return np.where(distances <= _TREE_REACH, distances, np.inf)
 
@@ -88,7 +88,7 @@ def in_boxes(trial: Trial, folder: str) -> Iterator[dict[str, Any]]:
     ask = trial.ask()
     for query in trial.lines(f"{folder}/objects.jsonl"):
         boxes = shapely.box(*np.reshape(query["boxes"], (-1, 4)).T)
-        yield _matched(ask(trial.data / folder / query["image"], query["text"]), partial(_inside, boxes), len(boxes))
+        yield matched(ask(trial.data / folder / query["image"], query["text"]), partial(inside, boxes), len(boxes))
 
 
 def _classes_asked(trial: Trial) -> Iterator[tuple[Path, str, Any]]:
@@ -108,10 +108,10 @@ def every_object(trial: Trial) -> Iterator[dict[str, Any]]:
     """All the objects of each class that VHR-10's first 200 queries ask about in each image, scored like the pools."""
     ask = trial.ask()
     for image, noun, true in _classes_asked(trial):
-        yield _matched(ask(image, f"every {noun}"), partial(_inside, true), len(true))
+        yield matched(ask(image, f"every {noun}"), partial(inside, true), len(true))
 
 
-def _tree_points(image: Path) -> Floats:
+def tree_points(image: Path) -> Floats:
     return np.loadtxt(image.parent.parent / f"csv/{image.stem}.csv", delimiter=",", skiprows=1, ndmin=2)
 
 
@@ -120,12 +120,12 @@ def trees(trial: Trial, *, by_points: bool = False) -> Iterator[dict[str, Any]]:
     images, options = sorted(trial.data.glob("naip_trees/images/*.tif")), {}
     if by_points:
         first, options["examples"] = images.pop(0), Path("runs/tree-examples.json")
-        points = [{"file_name": str(first.resolve()), "label": "tree", "xy": xy} for xy in _tree_points(first).tolist()]
+        points = [{"file_name": str(first.resolve()), "label": "tree", "xy": xy} for xy in tree_points(first).tolist()]
         options["examples"].write_text(json.dumps(points[:10]))
     ask = trial.ask(**options)
     for image in images[: trial.limit]:
-        true = _tree_points(image)
-        yield _matched(ask(image, "all trees"), partial(_near, true), len(true))
+        true = tree_points(image)
+        yield matched(ask(image, "all trees"), partial(near, true), len(true))
 
 
 def counts(trial: Trial, folder: str) -> Iterator[dict[str, Any]]:
@@ -135,7 +135,7 @@ def counts(trial: Trial, folder: str) -> Iterator[dict[str, Any]]:
         asked = [(trial.data / "pools" / query["image"], "swimming pool", len(query["boxes"])) for query in listed]
     elif folder == "naip_trees":
         images = sorted(trial.data.glob("naip_trees/images/*.tif"))[: trial.limit]
-        asked = [(image, "tree", len(_tree_points(image))) for image in images]
+        asked = [(image, "tree", len(tree_points(image))) for image in images]
     else:
         asked = [(image, noun, len(true)) for image, noun, true in _classes_asked(trial) if noun != "vehicle"]
     ask = trial.ask()
@@ -157,7 +157,7 @@ def dense_scene(trial: Trial, scene: str, label: str, text: str, examples: int =
     true = shapely.polygons(np.array([row[:8] for row in rows if row[8:9] == [label]], float).reshape(-1, 4, 2))
     ask = trial.ask(examples=[{"label": label, "xyxy": each.bounds} for each in true[:examples]] or None)
     (image,) = (path for path in trial.data.glob(f"dota/{scene}.*") if path.suffix != ".txt")
-    yield _matched(ask(image, text), partial(_inside, true), len(true))
+    yield matched(ask(image, text), partial(inside, true), len(true))
 
 
 ROWS: dict[str, Callable[[Trial], Iterator[dict[str, Any]]]] = {

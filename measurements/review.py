@@ -21,7 +21,7 @@ from deixis.imagery.patch import Patch
 from deixis.imagery.rasters.read import read_picture
 from deixis.imagery.shape import as_patches
 from deixis.objects.synonyms import is_kind_of
-from deixis.review.sampling import Site, Survey
+from deixis.review.sampling import Survey, SurveySite
 from measurements import accuracy
 from measurements.judge import ScriptedJudge
 
@@ -76,7 +76,7 @@ def cases(data: Path, name: str, limit: int | None) -> Iterator[Case]:
     root, trial = data / name, accuracy.Trial(data, None, limit)
     if name == "naip_trees":
         for image in sorted(root.glob("images/*.tif"))[:limit]:
-            boxes = np.tile(accuracy._tree_points(image), 2) + np.array([-1, -1, 1, 1]) * _CROWN
+            boxes = np.tile(accuracy.tree_points(image), 2) + np.array([-1, -1, 1, 1]) * _CROWN
             yield Case(image, "how many trees are there?", {"tree": _boxed(boxes.clip(0))}, by_boxes=True)
     elif name == "cars":
         for query in trial.lines("cars/objects.jsonl"):
@@ -128,10 +128,10 @@ def taught(some: Sequence[Case], config: Path | None) -> str:
 
 def _matched(case: Case, result: deixis.Result) -> dict[str, Any]:
     if "tree" in case.truth:
-        points = accuracy._tree_points(case.image)
-        return accuracy._matched(result, partial(accuracy._near, points), len(points))
+        points = accuracy.tree_points(case.image)
+        return accuracy.matched(result, partial(accuracy.near, points), len(points))
     boxes = shapely.box(*np.array([each.xyxy for each in case.truth["car"]]).T)
-    return accuracy._matched(result, partial(accuracy._inside, boxes), len(boxes))
+    return accuracy.matched(result, partial(accuracy.inside, boxes), len(boxes))
 
 
 def sampled(some: Sequence[Case], cells: int, errs: float, config: Path | None) -> str:
@@ -139,7 +139,7 @@ def sampled(some: Sequence[Case], cells: int, errs: float, config: Path | None) 
     sites, held, widths = [], 0, []
     for case in some:
         picture, found = read_picture(case.image), deixis.segment(case.image, case.text, config=config).detections
-        sites.append(Site(picture.size_wh, partial(lambda held: held, picture), found.xyxy))
+        sites.append(SurveySite(picture.size_wh, partial(lambda held: held, picture), found.xyxy))
     ((noun, _),), true = some[0].truth.items(), sum(len(each) for case in some for each in case.truth.values())
     for seed in range(100):
         judges = {case.image: case.judge(errs, seed) for case in some}

@@ -8,7 +8,7 @@ import supervision as sv
 
 from deixis.arrays import Floats, Mask, Pixels
 from deixis.detectors import candidates
-from deixis.detectors.protocol import Detector, Effort
+from deixis.detectors.protocol import BaseDetector, Effort
 from deixis.detectors.tiling import detect_in_tiles
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
@@ -31,7 +31,7 @@ def _near(pixels: Pixels, colour: Sequence[int] | Pixels) -> Patch:
     return Patch(0, 0, cv2.inRange(pixels, np.subtract(colour, 45.0), np.add(colour, 45.0)) > 0)
 
 
-class ColourDetector(Detector):
+class ColourDetector(BaseDetector):
     """Each blob of a class's colour is an object."""
 
     name = "colours"

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 from http.client import HTTPConnection
 from importlib import metadata
 from pathlib import Path
@@ -94,3 +95,9 @@ def test_a_missing_extra_is_named_with_its_pip_command(deixis_cli, models, port,
     server = ["--base-url", "http://127.0.0.1:1/v1", "--vlm", "big", "--policy", "model"]
     run = deixis_cli("--image", port, "--text", "the ship", *server)
     assert run.status == 2 and "--base-url needs openai" in run.error and 'pip install ".[openai]"' in run.error
+
+
+def test_no_two_classes_have_one_name():
+    sources = (path.read_text("utf-8") for path in (ROOT / "deixis").rglob("*.py"))
+    names = Counter(name for source in sources for name in re.findall(r"^class (\w+)", source, re.MULTILINE))
+    assert [name for name, count in names.items() if count > 1] == []

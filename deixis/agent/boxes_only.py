@@ -8,12 +8,12 @@ import numpy as np
 
 from deixis import grammar, notices
 from deixis.agent.compiling import vet
-from deixis.agent.finishing import report_unused_words
 from deixis.agent.plan import Outcome
 from deixis.agent.policies.scripted import climb_down
+from deixis.agent.results.finishing import report_unused_words
 from deixis.agent.session import Session
 from deixis.detectors import candidates
-from deixis.detectors.protocol import Detector, Effort, Route, Traits
+from deixis.detectors.protocol import BaseDetector, Effort, Route, Traits
 from deixis.imagery.labels.boxes import Box
 from deixis.imagery.picture import EmptyFrame, Picture
 from deixis.models.encoders import Encoders
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     import supervision as sv
 
 
-class _InThePool(Detector):
+class _InThePool(BaseDetector):
     """The boxes are put in the pool at the start, so that each one's id is its index. Nothing is left to find."""
 
     name = "boxes"
@@ -43,7 +43,7 @@ class _InThePool(Detector):
 class _ByLabel:
     """The router of such a query, which only has to match nouns to the boxes' labels."""
 
-    detector: Detector
+    detector: BaseDetector
     encoders: Encoders
 
     def route(self, noun: str, picture: Picture) -> Route:
@@ -51,7 +51,9 @@ class _ByLabel:
         least = models.config.selection.noun_similarity
         return Route(self.detector, match(noun, self.detector.labels or (), models.embed, least, loose=True))
 
-    def detect(self, detector: Detector, picture: Picture, labels: Sequence[str], effort: Effort) -> "sv.Detections":
+    def detect(
+        self, detector: BaseDetector, picture: Picture, labels: Sequence[str], effort: Effort
+    ) -> "sv.Detections":
         return detector.detect(picture, labels, effort)
 
 

@@ -11,11 +11,11 @@ import shapely
 
 from deixis import grammar, notices
 from deixis.agent.dates.router import DatedRouter
-from deixis.agent.finishing import finish
 from deixis.agent.loop import decide
 from deixis.agent.questions.catalogue import catalogue_of
 from deixis.agent.questions.columns import as_text
-from deixis.agent.saving import carried_in
+from deixis.agent.results.finishing import finish
+from deixis.agent.results.saving import carried_in
 from deixis.agent.session import Session
 from deixis.config import Config
 from deixis.errors import as_model_error, described, encodable

@@ -55,7 +55,7 @@ class Setup(UserData):
     def engine(self, loaded: "Encoders | None" = None) -> "Engine":
         """Read the user's files. No model is loaded yet, and those that are `loaded` already are used again."""
         from deixis.agent.engine import Engine  # These take a second to import, which `--help` can do without.
-        from deixis.agent.saving import read_verdicts
+        from deixis.agent.results.saving import read_verdicts
         from deixis.imagery.labels.labelled import read_source
         from deixis.imagery.vectors.polygons import Polygons
         from deixis.models.encoders import Encoders

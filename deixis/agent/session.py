@@ -11,13 +11,13 @@ from dataclasses import replace
 from functools import cache, partial
 
 from deixis import grammar, notices
-from deixis.agent.confidence import confidence, detection_chance, in_doubt
 from deixis.agent.conversation import Conversation
-from deixis.agent.explaining import Explainer
-from deixis.agent.finder import Finder
-from deixis.agent.outliner import Outliner
+from deixis.agent.finding.finder import Finder
+from deixis.agent.finding.outliner import Outliner
+from deixis.agent.finding.scene_builder import SceneBuilder
 from deixis.agent.plan import Outcome, Plan
-from deixis.agent.scene_builder import SceneBuilder
+from deixis.agent.results.confidence import confidence, detection_chance, in_doubt
+from deixis.agent.results.explaining import Explainer
 from deixis.agent.values.scopes import picks
 from deixis.arrays import Floats, Pixels
 from deixis.detectors.protocol import Effort, Router

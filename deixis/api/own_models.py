@@ -17,7 +17,7 @@ from deixis import notices
 from deixis.arrays import Floats, Pixels
 from deixis.config import Config
 from deixis.detectors import candidates
-from deixis.detectors.protocol import Detector, Effort
+from deixis.detectors.protocol import BaseDetector, Effort
 from deixis.detectors.tiling import detect_in_tiles
 from deixis.errors import DeixisError, ModelError, described
 from deixis.imagery.patch import Patch
@@ -53,7 +53,7 @@ class _Own:
         return ModelError(f"Your {self.role} {self.name} {what}.")
 
 
-class OwnDetector(_Own, Detector):
+class OwnDetector(_Own, BaseDetector):
     """A function from pixels and a noun to `supervision.Detections`."""
 
     role = "detector"

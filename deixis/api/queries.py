@@ -23,7 +23,7 @@ from deixis.program.text import show
 if TYPE_CHECKING:
     import supervision as sv
 
-    from deixis.api.session import Session
+    from deixis.api.session import ImageSession
 
 
 @with_options
@@ -62,15 +62,15 @@ def segment(
 
 
 @with_options
-def open(image: ImageSource, **options: Any) -> "Session":
+def open(image: ImageSource, **options: Any) -> "ImageSession":
     """Open a picture, to ask about it many times or to work on it step by step.
 
     It takes what `segment` does, except `ray` and `program`, which goes to `ask` or `execute`. With `out`, each result
     is saved there in place of the one before.
     """
-    from deixis.api.session import Session
+    from deixis.api.session import ImageSession
 
-    return Session(image, **options)
+    return ImageSession(image, **options)
 
 
 class _Frame(BaseModel):

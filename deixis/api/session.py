@@ -14,10 +14,10 @@ from deixis import grammar, notices, progress
 from deixis.agent.actions import ACTIONS
 from deixis.agent.actions.desk import Action, Desk, Observation
 from deixis.agent.actions.reviewing import estimate_at
-from deixis.agent.finishing import finish
 from deixis.agent.loop import decide
 from deixis.agent.plan import Outcome
-from deixis.agent.saving import carried_in
+from deixis.agent.results.finishing import finish
+from deixis.agent.results.saving import carried_in
 from deixis.api.engines import engine_for, one_at_a_time
 from deixis.api.keywords import as_path, as_program, wrong_type
 from deixis.api.selected import Selected
@@ -35,7 +35,7 @@ Points: TypeAlias = Sequence[Sequence[float]]
 _BY_HAND = "chosen by hand"  # The text of a query that has had no phrase or program yet.
 
 
-class Session:
+class ImageSession:
     """One open picture, with all that has been found and judged in it. `deixis.open` makes one.
 
     Each candidate has a mark, which is the number that `show_marks` draws beside it and that the other methods take.
@@ -244,14 +244,14 @@ class Session:
         return found
 
 
-def act(session: Session, action: Action) -> Observation:
+def act(session: ImageSession, action: Action) -> Observation:
     """Take any action of the table, for our own use."""
     with session._acting() as desk:
         session._seen = action.run(desk)
         return session._seen
 
 
-def desk_of(session: Session) -> Desk:
+def desk_of(session: ImageSession) -> Desk:
     """What lies behind a session, for our own use."""
     return session._desk
 

@@ -34,7 +34,7 @@ from deixis.imagery.rasters.gdal import gdal, open_raster
 from deixis.notices import Option, some_of, warn
 from deixis.program.tree import Program
 from deixis.program.units import SQUARE_METRES
-from deixis.review.sampling import LEAST_CELLS, Site, Survey
+from deixis.review.sampling import LEAST_CELLS, Survey, SurveySite
 from deixis.review.sheet import Sheet
 from deixis.trace.stored import Answer, Estimate, read_stored
 
@@ -100,7 +100,7 @@ class Sampler:
         surplus = 0 if self._asked.is_area or not mosaic.overlaps.neighbours else parts - len(mosaic.objects)
         folder.note(run.model_copy(update={"sample": self._checked(samples, sites, of, surplus)}))
 
-    def _sites(self, folder: RunFolder, samples: Sequence[Sample], own: dict[str, Any]) -> list[Site]:
+    def _sites(self, folder: RunFolder, samples: Sequence[Sample], own: dict[str, Any]) -> list[SurveySite]:
         made = [
             self._site(sample, folder.path / folder_name(sample.id), own.get(sample.id))
             for sample in progress.track(samples, "Laying out the sample")
@@ -109,7 +109,7 @@ class Sampler:
         unit = whole / 100 if self._asked.unit == "%" else SQUARE_METRES.get(self._asked.unit, 1)
         return [replace(site, pixel=site.pixel / unit) for site, _ in made]
 
-    def _site(self, sample: Sample, folder: Path, own: Any) -> tuple[Site, float]:
+    def _site(self, sample: Sample, folder: Path, own: Any) -> tuple[SurveySite, float]:
         """A query's site, whose pixel is in square metres if its scale is known, and how many of its pixels count."""
         with self._opened(sample) as session:
             picture, region = session.picture, session.scenes.areas.aoi
@@ -130,9 +130,11 @@ class Sampler:
         patches = [_mask_in(folder).moved(-x, -y)] if self._asked.is_area and found else []
         with_data = 1.0 if picture.valid is None or own is not None else float(picture.valid.mean())
         pixels = (frame if region is None else frame & region).area * with_data
-        return Site(picture.size_wh, partial(self._picture, sample), boxes, patches, region, pixel), pixels
+        return SurveySite(picture.size_wh, partial(self._picture, sample), boxes, patches, region, pixel), pixels
 
-    def _checked(self, samples: Sequence[Sample], sites: Sequence[Site], of: str, surplus: int) -> CheckedSample | None:
+    def _checked(
+        self, samples: Sequence[Sample], sites: Sequence[SurveySite], of: str, surplus: int
+    ) -> CheckedSample | None:
         asked, config, cells = self._asked, self._engine.config, list[CheckedCell]()
         survey = Survey(sites, asked.noun, self._size, config.selection.seed, config.judging, area=asked.is_area)
         ids = {id(site): sample.id for sample, site in zip(samples, sites, strict=True)}

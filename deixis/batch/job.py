@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from deixis.agent.engine import Engine
-from deixis.agent.finishing import QueryRecord, finish
 from deixis.agent.loop import decide
 from deixis.agent.options import Setup
-from deixis.agent.saving import carried_in
+from deixis.agent.results.finishing import QueryRecord, finish
+from deixis.agent.results.saving import carried_in
 from deixis.agent.session import Session
 from deixis.arrays import Mask
 from deixis.batch.folder.records import RunFolder, SampleRecord, Stage, Traces

@@ -9,11 +9,11 @@ from deixis.batch.commands import RunOptions, carry_out, run_with_models
 from deixis.batch.folder.identity import chosen
 from deixis.batch.folder.inputs import Inputs
 from deixis.batch.summary import Summary
-from deixis.benchmarks import selection
+from deixis.benchmarks.boxes import selection
+from deixis.benchmarks.boxes.selectors import WITH_PIXELS, WITHOUT_PIXELS, parse_selectors
 from deixis.benchmarks.datasets import read_dataset
 from deixis.benchmarks.predictions import Predictions
 from deixis.benchmarks.scoring import ScoredJob
-from deixis.benchmarks.selectors import WITH_PIXELS, WITHOUT_PIXELS, parse_selectors
 from deixis.benchmarks.true_classes import on_true_classes
 from deixis.config import Config
 from deixis.errors import InputError

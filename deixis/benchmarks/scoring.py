@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from deixis.agent.engine import Engine
-from deixis.agent.finishing import QueryRecord
 from deixis.agent.options import Setup
 from deixis.agent.policies.direct import select_directly
+from deixis.agent.results.finishing import QueryRecord
 from deixis.agent.session import Session
 from deixis.arrays import Floats, Mask
 from deixis.batch.folder.records import RunFolder, SampleRecord, Stage
@@ -18,8 +18,8 @@ from deixis.batch.samples import Sample
 from deixis.batch.summary import Summary
 from deixis.batch.truth import GOOD_IOU, Overlap, Protocol, Truth, resized
 from deixis.benchmarks import report
-from deixis.benchmarks.region_text import crop_chance
-from deixis.benchmarks.selectors import among_targets, by_geometry
+from deixis.benchmarks.boxes.region_text import crop_chance
+from deixis.benchmarks.boxes.selectors import among_targets, by_geometry
 from deixis.benchmarks.true_classes import TRUE_MASKS, engine_for, with_cover
 from deixis.errors import InputError
 from deixis.geometry import iou

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from deixis.batch.samples import Dataset
-from deixis.benchmarks.selection import Case
+from deixis.benchmarks.boxes.selection import Case
 from deixis.errors import InputError
 from deixis.files import read_lines
 from deixis.grammar import check_phrase

@@ -76,7 +76,7 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Run a saved query again on its saved store, without detecting."""
-    from deixis.agent.replay import Replay
+    from deixis.agent.results.replay import Replay
 
     parsed, saved = load_program(program) if program else None, Replay(folder, image, before=before)
     _answer(partial(saved.run, parsed), Shared(out=out).new_folder(saved.trace.text), as_json)

@@ -10,7 +10,7 @@ import shapely
 import supervision as sv
 
 from deixis.detectors import candidates
-from deixis.detectors.protocol import Detector, Effort, Traits
+from deixis.detectors.protocol import BaseDetector, Effort, Traits
 from deixis.errors import InputError
 from deixis.imagery.labels.annotations import Annotations
 from deixis.imagery.labels.boxes import Box, Feature
@@ -26,7 +26,7 @@ _ANY_IMAGE = ("labels", "boxes", "detections", "predictions", "annotations", "po
 _WIDEST_MARGIN = 1e6  # Pixels.
 
 
-class GivenObjects(Detector):
+class GivenObjects(BaseDetector):
     """The objects of some files, taken to be all there are of the classes that they name.
 
     Args:

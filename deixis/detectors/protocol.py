@@ -34,7 +34,7 @@ class Traits:
     reads_nouns: bool = False
 
 
-class Detector(Protocol):
+class BaseDetector(Protocol):
     """Finds objects by name. A subclass needs only a `name` and `detect`.
 
     Attributes:
@@ -64,7 +64,7 @@ class Detector(Protocol):
         """The shapes of these classes that lie wholly off the picture, up to so many pixels, with their columns."""
         return []
 
-    def for_noun(self, noun: str) -> "Detector":
+    def for_noun(self, noun: str) -> "BaseDetector":
         """Itself, or a helper that suits this noun better."""
         return self
 
@@ -77,7 +77,7 @@ class Detector(Protocol):
 class Route:
     """The detector for a noun, and those of its labels that the noun names."""
 
-    detector: Detector
+    detector: BaseDetector
     match: Match
 
 
@@ -87,5 +87,7 @@ class Router(Protocol):
     def route(self, noun: str, picture: Picture) -> Route:
         """Who looks for a noun, and under which labels."""
 
-    def detect(self, detector: Detector, picture: Picture, labels: Sequence[str], effort: Effort) -> "sv.Detections":
+    def detect(
+        self, detector: BaseDetector, picture: Picture, labels: Sequence[str], effort: Effort
+    ) -> "sv.Detections":
         """A detector's candidates for some of its labels."""

@@ -15,7 +15,7 @@ from deixis.detectors.external import command
 from deixis.detectors.given import GivenObjects
 from deixis.detectors.land_cover.cover import RASTER_ENDINGS, ClassMap, ClassRaster, Cover, check_extent
 from deixis.detectors.land_cover.from_examples import CoverFromExamples
-from deixis.detectors.protocol import Detector, Effort, Route
+from deixis.detectors.protocol import BaseDetector, Effort, Route
 from deixis.detectors.text import objects as text
 from deixis.errors import InputError, encodable
 from deixis.imagery.labels.annotations import Annotations
@@ -44,7 +44,7 @@ class DetectorRouter:
         given = (("layers", layers), ("boxes", boxes))
         self._given = [GivenObjects(name, files, in_batch=len(images) > 1) for name, files in given if files]
         self._raster: Cover | None = None
-        self._inputs: dict[Detector, tuple[str, str]] = {}  # The role and name under which a result lists each.
+        self._inputs: dict[BaseDetector, tuple[str, str]] = {}  # The role and name under which a result lists each.
         if config.land_cover == _BY_EXAMPLES and not examples:
             raise InputError(
                 Option("land_cover", "examples"), " needs ", Option("examples"), ", with a few areas of each class."
@@ -53,7 +53,7 @@ class DetectorRouter:
             self._raster = Cover(ClassRaster(path, config.legend))
 
     @cached_property
-    def _own(self) -> list[Detector]:
+    def _own(self) -> list[BaseDetector]:
         """The detectors that are made from the user's own files."""
         config, listed = self._config, self._inputs
         for given in self._given:
@@ -91,7 +91,7 @@ class DetectorRouter:
             name, models.device, config.legend, config.cover.tile, self._encoders.cache, models.identity(name)
         )
 
-    def _general(self, name: str) -> Detector:
+    def _general(self, name: str) -> BaseDetector:
         """The detector for the nouns that the user's files do not cover."""
         config, cache = self._config, self._encoders.cache
         if name.startswith(command.PREFIX):
@@ -165,7 +165,7 @@ class DetectorRouter:
             return Route(general.for_noun(mended), Match({mended: 1.0}, guess=f'"{noun}" was read as "{mended}".'))
         return Route(general.for_noun(noun), Match({noun: 1.0}))
 
-    def detect(self, detector: Detector, picture: Picture, labels: Sequence[str], effort: Effort) -> sv.Detections:
+    def detect(self, detector: BaseDetector, picture: Picture, labels: Sequence[str], effort: Effort) -> sv.Detections:
         """Candidates in the frame and on valid pixels, surest first whatever order they were found in."""
         if detector in self._inputs:
             role, name = self._inputs[detector]

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 from deixis import prompts
 from deixis.agent.actions import ACTIONS
 from deixis.agent.actions.desk import Action, Marks, Observation, name_of
-from deixis.api.session import Session, act, desk_of
+from deixis.api.session import ImageSession, act, desk_of
 from deixis.arrays import Pixels
 from deixis.config.options import OPTIONS
 from deixis.errors import InputError, encodable
@@ -165,7 +165,7 @@ def _as_tool(kind: type[Action]) -> type[Tool]:
     return tool
 
 
-def _observed(name: str, session: Session, seen: Observation) -> replies.Observed:
+def _observed(name: str, session: ImageSession, seen: Observation) -> replies.Observed:
     query, outcome = desk_of(session).session, seen.outcome
     pool, corner, program = query.pool, query.picture.origin * 2, query.plan.question or query.plan.program
     listed = [

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from deixis.agent.saving import verdict_files
-from deixis.api.session import Session, desk_of
+from deixis.agent.results.saving import verdict_files
+from deixis.api.session import ImageSession, desk_of
 from deixis.errors import InputError
 from deixis.files import new_folder
 from deixis.imagery.labels.sources import Source
@@ -32,7 +32,7 @@ class Workspace:
         self._out = self.folders[-1] if out else self.path(str(self.folders[0] / "runs"), existing=False)
         check_writable(self._out)
         self._options, self._most = options, most
-        self._sessions: OrderedDict[str, Session] = OrderedDict()
+        self._sessions: OrderedDict[str, ImageSession] = OrderedDict()
         self._opened = 0
 
     def path(self, text: str, *, existing: bool = True) -> Path:
@@ -59,7 +59,7 @@ class Workspace:
 
     def open(self, image: Path, options: Mapping[str, Any]) -> tuple[str, list[str]]:
         """Open a picture. Return its session's name, and those of the sessions that were closed to make room."""
-        session = Session(image, **{**self._options, **options})
+        session = ImageSession(image, **{**self._options, **options})
         desk_of(session).by = "assistant"
         closed = list(self._sessions)[: max(0, len(self._sessions) + 1 - self._most)]
         for name in closed:
@@ -68,7 +68,7 @@ class Workspace:
         self._sessions[name := f"s{self._opened}"] = session
         return name, closed
 
-    def session(self, name: str) -> Session:
+    def session(self, name: str) -> ImageSession:
         """An open session, which now counts as the one used last."""
         if name not in self._sessions:
             others = f"The open sessions are {', '.join(self._sessions)}." if self._sessions else "None is open."

@@ -13,7 +13,16 @@ from deixis.errors import needing
 from deixis.models.cache import model_identity
 from deixis.models.devices import Device, gigabytes_needed, may_be_cuda, pick_device, vlm_that_fits
 from deixis.models.meter import Meter
-from deixis.models.protocols import Chat, Features, ImageMatcher, RegionText, Reply, Request, Segmenter, TextEmbedder
+from deixis.models.protocols import (
+    ChatModel,
+    Features,
+    ImageMatcher,
+    RegionText,
+    Reply,
+    Request,
+    SegmenterModel,
+    TextEmbedder,
+)
 from deixis.notices import Option, warn
 from deixis.progress import track
 
@@ -97,10 +106,10 @@ class Models:
         self.meter.models[role] = model.name
         return cast(Model, model)
 
-    def segmenter(self) -> Segmenter:
+    def segmenter(self) -> SegmenterModel:
         """SAM."""
 
-        def build(name: str) -> Segmenter:
+        def build(name: str) -> SegmenterModel:
             from deixis.models.vision.sam import Sam
 
             return Sam(name, self.device, self.config.segmentation.side)
@@ -127,10 +136,10 @@ class Models:
 
         return self.load("embedder", build).embed(texts)
 
-    def chat(self, role: str = "vlm") -> Chat:
+    def chat(self, role: str = "vlm") -> ChatModel:
         """The VLM or the compiler, on the user's server if there is one."""
 
-        def build(name: str) -> Chat:
+        def build(name: str) -> ChatModel:
             if self.config.chat.base_url and getattr(self.config, role):
                 with needing("openai", Option("base_url")):
                     from deixis.models.chat.server import ServerChat
@@ -181,8 +190,8 @@ class Models:
         """The CLIP-style checkpoint that judges crops, if the user has named one."""
 
         def build(name: str) -> RegionText:
-            from deixis.models.vision.clip import Clip
+            from deixis.models.vision.clip import ClipModel
 
-            return Clip(name, self.device)
+            return ClipModel(name, self.device)
 
         return self.load("scorer", build) if self.config.scorer or self.holds("scorer") else None

@@ -17,7 +17,7 @@ class Encoding:
     size_wh: tuple[int, int]
 
 
-class Segmenter(Protocol):
+class SegmenterModel(Protocol):
     """Outlines whatever a point or a box indicates."""
 
     name: str
@@ -117,7 +117,7 @@ class Reply:
     tokens_out: int = 0
 
 
-class Chat(Protocol):
+class ChatModel(Protocol):
     """A language model, with or without eyes."""
 
     name: str

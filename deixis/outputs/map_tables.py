@@ -6,8 +6,8 @@ from typing import Any
 from deixis.imagery.areas import Asked
 from deixis.imagery.vectors.write import own_columns
 from deixis.outputs import zone_table
-from deixis.trace.heading import rows_called
-from deixis.trace.map_data import Features
+from deixis.trace.map_data import MapFeatures
+from deixis.trace.sentences.heading import rows_called
 from deixis.trace.stored import Found
 
 
@@ -26,7 +26,7 @@ def object_columns(objects: Sequence[Found], own: Sequence[Mapping[str, Any]]) -
 
 def zone_features(
     shapes: Any, rows: Sequence[Mapping[str, Any]], names: Sequence[str], program: str | None
-) -> Features:
+) -> MapFeatures:
     """Zones, from the rows of their table. A unit goes into its column's heading.
 
     Args:
@@ -43,4 +43,4 @@ def zone_features(
     if any(share is not None and share < 1 for share in columns.get(seen, ())):
         columns["% seen"] = [None if share is None else 100 * share for share in columns[seen]]
     columns.pop(seen, None)
-    return Features(shapes, columns, units, names, rows_called(program) or "zone")
+    return MapFeatures(shapes, columns, units, names, rows_called(program) or "zone")

@@ -24,7 +24,7 @@ from deixis.imagery.vectors import write as vectors
 from deixis.outputs import folder, zone_table
 from deixis.outputs.map_tables import object_columns, zone_features
 from deixis.trace.drawn import Drawn, Scored
-from deixis.trace.map_data import Features
+from deixis.trace.map_data import MapFeatures
 from deixis.trace.stored import Answer, Found, Trace
 
 
@@ -140,7 +140,7 @@ class Finished:
         """A row for each zone, with its own columns, `answer` and `unit`. None if the query has no zones."""
         return None if self.zone_answers is None else zone_table.rows(self.zone_answers)
 
-    def _zone_features(self) -> Features | None:
+    def _zone_features(self) -> MapFeatures | None:
         if not (answers := self.zone_answers):
             return None
         shapes, names = np.array([each.zone.shape for each in answers], object), [a.name for a in answers[0].asked]

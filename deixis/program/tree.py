@@ -6,11 +6,11 @@ from typing import Annotated, Any, TypeAlias, TypeVar, cast, get_args
 
 from pydantic import Field
 
-from deixis.program.base import *
-from deixis.program.questions import *
-from deixis.program.sets import *
-from deixis.program.values import *
-from deixis.program.words import *
+from deixis.program.nodes.base import *
+from deixis.program.nodes.questions import *
+from deixis.program.nodes.sets import *
+from deixis.program.nodes.values import *
+from deixis.program.nodes.words import *
 
 MAX_DEPTH = 16
 MAX_NODES = 128

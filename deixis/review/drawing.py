@@ -12,7 +12,7 @@ from deixis.arrays import Floats, Ints, Pixels
 from deixis.geometry import sides
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
-from deixis.review.sheet import Subject
+from deixis.review.sheet import SheetContent
 from deixis.tools.mark import PALETTE, fitted
 
 SIDE = 1036  # A multiple of the 28 pixels that some models resize to, so that their boxes are in these pixels.
@@ -30,7 +30,7 @@ class Panel:
     xyxy: tuple[int, int, int, int]
 
 
-def panels(subject: Subject) -> list[Panel]:
+def panels(subject: SheetContent) -> list[Panel]:
     """The layout of a sheet of objects, outlines or points. An object's outlines make one row."""
     count, dates = len(subject.points) or len(subject.patches), len(subject.dates)
     if subject.kind == "outlines":
@@ -45,7 +45,7 @@ def panels(subject: Subject) -> list[Panel]:
     return [Panel(index, (x, y, x + step, y + height)) for index, (x, y) in enumerate(corners)]
 
 
-def view_of(subject: Subject) -> Ints:
+def view_of(subject: SheetContent) -> Ints:
     """What a sheet of gaps spans, in the picture's pixels. Any other date lies beside the one that is asked about."""
     view = _around(subject)
     if len(subject.dates) > 1:
@@ -54,12 +54,12 @@ def view_of(subject: Subject) -> Ints:
     return view
 
 
-def _around(subject: Subject) -> Ints:
+def _around(subject: SheetContent) -> Ints:
     margin = math.ceil(_CONTEXT * sides(subject.window * 1.0).max())
     return np.asarray((subject.window + np.array([-1, -1, 1, 1]) * margin).clip(0, subject.picture.size_wh * 2))
 
 
-def drawn(subject: Subject) -> Image.Image:
+def drawn(subject: SheetContent) -> Image.Image:
     """A sheet's picture."""
     if subject.kind == "gaps":
         return _side_by_side([_gaps(subject, each) for each in subject.dates], named=True)
@@ -87,7 +87,7 @@ def _side_by_side(dates: Sequence[Pixels], *, named: bool) -> Image.Image:
     return image
 
 
-def _close_up(subject: Subject, picture: Picture, index: int, side: int) -> Pixels:
+def _close_up(subject: SheetContent, picture: Picture, index: int, side: int) -> Pixels:
     if subject.kind == "points":
         point = subject.points[index]
         window = picture.window(np.tile(point, 2), 1, np.clip(sides(subject.window * 1.0).max() / 5, 64, 512))
@@ -104,7 +104,7 @@ def _enlarged(picture: Picture, window: Ints, side: int) -> Pixels:
     return np.array(fitted(picture.crop(window), side))
 
 
-def _gaps(subject: Subject, picture: Picture) -> Pixels:
+def _gaps(subject: SheetContent, picture: Picture) -> Pixels:
     """What lies around the window is dimmed, so that it is seen but not asked about."""
     view = _around(subject)
     tall = (view[3] - view[1]) / (view[2] - view[0])

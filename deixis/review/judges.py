@@ -12,7 +12,7 @@ from deixis.models.protocols import Message, Request
 from deixis.review import replies
 from deixis.review.drawing import SIDE, view_of
 from deixis.review.sheet import JudgeFunction, Sheet, subject_of
-from deixis.tools.exchange import Ask, json_values
+from deixis.tools.exchange import Asker, json_values
 from deixis.tools.locate import View
 
 _LIST_TOKENS, _BOX_TOKENS = 128, 2048
@@ -54,7 +54,7 @@ def _checked(reply: Any, sheet: Sheet) -> Any:
     return replies.indices(reply, subject)
 
 
-def model_judge(name: str, ask: Ask, convention: str) -> Judge:
+def model_judge(name: str, ask: Asker, convention: str) -> Judge:
     """A VLM. A reply that makes no sense counts as "cannot tell"."""
 
     def answer(sheet: Sheet) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from deixis.arrays import Floats
 from deixis.errors import InputError
 from deixis.geometry import centres
-from deixis.review.sheet import Subject
+from deixis.review.sheet import SheetContent
 
 _MOST_BOXES = 1000
 
@@ -23,7 +23,7 @@ def _listed(reply: Any) -> list[Any]:
     return list(reply.values() if isinstance(reply, Mapping) else reply)
 
 
-def indices(reply: Any, subject: Subject) -> list[int]:
+def indices(reply: Any, subject: SheetContent) -> list[int]:
     """The indices that a reply names. A boolean for each thing on the sheet will do too."""
     count = len(subject.points) or len(subject.patches)
     values = [each for each in _listed(reply) if each is not None or subject.kind != "outlines"]
@@ -38,7 +38,7 @@ def indices(reply: Any, subject: Subject) -> list[int]:
     return found
 
 
-def boxes(reply: Any, subject: Subject) -> Floats:
+def boxes(reply: Any, subject: SheetContent) -> Floats:
     """The boxes of a reply whose centres lie in the sheet's window, in the picture's pixels."""
     listed = _listed(getattr(reply, "xyxy", reply))
     try:

@@ -24,7 +24,7 @@ from deixis.imagery.picture import Picture
 from deixis.notices import warn
 from deixis.review import replies
 from deixis.review.planning import counts_in, grid_of, widest_view
-from deixis.review.sheet import Sheet, Subject
+from deixis.review.sheet import Sheet, SheetContent
 from deixis.trace.stored import Estimate
 
 _LEAST_SIDE = 48  # Pixels.
@@ -32,7 +32,7 @@ _POINTS = 16  # In a cell whose area is sampled. Half lie on what was found.
 
 
 @dataclass(frozen=True)
-class Site:
+class SurveySite:
     """One image of a survey, with what was found on it, in the pixels of its picture.
 
     Attributes:
@@ -51,10 +51,10 @@ class Site:
 
 
 @dataclass(frozen=True)
-class Cell:
+class SurveyCell:
     """A window of a site, the amount that was found in it, and its chance of being drawn."""
 
-    site: Site
+    site: SurveySite
     window: Ints
     found: float
     chance: float
@@ -68,22 +68,22 @@ class Survey:
     """
 
     def __init__(
-        self, sites: Sequence[Site], noun: str, size: int, seed: int, settings: Judging, *, area: bool
+        self, sites: Sequence[SurveySite], noun: str, size: int, seed: int, settings: Judging, *, area: bool
     ) -> None:
         self._noun, self._area, self._random = noun, area, np.random.default_rng(seed)
         side = _cell_side(sites, size, settings, area)
         cells = [(site, window, found) for site in sites for window, found in self._cells_of(site, side)]
         amounts = np.array([found for *_, found in cells])
         chances = _chances(np.sqrt(amounts + (amounts.mean() if amounts.any() else 1)), size)
-        self._all = [Cell(*cell, chance) for cell, chance in zip(cells, chances.tolist(), strict=True)]
+        self._all = [SurveyCell(*cell, chance) for cell, chance in zip(cells, chances.tolist(), strict=True)]
         order = self._random.permutation(len(cells))  # Equal steps along the chances, laid end to end in this order.
         hits = np.diff(np.floor(np.append(0, np.cumsum(chances[order])) + self._random.random())) > 0
         self.cells = [self._all[index] for index in np.sort(order[hits]).tolist()]
-        self._seen: list[tuple[Cell, float]] = []
+        self._seen: list[tuple[SurveyCell, float]] = []
         self._done = 0
-        self._asked: tuple[Subject, Floats] | None = None
+        self._asked: tuple[SheetContent, Floats] | None = None
 
-    def _cells_of(self, site: Site, side: float) -> Iterator[tuple[Ints, float]]:
+    def _cells_of(self, site: SurveySite, side: float) -> Iterator[tuple[Ints, float]]:
         windows = grid_of(site.size_wh, side)
         if self._area:
             amounts = np.zeros(len(windows))
@@ -104,20 +104,20 @@ class Survey:
         """How many cells are still to be checked."""
         return len(self.cells) - self._done
 
-    def next_sheet(self) -> Subject | None:
+    def next_sheet(self) -> SheetContent | None:
         """What to ask about the next cell, or None when all have been checked."""
         if self._asked is None and self.left:
             cell = self.cells[self._done]
             picture = cell.site.picture()
             points, weights = self._points_in(cell, picture) if self._area else (np.empty((0, 2)), np.empty(0))
             kind: Any = "points" if self._area else "gaps"
-            self._asked = Subject(kind, self._noun, picture, cell.window, points=points), weights
+            self._asked = SheetContent(kind, self._noun, picture, cell.window, points=points), weights
             if self._area and not len(points):  # The image has no data there.
                 self.take([])
                 return self.next_sheet()
         return self._asked and self._asked[0]
 
-    def _points_in(self, cell: Cell, picture: Picture) -> tuple[Floats, Floats]:
+    def _points_in(self, cell: SurveyCell, picture: Picture) -> tuple[Floats, Floats]:
         """Random points on and off what was found, each with the area that it stands for."""
         window, site = cell.window, cell.site
         parts = list(filter(None, (patch.cut(window) for patch in site.patches)))
@@ -191,7 +191,7 @@ class Survey:
 
 
 def _regression(
-    cells: Sequence[Cell], true: Floats, chances: Floats, every: Sequence[Cell]
+    cells: Sequence[SurveyCell], true: Floats, chances: Floats, every: Sequence[SurveyCell]
 ) -> tuple[float, Floats, Floats, int]:
     """The total, the weight and the error of each checked cell in it, and the degrees of freedom that are left.
 
@@ -225,7 +225,7 @@ def _rounded(value: float) -> float:
     return float(f"{value:.6g}")
 
 
-def _cell_side(sites: Sequence[Site], size: int, settings: Judging, area: bool) -> float:
+def _cell_side(sites: Sequence[SurveySite], size: int, settings: Judging, area: bool) -> float:
     """A cell holds few enough objects to be checked in full. For an area, about half the cells are drawn."""
     ground = sum(math.prod(site.size_wh) if site.region is None else site.region.area for site in sites)
     boxes = np.vstack([site.boxes for site in sites])

@@ -22,7 +22,7 @@ Kind = Literal["objects", "outlines", "gaps", "points"]
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class SheetContent:
     """What a sheet is about, in the picture's pixels.
 
     Attributes:
@@ -70,7 +70,7 @@ class Sheet:
         image_path: The image's file, if it came from one.
     """
 
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: SheetContent) -> None:
         self._subject, picture = subject, subject.picture
         self.kind, self.noun, self.image_path = subject.kind, subject.noun, picture.path
         self.window: tuple[int, ...] = tuple((subject.window + picture.origin * 2).tolist())
@@ -105,7 +105,7 @@ class Sheet:
         return f"<Sheet of {self.kind} for {self.noun!r} in {self.window}>"
 
 
-def subject_of(sheet: Sheet) -> Subject:
+def subject_of(sheet: Sheet) -> SheetContent:
     """What lies behind a sheet, for our own use."""
     return sheet._subject
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from deixis import prompts
 from deixis.arrays import Pixels
 from deixis.models.protocols import Message, Request
-from deixis.tools.exchange import Ask
+from deixis.tools.exchange import Asker
 
 _SPOKEN = 0.9  # How far an answer without probabilities is believed.
 _ANSWER_TOKENS = 8
@@ -16,7 +16,7 @@ def _mass(odds: Mapping[str, float], word: str) -> float:
     return sum(chance for token, chance in odds.items() if token.strip(" \n.*▁Ġ").casefold() == word)
 
 
-def choose_mark(ask: Ask, marked: Pixels, numbers: Sequence[int], text: str) -> dict[int, float] | None:
+def choose_mark(ask: Asker, marked: Pixels, numbers: Sequence[int], text: str) -> dict[int, float] | None:
     """The chance of each mark, which together fall short of 1 by the chance of none; None if unreadable."""
     question = prompts.render("choose_mark", text=text, numbers=sorted(numbers))
     reply = ask("choose", Request([Message("user", question, marked)], _ANSWER_TOKENS, odds=True, opening=r"\W*\d"))

@@ -13,7 +13,7 @@ from deixis.program.catalogue import Catalogue
 from deixis.program.load import json_schema, load_program
 from deixis.program.text import ProgramError, described_values, parse
 from deixis.program.tree import Program
-from deixis.tools.exchange import Ask
+from deixis.tools.exchange import Asker
 
 _MAX_TOKENS = 500
 VOCABULARY: dict[str, Any] = {
@@ -46,7 +46,7 @@ def _as_json(program: Program) -> str:
 
 
 def compile_with_model(
-    ask: Ask, text: str, tries: int, rejected: tuple[Program, str] | None = None, catalogue: Catalogue = ()
+    ask: Asker, text: str, tries: int, rejected: tuple[Program, str] | None = None, catalogue: Catalogue = ()
 ) -> Program:
     """A checked program. Each problem goes back to the model, and the last is raised.
 

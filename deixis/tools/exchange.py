@@ -10,7 +10,7 @@ from deixis.models.protocols import Reply, Request
 _LONGEST_READ = 20_000
 
 
-class Ask(Protocol):
+class Asker(Protocol):
     """Puts a request to a model, and records the exchange under its purpose."""
 
     def __call__(self, purpose: str, request: Request, /) -> Reply:

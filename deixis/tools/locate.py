@@ -14,7 +14,7 @@ from deixis.geometry import iou
 from deixis.imagery.picture import Picture
 from deixis.models.protocols import Message, Request
 from deixis.notices import warn
-from deixis.tools.exchange import Ask, json_values
+from deixis.tools.exchange import Asker, json_values
 from deixis.tools.mark import draw_marks
 
 # Qwen2.5-VL answers in pixels of the image as it resized it. Multiples of its 28-pixel token under
@@ -127,13 +127,13 @@ def _is_box(value: Any) -> bool:
     )
 
 
-def ask_for_numbers(ask: Ask, purpose: str, view: View, image: Pixels, **values: Any) -> list[float] | None:
+def ask_for_numbers(ask: Asker, purpose: str, view: View, image: Pixels, **values: Any) -> list[float] | None:
     """The four numbers that the VLM writes for a box, if it writes any."""
     reply = ask(purpose, Request([Message("user", prompts.render(purpose, **view.terms, **values), image)], 96))
     return next(json_values(reply.text, _is_box), None)
 
 
-def _ask_box(ask: Ask, purpose: str, view: View, image: Pixels, **values: Any) -> Floats | None:
+def _ask_box(ask: Asker, purpose: str, view: View, image: Pixels, **values: Any) -> Floats | None:
     if (written := ask_for_numbers(ask, purpose, view, image, **values)) is None:
         return None
     try:
@@ -146,7 +146,7 @@ def _ask_box(ask: Ask, purpose: str, view: View, image: Pixels, **values: Any) -
         return None
 
 
-def propose(ask: Ask, picture: Picture, text: str, convention: str, *, mirror: bool) -> list[tuple[Floats, float]]:
+def propose(ask: Asker, picture: Picture, text: str, convention: str, *, mirror: bool) -> list[tuple[Floats, float]]:
     """Distinct boxes, each with the share of the views that gave it, the most agreed first.
 
     Args:
@@ -162,7 +162,7 @@ def propose(ask: Ask, picture: Picture, text: str, convention: str, *, mirror: b
     return [(np.mean(group, axis=0), len(group) / len(_VIEWS)) for group in sorted(groups, key=len, reverse=True)]
 
 
-def adjust(ask: Ask, picture: Picture, xyxy: Floats, text: str, convention: str) -> Floats | None:
+def adjust(ask: Asker, picture: Picture, xyxy: Floats, text: str, convention: str) -> Floats | None:
     """The VLM's correction of a box; None if it leaves it, or writes no usable one."""
     view = View(picture, convention)
     marked = view.image(draw_marks(picture, {1: xyxy}, insets=False))

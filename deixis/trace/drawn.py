@@ -10,7 +10,7 @@ from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.imagery.rasters.write import jpeg
 from deixis.trace import steps
-from deixis.trace.map_data import Features, inline
+from deixis.trace.map_data import MapFeatures, inline
 from deixis.trace.stored import Trace
 
 PICTURE_SIDE = 2048  # A page holds a picture that is reduced to this.
@@ -43,7 +43,7 @@ class Drawn:
     scored: Scored | None = None
     in_run: bool = False
     objects: Mapping[str, Sequence[Any]] = field(default_factory=dict)
-    zones: Features | None = None
+    zones: MapFeatures | None = None
 
 
 def close_ups(trace: Trace, drawn: Drawn, room: int) -> Iterator[dict[str, Any]]:

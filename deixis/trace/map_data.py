@@ -27,7 +27,7 @@ _WHOLE = 2**53  # A browser's numbers are exact up to here.
 
 
 @dataclass(frozen=True)
-class Features:
+class MapFeatures:
     """Zones or objects: an array of shapes, and columns with a value for each.
 
     Attributes:
@@ -43,9 +43,11 @@ class Features:
     noun: str = "object"
 
 
-def objects_of(shapes: Any, columns: Mapping[str, Sequence[Any]]) -> Features:
+def objects_of(shapes: Any, columns: Mapping[str, Sequence[Any]]) -> MapFeatures:
     """An answer's objects. If they changed in different ways between two dates, the map is first shaded by that."""
-    return Features(shapes, columns, {"area": "m2"}, ["change"] * (len(set(map(str, columns.get("change", ())))) > 1))
+    return MapFeatures(
+        shapes, columns, {"area": "m2"}, ["change"] * (len(set(map(str, columns.get("change", ())))) > 1)
+    )
 
 
 def size_of(data: Any) -> int:
@@ -83,7 +85,7 @@ def _cell(value: Any) -> Any:
     return cut(("yes" if value else "no") if isinstance(value, bool) else as_text(value), _CELL_LETTERS)
 
 
-def _column(features: Features, name: str, count: int) -> dict[str, Any]:
+def _column(features: MapFeatures, name: str, count: int) -> dict[str, Any]:
     unit = features.units.get(name)
     return {
         "name": cut(name, _CELL_LETTERS),
@@ -94,7 +96,7 @@ def _column(features: Features, name: str, count: int) -> dict[str, Any]:
     }
 
 
-def features_data(features: Features | None, kind: str, size_wh: tuple[int, int]) -> dict[str, Any] | None:
+def features_data(features: MapFeatures | None, kind: str, size_wh: tuple[int, int]) -> dict[str, Any] | None:
     """The `zones` or the `objects` for a page's script. All are drawn, and as many are listed as there is room for."""
     if features is None or not (total := len(features.shapes)):
         return None

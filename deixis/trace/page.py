@@ -17,13 +17,11 @@ from deixis.arrays import Pixels
 from deixis.imagery.rasters.write import jpeg
 from deixis.imagery.shape import geometries_of
 from deixis.trace import steps
-from deixis.trace.checks import checks, names_in, without_folders
 from deixis.trace.drawn import Drawn, close_ups
-from deixis.trace.heading import by_column, for_each, rows_called
 from deixis.trace.map_data import (
     COMPACT,
     PAGE_BYTES,
-    Features,
+    MapFeatures,
     cut,
     features_data,
     inline,
@@ -31,8 +29,10 @@ from deixis.trace.map_data import (
     outline,
     size_of,
 )
-from deixis.trace.opening import opening
 from deixis.trace.page_data import page_data
+from deixis.trace.sentences.checks import checks, names_in, without_folders
+from deixis.trace.sentences.heading import by_column, for_each, rows_called
+from deixis.trace.sentences.opening import opening
 from deixis.trace.stored import Answer, Trace
 from deixis.trace.wording import amount, counted
 
@@ -99,7 +99,7 @@ def trace_page(trace: Trace, images: Mapping[str, bytes], drawn: Drawn | None, i
     return "".join(render(__package__, "trace", "img-src data:", ["map"], trace=trace, data=data, **words, **run))
 
 
-def _words(trace: Trace, answer: Answer, zones: Features | None, clean: Callable[[str], str]) -> dict[str, Any]:
+def _words(trace: Trace, answer: Answer, zones: MapFeatures | None, clean: Callable[[str], str]) -> dict[str, Any]:
     """What the head of the page says. Where a choice came to nothing, its own sentence is the whole reason."""
     (why, deciding), listing = opening(trace), rows_called(answer.program)
     explained = why and isinstance(deciding, steps.Execute) and not deciding.chosen

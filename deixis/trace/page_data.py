@@ -14,7 +14,7 @@ from deixis.program.tree import Program
 from deixis.selection.executor import SCORE
 from deixis.trace import steps
 from deixis.trace.map_data import cut, size_of
-from deixis.trace.opening import opening
+from deixis.trace.sentences.opening import opening
 from deixis.trace.stored import Trace
 from deixis.trace.wording import amount, counted
 
@@ -148,7 +148,7 @@ class _Teller:
         return self.drawings.get(path or "")
 
 
-def _edges(found: steps.Candidate) -> list[float]:
+def _edges(found: steps.RecordedCandidate) -> list[float]:
     return [round(edge, 1) for edge in found.xyxy]
 
 

@@ -17,7 +17,7 @@ Change = Literal["drop", "keep", "add", "outline", "threshold", "review", "recal
 CUT = "cutting"  # The `detector` of pieces that were cut from other candidates.
 
 
-class Candidate(BaseModel):
+class RecordedCandidate(BaseModel):
     """A detected object. Its `id` holds for the whole trace."""
 
     id: int
@@ -28,7 +28,7 @@ class Candidate(BaseModel):
     kept: bool = False  # That shape is the outline, and is never drawn again.
 
 
-class Grid(BaseModel):
+class PackedGrid(BaseModel):
     """Values from 0 to 1 over the whole picture, row by row, two hex digits a cell."""
 
     columns: int
@@ -73,10 +73,10 @@ class Detect(Record):
     detector: str
     labels: dict[str, float]
     effort: str
-    candidates: list[Candidate]
+    candidates: list[RecordedCandidate]
     replaces: list[int] = []
     exact: bool = False  # They are patches of land cover.
-    heat: Grid | None = None
+    heat: PackedGrid | None = None
 
     def summary(self) -> str:
         """One line for a person."""
@@ -98,7 +98,7 @@ class Correction(Record):
     kind: Literal["correct"] = "correct"
     action: Change
     change: str
-    candidates: list[Candidate] = []
+    candidates: list[RecordedCandidate] = []
     replaces: list[int] = []
     points: list[tuple[float, float, bool]] = []
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from deixis.errors import InputError
 from deixis.files import parse_json, read_text, validated
 from deixis.notices import Notice
-from deixis.trace.steps import Candidate, Correction, Detect, Rung, Step
+from deixis.trace.steps import Correction, Detect, RecordedCandidate, Rung, Step
 from deixis.trace.wording import amount, counted
 from deixis.version import VERSION
 
@@ -96,7 +96,7 @@ class Trace(BaseModel):
     config: dict[str, Any] = {}  # Plain data, so that a trace opens whatever becomes of the settings.
     versions: dict[str, str] = {}
 
-    def in_play(self) -> list[Candidate]:
+    def in_play(self) -> list[RecordedCandidate]:
         """The objects as they stood at the end, corrections included. Land cover and cut pieces are not among them."""
         found = [
             step for step in self.steps if isinstance(step, Correction) or (isinstance(step, Detect) and not step.exact)

@@ -6,7 +6,7 @@ import pytest
 
 import deixis
 from deixis.detectors import candidates
-from deixis.detectors.protocol import Detector, Traits
+from deixis.detectors.protocol import BaseDetector, Traits
 from measurements.scripted import COLOURS, GROUND, ColourSegmenter, draw
 from tests.helpers import boxes_of, save_tiff
 
@@ -174,7 +174,7 @@ def test_a_thing_that_is_clear_at_one_scale_is_found_although_another_scale_deni
 
 @pytest.mark.parametrize(("chances", "count", "told"), [([0.95, 0.65, 0.35], 2, True), ([0.95, 0.9, 0.9], 3, False)])
 def test_a_group_says_how_many_doubtful_finds_it_takes_and_leaves_out(by_text, chances, count, told):
-    class Unsure(Detector):
+    class Unsure(BaseDetector):
         name, labels, traits = "unsure", ("ship",), Traits(gives_chances=True)
 
         def detect(self, picture, labels, effort):

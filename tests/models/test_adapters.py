@@ -22,7 +22,7 @@ from deixis.models.cache import Cache
 from deixis.models.chat.local import LocalChat
 from deixis.models.devices import pick_device
 from deixis.models.protocols import Message, Request
-from deixis.models.vision.clip import Clip
+from deixis.models.vision.clip import ClipModel
 from deixis.models.vision.sam import Sam
 from deixis.tools.locate import View
 from tests.helpers import port_picture
@@ -126,7 +126,7 @@ def test_mask2former_loads_without_the_norm_that_old_checkpoints_lack(tmp_path):
 
 
 def test_clip_scores_each_crop_by_itself(tmp_path, device):
-    scorer, crops = Clip(tiny.clip(tmp_path), device), [PICTURE.pixels, PICTURE.pixels[:50, :30]]
+    scorer, crops = ClipModel(tiny.clip(tmp_path), device), [PICTURE.pixels, PICTURE.pixels[:50, :30]]
     scores = scorer.score(crops, ["a", "b", "c"])
     assert scores.shape == (2, 3)
     assert scorer.score(crops[1:], ["c", "a"])[0] == pytest.approx(scores[1, [2, 0]], abs=0.01)
@@ -196,7 +196,7 @@ def test_each_failure_to_load_has_its_own_advice(tmp_path, spoil, advice):
     tiny.clip(tmp_path)
     spoil(tmp_path)
     with pytest.raises(deixis.ModelError, match=advice):
-        Clip(str(tmp_path), CPU)
+        ClipModel(str(tmp_path), CPU)
 
 
 def test_a_full_card_is_not_blamed_on_the_network(tmp_path, monkeypatch):
@@ -206,5 +206,5 @@ def test_a_full_card_is_not_blamed_on_the_network(tmp_path, monkeypatch):
     tiny.clip(tmp_path)
     monkeypatch.setattr(transformers.CLIPModel, "to", full)
     with pytest.raises(deixis.ModelError, match="--profile cpu") as caught:
-        Clip(str(tmp_path), CPU)
+        ClipModel(str(tmp_path), CPU)
     assert "network" not in str(caught.value)

@@ -8,7 +8,7 @@ import deixis
 from deixis.config import Judging
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import EmptyFrame, Picture
-from deixis.review.sampling import Site, Survey
+from deixis.review.sampling import Survey, SurveySite
 from measurements.judge import ScriptedJudge
 from measurements.scripted import draw
 
@@ -29,7 +29,7 @@ def test_the_interval_holds_the_truth_even_where_whole_places_were_missed():
     )
     estimates = []
     for seed in range(100):
-        survey = Survey([Site(frame.size_wh, lambda: frame, found)], "tree", 40, seed, Judging(), area=False)
+        survey = Survey([SurveySite(frame.size_wh, lambda: frame, found)], "tree", 40, seed, Judging(), area=False)
         while survey.next_sheet():
             survey.take(true[np.abs(true[:, :2] - survey.next_sheet().window[:2]).max(axis=1) < 300])
         estimates.append(survey.estimate())
@@ -42,7 +42,7 @@ def test_an_areas_interval_holds_the_truth():
     picture, true = Picture(np.zeros((300, 300, 3), np.uint8)), Patch.box(np.array([40, 40, 240, 190]))
     found, held = Patch.box(np.array([100, 20, 200, 220])), 0
     for seed in range(40):
-        site = Site(picture.size_wh, lambda: picture, found.xyxy[None], [found], pixel=0.25)
+        site = SurveySite(picture.size_wh, lambda: picture, found.xyxy[None], [found], pixel=0.25)
         (survey := Survey([site], "water", 20, seed, Judging(), area=True)).run(ScriptedJudge({"water": [true]}))
         held += survey.estimate().low <= true.area / 4 <= survey.estimate().high < true.area / 2
     assert held >= 36

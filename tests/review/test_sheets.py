@@ -8,7 +8,7 @@ import supervision as sv
 
 import deixis
 from deixis.detectors import candidates
-from deixis.detectors.protocol import Detector, Traits
+from deixis.detectors.protocol import BaseDetector, Traits
 from deixis.imagery.patch import Patch
 from measurements.judge import ScriptedJudge
 from measurements.scripted import draw
@@ -134,7 +134,7 @@ def test_a_person_answers_the_same_sheets_one_at_a_time(port):
         session.answer_sheet([])
 
 
-class Flooding(Detector):
+class Flooding(BaseDetector):
     """It maps water over the white patch too."""
 
     name, traits = "flooding", Traits(final_outlines=True, gives_chances=True)

@@ -12,7 +12,7 @@ import deixis
 from deixis.outputs.result import finished
 from deixis.trace import steps
 from deixis.trace.drawn import Drawn
-from deixis.trace.map_data import Features, features_data
+from deixis.trace.map_data import MapFeatures, features_data
 from deixis.trace.page import trace_page
 from deixis.trace.paths import paths_within
 from tests.agent.dates.scenes import EARLIER, LATER
@@ -104,6 +104,6 @@ def test_outlines_and_tables_are_thinned_to_their_room():
     ring = shapely.Polygon(np.reshape(paths[-1].strip("MZ").split(), (-1, 2)).astype(float))
     assert ring.hausdorff_distance(shapes[-1]) <= tolerance + 1
     columns = {"note": ["<" * 300] * len(shapes), "answer": list(range(len(shapes)))}
-    table = features_data(Features(shapes, columns, answers=["answer"]), "zones", (5000, 5000))
+    table = features_data(MapFeatures(shapes, columns, answers=["answer"]), "zones", (5000, 5000))
     assert table["listed"] < table["total"] == len(table["columns"][1]["values"])
     assert len(json.dumps(table["columns"]).replace("<", "\\u003c")) < 850_000

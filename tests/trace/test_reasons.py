@@ -17,8 +17,8 @@ from deixis.selection.reasons.deciding import reasons_for
 from deixis.selection.reasons.ruler import Ruler
 from deixis.selection.scene import Scene
 from deixis.selection.search import choose
-from deixis.trace.opening import opening
-from deixis.trace.why import why
+from deixis.trace.sentences.opening import opening
+from deixis.trace.sentences.why import why
 from tests.helpers import ROOT
 
 PARK, OBJECTS, PLOTS = (

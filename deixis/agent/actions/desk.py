@@ -232,7 +232,7 @@ class Action(BaseModel):
 
 def name_of(kind: type) -> str:
     """The name of an action or a tool, which is that of its class, as in `show_marks`."""
-    return re.sub(r"(?<!^)(?=[A-Z])", "_", kind.__name__.removesuffix("Action").removesuffix("Tool")).lower()
+    return re.sub(r"(?<!^)(?=[A-Z])", "_", re.sub("(Action|Call|Tool)$", "", kind.__name__)).lower()
 
 
 def table_of(*modules: ModuleType) -> dict[str, type[Action]]:

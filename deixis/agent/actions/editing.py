@@ -18,7 +18,7 @@ from deixis.objects.standing import on_picture
 from deixis.objects.verdicts import OnObject, Verdict
 from deixis.program import tree
 from deixis.review.alternatives import alternatives
-from deixis.review.sheet import Sheet, Subject
+from deixis.review.sheet import Sheet, SheetContent
 from deixis.trace import steps
 from deixis.trace.wording import counted
 
@@ -190,7 +190,7 @@ class ShowOutlinesAction(Action):
             session.encoders, showing(session.picture, session.pool[id].label), current, session.outliner.view_of(id)
         )
         sheet = Sheet(
-            Subject(
+            SheetContent(
                 "outlines", session.pool[id].label, session.picture, session.picture.frame, offers, [id] * len(offers)
             )
         )

@@ -13,7 +13,7 @@ from deixis.notices import Option, warn
 from deixis.program import tree, units
 from deixis.program.tree import Program
 from deixis.review.judges import Judge
-from deixis.review.sampling import Site, Survey
+from deixis.review.sampling import Survey, SurveySite
 from deixis.review.sheet import Sheet
 from deixis.trace.stored import Estimate
 from deixis.trace.wording import number
@@ -24,7 +24,7 @@ _OUTSIDE = 0.05  # The chance that the truth lies outside a 95% interval.
 
 
 @dataclass(frozen=True)
-class Asked:
+class SampledAmount:
     """The amount that a sample estimates. Its unit is "count", "%" or one of area."""
 
     noun: str
@@ -36,32 +36,34 @@ class Asked:
         return self.unit != "count"
 
 
-def amount_asked(program: Program | None) -> Asked:
+def amount_asked(program: Program | None) -> SampledAmount:
     """A judge only says what things are, so it can check the count, the area or the share of a plain noun."""
     node = program.of if isinstance(program, tree.CountOf | tree.Area | tree.Share) else program
     plain = node.of if isinstance(node, tree.All) else node if node is not program else None
     if isinstance(plain, tree.Select) and not getattr(program, "place", None):
         if isinstance(program, tree.Area | tree.Share):
-            return Asked(plain.noun, program.unit if isinstance(program, tree.Area) else "%")
-        return Asked(plain.noun, "m2" if program is node and is_region(plain.noun) else "count")
+            return SampledAmount(plain.noun, program.unit if isinstance(program, tree.Area) else "%")
+        return SampledAmount(plain.noun, "m2" if program is node and is_region(plain.noun) else "count")
     raise InputError(
         Option("sample"), ' estimates the count, the area or the share of one noun, as in "how many trees are there?"; '
         "ask that, and limit the place with ", Option("aoi"), ".",
     )  # fmt: skip
 
 
-def site_of(session: Session, outcome: Outcome, asked: Asked) -> Site:
+def site_of(session: Session, outcome: Outcome, asked: SampledAmount) -> SurveySite:
     """A query's picture and the objects of its answer."""
     picture, region = session.picture, session.scenes.areas.aoi
     if not asked.is_area:
-        return Site(picture.size_wh, lambda: picture, session.pool.boxes(outcome.chosen), region=region)
+        return SurveySite(picture.size_wh, lambda: picture, session.pool.boxes(outcome.chosen), region=region)
     patches = session.segment(outcome.chosen)
     if asked.unit == "%":
         whole = np.prod(picture.size_wh) if region is None else region.intersection(shapely.box(*picture.frame)).area
         pixel = 100 / (whole * (1 if picture.valid is None or region is not None else picture.valid.mean()))
     else:
         pixel = session.ground().steps(picture.frame).prod() / units.SQUARE_METRES[asked.unit]
-    return Site(picture.size_wh, lambda: picture, session.pool.boxes(outcome.chosen), patches, region, float(pixel))
+    return SurveySite(
+        picture.size_wh, lambda: picture, session.pool.boxes(outcome.chosen), patches, region, float(pixel)
+    )
 
 
 def survey_of(session: Session, outcome: Outcome, size: int) -> Survey:

@@ -18,7 +18,7 @@ from deixis.program import tree
 from deixis.review import planning, replies
 from deixis.review.alternatives import alternatives
 from deixis.review.planning import Sought, Wish
-from deixis.review.sheet import Sheet, Subject, subject_of
+from deixis.review.sheet import Sheet, SheetContent, subject_of
 from deixis.trace import steps
 from deixis.trace.wording import counted
 
@@ -100,18 +100,18 @@ def _sought(session: Session, noun: str, outcome: Outcome, weight: float, region
     )  # fmt: skip
 
 
-def _subject(session: Session, wish: Wish) -> Subject | None:
+def _subject(session: Session, wish: Wish) -> SheetContent | None:
     """What a sheet shows. There is none if SAM offers no other outline for any of its objects."""
     picture, pool = session.picture, session.pool
     if wish.kind == "points":
-        return Subject("points", wish.noun, picture, picture.frame, points=wish.points)
+        return SheetContent("points", wish.noun, picture, picture.frame, points=wish.points)
     if wish.window is not None:
         likely = [id for id in session.finder.named(wish.noun) if session.chance_of(id) >= 0.5]
         ids = [id for id, shared in zip(likely, intersection(pool.boxes(likely), wish.window), strict=True) if shared]
-        return Subject("gaps", wish.noun, picture, wish.window, _seen_as(session, ids), ids)
+        return SheetContent("gaps", wish.noun, picture, wish.window, _seen_as(session, ids), ids)
     ids = pool.left_to_right(wish.ids)
     if wish.kind == "objects":
-        return Subject("objects", wish.noun, picture, _around(session, ids), _seen_as(session, ids), ids)
+        return SheetContent("objects", wish.noun, picture, _around(session, ids), _seen_as(session, ids), ids)
     offers = {}
     for id, current in zip(ids, session.outliner.outlines(ids), strict=True):
         date = showing(picture, pool[id].label)
@@ -121,7 +121,7 @@ def _subject(session: Session, wish: Wish) -> Subject | None:
         else:
             session.store.passed.add(planning.topic("outlines", wish.noun, pool[id].xyxy))
     owners, patches = [id for id in offers for _ in offers[id]], [patch for id in offers for patch in offers[id]]
-    return Subject("outlines", wish.noun, picture, _around(session, owners), patches, owners) if offers else None
+    return SheetContent("outlines", wish.noun, picture, _around(session, owners), patches, owners) if offers else None
 
 
 def _seen_as(session: Session, ids: list[int]) -> list[Patch]:
@@ -160,7 +160,7 @@ def record_sheet(session: Session, sheet: Sheet, by: str, told: str, *, sampled:
     session.recorder.add(step, np.asarray(sheet.image) if session.recorder.pictured and not sampled else None)
 
 
-def _pass(session: Session, subject: Subject, but: set[int] | None = None) -> None:
+def _pass(session: Session, subject: SheetContent, but: set[int] | None = None) -> None:
     """Do not ask the same again."""
     places = [session.pool[id].xyxy for id in subject.ids if id not in (but or ())]
     if subject.kind == "gaps":
@@ -171,7 +171,7 @@ def _pass(session: Session, subject: Subject, but: set[int] | None = None) -> No
     session.store.passed.update(planning.topic(subject.kind, subject.noun, place) for place in places)
 
 
-def _verdicts(session: Session, subject: Subject, reply: Any, witness: Witness) -> tuple[list[Verdict], str]:
+def _verdicts(session: Session, subject: SheetContent, reply: Any, witness: Witness) -> tuple[list[Verdict], str]:
     if subject.kind == "gaps":
         boxes = replies.boxes(reply, subject)
         middles = centres(session.pool.boxes(subject.ids))

@@ -17,7 +17,7 @@ from deixis.program.text import show
 from deixis.trace.wording import counted
 
 
-class ExecuteAction(Action):
+class ExecuteCall(Action):
     """Run the program, or a corrected one, detecting its nouns if need be. Shows the masks of what it chooses."""
 
     program: str | None = Field(None, description='For example nth(select("ship"), 2, left).')
@@ -25,11 +25,11 @@ class ExecuteAction(Action):
     def run(self, desk: Desk) -> Observation:
         """Unlike a person's, the model's programs stand for the user's phrase, which stays as it is."""
         if self.program is not None:
-            SetProgramAction(program=self.program).run(desk)
+            SetProgramCall(program=self.program).run(desk)
         return answered(desk)
 
 
-class SetProgramAction(Action):
+class SetProgramCall(Action):
     """Write the program, or replace it with a corrected one."""
 
     program: str = Field(description='For example nth(select("ship"), 2, left).')
@@ -52,7 +52,7 @@ class SetProgramAction(Action):
         return Observation(f"The program is now {show(program)}.")
 
 
-class SegmentAction(Action):
+class SegmentCall(Action):
     """See the mask that these marks would give."""
 
     read_only = True
@@ -65,7 +65,7 @@ class SegmentAction(Action):
         return Observation(f"The mask has {counted(pixels, 'pixel')}.", picture=desk.view_of(ids))
 
 
-class AcceptAction(Action):
+class AcceptCall(Action):
     """Finish with what the program gives, or with these marks if no program can say it."""
 
     marks: Marks = Field([])
@@ -91,7 +91,7 @@ class AcceptAction(Action):
         return Observation("Accepted.", outcome=outcome)
 
 
-class NothingMatchesAction(Action):
+class NothingMatchesCall(Action):
     """Finish by reporting that the image does not show what is described."""
 
     reason: str = Field("", max_length=2000)

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
-from deixis.agent.confidence import in_doubt
 from deixis.agent.plan import Outcome
 from deixis.agent.questions import table
 from deixis.agent.questions.whole import Groups, WholePicture
+from deixis.agent.results.confidence import in_doubt
 from deixis.agent.session import Session
 from deixis.agent.values.amounts import Answers, Measuring
 from deixis.agent.values.evaluation import name_of, numbers, work_out

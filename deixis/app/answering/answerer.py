@@ -8,10 +8,10 @@ from deixis import notices
 from deixis.agent.actions.desk import Desk
 from deixis.agent.actions.reviewing import estimate_at
 from deixis.agent.compiling import compile_text
-from deixis.agent.finishing import finish
 from deixis.agent.judging.verdicts import Witness
 from deixis.agent.loop import decide
 from deixis.agent.plan import Outcome, Plan
+from deixis.agent.results.finishing import finish
 from deixis.agent.session import Session
 from deixis.app.answering.bench import Bench, Place
 from deixis.app.answering.screen import Screen

@@ -20,8 +20,8 @@ from deixis.outputs.query_files import Finished
 from deixis.outputs.zone_table import answer_columns
 from deixis.program import tree
 from deixis.program.text import parse
-from deixis.trace.opening import opening
 from deixis.trace.paths import outlines_of, path_of
+from deixis.trace.sentences.opening import opening
 from deixis.trace.stored import FORMAT_VERSION, Answer
 from deixis.trace.wording import amount, counted
 

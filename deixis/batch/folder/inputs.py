@@ -10,7 +10,7 @@ from typing import Any
 
 from deixis.agent.options import Setup
 from deixis.agent.questions.columns import as_text
-from deixis.agent.saving import verdict_files
+from deixis.agent.results.saving import verdict_files
 from deixis.batch.folder.contents import MISSING, Contents, model_files
 from deixis.batch.samples import Sample
 from deixis.detectors.external.command import PREFIX

@@ -15,10 +15,10 @@ from deixis.batch.merged.query_layers import ORIGIN_COLUMNS, MapFeature, QueryLa
 from deixis.imagery.vectors.write import measured
 from deixis.notices import some_of
 from deixis.outputs.map_tables import object_columns, zone_features
-from deixis.trace import checks
-from deixis.trace.heading import by_column, for_each
-from deixis.trace.map_data import PAGE_BYTES, Features, cut, features_data, objects_of, outline, size_of
+from deixis.trace.map_data import PAGE_BYTES, MapFeatures, cut, features_data, objects_of, outline, size_of
 from deixis.trace.page import FRAME_BYTES, LETTERS, MOST_WARNINGS, PICTURE_BYTES, render
+from deixis.trace.sentences import checks
+from deixis.trace.sentences.heading import by_column, for_each
 from deixis.trace.stored import Found
 from deixis.trace.wording import amount, counted
 
@@ -82,12 +82,12 @@ class BatchMap:
         rows: list[dict[str, Any]] = [{name: row.get(name) for name in fields} for _, row in self.objects]
         return [Found.model_construct(**row) for row in rows]
 
-    def _objects(self, found: Sequence[Found]) -> Features:
+    def _objects(self, found: Sequence[Found]) -> MapFeatures:
         own = self._own(self.objects, ["id", *Found.model_fields, *measured([], None)])
         columns = object_columns(found, own) | {"image": [row["query"] for _, row in self.objects]}
         return objects_of(shapes_of(self.objects), columns)
 
-    def _rows(self) -> Features | None:
+    def _rows(self) -> MapFeatures | None:
         """The zones, or else the images of a question, each with its answer."""
         records = [query.record for query in self.queries]
         if self.zones:
@@ -102,7 +102,7 @@ class BatchMap:
         footprints = np.array([query.footprint for query in self.queries], object)
         return replace(zone_features(footprints, rows, ["answer"], None), noun="image")
 
-    def _words(self, rows: Features | None, found: Sequence[Found], missing: int) -> dict[str, Any]:
+    def _words(self, rows: MapFeatures | None, found: Sequence[Found], missing: int) -> dict[str, Any]:
         run, texts, count = self.run, self._texts, len({query.record.image_key for query in self.queries})
         clean = checks.without_folders([run.settings, run.models, [record.image for record in self.records]])
         totals = [f'"{each.text}" gives ' * (len(texts) > 1) + amount(each.answer, each.unit) for each in run.totals]

@@ -11,7 +11,7 @@ from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.imagery.shape import geometry_of
 from deixis.outputs.query_files import Finished
-from deixis.trace.checks import searches_in
+from deixis.trace.sentences.checks import searches_in
 from deixis.trace.steps import Detect
 
 _SPECK = 5  # Pixels. A smaller gap in the data is a dark shadow, and no part of the image's outline.

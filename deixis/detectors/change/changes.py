@@ -14,7 +14,7 @@ from deixis.detectors.change import regions
 from deixis.detectors.change.objects import DateSeen, Looking, are_likely, shapes_of
 from deixis.detectors.change.pair import common_ground, earlier_of
 from deixis.detectors.land_cover.cover import check_extent, patches_of
-from deixis.detectors.protocol import Detector, Effort, Route
+from deixis.detectors.protocol import BaseDetector, Effort, Route
 from deixis.errors import InputError
 from deixis.geometry import sides
 from deixis.imagery.patch import Patch, union
@@ -35,12 +35,12 @@ class Means:
         outline: Draws the masks in some boxes.
     """
 
-    search: Callable[[Detector, Picture, Sequence[str], Effort], sv.Detections]
+    search: Callable[[BaseDetector, Picture, Sequence[str], Effort], sv.Detections]
     outline: Callable[[Picture, Floats], Sequence[Patch]]
     config: Config
 
 
-class Changes(Detector):
+class Changes(BaseDetector):
     """Compares what one detector finds on the two dates.
 
     Args:

@@ -13,7 +13,7 @@ from deixis.detectors import candidates
 from deixis.detectors.change.changes import Changes, Means
 from deixis.detectors.change.objects import Looking, shapes_of
 from deixis.detectors.change.pair import common_ground, earlier_of
-from deixis.detectors.protocol import Detector, Effort, Route
+from deixis.detectors.protocol import BaseDetector, Effort, Route
 from deixis.geometry import sides
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
@@ -29,7 +29,7 @@ class GivenChanges(Changes):
         reader: The detector that reads those of the earlier date.
     """
 
-    def __init__(self, plain: Route, means: Means, reader: Detector, *, is_region: bool) -> None:
+    def __init__(self, plain: Route, means: Means, reader: BaseDetector, *, is_region: bool) -> None:
         super().__init__(plain, means, is_region=is_region)
         self._reader = reader
 

@@ -16,7 +16,7 @@ from deixis.detectors.instances.crowds import parted
 from deixis.detectors.instances.objectness import Known
 from deixis.detectors.instances.proposals import Proposal
 from deixis.detectors.instances.search import ABSENT, as_candidates, objects_in, presence, warn_if_faint
-from deixis.detectors.protocol import Detector, Effort, Traits
+from deixis.detectors.protocol import BaseDetector, Effort, Traits
 from deixis.detectors.tiling import detect_in_tiles, map_in_tiles
 from deixis.imagery.labels.boxes import Box
 from deixis.imagery.picture import Picture
@@ -25,7 +25,7 @@ from deixis.models.cache import Arrays
 from deixis.models.encoders import Encoders
 
 
-class Examples(Detector):
+class Examples(BaseDetector):
     """It knows the classes that the examples are labelled with."""
 
     name = "examples"

@@ -24,7 +24,7 @@ from transformers import (
 from deixis.arrays import Floats
 from deixis.config import Detection
 from deixis.detectors import candidates
-from deixis.detectors.protocol import Detector, Effort
+from deixis.detectors.protocol import BaseDetector, Effort
 from deixis.detectors.tiling import detect_in_tiles
 from deixis.imagery.picture import Picture
 from deixis.models.cache import Arrays, Cache, model_identity
@@ -37,7 +37,7 @@ _SAM3_TOKENS = 32
 _HEAD = re.compile(r"(?:model\.decoder\.)?(bbox|class)_embed\.[1-9]")
 
 
-class Checkpoint(Detector):
+class Checkpoint(BaseDetector):
     """One pass over the whole picture; a thorough search adds overlapping tiles and a lower bar."""
 
     def __init__(self, name: str, folder: str, device: Device, settings: Detection, cache: Cache) -> None:

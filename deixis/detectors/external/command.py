@@ -17,7 +17,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from deixis.config import Detection
 from deixis.detectors import candidates
 from deixis.detectors.external.command_process import CommandProcess, split_command
-from deixis.detectors.protocol import Detector, Effort
+from deixis.detectors.protocol import BaseDetector, Effort
 from deixis.detectors.tiling import detect_in_tiles
 from deixis.errors import InputError, one_line
 from deixis.imagery.picture import Picture
@@ -49,7 +49,7 @@ class _Responses(BaseModel):
     responses: list[_Response] = Field(min_length=1, max_length=1)
 
 
-class Command(Detector):
+class Command(BaseDetector):
     """Writes a request for each picture and its labels, and reads the command's boxes."""
 
     def __init__(self, name: str, settings: Detection, cache: Cache) -> None:

@@ -11,7 +11,7 @@ from deixis.arrays import Floats, Ints, Mask
 from deixis.detectors.instances.holes import without_holes
 from deixis.geometry import iou
 from deixis.imagery.patch import Patch
-from deixis.models.protocols import Encoding, Segmenter
+from deixis.models.protocols import Encoding, SegmenterModel
 
 MOSTLY = 0.85  # Boxes with this IoU are the same, and a mask lies within one that has this share of it.
 _LEAST_PIXELS = 12
@@ -67,7 +67,7 @@ def stretch(patch: Patch) -> float:
     return float(np.sqrt(wide / narrow))
 
 
-def prompt(segmenter: Segmenter, encoding: Encoding, window: Ints, prompts: Floats) -> list[Proposal]:
+def prompt(segmenter: SegmenterModel, encoding: Encoding, window: Ints, prompts: Floats) -> list[Proposal]:
     """The proposals at points or boxes, which are given in the picture's pixels like the window."""
     found = []
     for start in range(0, len(prompts), _AT_ONCE):

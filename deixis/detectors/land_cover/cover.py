@@ -10,7 +10,7 @@ import supervision as sv
 
 from deixis.arrays import Ints, Mask
 from deixis.detectors import candidates
-from deixis.detectors.protocol import Detector, Effort, Traits
+from deixis.detectors.protocol import BaseDetector, Effort, Traits
 from deixis.errors import InputError
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
@@ -127,7 +127,7 @@ def patches_of(mask: Mask, label: str) -> list[Patch]:
         ) from None  # fmt: skip
 
 
-class Cover(Detector):
+class Cover(BaseDetector):
     """A detector over a class map. Its outlines are final, and it misses nothing.
 
     Args:

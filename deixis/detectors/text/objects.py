@@ -11,7 +11,7 @@ from deixis.arrays import Floats
 from deixis.detectors import candidates
 from deixis.detectors.instances import crowds
 from deixis.detectors.instances.search import ABSENT, as_candidates, objects_in, presence, warn_if_faint
-from deixis.detectors.protocol import Detector, Effort, Traits
+from deixis.detectors.protocol import BaseDetector, Effort, Traits
 from deixis.detectors.text.adjectives import doubt_adjectives
 from deixis.detectors.text.regions import TextRegions
 from deixis.detectors.text.relevance import Contest, centred, contest_of, patch_grid, tile_side
@@ -22,7 +22,7 @@ from deixis.models.encoders import Encoders
 from deixis.vocabulary.nouns import is_region
 
 
-class TextDetector(Detector):
+class TextDetector(BaseDetector):
     """A picture is seen whole, and reduced if need be. A scene that is much larger is also seen tile by tile."""
 
     name = "text"
@@ -31,7 +31,7 @@ class TextDetector(Detector):
     def __init__(self, encoders: Encoders) -> None:
         self._encoders, self._regions = encoders, TextRegions(encoders)
 
-    def for_noun(self, noun: str) -> Detector:
+    def for_noun(self, noun: str) -> BaseDetector:
         """Water, roads and the like are mapped pixel by pixel."""
         return self._regions if is_region(noun) else self
 

@@ -15,7 +15,7 @@ from deixis.detectors import candidates
 from deixis.detectors.colours import enlarged_map, mean_by_colour
 from deixis.detectors.instances.search import ABSENT, presence, warn_if_faint
 from deixis.detectors.land_cover.cover import by_tiles, check_extent, patches_of
-from deixis.detectors.protocol import Detector, Effort, Traits
+from deixis.detectors.protocol import BaseDetector, Effort, Traits
 from deixis.detectors.text.adjectives import doubt_adjectives
 from deixis.detectors.text.relevance import Contest, centred, contest_of, tile_side
 from deixis.imagery.picture import Picture
@@ -25,7 +25,7 @@ _LEVELS = 250  # A map is held in a byte a pixel, as its square root, since most
 _SIDE = 256  # Colours are compared, and a large map is sampled, at about this many pixels a side.
 
 
-class TextRegions(Detector):
+class TextRegions(BaseDetector):
     """Its outlines are final, but unlike a class raster's they may be wrong."""
 
     name = "text"

@@ -134,7 +134,7 @@ def is_spatial(condition: Condition) -> bool:
 
 
 @dataclass(frozen=True)
-class Things:
+class Referent:
     """What a noun phrase names.
 
     Attributes:
@@ -158,9 +158,9 @@ class Things:
     rank: Rank | None = None
     count: int | None = None
     nth: int | None = None
-    also: tuple["Things", ...] = ()
+    also: tuple["Referent", ...] = ()
 
-    def that(self, *parts: Condition | None) -> "Things":
+    def that(self, *parts: Condition | None) -> "Referent":
         """With some more conditions."""
         return replace(self, conditions=self.conditions + tuple(c for part in parts if part for c in conjuncts(part)))
 
@@ -226,7 +226,7 @@ class Measure:
 
     value: ValueOperator
     column: ColumnFacts | None = None
-    owner: Things | None = None
+    owner: Referent | None = None
     unit: str | None = None
     several: bool = False  # It was said in the plural, as in "the lengths of the roads".
     adds_up: bool = False  # It was asked for as one amount, as in "how many beds do the cabins have".

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from deixis.grammar.analysis.patterns import Chart, vocabulary
 from deixis.grammar.analysis.rules import asking, things, truths  # noqa: F401  Importing them adds their rules.
 from deixis.grammar.analysis.subjects import Names
-from deixis.grammar.analysis.text import Text, split
+from deixis.grammar.analysis.text import Wording, split
 from deixis.grammar.words import lexicon as lex
 from deixis.grammar.words.numbers import NUMBER_WORDS
 from deixis.program import tree, units
@@ -145,7 +145,7 @@ class Analysis:
                 return Wider(program, text.as_typed(start, stop), re.sub(r"\s+(?=[?.,]|$)|^ ", "", rest))
         return None
 
-    def _read(self, text: Text) -> Program | None:
+    def _read(self, text: Wording) -> Program | None:
         if not 0 < len(text) <= _MOST_WORDS or self._steps <= 0:
             return None
         for rest, unit in [(text, None), *_without_unit(text)]:
@@ -173,7 +173,7 @@ class Analysis:
         return rival is not None
 
 
-def _plainer(text: Text) -> Iterator[Text]:
+def _plainer(text: Wording) -> Iterator[Wording]:
     """The text, and then the text without one or all of the words that can never narrow a question."""
     yield text
     spans = [
@@ -188,7 +188,7 @@ def _plainer(text: Text) -> Iterator[Text]:
         yield replace(text, words=tuple(word for at, word in enumerate(text.words) if at not in inert))
 
 
-def _without_unit(text: Text) -> Iterator[tuple[Text, str]]:
+def _without_unit(text: Wording) -> Iterator[tuple[Wording, str]]:
     """The text without the words that give the answer's unit, such as "in hectares" or "(km)", and that unit."""
     for start in range(len(text)):
         for stop in range(start + 2, min(start + 6, len(text) + 1)):

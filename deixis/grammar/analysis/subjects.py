@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from deixis.grammar.analysis.text import Text
+from deixis.grammar.analysis.text import Wording
 from deixis.grammar.words import lexicon as lex
 from deixis.program import cells
 from deixis.program.catalogue import Catalogue, ColumnFacts, LayerFacts
@@ -106,7 +106,9 @@ class Names:
         doubts: A sentence for each run that a rule found ambiguous.
     """
 
-    def __init__(self, text: Text, catalogue: Catalogue, classes: Collection[str], reserved: Collection[str]) -> None:
+    def __init__(
+        self, text: Wording, catalogue: Catalogue, classes: Collection[str], reserved: Collection[str]
+    ) -> None:
         self.text, self.catalogue, self.classes, self._reserved = text, catalogue, classes, reserved
         self._class_keys = {key(name) for name in classes}
         self.doubts: dict[str, str] = {}
@@ -146,7 +148,7 @@ class Names:
         word = self.text[span[0]]
         return span[1] == span[0] + 1 and (word in _SMALL_WORDS or len(word) == 1 or word.isdigit())
 
-    def of(self, text: Text) -> "Names":
+    def of(self, text: Wording) -> "Names":
         """The names in another text."""
         return self if text is self.text else Names(text, self.catalogue, self.classes, self._reserved)
 

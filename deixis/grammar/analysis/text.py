@@ -57,7 +57,7 @@ class Word:
 
 
 @dataclass(frozen=True)
-class Text:
+class Wording:
     """The words of a text. "The", "please" and the closing punctuation are not among them."""
 
     typed: str
@@ -82,19 +82,19 @@ class Text:
         """Whether a word is a text in quotes."""
         return len(self[at]) > 1 and self[at][0] in "'\"`" and self[at] != "'s"
 
-    def respelt(self, words: Mapping[int, str]) -> "Text":
+    def respelt(self, words: Mapping[int, str]) -> "Wording":
         """The text with the words at some places spelt otherwise."""
         typed = self.typed
         for at in sorted(words, reverse=True):
             typed = typed[: self.words[at].start] + words[at] + typed[self.words[at].stop :]
         return split(typed, [])
 
-    def without(self, start: int, stop: int) -> "Text":
+    def without(self, start: int, stop: int) -> "Wording":
         """The text with some words left out."""
         return replace(self, words=self.words[:start] + self.words[stop:])
 
 
-def split(text: str, warnings: list[str]) -> Text:
+def split(text: str, warnings: list[str]) -> Wording:
     """The words of a text. A number that could be read in two ways adds a warning."""
     typed = unicodedata.normalize("NFKC", text).translate(str.maketrans("\u2018\u2019\u201c\u201d", "''\"\""))
     for pattern, spelt in _SPELT_OUT:
@@ -109,4 +109,4 @@ def split(text: str, warnings: list[str]) -> Text:
         if plain not in _IDLE and not (plain == "," and (not words or words[-1].plain == ",")):
             words.append(Word(plain, *found.span(), definite=last == "the"))
         last = plain
-    return Text(typed, tuple(words[: -1 if words and words[-1].plain == "," else None]))
+    return Wording(typed, tuple(words[: -1 if words and words[-1].plain == "," else None]))

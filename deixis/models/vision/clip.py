@@ -12,7 +12,7 @@ from deixis.arrays import Floats, Pixels
 from deixis.models.hub import Device, Unsuitable, opened, weights
 
 
-class Clip:
+class ClipModel:
     """A contrastive image-text model: CLIP or SigLIP, in the format of transformers."""
 
     def __init__(self, name: str, device: Device) -> None:

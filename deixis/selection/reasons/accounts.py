@@ -8,7 +8,7 @@ from deixis.arrays import Floats, Ints, Mask
 from deixis.program import tree
 from deixis.selection.applied import Applied, Counting
 from deixis.selection.executor import SATISFIED
-from deixis.selection.reasons.quantities import Quantities, Quantity
+from deixis.selection.reasons.quantities import DecidingQuantity, Quantities
 from deixis.selection.reasons.ruler import Ruler
 from deixis.selection.scene import Scene
 
@@ -29,7 +29,7 @@ class Account:
     order: Ints
     ranks: Ints
     holds: Mask
-    quantities: tuple[Quantity, ...]
+    quantities: tuple[DecidingQuantity, ...]
     fits: Floats | None = None
 
     @property
@@ -37,7 +37,7 @@ class Account:
         """Those of `order` that have a rank."""
         return np.asarray(self.order[self.ranks[self.order] > 0])
 
-    def led_by(self, quantity: Quantity) -> "Account":
+    def led_by(self, quantity: DecidingQuantity) -> "Account":
         """The same, with this quantity first."""
         return replace(self, quantities=(quantity, *(each for each in self.quantities if each.name != quantity.name)))
 
@@ -47,7 +47,7 @@ class Accounts:
 
     def __init__(self, scene: Scene, ruler: Ruler) -> None:
         self.scene, self._quantities = scene, Quantities(scene, ruler)
-        self._known: dict[int, tuple[Applied, list[list[Quantity]]]] = {}
+        self._known: dict[int, tuple[Applied, list[list[DecidingQuantity]]]] = {}
 
     def population(self, applied: Applied) -> Mask:
         """The candidates that an operator could have kept, however doubtful they are."""
@@ -58,13 +58,13 @@ class Accounts:
         either = applied.other is not None and isinstance(node, tree.Or) and self.population(applied.other)
         return np.asarray(self.population(applied.of) | either)
 
-    def by_degree(self, applied: Applied) -> list[list[Quantity]]:
+    def by_degree(self, applied: Applied) -> list[list[DecidingQuantity]]:
         """The quantities of each of an operator's degrees."""
         if id(applied) not in self._known:  # The operator is kept too, so that its id stays its own.
             self._known[id(applied)] = applied, self._quantities.of(applied, np.flatnonzero(self.population(applied)))
         return self._known[id(applied)][1]
 
-    def of(self, applied: Applied, *, winner: int | None = None, first: Quantity | None = None) -> Account:
+    def of(self, applied: Applied, *, winner: int | None = None, first: DecidingQuantity | None = None) -> Account:
         """An operator's own table.
 
         Args:
@@ -89,7 +89,7 @@ class Accounts:
         return account if first is None else account.led_by(first)
 
 
-def _by_quantity(quantity: Quantity, among: Ints, holds: Mask) -> Floats:
+def _by_quantity(quantity: DecidingQuantity, among: Ints, holds: Mask) -> Floats:
     """Those that were kept go by their quantity, and the rest by how nearly they were kept."""
     values = quantity.values[among] * (-1 if quantity.more else 1)
     if not len(kept := values[holds & np.isfinite(values)]):
@@ -98,7 +98,7 @@ def _by_quantity(quantity: Quantity, among: Ints, holds: Mask) -> Floats:
 
 
 def _counted(
-    applied: Applied, counting: Counting, among: Ints, quantities: tuple[Quantity, ...], winner: int | None
+    applied: Applied, counting: Counting, among: Ints, quantities: tuple[DecidingQuantity, ...], winner: int | None
 ) -> Account:
     """An order as it was counted. A doubtful candidate has a rank only if the winner's place needs it."""
     node, member, holds, counts = applied.node, applied.member[0], applied.holds, counting.counted >= 0.5

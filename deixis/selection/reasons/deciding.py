@@ -16,7 +16,7 @@ from deixis.program import tree
 from deixis.selection.applied import Applied
 from deixis.selection.doubts import EQUAL
 from deixis.selection.reasons.accounts import Account, Accounts
-from deixis.selection.reasons.quantities import Quantity
+from deixis.selection.reasons.quantities import DecidingQuantity
 from deixis.selection.search import Choice
 
 _CLEAR_LEAD = 1.02  # With none of its quantities ahead, an operator must favour the winner this much to be the reason.
@@ -40,7 +40,7 @@ class Reason:
     narrowing: tuple[Applied, ...]
     chosen: tuple[int, ...]
     rival: int | None = None
-    quantity: Quantity | None = None
+    quantity: DecidingQuantity | None = None
 
 
 def reasons_for(choice: Choice, accounts: Accounts) -> list[Reason]:
@@ -125,7 +125,7 @@ def _of_conditions(applied: Applied, chosen: Ints, accounts: Accounts) -> Reason
     return reason
 
 
-def _nearest_miss(quantity: Quantity, chosen: Ints, dropped: Mask) -> int | None:
+def _nearest_miss(quantity: DecidingQuantity, chosen: Ints, dropped: Mask) -> int | None:
     """The one that a quantity puts nearest to the chosen. There is none unless it parts them from all the dropped."""
     values, others = quantity.values, np.flatnonzero(dropped & np.isfinite(quantity.values))
     if not len(others) or not np.isfinite(values[chosen]).all():
@@ -190,7 +190,7 @@ def _of_the_best(
 
 def _deciding(
     operator: Applied, degree: int, lead: float, winner: int, rival: int, accounts: Accounts
-) -> tuple[Account, Quantity] | None:
+) -> tuple[Account, DecidingQuantity] | None:
     """The operator's account, and the quantity by which it favours the winner most. Rounding is not one."""
     fits, negated = operator.degrees[degree].fit if operator.degrees else operator.score, False
     if isinstance(operator.node, tree.Not):
@@ -204,7 +204,7 @@ def _deciding(
         return None
     row = np.atleast_2d(fits)[0]
     shares = row / max(row[accounts.population(operator)].max(initial=0.0), row[winner])
-    return accounts.of(operator), Quantity("fit to these words", None, shares, more=True)
+    return accounts.of(operator), DecidingQuantity("fit to these words", None, shares, more=True)
 
 
 def _by_ranking(reason: Reason, ranking: Ints, chances: Floats, accounts: Accounts) -> Account:

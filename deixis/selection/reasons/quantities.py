@@ -23,7 +23,7 @@ from deixis.selection.search import choose
 
 
 @dataclass(frozen=True)
-class Quantity:
+class DecidingQuantity:
     """A cue as it is shown. Each array has an entry for every candidate of the scene, and NaN is no value.
 
     Attributes:
@@ -79,7 +79,7 @@ class Quantities:
     def __init__(self, scene: Scene, ruler: Ruler) -> None:
         self._scene, self._ruler, self._centres = scene, ruler, centres(scene.xyxy)
 
-    def of(self, applied: Applied, among: Ints) -> list[list[Quantity]]:
+    def of(self, applied: Applied, among: Ints) -> list[list[DecidingQuantity]]:
         """The quantities of each of an operator's degrees, or of its order, for the candidates `among`.
 
         A metric operator was settled on the outlines before the executor ran, and those are measured here.
@@ -105,7 +105,7 @@ class Quantities:
             case tree.Lying():
                 passed, anchors = self._scene.measured[node], self._meant(node.anchor)
                 name, texts = f"{node.contact.replace('_', ' ')}?", np.where(passed > 0, "yes", "no").tolist()
-                return [[Quantity(name, None, np.full(len(passed), np.nan), texts=texts, anchors=anchors)]]
+                return [[DecidingQuantity(name, None, np.full(len(passed), np.nan), texts=texts, anchors=anchors)]]
             case tree.Band():
                 found[0][0] = replace(found[0][0], guide=partial(self._strip, node))
             case tree.Tally():
@@ -115,10 +115,10 @@ class Quantities:
                 found[0] = [replace(each, anchors=np.append(each.anchors, divider)) for each in found[0]]
         return found
 
-    def _shown(self, cue: Cue, node: Node, among: Ints) -> Quantity:
+    def _shown(self, cue: Cue, node: Node, among: Ints) -> DecidingQuantity:
         scene, ruler, anchor = self._scene, self._ruler, getattr(node, "anchor", None)
         name = cue.name.replace(ANCHOR, name_of(anchor)) if anchor else cue.name
-        found = Quantity(name, cue.unit, cue.values, cue.noise(scene.size_wh), cue.factor, cue.more)
+        found = DecidingQuantity(name, cue.unit, cue.values, cue.noise(scene.size_wh), cue.factor, cue.more)
         by_shape = False
         if cue.anchors is not None:
             among = among[cue.anchors[among, 0] >= 0]
@@ -141,7 +141,7 @@ class Quantities:
             values = ruler.lengths(found.lines)
         return replace(found, unit=ruler.unit + cue.unit[2:], values=values, noise=found.noise * step)
 
-    def _with_lines(self, quantity: Quantity, way: str, among: Ints, anchors: Ints) -> Quantity:
+    def _with_lines(self, quantity: DecidingQuantity, way: str, among: Ints, anchors: Ints) -> DecidingQuantity:
         starts, guide = self._centres[among], None
         if way == "edges":
             some, paired = np.unique(anchors[:, 0], return_inverse=True)
@@ -172,13 +172,15 @@ class Quantities:
             points[long] = self._ruler.shortest(ours, self._shapes(some)[0], paired)[:, 2:]
         return points
 
-    def _value(self, node: tree.Where | tree.Top | tree.Ranked) -> Quantity:
+    def _value(self, node: tree.Where | tree.Top | tree.Ranked) -> DecidingQuantity:
         name, unit, values = value_name(node.value), node.value.unit, self._scene.valued[node]
         if values.dtype == object:
             texts = [None if cell is None else str(cell) for cell in values.tolist()]
-            return Quantity(name, None, np.full(len(values), np.nan), texts=texts)
+            return DecidingQuantity(name, None, np.full(len(values), np.nan), texts=texts)
         more = node.test in ("over", "at_least") if isinstance(node, tree.Where) else node.end == "highest"
-        return Quantity(name, unit, values, more=more, plain=unit is None and isinstance(node.value, tree.Column))
+        return DecidingQuantity(
+            name, unit, values, more=more, plain=unit is None and isinstance(node.value, tree.Column)
+        )
 
     def _strip(self, node: tree.Band) -> Any:
         size, axis = self._scene.size_wh, int(node.side in ("top", "bottom"))
@@ -186,10 +188,10 @@ class Quantities:
         strip[[axis, axis + 2]] = np.abs(backward - np.array([node.start, node.stop])) * size[axis]
         return shapely.box(*strip)
 
-    def _size(self, dimension: str, among: Ints) -> Quantity:
+    def _size(self, dimension: str, among: Ints) -> DecidingQuantity:
         values = np.full(len(self._scene), np.nan)
         values[among] = [self._ruler.size(id, dimension) for id in self._scene.source[among].tolist()]
-        return Quantity(dimension, self._ruler.unit + "2" * (dimension == "area"), values, more=True)
+        return DecidingQuantity(dimension, self._ruler.unit + "2" * (dimension == "area"), values, more=True)
 
     def _shapes(self, indices: Ints, *, only_final: bool = False) -> tuple[Any, Mask]:
         scene = self._scene
@@ -200,7 +202,7 @@ class Quantities:
         """The anchors of an operator that takes them as a group."""
         return np.flatnonzero(np.isin(self._scene.source, choose(tree.as_measured(anchor), self._scene).chosen))
 
-    def _reach(self, node: tree.Within | tree.Beyond, among: Ints) -> Quantity:
+    def _reach(self, node: tree.Within | tree.Beyond, among: Ints) -> DecidingQuantity:
         scene, ruler, anchors = self._scene, self._ruler, self._meant(node.anchor)
         own, lines, rough = np.full(len(scene), -1), np.full((len(scene), 4), np.nan), np.zeros(len(scene), bool)
         own[anchors] = np.arange(len(anchors))
@@ -211,5 +213,7 @@ class Quantities:
             # Among masks, a reach runs between the centres of pixels.
             lines += np.tile(np.sign((lines[:, 2:] - lines[:, :2]).round(6)), 2) * [-0.5, -0.5, 0.5, 0.5]
         name, guide = distance_from(node.anchor, len(anchors)), partial(ruler.buffer, theirs, node.metres)
-        found = Quantity(name, ruler.unit, ruler.lengths(lines), more=isinstance(node, tree.Beyond), lines=lines)
+        found = DecidingQuantity(
+            name, ruler.unit, ruler.lengths(lines), more=isinstance(node, tree.Beyond), lines=lines
+        )
         return replace(found, rough=rough, anchors=anchors, guide=guide)

@@ -10,7 +10,7 @@ import supervision as sv
 from rasterio import warp
 
 import deixis
-from deixis.agent.replay import Replay
+from deixis.agent.results.replay import Replay
 from deixis.imagery.rasters import raster
 from measurements.scripted import COLOURS
 from tests.agent.dates.scenes import BRIDGE, COME, EARLIER, GONE, KEPT, LATER, dated, saved

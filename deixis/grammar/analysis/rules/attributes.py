@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from deixis.grammar.analysis.meanings import Condition, Measure, Things, any_of, of_column, where
+from deixis.grammar.analysis.meanings import Condition, Measure, Referent, any_of, of_column, where
 from deixis.grammar.analysis.patterns import Found, define, reader, rule, same, wordings
-from deixis.grammar.analysis.rules.figures import Comparison, Degree, Figure, beginning, is_time, passes, size_of
+from deixis.grammar.analysis.rules.figures import Comparison, DegreeWords, Figure, beginning, is_time, passes, size_of
 from deixis.grammar.analysis.subjects import Cell, Names, Subject
 from deixis.grammar.words import lexicon as lex
 from deixis.program import cells, tree, units
@@ -131,7 +131,7 @@ def _has_other_value(subject: Subject, field: Measure, cells: Cells) -> Conditio
 
 @rule("test", "[$called] [either] [a] <lones> [$sort|built|framed|clad|surfaced|owned|lined|ones|<noun>]")
 @rule("prefix", "<lones> [$sort|'s|owned|run|operated|framed|frame|built|clad|surfaced|based|only]")
-def _is_value(subject: Subject, lones: Cells, noun: Things | None = None) -> Condition:
+def _is_value(subject: Subject, lones: Cells, noun: Referent | None = None) -> Condition:
     return is_one_of(lones)
 
 
@@ -292,12 +292,14 @@ wordings("middle", {"average": "mean", "mean": "mean", "median": "median"})
 
 
 @rule("yardstick", "<middle> [for|of] [<anchor>]", "[that of|any|every|all] <anchor>")
-def _yardstick(subject: Subject, middle: str = "", anchor: Things | None = None) -> tuple[str, Things] | None:
-    return (middle, anchor or Things(subject)) if middle or (anchor and anchor.one) else None
+def _yardstick(subject: Subject, middle: str = "", anchor: Referent | None = None) -> tuple[str, Referent] | None:
+    return (middle, anchor or Referent(subject)) if middle or (anchor and anchor.one) else None
 
 
 @rule("test", "<measure> [$be] <bound> <yardstick>")
-def _against_others(subject: Subject, measure: Measure, bound: str, yardstick: tuple[str, Things]) -> Condition | None:
+def _against_others(
+    subject: Subject, measure: Measure, bound: str, yardstick: tuple[str, Referent]
+) -> Condition | None:
     """ "height above the average", "value higher than that of P-14"."""
     summary, others = yardstick
     if measure.owner or not measure.numeric:
@@ -307,7 +309,7 @@ def _against_others(subject: Subject, measure: Measure, bound: str, yardstick: t
 
 
 @rule("test", "<comparative> than <yardstick>")
-def _more_than_others(subject: Subject, comparative: Degree, yardstick: tuple[str, Things]) -> Condition | None:
+def _more_than_others(subject: Subject, comparative: DegreeWords, yardstick: tuple[str, Referent]) -> Condition | None:
     return _against_others(subject, comparative.measure, "over" if comparative.much else "under", yardstick)
 
 
@@ -319,12 +321,12 @@ rule("test", "<more:bound> <measure> than <yardstick>")(_against_others)
 
 @rule("test", "<bound> <middle> <measure>")
 def _above_average(subject: Subject, bound: str, middle: str, measure: Measure) -> Condition | None:
-    return _against_others(subject, measure, bound, (middle, Things(subject)))
+    return _against_others(subject, measure, bound, (middle, Referent(subject)))
 
 
 @rule("test", "[stand~|rise~|reach~] <comparative> than <figure> [<column>]")
 def _more_than(
-    subject: Subject, comparative: Degree, figure: Figure, column: Measure | None = None
+    subject: Subject, comparative: DegreeWords, figure: Figure, column: Measure | None = None
 ) -> Condition | None:
     measure = comparative.measure
     if is_time(measure.column) and figure.unit != "date":  # "Older than 50" needs today's date.
@@ -333,12 +335,12 @@ def _more_than(
 
 
 @rule("test", "no <comparative> than <figure>")
-def _no_more_than(subject: Subject, comparative: Degree, figure: Figure) -> Condition | None:
+def _no_more_than(subject: Subject, comparative: DegreeWords, figure: Figure) -> Condition | None:
     return (more := _more_than(subject, comparative, figure)) and more.opposite()
 
 
 @rule("test", "<figure> or <comparative>")
-def _or_more(subject: Subject, figure: Figure, comparative: Degree) -> Condition | None:
+def _or_more(subject: Subject, figure: Figure, comparative: DegreeWords) -> Condition | None:
     if is_time(comparative.measure.column) and figure.unit != "date":
         return None
     return passes(comparative.measure, (("at_least" if comparative.much else "at_most", figure),))
@@ -346,7 +348,7 @@ def _or_more(subject: Subject, figure: Figure, comparative: Degree) -> Condition
 
 @rule("test", "[stand~|rise~] <comparison> <adjective>")
 @rule("prefix", "<comparison> <adjective>")
-def _so_tall(subject: Subject, comparison: Comparison, adjective: Degree) -> Condition | None:
+def _so_tall(subject: Subject, comparison: Comparison, adjective: DegreeWords) -> Condition | None:
     return passes(adjective.measure, comparison) if adjective.much and not is_time(adjective.measure.column) else None
 
 

@@ -50,7 +50,7 @@ Comparison = tuple[tuple[str, Figure], ...]
 
 
 @dataclass(frozen=True)
-class Degree:
+class DegreeWords:
     """An adjective's value, and whether the adjective means much of it."""
 
     measure: Measure
@@ -257,17 +257,17 @@ def size_of(subject: Subject, dimension: str) -> Measure | None:
     return Measure(tree.SizeOf.model_validate({"dimension": dimension})) if has else None
 
 
-def _measures(subject: Subject, called: str) -> list[Degree]:
+def _measures(subject: Subject, called: str) -> list[DegreeWords]:
     """The values that a kind of adjective may mean. The length of a line and an area are those of the shape."""
     found = [each for each in subject.columns if each.kind == "number" and _is_called(each, *called.split())]
     found = [each for each in found if len(columns.parts_of(each)) == 1] or found
     if called == "area" or (called == "length" and subject.linear) or (called in ("length", "width") and not found):
-        return [Degree(size, much=True)] if (size := size_of(subject, called)) else []
+        return [DegreeWords(size, much=True)] if (size := size_of(subject, called)) else []
     if called == "age" and not found:
         times = [each for each in subject.columns if is_time(each)]
         began = [each for each in times if _is_called(each, *BEGINNINGS)]
-        return [Degree(of_column(each), much=False) for each in began or times]
-    return [Degree(of_column(each), much=True) for each in found]
+        return [DegreeWords(of_column(each), much=False) for each in began or times]
+    return [DegreeWords(of_column(each), much=True) for each in found]
 
 
 def _forms(adjective: str, ending: str) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from deixis.grammar.analysis.meanings import (
     Condition,
     Measure,
-    Things,
+    Referent,
     all_of,
     any_of,
     conjuncts,
@@ -34,13 +34,13 @@ same("contact", "$lie within <metres> of")
 
 
 @rule("place", "<contact> <comparison> [different|separate] <other>")
-def _meets_so_many(subject: Subject, contact: Link, comparison: Comparison, other: Things) -> Condition | None:
+def _meets_so_many(subject: Subject, contact: Link, comparison: Comparison, other: Referent) -> Condition | None:
     """ "crosses more than one parcel", "within 50 m of two or more hydrants"."""
     return _has_so_many(subject, comparison, other, contact) if contact != "adjacent" or subject.layer else None
 
 
 @rule("place", "(whose|where [its|their]) <@holder:other>")
-def _whose(subject: Subject, other: Things) -> Condition | None:
+def _whose(subject: Subject, other: Referent) -> Condition | None:
     """A building's parcel is around it, and a parcel's building is in it."""
     if subject.is_holder == other.subject.is_holder:
         return None
@@ -48,7 +48,7 @@ def _whose(subject: Subject, other: Things) -> Condition | None:
 
 
 @rule("holder", "<noun> ['s] <clause>")
-def _holder(subject: Subject, noun: Things, clause: Condition) -> Things | None:
+def _holder(subject: Subject, noun: Referent, clause: Condition) -> Referent | None:
     """The "parcel has no permit" of "buildings whose parcel has no permit"."""
     return noun.that(clause) if subject.layer and not noun.plural else None
 
@@ -72,7 +72,7 @@ rule("link", "[that $be] $adjoins $them")(lambda subject: "adjacent")
 rule("link", "nearby", "(near|close to) $them")(lambda subject: "near")
 
 
-def number_of(subject: Subject, other: Things, link: Link | None) -> Measure | None:
+def number_of(subject: Subject, other: Referent, link: Link | None) -> Measure | None:
     """How many of some others a feature has, or has in a certain relation."""
     if not other.subject.known or other.ground or other.each:
         return None
@@ -87,22 +87,24 @@ def number_of(subject: Subject, other: Things, link: Link | None) -> Measure | N
 
 
 @rule("item", "<comparison> <other> [<link>]")
-def _has_so_many(subject: Subject, comparison: Comparison, other: Things, link: Link | None = None) -> Condition | None:
+def _has_so_many(
+    subject: Subject, comparison: Comparison, other: Referent, link: Link | None = None
+) -> Condition | None:
     return None if comparison[0][1].unit else passes(number_of(subject, other, link), comparison)
 
 
 @rule("item", "more <other> than <other:fewer>", "fewer <other:fewer> than <other>")
-def _has_more(subject: Subject, other: Things, fewer: Things) -> Condition | None:
+def _has_more(subject: Subject, other: Referent, fewer: Referent) -> Condition | None:
     many, few = (number_of(subject, each, None) if each.plural else None for each in (other, fewer))
     return many and few and where(tree.Combine(value=many.value, sign="minus", by=few.value), "over", 0)
 
 
 @rule("item", "(multiple|several) <other> [<link>]")
-def _has_several(subject: Subject, other: Things, link: Link | None = None) -> Condition | None:
+def _has_several(subject: Subject, other: Referent, link: Link | None = None) -> Condition | None:
     return _has_so_many(subject, (("over", Figure(1)),), other, link)
 
 
-def _has(subject: Subject, other: Things, link: Link | None = None) -> Condition | None:
+def _has(subject: Subject, other: Referent, link: Link | None = None) -> Condition | None:
     if isinstance(link, float):
         return within(subject, link, other)
     count = number_of(subject, replace(other, ground=False), link)
@@ -116,7 +118,7 @@ def _has(subject: Subject, other: Things, link: Link | None = None) -> Condition
 
 
 @rule("place", "<other> ($be $lie|lie~|sit~|stand~|fall~) $inside", "in which <other> ($be $lie|lie~|sit~|stand~)")
-def _holds(subject: Subject, other: Things) -> Condition | None:
+def _holds(subject: Subject, other: Referent) -> Condition | None:
     return _has(subject, other, "inside")
 
 
@@ -129,18 +131,18 @@ same("place", "$has <items>", "[(on|in) which] there $be <items>")
 
 @rule("item", "not a single <other> [<link>]")
 @rule("place", "without a single <other> [<link>]", "not $has a single <other> [<link>]")
-def _has_none(subject: Subject, other: Things, link: Link | None = None) -> Condition | None:
+def _has_none(subject: Subject, other: Referent, link: Link | None = None) -> Condition | None:
     return (some := _has(subject, other, link)) and some.opposite()
 
 
 @rule("item", "a single <other> [<link>]")
-def _has_one(subject: Subject, other: Things, link: Link | None = None) -> Condition | None:
+def _has_one(subject: Subject, other: Referent, link: Link | None = None) -> Condition | None:
     return _has_so_many(subject, (("is", Figure(1)),), other, link)
 
 
 @rule("item", "<number> <other> <onward> [<link>]")
 def _has_or_more(
-    subject: Subject, number: float, other: Things, onward: str, link: Link | None = None
+    subject: Subject, number: float, other: Referent, onward: str, link: Link | None = None
 ) -> Condition | None:
     return _has_so_many(subject, ((onward, Figure(number)),), other, link)
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from deixis.grammar.analysis.meanings import Condition, Measure, Things, is_spatial, of_column
+from deixis.grammar.analysis.meanings import Condition, Measure, Referent, is_spatial, of_column
 from deixis.grammar.analysis.patterns import Found, define, reader, rule, same, wordings
 from deixis.grammar.analysis.rules import distances  # noqa: F401  Its rules come before those of columns.
-from deixis.grammar.analysis.rules.figures import Degree, is_time, size_of
+from deixis.grammar.analysis.rules.figures import DegreeWords, is_time, size_of
 from deixis.grammar.analysis.rules.having import number_of
 from deixis.grammar.analysis.rules.overlays import Link, divided, overlap
 from deixis.grammar.analysis.subjects import Names, Subject
@@ -89,11 +89,11 @@ def _times(subject: Subject, one: Measure, other: Measure) -> Measure | None:
 same("simple", "<plain>")
 
 
-def _of(measure: Measure | None, owner: Things | None) -> Measure | None:
+def _of(measure: Measure | None, owner: Referent | None) -> Measure | None:
     return measure and replace(measure, owner=owner)
 
 
-def _is_cut(owner: Things | None) -> bool:
+def _is_cut(owner: Referent | None) -> bool:
     """Whether "the area of X in Y" is a value of each X. Otherwise "in Y" says which are meant."""
     return owner is None or owner.each or (owner.one and not owner.rank)
 
@@ -114,7 +114,7 @@ def _is_cut(owner: Things | None) -> bool:
     "<size> [of $it] $there $lie (not) $lie <side:flipped> <other>",
 )
 def _part_in(
-    subject: Subject, size: Measure, other: Things, side: str = "", flipped: str = "", owner: Things | None = None
+    subject: Subject, size: Measure, other: Referent, side: str = "", flipped: str = "", owner: Referent | None = None
 ) -> Measure | None:
     if not isinstance(size.value, tree.SizeOf) or size.value.dimension not in ("area", "length") or not _is_cut(owner):
         return None
@@ -132,14 +132,14 @@ def _part_in(
 
 @rule("measure", "[$it 's] <size> (minus|less|excluding|net of|without) [its|their] <other>")
 @rule("measure", "[open|free] <size> of $it (minus|less|excluding|net of|without) [its|their] <other>")
-def _part_left(subject: Subject, size: Measure, other: Things, owner: Things | None = None) -> Measure | None:
+def _part_left(subject: Subject, size: Measure, other: Referent, owner: Referent | None = None) -> Measure | None:
     fair = other.subject != subject and (owner is None or owner.each)
     return _part_in(subject, size, other, "outside", owner=owner) if fair else None
 
 
 @rule("measure", "[$it 's|its|their] (overlap|intersection) with <other>", "(overlap|intersection) of $it with <other>")
 @rule("measure", "(overlap|intersection) between $it and <other>", "<@brief:other> overlap")
-def _overlap(subject: Subject, other: Things, owner: Things | None = None) -> Measure | None:
+def _overlap(subject: Subject, other: Referent, owner: Referent | None = None) -> Measure | None:
     size = size_of(subject, "length" if subject.linear else "area")
     return size and _part_in(subject, size, other, "inside", owner=owner)
 
@@ -155,12 +155,12 @@ def _overlap(subject: Subject, other: Things, owner: Things | None = None) -> Me
     "<@brief:other> $share [(of|in|on|for) $it]",
 )
 @rule("measure", "[$share [of]] <@brief:other> $cover (does|do) $it have")
-def _share(subject: Subject, other: Things, side: str = "inside", owner: Things | None = None) -> Measure | None:
+def _share(subject: Subject, other: Referent, side: str = "inside", owner: Referent | None = None) -> Measure | None:
     return _of(overlap(subject, other, "%", side), owner)
 
 
 @rule("measure", "$share <@brief:other> [(in|on|for) $it]")
-def _share_tersely(subject: Subject, other: Things, owner: Things | None = None) -> Measure | None:
+def _share_tersely(subject: Subject, other: Referent, owner: Referent | None = None) -> Measure | None:
     """ "Percent forest in the park" is of the park, but "percent parcels in the park" is of the parcels."""
     fair = not other.ground and (owner is None or owner.each or not other.plural)
     return _share(subject, other, owner=owner) if fair else None
@@ -172,7 +172,7 @@ def _share_tersely(subject: Subject, other: Things, owner: Things | None = None)
 @rule("measure", "<@size> of (overlap|intersection) (with <other>|(between|of) $it (and|with) <other>)")
 @rule("measure", "(overlap|intersection) <@size> [(of|for|between) $it] (with|and) <other>")
 @rule("measure", "<@size> of (its|their) <other>", "how much <@brief:other> <@size> (does|do) $it (have|contain)")
-def _amount_in(subject: Subject, size: Measure, other: Things, owner: Things | None = None) -> Measure | None:
+def _amount_in(subject: Subject, size: Measure, other: Referent, owner: Referent | None = None) -> Measure | None:
     if not isinstance(size.value, tree.SizeOf) or size.value.dimension not in ("area", "length"):
         return None
     if other.subject == subject or not subject.has_area or (owner and not owner.each):
@@ -186,7 +186,7 @@ rule("of_first", "<simple> of <anchor>")(lambda subject, simple, anchor: _of(sim
 
 
 @rule("measure", "<@of_first:inner> $there $lie $inside $it")
-def _of_first_in(subject: Subject, inner: Measure, owner: Things | None = None) -> Measure | None:
+def _of_first_in(subject: Subject, inner: Measure, owner: Referent | None = None) -> Measure | None:
     """ "the height of the tallest tree in each plot"."""
     theirs = inner.owner
     if not (theirs and theirs.rank and theirs.one and subject.has_area and inner.ordered) or (owner and not owner.each):
@@ -196,7 +196,7 @@ def _of_first_in(subject: Subject, inner: Measure, owner: Things | None = None) 
 
 
 @rule("measure", "how much <other> ($there ($lie $inside|$passes) $it|(does|do) $it (have|contain))")
-def _how_much_in(subject: Subject, other: Things, owner: Things | None = None) -> Measure | None:
+def _how_much_in(subject: Subject, other: Referent, owner: Referent | None = None) -> Measure | None:
     fair = owner is None or owner.each
     return _of(overlap(subject, other, "m" if other.subject.linear else "m2"), owner) if fair else None
 
@@ -213,17 +213,19 @@ def _how_much_in(subject: Subject, other: Things, owner: Things | None = None) -
 )
 @rule("measure", "$number <other> (they|$it) (has|have|contain~|hold~) [<link>]")
 @rule("measure", "$number <other> $there $lie <reach:link> (from|of) $it")
-def _count(subject: Subject, other: Things, link: Link | None = None, owner: Things | None = None) -> Measure | None:
+def _count(
+    subject: Subject, other: Referent, link: Link | None = None, owner: Referent | None = None
+) -> Measure | None:
     return _of(number_of(subject, other, link), owner)
 
 
 @rule("measure", "[$number] <other> $there $lie $inside $it")
-def _count_inside(subject: Subject, other: Things, owner: Things | None = None) -> Measure | None:
+def _count_inside(subject: Subject, other: Referent, owner: Referent | None = None) -> Measure | None:
     return _count(subject, other, "inside", owner) if other.plural and (owner is None or owner.each) else None
 
 
 @rule("measure", "$number <other> $there ($meets|$overlaps) $it", "$number <other> (does|do) $it ($meets|$overlaps)")
-def _count_touching(subject: Subject, other: Things, owner: Things | None = None) -> Measure | None:
+def _count_touching(subject: Subject, other: Referent, owner: Referent | None = None) -> Measure | None:
     return _count(subject, other, "touching", owner)
 
 
@@ -233,14 +235,14 @@ def _count_touching(subject: Subject, other: Things, owner: Things | None = None
     "$number (adjacent|adjoining|neighbouring|neighboring) <other> [(of|for) $it]",
 )
 @rule("measure", "$number (neighbours|neighbors) [(of|for) $it|(does|do) $it have]")
-def _count_adjacent(subject: Subject, other: Things | None = None, owner: Things | None = None) -> Measure | None:
-    return _count(subject, other or Things(subject), "adjacent", owner) if subject.layer else None
+def _count_adjacent(subject: Subject, other: Referent | None = None, owner: Referent | None = None) -> Measure | None:
+    return _count(subject, other or Referent(subject), "adjacent", owner) if subject.layer else None
 
 
 @rule("measure", "<@brief:other> density [(of|in) $it]", "density of <@brief:other> [in $it]")
 @rule("measure", "[$number] <other> per <size> [(of|in) $it]")
 def _density(
-    subject: Subject, other: Things, size: Measure | None = None, owner: Things | None = None
+    subject: Subject, other: Referent, size: Measure | None = None, owner: Referent | None = None
 ) -> Measure | None:
     area = size_of(subject, "area")
     if size and not size.unit:
@@ -252,7 +254,7 @@ def _density(
 
 @rule("measure", "<@brief:other> <@size:theirs> per <size> [(of|in) $it]")
 def _amount_per(
-    subject: Subject, other: Things, theirs: Measure, size: Measure, owner: Things | None = None
+    subject: Subject, other: Referent, theirs: Measure, size: Measure, owner: Referent | None = None
 ) -> Measure | None:
     return _of(divided(_amount_in(subject, theirs, other), size), owner) if size.unit else None
 
@@ -261,7 +263,7 @@ def _amount_per(
 @rule(
     "measure", "(what|which) <simple> ($be $it [in|made of]|(does|do) $it (have|$holds))", "how many <simple> $be $it"
 )
-def _own(subject: Subject, simple: Measure, owner: Things | None = None) -> Measure | None:
+def _own(subject: Subject, simple: Measure, owner: Referent | None = None) -> Measure | None:
     return _of(simple, owner)
 
 
@@ -269,7 +271,7 @@ def _own(subject: Subject, simple: Measure, owner: Things | None = None) -> Meas
 @rule("measure", "how (many|much) <column:simple> [$be [there]|work|live|come~] [(in|at|on|across|from) $it]")
 @rule("measure", "how (much|many <unit>) (does|do|did|$be) $it <column:simple> [for|at]")
 def _how_much(
-    subject: Subject, simple: Measure, owner: Things | None = None, unit: str | None = None
+    subject: Subject, simple: Measure, owner: Referent | None = None, unit: str | None = None
 ) -> Measure | None:
     fair = (
         simple.numeric
@@ -283,26 +285,28 @@ def _how_much(
     "measure",
     "([for] how many <unit>|how far|what (distance|length)) (does|do) $it (run|go|cover|extend) <side> <other>",
 )
-def _run_in(subject: Subject, side: str, other: Things, unit: str = "m", owner: Things | None = None) -> Measure | None:
+def _run_in(
+    subject: Subject, side: str, other: Referent, unit: str = "m", owner: Referent | None = None
+) -> Measure | None:
     fair = subject.linear and unit in units.METRES
     return _of(overlap(subject, other, unit, side), owner) if fair else None
 
 
 @rule("measure", "length of $it ['s] $edge")
 @rule("measure", "how long $be ($edge (of|around) $it|$it ['s] $edge)", "how far $be it around $it")
-def _around(subject: Subject, owner: Things | None = None) -> Measure | None:
+def _around(subject: Subject, owner: Referent | None = None) -> Measure | None:
     return _of(size_of(subject, "perimeter"), owner)
 
 
 @rule("measure", "<simple> [$be] [grown|used|stored|kept] (in|at|on) $it")
-def _column_at(subject: Subject, simple: Measure, owner: Things | None = None) -> Measure | None:
+def _column_at(subject: Subject, simple: Measure, owner: Referent | None = None) -> Measure | None:
     return _of(simple, owner) if simple.column else None
 
 
 @rule("measure", "(what|which) <@theirs:their> $be (its|their) <@brief:other>")
 @rule("measure", "<@theirs:their> of $it 's <@brief:other>", "<@theirs:their> of (its|their) [own] <@brief:other>")
 def _of_holder(
-    subject: Subject, their: tuple[Subject, Measure], other: Things, owner: Things | None = None
+    subject: Subject, their: tuple[Subject, Measure], other: Referent, owner: Referent | None = None
 ) -> Measure | None:
     """ "the zoning of each building's parcel"."""
     holder, measure = their
@@ -312,7 +316,7 @@ def _of_holder(
 
 
 @rule("measure", "(what|which) <@named_holder:their> $be $it $lie (in|on|within)")
-def _holder(subject: Subject, their: tuple[Things, Measure], owner: Things | None = None) -> Measure | None:
+def _holder(subject: Subject, their: tuple[Referent, Measure], owner: Referent | None = None) -> Measure | None:
     """ "which field each well is in" is answered with that field's id."""
     holder, name = their
     listed = owner is None or owner.each
@@ -323,14 +327,14 @@ def _holder(subject: Subject, their: tuple[Things, Measure], owner: Things | Non
 def _named_holder(names: Names, at: int, subject: Subject) -> Iterator[Found]:
     ids = [column for column in subject.columns if subject.is_own_id(column, names.catalogue)]
     stops = [stop for (start, stop), named in names.nouns.items() if start == at and named == subject and ids]
-    return (((Things(subject), of_column(ids[0])), stop) for stop in stops)
+    return (((Referent(subject), of_column(ids[0])), stop) for stop in stops)
 
 
 rule("theirs", "<simple>")(lambda subject, simple: (subject, simple))
 
 
 @rule("measure", "<brief> ['s] <simple> [[$of] <conditions>]")
-def _of_noun(subject: Subject, brief: Things, simple: Measure, conditions: Condition | None = None) -> Measure | None:
+def _of_noun(subject: Subject, brief: Referent, simple: Measure, conditions: Condition | None = None) -> Measure | None:
     """ "road length", "building height in the flood zone"."""
     if brief.ground or brief.each or (conditions and (brief.rank or (brief.plural and not simple.numeric))):
         return None
@@ -338,30 +342,32 @@ def _of_noun(subject: Subject, brief: Things, simple: Measure, conditions: Condi
 
 
 @rule("measure", "how [many <unit>] <adjective> ($be $it|$it $be)")
-def _how(subject: Subject, adjective: Degree, owner: Things | None = None, unit: str | None = None) -> Measure | None:
+def _how(
+    subject: Subject, adjective: DegreeWords, owner: Referent | None = None, unit: str | None = None
+) -> Measure | None:
     measure = adjective.measure
     fair = adjective.much and not is_time(measure.column) and (not unit or units.factor(measure.value.unit, unit))
     return replace(measure, owner=owner, unit=unit) if fair else None
 
 
 @rule("measure", "(when|[in] what year) $be $it <column>")
-def _when(subject: Subject, column: Measure, owner: Things | None = None) -> Measure | None:
+def _when(subject: Subject, column: Measure, owner: Referent | None = None) -> Measure | None:
     return _of(column, owner) if is_time(column.column) else None
 
 
 @rule("measure", "who <column> $it", "(what|how) ($be|does|did) $it <column> [as|for|at]")
-def _who(subject: Subject, column: Measure, owner: Things | None = None) -> Measure | None:
+def _who(subject: Subject, column: Measure, owner: Referent | None = None) -> Measure | None:
     return _of(column, owner)
 
 
 @rule("inner", "<measure>")
 def _inner(subject: Subject, measure: Measure) -> Measure:
     """A column needs no noun to say whose it is."""
-    return _of(measure, Things(subject)) if measure.column and not measure.owner else measure
+    return _of(measure, Referent(subject)) if measure.column and not measure.owner else measure
 
 
 @rule("inner", "<simple> of (its|their) <things>")
-def _of_its(subject: Subject, simple: Measure, things: Things) -> Measure | None:
+def _of_its(subject: Subject, simple: Measure, things: Referent) -> Measure | None:
     return _of(simple, things) if things.plural else None
 
 
@@ -372,7 +378,7 @@ same("sum", "<summary>")
 @rule("measure", "<sum:summary> <@inner> [$there $lie $inside $it]")
 @rule("measure", "<summary> <@inner> $there $lie within <metres> of $it")
 def _summed_in(
-    subject: Subject, summary: str, inner: Measure, metres: float | None = None, owner: Things | None = None
+    subject: Subject, summary: str, inner: Measure, metres: float | None = None, owner: Referent | None = None
 ) -> Measure | None:
     """ "the mean height of the buildings in it"."""
     theirs = inner.owner
@@ -386,7 +392,7 @@ def _summed_in(
 
 @rule("measure", "<measure> [,] as a $share of ($it|[its|their] [total] area|<brief> ['s] area|area of $it)")
 def _as_share(
-    subject: Subject, measure: Measure, owner: Things | None = None, brief: Things | None = None
+    subject: Subject, measure: Measure, owner: Referent | None = None, brief: Referent | None = None
 ) -> Measure | None:
     value = measure.value
     if measure.owner or not isinstance(value, tree.Covered) or value.measure != "area":
@@ -397,8 +403,8 @@ def _as_share(
 
 
 @rule("measure", "ratio of <measure:one> to <measure:other> [$of $it]", "<simple:one> to <simple:other> ratio")
-def _ratio(subject: Subject, one: Measure, other: Measure, owner: Things | None = None) -> Measure | None:
-    unowned = not one.owner and other.owner in (None, Things(subject))
+def _ratio(subject: Subject, one: Measure, other: Measure, owner: Referent | None = None) -> Measure | None:
+    unowned = not one.owner and other.owner in (None, Referent(subject))
     return _of(divided(one, other), owner) if unowned else None
 
 
@@ -407,7 +413,7 @@ rule("said", "<conditions>")(lambda subject, conditions: (subject, conditions))
 
 @rule("measure", "$share of <@brief:other> ($inside $it <@said>|<@said> [$inside $it])")
 def _share_of_those_in(
-    subject: Subject, other: Things, said: tuple[Subject, Condition], owner: Things | None = None
+    subject: Subject, other: Referent, said: tuple[Subject, Condition], owner: Referent | None = None
 ) -> Measure | None:
     """ "what share of the trees in each plot are oaks". It is of their number, or else of their ground."""
     if said[0] != other.subject or other.subject == subject or is_spatial(said[1]) or (owner and not owner.each):
@@ -425,7 +431,7 @@ def _total(subject: Subject, measure: Measure) -> Measure | None:
     return measure if isinstance(measure.value, tree.Covered | tree.NumberOf) and _is_cut(measure.owner) else None
 
 
-def summed(measure: Measure, things: Things, summary: str | None) -> Question | None:
+def summed(measure: Measure, things: Referent, summary: str | None) -> Question | None:
     """The question about a value of some things. With no summary, it is the one that the words imply."""
     value, unit = measure.value, measure.unit
     kind = value.dimension if isinstance(value, tree.SizeOf) else None

@@ -1,8 +1,8 @@
 """The orders in which features are ranked, as in "the tallest" and "with the most trees"."""
 
-from deixis.grammar.analysis.meanings import Measure, Rank, Things
+from deixis.grammar.analysis.meanings import Measure, Rank, Referent
 from deixis.grammar.analysis.patterns import rule, same, wordings
-from deixis.grammar.analysis.rules.figures import Degree, is_time
+from deixis.grammar.analysis.rules.figures import DegreeWords, is_time
 from deixis.grammar.analysis.rules.having import number_of
 from deixis.grammar.analysis.rules.overlays import Link, divided, overlap
 from deixis.grammar.analysis.subjects import Subject
@@ -20,7 +20,7 @@ wordings("outermost", {
 
 
 @rule("first", "<superlative>")
-def _superlative(subject: Subject, superlative: Degree) -> Rank:
+def _superlative(subject: Subject, superlative: DegreeWords) -> Rank:
     value = superlative.measure.value
     orders = {"area": ("smallest", "largest"), "length": ("shortest", "longest"), "width": ("narrowest", "widest")}
     if isinstance(value, tree.SizeOf):
@@ -57,7 +57,7 @@ def _isolated(subject: Subject) -> Rank:
 @rule("order", "$has <end> $own_area $lie <side> <other>", "$has <end> $part $lie <side> <other>")
 @rule("order", "$lie (furthest|farthest|longest) (through|across) <other>", "$overlaps <other> <end>")
 @rule("order", "$has <end> overlap with <other>", "(spend~|cover~|run~|$has) <end> distance $lie <side> <other>")
-def _by_part(subject: Subject, other: Things, end: str = "highest", side: str = "inside") -> Rank | None:
+def _by_part(subject: Subject, other: Referent, end: str = "highest", side: str = "inside") -> Rank | None:
     return (part := overlap(subject, other, "m" if subject.linear else "m2", side)) and Rank(end, part.value)
 
 
@@ -67,7 +67,7 @@ same("order", "$be <first> [one|ones]")
 
 @rule("order", "$has <end> <other> [<link>]", "$has more <other> [<link>] than any other [one|<noun>]")
 def _by_count(
-    subject: Subject, other: Things, end: str = "highest", noun: Things | None = None, link: Link | None = None
+    subject: Subject, other: Referent, end: str = "highest", noun: Referent | None = None, link: Link | None = None
 ) -> Rank | None:
     if other.plural and not other.ground:
         return (count := number_of(subject, other, link)) and Rank(end, count.value)
@@ -77,18 +77,18 @@ def _by_count(
 
 
 @rule("order", "[$be] <end> (covered|shaded|occupied) (by|in|with) <other>", "$has <end> $share of <other>")
-def _by_share(subject: Subject, end: str, other: Things) -> Rank | None:
+def _by_share(subject: Subject, end: str, other: Referent) -> Rank | None:
     return (share := overlap(subject, other, "%")) and Rank(end, share.value)
 
 
 @rule("order", "[$be] <contact> <end> [number of] <other>")
-def _by_contacts(subject: Subject, contact: Link, end: str, other: Things) -> Rank | None:
+def _by_contacts(subject: Subject, contact: Link, end: str, other: Referent) -> Rank | None:
     return _by_count(subject, other, end, link=contact) if other.plural else None
 
 
 @rule("order", "$has <end> (neighbours|neighbors)")
 def _by_neighbours(subject: Subject, end: str) -> Rank | None:
-    return _by_count(subject, Things(subject, plural=True), end, link="adjacent") if subject.layer else None
+    return _by_count(subject, Referent(subject, plural=True), end, link="adjacent") if subject.layer else None
 
 
 wordings(

@@ -7,7 +7,7 @@ from deixis.grammar.analysis.meanings import (
     Condition,
     Filter,
     Measure,
-    Things,
+    Referent,
     all_of,
     where,
 )
@@ -55,15 +55,15 @@ wordings("vague", lex.table(
 ))  # fmt: skip
 
 
-def related(relation: str, other: Things, cut: str | None = None) -> Filter:
+def related(relation: str, other: Referent, cut: str | None = None) -> Filter:
     return Filter("relate", {"relation": relation, "anchor": other.node()}, cut=cut)
 
 
-def lying(contact: str, other: Things, cut: str | None = None) -> Filter:
+def lying(contact: str, other: Referent, cut: str | None = None) -> Filter:
     return Filter("lying", {"contact": contact, "anchor": other.node()}, cut=cut)
 
 
-def meeting(contact: str, other: Things) -> Filter:
+def meeting(contact: str, other: Referent) -> Filter:
     """The condition of a verb such as "crosses". Of "road" or "land", it holds only of the part in the other."""
     return replace(lying(contact, other, "inside" if other.subject.has_area else None), of_mass=True)
 
@@ -88,12 +88,12 @@ def _metres(subject: Subject, figure: Figure) -> float | None:
     "<other> $wholly (contain~|cover~|enclose~)",
     "$has (all|whole|entire) $own_area $lie $inside <other>",
 )
-def _wholly_inside(subject: Subject, other: Things) -> Condition | None:
+def _wholly_inside(subject: Subject, other: Referent) -> Condition | None:
     return lying("wholly_inside", other) if other.subject.has_area else None
 
 
 @rule("place", "$wholly (contain~|enclose~|hold~) <other>", "$has <other> $lie $wholly $inside [$them]")
-def _holding(subject: Subject, other: Things) -> Condition | None:
+def _holding(subject: Subject, other: Referent) -> Condition | None:
     return lying("holding", other) if subject.has_area else None
 
 
@@ -106,12 +106,12 @@ def _holding(subject: Subject, other: Things) -> Condition | None:
     "$lie nowhere $inside <other>",
     "$lie $outside <other> (completely|entirely|altogether)",
 )
-def _wholly_outside(subject: Subject, other: Things) -> Condition:
+def _wholly_outside(subject: Subject, other: Referent) -> Condition:
     return lying("wholly_outside", other)
 
 
 @rule("place", "$lie (clear|free) of <other>")
-def _clear_of(subject: Subject, other: Things) -> Condition | None:
+def _clear_of(subject: Subject, other: Referent) -> Condition | None:
     clear = lying("wholly_outside", other, "outside" if other.subject.has_area else None)
     return replace(clear, of_mass=True) if other.subject.known else None
 
@@ -124,7 +124,7 @@ def _clear_of(subject: Subject, other: Things) -> Condition | None:
     "$lie anywhere $inside <other>",
     "$lie [at least] $partly (under|beneath) <other>",
 )
-def _overlapping(subject: Subject, other: Things, even: bool = True) -> Condition:
+def _overlapping(subject: Subject, other: Referent, even: bool = True) -> Condition:
     return lying("overlapping", other) if other.subject.layer or subject.layer else related("overlaps", other)
 
 
@@ -134,7 +134,7 @@ rule("even", "[,] (even|at least) [just] ($partly|slightly)", "[,] ($wholly or $
 
 
 @rule("place", "$overlaps <other> $at_all", "<other> (overlap~|overhang~|hang~ over)", "$lie over <other>")
-def _overlaps(subject: Subject, other: Things) -> Condition:
+def _overlaps(subject: Subject, other: Referent) -> Condition:
     return meeting("overlapping", other) if other.subject.layer or subject.layer else related("overlaps", other)
 
 
@@ -153,22 +153,22 @@ def _overlaps(subject: Subject, other: Things) -> Condition:
     "(straddle~|cross~ [by]|span~|intersect~|overhang~|overlap~|(cut|split) by) (<other> ['s] $edge|$edge of <other>)",
     "straddle~ <other>",
 )
-def _partly_inside(subject: Subject, other: Things) -> Condition | None:
+def _partly_inside(subject: Subject, other: Referent) -> Condition | None:
     return lying("partly_inside", other) if other.subject.has_area else None
 
 
 @rule("place", "(cut|split|divided|bisected) [in two] by <other>")
-def _split(subject: Subject, other: Things) -> Condition | None:
+def _split(subject: Subject, other: Referent) -> Condition | None:
     return lying("crossing", other) if other.subject.linear else None
 
 
 @rule("place", "$lie (mostly|mainly|largely|predominantly) $lie <side> <other>", "(mostly|mainly|largely) <other>")
-def _mostly(subject: Subject, other: Things, side: str = "inside") -> Condition | None:
+def _mostly(subject: Subject, other: Referent, side: str = "inside") -> Condition | None:
     return passes(overlap(subject, other, "%", side), (("over", Figure(50)),))
 
 
 @rule("place", "$meets <other> $at_all", "<other> [$be] ($passes|cross~|touch~|intersect~|reach~|affect~)")
-def _meets(subject: Subject, other: Things) -> Condition:
+def _meets(subject: Subject, other: Referent) -> Condition:
     return meeting("touching", other) if other.subject.layer else related("overlaps", other)
 
 
@@ -177,23 +177,23 @@ def _meets(subject: Subject, other: Things) -> Condition:
     "through which <other> (run~|pass~|flow~)",
 )
 @rule("place", "$lie ($inside|$meets|$overlaps) or $aux $lie ($inside|$meets|$overlaps) <other> $at_all")
-def _touching(subject: Subject, other: Things) -> Condition:
+def _touching(subject: Subject, other: Referent) -> Condition:
     return lying("touching", other) if other.subject.layer else related("overlaps", other)
 
 
 @rule("place", "$lie [directly|immediately] $adjoins <other>")
-def _adjacent(subject: Subject, other: Things) -> Condition:
+def _adjacent(subject: Subject, other: Referent) -> Condition:
     """Plots share an edge. A road's centre line or a detected outline touches nothing, so there it means "beside"."""
     return lying("adjacent", other) if subject.is_plot and other.subject.is_plot else related("beside", other)
 
 
 @rule("place", "$lie [directly|right] (next to|beside) <other>")
-def _next_to(subject: Subject, other: Things) -> Condition:
+def _next_to(subject: Subject, other: Referent) -> Condition:
     return _adjacent(subject, other) if subject == other.subject else related("beside", other)
 
 
 @rule("place", "$lie $inside <other>", "part of <other>")
-def inside_of(subject: Subject, other: Things) -> Condition | None:
+def inside_of(subject: Subject, other: Referent) -> Condition | None:
     if not other.subject.has_area or other.subject == subject:
         return None
     if subject.layer and not other.subject.known:  # "In the register" is no place to look for.
@@ -202,12 +202,12 @@ def inside_of(subject: Subject, other: Things) -> Condition | None:
 
 
 @rule("place", "[left] $lie $outside <other>", "$lie beyond <other>")
-def _outside(subject: Subject, other: Things) -> Condition | None:
+def _outside(subject: Subject, other: Referent) -> Condition | None:
     return (inside := inside_of(subject, other)) and inside.opposite()
 
 
 @rule("place", "(covered (by|with|in)|(occupied|taken up|shaded) by) <other>", "$lie (under|beneath) <other>")
-def _covered(subject: Subject, other: Things) -> Condition | None:
+def _covered(subject: Subject, other: Referent) -> Condition | None:
     return lying("overlapping", other, "inside") if other.subject.has_area and other.subject.known else None
 
 
@@ -217,7 +217,7 @@ def _covered(subject: Subject, other: Things) -> Condition | None:
 )
 @rule("place", "[$be] [left|remaining|remain~] [over] (after|once|when|if) [you|we] $remove <other> [and <other:more>]")
 @rule("place", "[$be] [left|remaining|remain~] [over] (after|once|when|with) <other> [[have|has] $be] $removed")
-def _minus(subject: Subject, other: Things, more: Things | None = None) -> Condition | None:
+def _minus(subject: Subject, other: Referent, more: Referent | None = None) -> Condition | None:
     """Of its own kind it leaves whole features out, and of another kind it cuts their ground away."""
     other = replace(other, also=(*other.also, more)) if more else other
     if other.subject == subject:
@@ -226,7 +226,7 @@ def _minus(subject: Subject, other: Things, more: Things | None = None) -> Condi
 
 
 @rule("place", "without <other>")
-def _without_the(subject: Subject, other: Things) -> Condition | None:
+def _without_the(subject: Subject, other: Referent) -> Condition | None:
     """ "The plots without the sheds" are cut, and "the plots without sheds" are chosen."""
     return _minus(subject, other) if other.definite else None
 
@@ -234,25 +234,25 @@ def _without_the(subject: Subject, other: Things) -> Condition | None:
 @rule("place", "$lie (within|in|inside) <metres> (of|from|around) $nearest <other>")
 @rule("place", "$lie (within|in|inside) <other> ['s] <metres>")
 @rule("place", "$lie (closer|nearer) than <metres> (to|from) $nearest <other>")
-def within(subject: Subject, metres: float, other: Things) -> Condition:
+def within(subject: Subject, metres: float, other: Referent) -> Condition:
     return Filter("within", {"metres": metres, "anchor": other.node()}, cut="inside")
 
 
 @rule("place", "$lie within <metres> of [both] <other> and [of] <other:second>")
-def _within_both(subject: Subject, metres: float, other: Things, second: Things) -> Condition | None:
+def _within_both(subject: Subject, metres: float, other: Referent, second: Referent) -> Condition | None:
     """With "a", both must be near. "Of roads and streams" could as well mean either."""
     both = all_of(within(subject, metres, other), within(subject, metres, second))
     return None if other.plural or second.plural else both
 
 
 @rule("place", "$lie (farther than|further than|beyond|$outside) <metres> [away] (of|from|around) $nearest <every>")
-def _beyond(subject: Subject, metres: float, every: Things) -> Condition:
+def _beyond(subject: Subject, metres: float, every: Referent) -> Condition:
     return within(subject, metres, every).opposite()
 
 
 @rule("place", "$lie [set back] <comparison> [away] (from|of) $nearest <every>")
 @rule("place", "(whose|where) (nearest|closest) <every> $be <comparison> (away|off)")
-def _so_far(subject: Subject, comparison: Comparison, every: Things) -> Condition | None:
+def _so_far(subject: Subject, comparison: Comparison, every: Referent) -> Condition | None:
     parts = []
     for test, figure in comparison:
         if (metres := metres_of(figure)) is None or test not in tree.BOUND_TESTS:
@@ -267,12 +267,12 @@ def _so_far(subject: Subject, comparison: Comparison, every: Things) -> Conditio
 @rule("boundary", "$edge of <@brief:other> ([that|which] (they|it) [$be] $lie $inside|[that] (contain~|hold~) $them)")
 @rule("boundary", "$edge of <@brief:other> (in|on) which (they|it) [$be] $lie")
 @rule("boundary", "$edge of [its|their] (containing|enclosing|parent|host|surrounding) <@brief:other>")
-def _own_edge(subject: Subject, other: Things) -> Measure | None:
+def _own_edge(subject: Subject, other: Referent) -> Measure | None:
     return Measure(tree.DistanceTo(anchor=other.node(), to="own_edge")) if other.subject.has_area else None
 
 
 @rule("boundary", "$nearest ($edge of <other>|<other> ['s] $edge)", "<@its:other> $edge")
-def _edge(subject: Subject, other: Things) -> Measure | None:
+def _edge(subject: Subject, other: Referent) -> Measure | None:
     return Measure(tree.DistanceTo(anchor=other.node(), to="edge")) if other.subject.has_area else None
 
 
@@ -291,7 +291,7 @@ def _near_edge(subject: Subject, metres: float, boundary: Measure) -> Condition:
     return where(boundary.value, "at_most", metres)
 
 
-def overlap(subject: Subject, other: Things, unit: str | None, side: str = "inside") -> Measure | None:
+def overlap(subject: Subject, other: Referent, unit: str | None, side: str = "inside") -> Measure | None:
     """How much a feature and some others have in common, as the share, area or length that a unit calls for."""
     kind = (
         "share" if unit == "%" else "area" if unit in units.SQUARE_METRES else "length" if unit in units.METRES else ""
@@ -335,20 +335,20 @@ wordings("side", {"in": "inside", "inside": "inside", "within": "inside", "under
 @rule("test", "<other> (total~|totalling|add~ up to) <comparison>")
 @rule("test", "$meets <comparison> of <other>", "through which <comparison> of <other> (run~|pass~|flow~)")
 @rule("test", "<comparison> [of] overlap with <other>", "$lie <side> <other> (by|for) <comparison> $own_area")
-def _so_much(subject: Subject, comparison: Comparison, other: Things, side: str = "inside") -> Condition | None:
+def _so_much(subject: Subject, comparison: Comparison, other: Referent, side: str = "inside") -> Condition | None:
     if comparison == (("is", Figure(100, "%")),) and other.subject.has_area:
         return lying(f"wholly_{side}", other)
     return passes(overlap(subject, other, comparison[0][1].unit, side), comparison)
 
 
 @rule("test", "<other> [$be] <percentage:comparison> $own_area")
-def _so_much_of_it(subject: Subject, comparison: Comparison, other: Things) -> Condition | None:
+def _so_much_of_it(subject: Subject, comparison: Comparison, other: Referent) -> Condition | None:
     """ "where gaps exceed 8% of the area"."""
     return _so_much(subject, comparison, other) if other.subject != subject else None
 
 
 @rule("place", "$lie <vague> <other>")
-def _vaguely(subject: Subject, vague: str, other: Things) -> Condition:
+def _vaguely(subject: Subject, vague: str, other: Referent) -> Condition:
     return related(vague, other)
 
 

@@ -7,7 +7,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from deixis.grammar.analysis.meanings import Condition, Filter, Measure, Rank, Things, all_of, any_of, is_spatial, where
+from deixis.grammar.analysis.meanings import (
+    Condition,
+    Filter,
+    Measure,
+    Rank,
+    Referent,
+    all_of,
+    any_of,
+    is_spatial,
+    where,
+)
 from deixis.grammar.analysis.patterns import Found, Reader, define, is_verb, reader, rule, same, wordings
 from deixis.grammar.analysis.rules.attributes import Cells, is_one_of
 from deixis.grammar.analysis.rules.having import number_of
@@ -32,7 +42,7 @@ def _noun(names: Names, at: int, subject: Subject) -> Iterator[Found]:
     for (start, stop), named in names.nouns.items():
         if start == at and named == subject:
             last = names.text[stop - 1]
-            yield Things(subject, plural=singular(last) != last), stop
+            yield Referent(subject, plural=singular(last) != last), stop
 
 
 @reader("standing_in")
@@ -48,7 +58,7 @@ def _standing_in(names: Names, at: int, subject: Subject) -> Iterator[Found]:
             if not owners or subject in owners:
                 last = names.text[span[1] - 1]
                 plural = singular(last) != last and not found[0].value.casefold().endswith(last)
-                yield Things(subject, plural=plural, named=bool(owners)), at
+                yield Referent(subject, plural=plural, named=bool(owners)), at
                 return
 
 
@@ -69,7 +79,7 @@ def _pronoun(word: str) -> Reader:
             first, last = (text[span[1] - 1] for span in (before[0], before[-1]))
             bare = text.words[before[-1][0]].definite and text[before[-1][1]] in (",", "and", "but", "or")
             if bare and singular(first) != first and singular(last) == last:
-                yield Things(subject, definite=True), at + 1
+                yield Referent(subject, definite=True), at + 1
 
     return read
 
@@ -102,18 +112,18 @@ def _verb(names: Names, at: int, subject: Subject) -> Iterator[Found]:
 
 
 @rule("head", "<noun> [number|id|named|called] <standing_in> <cells>")
-def _noun_and_name(subject: Subject, noun: Things, standing_in: Things, cells: Cells) -> Things | None:
+def _noun_and_name(subject: Subject, noun: Referent, standing_in: Referent, cells: Cells) -> Referent | None:
     lone = len({cell.column.name for cell in cells}) == 1 and (standing_in.named or not noun.plural)
     return replace(noun, named=standing_in.named, plural=len(cells) > 1).that(is_one_of(cells)) if lone else None
 
 
 @rule("head", "<noun> [number|id] <id>")
-def _noun_and_id(subject: Subject, noun: Things, id: Condition) -> Things | None:
+def _noun_and_id(subject: Subject, noun: Referent, id: Condition) -> Referent | None:
     return None if noun.plural else replace(noun, named=True).that(id)
 
 
 @rule("head", "<noun> $pieces", "$pieces of <noun>")
-def _pieces(subject: Subject, noun: Things) -> Things:
+def _pieces(subject: Subject, noun: Referent) -> Referent:
     return replace(noun, plural=True)
 
 
@@ -121,27 +131,27 @@ same("head", "<noun>")
 
 
 @rule("named", "<prefix> ones")
-def _ones(subject: Subject, prefix: Condition) -> Things:
-    return Things(subject, plural=True).that(prefix)
+def _ones(subject: Subject, prefix: Condition) -> Referent:
+    return Referent(subject, plural=True).that(prefix)
 
 
 @rule("head", "<standing_in> <lones> [$pieces]")
-def _value_as_noun(subject: Subject, standing_in: Things, lones: Cells) -> Things:
+def _value_as_noun(subject: Subject, standing_in: Referent, lones: Cells) -> Referent:
     return replace(standing_in, plural=standing_in.plural or len(lones) > 1).that(is_one_of(lones))
 
 
 @rule("named", "<prefix> [,] <named>")
-def _prefixed(subject: Subject, prefix: Condition, named: Things) -> Things:
+def _prefixed(subject: Subject, prefix: Condition, named: Referent) -> Referent:
     return replace(named, conditions=(prefix, *named.conditions))
 
 
 @rule("prefix", "<@noun> free")
-def _free_of(subject: Subject, noun: Things) -> Condition | None:
+def _free_of(subject: Subject, noun: Referent) -> Condition | None:
     return (count := number_of(subject, noun, None)) and where(count.value, "is", 0) if not noun.plural else None
 
 
 @rule("named", "<head> $ground")
-def _ground(subject: Subject, head: Things) -> Things:
+def _ground(subject: Subject, head: Referent) -> Referent:
     return replace(head, ground=True)
 
 
@@ -149,7 +159,7 @@ same("named", "<head>")
 
 
 @rule("named", "<look> <noun>")
-def _looking(subject: Subject, look: str, noun: Things) -> Things:
+def _looking(subject: Subject, look: str, noun: Referent) -> Referent:
     return noun.that(Filter("is", {"attribute": look}))
 
 
@@ -178,9 +188,9 @@ wordings(
 @rule("brief", "[<determiner>] <definite> [other] [[top] <number:count>|<nth>] [<first>] <named>")
 @rule("brief", "<definite> <first> <number:count> <named>")
 def _brief(
-    subject: Subject, named: Things, definite: bool, determiner: str = "", count: float | None = None,
+    subject: Subject, named: Referent, definite: bool, determiner: str = "", count: float | None = None,
     nth: int | None = None, first: Rank | None = None,
-) -> Things | None:  # fmt: skip
+) -> Referent | None:  # fmt: skip
     """A noun with what stands before it."""
     if (count or nth) and not first:
         return None
@@ -190,7 +200,7 @@ def _brief(
     return _ranked(things, first, count) if first and (count or not several) else None if first else things
 
 
-def _ranked(things: Things | None, rank: Rank | None, count: float | None = None) -> Things | None:
+def _ranked(things: Referent | None, rank: Rank | None, count: float | None = None) -> Referent | None:
     if things is None or rank is None:
         return things
     fair = things.rank is None and (count is None or (count.is_integer() and 1 <= count <= 1000))
@@ -201,12 +211,12 @@ same("atom", "<test>", "<place>", "\\( <conditions> \\)")
 
 
 @rule("atom", "(except [for]|excluding|other than|apart from|but not|not counting) <anchor>")
-def _except(subject: Subject, anchor: Things) -> Condition:
+def _except(subject: Subject, anchor: Referent) -> Condition:
     return Filter("and", {"other": tree.Not(of=anchor.node())})
 
 
 @rule("things", "(all|every) <named> but <anchor>")
-def _all_but(subject: Subject, named: Things, anchor: Things) -> Things:
+def _all_but(subject: Subject, named: Referent, anchor: Referent) -> Referent:
     return replace(named, plural=True).that(_except(subject, anchor))
 
 
@@ -245,9 +255,9 @@ def _conditions(subject: Subject, disjunction: Condition, conditions: Condition 
 @rule("things", "<brief> [[,] [but] <conditions>] [[,] [$that] <order> [<conditions:more>]]")
 @rule("things", "<number:count> <brief> [<conditions>] [$that] <order> [<conditions:more>]")
 def _things(
-    subject: Subject, brief: Things, conditions: Condition | None = None, order: Rank | None = None,
+    subject: Subject, brief: Referent, conditions: Condition | None = None, order: Rank | None = None,
     more: Condition | None = None, count: float | None = None,
-) -> Things | None:  # fmt: skip
+) -> Referent | None:  # fmt: skip
     things = brief.that(conditions, more)
     equal = [
         each.arguments for each in things.conditions if isinstance(each, Filter) and each.arguments.get("test") == "is"
@@ -268,9 +278,9 @@ wordings("top", {"top": "highest", "bottom": "lowest", "desc": "highest", "asc":
 )
 @rule("things", "<named> [<conditions>] order by <measure> [<top>] limit <number:count>")
 def _top(
-    subject: Subject, named: Things, measure: Measure, top: str = "lowest", count: float | None = None,
+    subject: Subject, named: Referent, measure: Measure, top: str = "lowest", count: float | None = None,
     conditions: Condition | None = None,
-) -> Things | None:  # fmt: skip
+) -> Referent | None:  # fmt: skip
     rank = by_value(subject, measure, top)
     return _ranked(named.that(conditions), rank, count) if rank and (count or not named.plural) else None
 
@@ -278,52 +288,52 @@ def _top(
 @rule("things", "[<number:count>|<nth>] <way> <named> (to|from) <target>")
 @rule("anchor", "[<number:count>|<nth>] <way> <named> (to|from) <target>")
 def _nearest(
-    subject: Subject, way: str, named: Things, target: Measure, count: float | None = None, nth: int | None = None
-) -> Things | None:
+    subject: Subject, way: str, named: Referent, target: Measure, count: float | None = None, nth: int | None = None
+) -> Referent | None:
     return _ranked(named, by_distance(subject, way, target, nth), count) if count or not named.plural else None
 
 
 @rule("things", "<@anchor> 's <way> <named>")
-def _its_nearest(subject: Subject, anchor: Things, way: str, named: Things) -> Things | None:
+def _its_nearest(subject: Subject, anchor: Referent, way: str, named: Referent) -> Referent | None:
     return _nearest(subject, way, named, Measure(tree.DistanceTo(anchor=anchor.node()))) if anchor.one else None
 
 
 @rule("things", "[<determiner>] (land|area|ground) <conditions>")
-def _land(subject: Subject, conditions: Condition, determiner: str = "") -> Things | None:
+def _land(subject: Subject, conditions: Condition, determiner: str = "") -> Referent | None:
     """ "land zoned commercial"."""
-    things = Things(subject, ground=True).that(conditions)
+    things = Referent(subject, ground=True).that(conditions)
     return things if subject.layer and subject.has_area and not is_spatial(things.conditions[0]) else None
 
 
 @rule("things", "<brief> [$that] <order> (among|of|out of) <things:pool>")
 @rule("things", "(among|of|out of) <things:pool> [,] (which|what) [one|ones|<brief>] <order>")
-def _among(subject: Subject, pool: Things, order: Rank, brief: Things | None = None) -> Things | None:
+def _among(subject: Subject, pool: Referent, order: Rank, brief: Referent | None = None) -> Referent | None:
     return _ranked(pool.that(*(brief.conditions if brief else ())), order) if pool.plural else None
 
 
 @rule("anchor", "(land|ground|areas|zones) <attached>")
-def _land_that(subject: Subject, attached: tuple[Condition, str]) -> Things | None:
+def _land_that(subject: Subject, attached: tuple[Condition, str]) -> Referent | None:
     return _land(subject, attached[0])
 
 
 @rule("things", "<nth> <named> [<conditions>] from <spot>")
 def _counted_from(
-    subject: Subject, nth: int, named: Things, spot: str, conditions: Condition | None = None
-) -> Things | None:
+    subject: Subject, nth: int, named: Referent, spot: str, conditions: Condition | None = None
+) -> Referent | None:
     return _ranked(named.that(conditions), Rank(spot, n=nth))
 
 
 @rule("things", "$part of <things>")
-def _parts(subject: Subject, things: Things) -> Things | None:
+def _parts(subject: Subject, things: Referent) -> Referent | None:
     cut = any(isinstance(each, Filter) and each.cut for each in things.conditions)
     return replace(things, parts=True) if cut and not (things.rank or things.each) else None
 
 
 @rule("things", "(neighbours|neighbors|(neighbouring|neighboring|adjacent|adjoining) <noun>) (of|to) <anchor>")
 @rule("things", "<anchor> 's (neighbours|neighbors|(neighbouring|neighboring|adjacent|adjoining) <noun>)")
-def _neighbours(subject: Subject, anchor: Things, noun: Things | None = None) -> Things | None:
+def _neighbours(subject: Subject, anchor: Referent, noun: Referent | None = None) -> Referent | None:
     adjacent = Filter("lying", {"contact": "adjacent", "anchor": anchor.node()})
-    return Things(subject, (adjacent,), plural=True) if subject.layer else None
+    return Referent(subject, (adjacent,), plural=True) if subject.layer else None
 
 
 @rule("attached", "$that <verb> $aux <atom>")
@@ -338,9 +348,9 @@ def _unconjugated(subject: Subject, verb: str, atom: Condition) -> tuple[Conditi
 
 @rule("anchor", "<brief> [<attached:one> [<attached:two>]] [[$that] <order>]")
 def _anchor(
-    subject: Subject, brief: Things, one: tuple[Condition, str] | None = None,
+    subject: Subject, brief: Referent, one: tuple[Condition, str] | None = None,
     two: tuple[Condition, str] | None = None, order: Rank | None = None,
-) -> Things | None:  # fmt: skip
+) -> Referent | None:  # fmt: skip
     """A noun phrase inside another. "The flood zone" and "P-14" need no singling out, so what follows is not theirs."""
     settled = not brief.plural and not brief.rank and (brief.named or brief.definite or subject.extensive)
     if order and (brief.named or not brief.definite or subject.extensive):
@@ -353,10 +363,10 @@ def _anchor(
 
 
 @rule("every", "<@anchor> [(or|nor) <other>]")
-def _every(subject: Subject, anchor: Things, other: Things | None = None) -> Things:
+def _every(subject: Subject, anchor: Referent, other: Referent | None = None) -> Referent:
     return replace(anchor, also=(other,)) if other else anchor
 
 
 @rule("other", "<every>")
-def _other(subject: Subject, every: Things) -> Things | None:
+def _other(subject: Subject, every: Referent) -> Referent | None:
     return None if every.each else every

@@ -21,7 +21,7 @@ from deixis.imagery.labels.boxes import (
     is_number,
     label_in,
 )
-from deixis.imagery.labels.formats.drawn import Drawing
+from deixis.imagery.labels.formats.drawn import DrawnLabel
 from deixis.imagery.labels.image_names import image_in
 from deixis.notices import Notice, warn
 
@@ -120,7 +120,7 @@ def from_coco(path: Path, data: Any) -> Annotations:
 
 
 def _box(entry: _CocoAnnotation, label: str, where: Notice) -> Box:
-    drawing, box = Drawing(where, label, entry.score), entry.box or {}
+    drawing, box = DrawnLabel(where, label, entry.score), entry.box or {}
     if entry.segments and len(entry.segments.x) == len(entry.segments.y) >= 3:
         return drawing.polygon(np.column_stack([entry.segments.x, entry.segments.y]))
     corners = [(box[f"x{n}"], box[f"y{n}"]) for n in range(1, 5) if f"x{n}" in box and f"y{n}" in box]
@@ -164,7 +164,7 @@ def _edges(entry: _CocoAnnotation, corners: list[tuple[float, float]], where: No
     return x, y, x + width, y + height
 
 
-def _around_outline(entry: _CocoAnnotation, polygons: list[Any], drawing: Drawing, where: Notice) -> Sequence[float]:
+def _around_outline(entry: _CocoAnnotation, polygons: list[Any], drawing: DrawnLabel, where: Notice) -> Sequence[float]:
     if polygons:
         return drawing.box([number for ring in polygons for number in ring]).xyxy
     if mask := from_run_lengths(entry.segmentation):

@@ -9,7 +9,7 @@ import numpy as np
 from deixis.files import validated
 from deixis.imagery.labels.annotations import Annotations
 from deixis.imagery.labels.boxes import Box, Feature
-from deixis.imagery.labels.formats.drawn import Drawing
+from deixis.imagery.labels.formats.drawn import DrawnLabel
 from deixis.imagery.labels.image_names import image_in
 from deixis.imagery.patch import Patch
 from deixis.notices import Notice, warn
@@ -43,6 +43,6 @@ def from_detections(found: Any, option: str) -> Annotations:
                 warn(f"Some masks in {option} are empty, so their boxes were used instead.")
         box: Box = validated(Feature, fields, where)
         if found.mask is None and (corners := found.data.get("xyxyxyxy")) is not None:
-            box = Drawing(where, str(label), score).polygon(corners[index], kept=False)
+            box = DrawnLabel(where, str(label), score).polygon(corners[index], kept=False)
         result.add("", box)
     return result

@@ -19,7 +19,7 @@ from deixis.notices import Notice
 _ELLIPSE_EDGES = 32  # In each quarter.
 
 
-class Drawing:
+class DrawnLabel:
     """Makes one object of a file, whichever shape it has. A rectangle is a detection, and any other shape is kept.
 
     Args:

@@ -11,7 +11,7 @@ from deixis.files import validated
 from deixis.imagery.labels.annotations import Annotations
 from deixis.imagery.labels.boxes import Box, Entry
 from deixis.imagery.labels.formats.coco import from_coco
-from deixis.imagery.labels.formats.drawn import Drawing
+from deixis.imagery.labels.formats.drawn import DrawnLabel
 from deixis.imagery.labels.formats.label_studio import from_label_studio, is_task
 from deixis.imagery.labels.formats.labelme import from_labelme
 from deixis.notices import Notice
@@ -33,7 +33,7 @@ class _CentredBox(Entry):
     width: float = Field(ge=0)
     height: float = Field(ge=0)
 
-    def drawn(self, drawing: Drawing) -> Box:
+    def drawn(self, drawing: DrawnLabel) -> Box:
         across, down = self.width / 2, self.height / 2
         return drawing.box([self.x - across, self.y - down, self.x + across, self.y + down])
 
@@ -99,7 +99,7 @@ def _from_create_ml(path: Path, records: list[Any]) -> Annotations:
         image = validated(_CreateMLImage, record, where := Notice(path, f", image {number} (read as Create ML)"))
         result.by_image.setdefault(name := image.image.replace("\\", "/"), [])
         for each in image.annotations:
-            result.add(name, each.coordinates.drawn(Drawing(where, each.label)))
+            result.add(name, each.coordinates.drawn(DrawnLabel(where, each.label)))
     return result
 
 
@@ -108,7 +108,7 @@ def _from_roboflow(path: Path, data: Any) -> Annotations:
     result = Annotations(path, by_image={"": []})
     result.state_size("", reply.image.get("width"), reply.image.get("height"))
     for number, each in enumerate(reply.predictions, 1):
-        drawing = Drawing(Notice(path, f", prediction {number}"), each.label, each.confidence)
+        drawing = DrawnLabel(Notice(path, f", prediction {number}"), each.label, each.confidence)
         corners = [(point.get("x"), point.get("y")) for point in each.points]
         result.add("", drawing.polygon(corners) if corners else each.drawn(drawing))
         if each.image_path:

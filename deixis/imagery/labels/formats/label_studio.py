@@ -12,7 +12,7 @@ from deixis.errors import InputError
 from deixis.files import validated
 from deixis.imagery.labels.annotations import Annotations
 from deixis.imagery.labels.boxes import Box, Entry
-from deixis.imagery.labels.formats.drawn import Drawing
+from deixis.imagery.labels.formats.drawn import DrawnLabel
 from deixis.imagery.labels.image_names import is_image_name
 from deixis.notices import Notice
 
@@ -127,7 +127,7 @@ def _image(about: Mapping[str, Any], where: Notice) -> str:
 def _object(region: _StudioRegion, where: Notice) -> Box:
     if len(region.classes) > 1:
         raise InputError(where, f" has the classes {' and '.join(region.classes)}; give it one in Label Studio.")
-    drawing = Drawing(where, next(iter(region.classes), None), region.score)
+    drawing = DrawnLabel(where, next(iter(region.classes), None), region.score)
     if not (region.original_width and region.original_height):
         raise InputError(where, ' lacks "original_width" or "original_height"; export it from Label Studio again.')
     scale, angle = np.array([region.original_width, region.original_height]) / 100, region.rotation or 0

@@ -14,7 +14,7 @@ from deixis.errors import InputError
 from deixis.files import validated
 from deixis.imagery.labels.annotations import Annotations
 from deixis.imagery.labels.boxes import Box, Entry
-from deixis.imagery.labels.formats.drawn import Drawing, with_groups_joined
+from deixis.imagery.labels.formats.drawn import DrawnLabel, with_groups_joined
 from deixis.notices import Notice
 
 _NOT_CLASSES = ("__ignore__", "_background_")
@@ -59,7 +59,7 @@ def from_labelme(path: Path, data: Any) -> Annotations:
 
 
 def _objects(shape: _LabelMeShape, where: Notice) -> Iterator[Box]:
-    drawing, points = Drawing(where, shape.label.strip(), shape.score), shape.points
+    drawing, points = DrawnLabel(where, shape.label.strip(), shape.score), shape.points
     match (shape.shape_type or "polygon").strip().lower():
         case "rectangle" if len(points) > 1:
             yield drawing.box(points)

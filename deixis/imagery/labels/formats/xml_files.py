@@ -12,7 +12,7 @@ import numpy as np
 from deixis.errors import InputError, quoted
 from deixis.imagery.labels.annotations import Annotations
 from deixis.imagery.labels.boxes import SCORE_KEYS, Box
-from deixis.imagery.labels.formats.drawn import Drawing, with_groups_joined
+from deixis.imagery.labels.formats.drawn import DrawnLabel, with_groups_joined
 from deixis.imagery.rasters.levels import MAX_PIXELS
 from deixis.notices import Notice
 
@@ -88,7 +88,7 @@ def _from_voc(path: Path, root: Element) -> Annotations:
 
 def _voc_object(element: Element, where: Notice) -> Box:
     score = next(filter(None, (_text(element, key) for key in SCORE_KEYS)), None)
-    drawing = Drawing(where, _text(element, "name"), score and _numbers(where, score=score)[0])
+    drawing = DrawnLabel(where, _text(element, "name"), score and _numbers(where, score=score)[0])
     if (turned := element.find("robndbox")) is not None:
         if turned.find("cx") is None:  # DIOR-R lists the corners.
             names = (f"{axis}_{corner}" for corner in _DIOR_CORNERS for axis in "xy")
@@ -157,7 +157,7 @@ def _cvat_objects(element: Element, where: Notice) -> Iterator[Box]:
         raise InputError(where, f" is a <{element.tag}>, which is not read; draw it in CVAT as a box or a polygon.")
     stated = {each.get("name", "").lower(): (each.text or "").strip() for each in element.iterfind("attribute")}
     score = next(filter(None, (element.get(key) or stated.get(key, "") for key in SCORE_KEYS)), "")
-    drawing = Drawing(where, element.get("label"), score if re.fullmatch(r"0\.[0-9]+", score) else None)
+    drawing = DrawnLabel(where, element.get("label"), score if re.fullmatch(r"0\.[0-9]+", score) else None)
     angle = _numbers(where, rotation=element.get("rotation") or "0")[0]
     match element.tag:
         case "box":

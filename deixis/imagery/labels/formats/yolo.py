@@ -12,7 +12,7 @@ from deixis.errors import InputError
 from deixis.files import read_text
 from deixis.imagery.labels.annotations import Annotations
 from deixis.imagery.labels.boxes import Box, is_number
-from deixis.imagery.labels.formats.drawn import Drawing
+from deixis.imagery.labels.formats.drawn import DrawnLabel
 from deixis.imagery.rasters.confinement import may_read
 from deixis.notices import Notice, warn
 
@@ -120,7 +120,7 @@ def _leading_numbers(words: Sequence[str]) -> Iterator[float]:
 def _from_dota(corners: list[float], rest: list[str], where: Notice) -> Box:
     """After the class comes a whole number for how difficult the object is, or a detector's score."""
     last = rest.pop() if len(rest) > 1 and is_number(rest[-1]) else "0"
-    return Drawing(where, " ".join(rest), last if 0 < float(last) < 1 else None).polygon(corners, kept=False)
+    return DrawnLabel(where, " ".join(rest), last if 0 < float(last) < 1 else None).polygon(corners, kept=False)
 
 
 def _from_yolo(path: Path, lines: list[tuple[Notice, list[float]]], settings: YoloSettings) -> Iterator[Box]:
@@ -145,7 +145,7 @@ def _from_yolo(path: Path, lines: list[tuple[Notice, list[float]]], settings: Yo
                 where, f" ends with {score:g}, which is no confidence. If it is an angle, save the turned boxes as "
                 "their four corners, as Ultralytics does.",
             )  # fmt: skip
-        drawing = Drawing(where, settings.names.get(int(kind), f"class {int(kind)}"), score)
+        drawing = DrawnLabel(where, settings.names.get(int(kind), f"class {int(kind)}"), score)
         if len(values) > 4:
             yield drawing.polygon(values, kept=settings.task != "obb" and not _is_turned_box(values))
         elif min(values[2:]) < 0:

@@ -11,7 +11,7 @@ from deixis.agent.plan import Outcome, Plan
 from deixis.agent.questions.columns import as_text
 from deixis.agent.questions.table import ZonedOutcome
 from deixis.agent.questions.zones import with_zones
-from deixis.agent.saving import stored_files
+from deixis.agent.results.saving import stored_files
 from deixis.agent.session import Session
 from deixis.agent.values.sizes import sizes
 from deixis.agent.values.things import forms_of

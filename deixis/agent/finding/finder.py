@@ -8,9 +8,9 @@ import numpy as np
 import shapely
 
 from deixis import notices
-from deixis.agent.class_objects import ClassObjects
-from deixis.agent.explaining import packed
-from deixis.detectors.protocol import Detector, Effort, Route, Router
+from deixis.agent.finding.class_objects import ClassObjects
+from deixis.agent.results.explaining import packed
+from deixis.detectors.protocol import BaseDetector, Effort, Route, Router
 from deixis.imagery.shape import geometry_of
 from deixis.models.encoders import Encoders
 from deixis.notices import warn
@@ -116,7 +116,7 @@ class Finder:
         for notice in told:
             warn(notice)
 
-    def _finds(self, detector: Detector, labels: Sequence[str], effort: Effort) -> dict[str, Finds]:
+    def _finds(self, detector: BaseDetector, labels: Sequence[str], effort: Effort) -> dict[str, Finds]:
         """The user's own objects are read anew for each query, and what a model found is taken from the store."""
         kept, models = self._store.finds, self._encoders.models.meter.models
         finds = {label: kept[key] for label in labels if (key := (detector.name, label, effort)) in kept}
@@ -133,14 +133,14 @@ class Finder:
             self._warn(each.warnings)
         return finds
 
-    def _relevance(self, detector: Detector, labels: Sequence[str]) -> steps.Grid | None:
+    def _relevance(self, detector: BaseDetector, labels: Sequence[str]) -> steps.PackedGrid | None:
         """Where a detector saw any of some labels, if it can say."""
         maps = [each for label in labels if (each := detector.relevance(self._picture, label)) is not None]
         if not maps:
             return None
         size = np.ceil(np.multiply(maps[0].shape[::-1], min(1, _MAP_CELLS / max(maps[0].shape)))).astype(int).tolist()
         reduced = [cv2.resize(each.astype(np.float32), size, interpolation=cv2.INTER_AREA) for each in maps]
-        return steps.Grid(columns=size[0], cells=packed(np.max(reduced, axis=0)))
+        return steps.PackedGrid(columns=size[0], cells=packed(np.max(reduced, axis=0)))
 
     def add(
         self, found: Sequence[Candidate], noun: str, by: str, replaces: Sequence[int] = (), *, in_play: bool = True
@@ -222,14 +222,14 @@ class Finder:
         told, doubts = self._recorder.warnings, searched.finds.warnings
         told[:] = [each for each in told if each not in doubts] + ([] if settled else list(doubts))
 
-    def _recorded(self, ids: Sequence[int]) -> list[steps.Candidate]:
+    def _recorded(self, ids: Sequence[int]) -> list[steps.RecordedCandidate]:
         """A shape that a person gave, or that a judge chose, is kept in the trace for its page."""
         recorded = []
         for id, xyxy in zip(ids, self._pool.boxes(ids).round(1).tolist(), strict=True):
             found = self._pool[id]
             geometry = found.outline and (geometry_of(found.outline) if found.redrawn else found.outline.geometry)
             recorded.append(
-                steps.Candidate(
+                steps.RecordedCandidate(
                     id=id, label=found.label, xyxy=xyxy, score=round(found.score, 4),
                     shape=None if geometry is None else shapely.to_wkt(geometry, 4),
                     kept=geometry is not None and found.traits.final_outlines,

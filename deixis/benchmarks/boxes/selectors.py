@@ -4,7 +4,7 @@ import numpy as np
 
 from deixis.agent.plan import Outcome
 from deixis.agent.session import Session
-from deixis.benchmarks import geoselect_baseline
+from deixis.benchmarks.boxes import geoselect_baseline
 from deixis.errors import InputError
 from deixis.program import tree
 from deixis.program.tree import Node

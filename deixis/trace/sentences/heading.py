@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from deixis.program import tree
 from deixis.program.short_forms import in_full
 from deixis.program.text import ProgramError, parse
-from deixis.trace.map_data import Features
+from deixis.trace.map_data import MapFeatures
 from deixis.trace.wording import counted
 
 
@@ -30,6 +30,6 @@ def by_column(text: str, names: Sequence[str]) -> str:
     return re.sub(f"(?:^|; )({starts})=", r"\n\1: ", text).lstrip("\n")
 
 
-def for_each(rows: Features) -> str:
+def for_each(rows: MapFeatures) -> str:
     """A headline for a table of answers."""
     return f"An answer for {'each of ' * (len(rows.shapes) > 1)}{counted(len(rows.shapes), rows.noun)}"

@@ -13,8 +13,8 @@ import numpy as np
 import shapely
 
 from deixis import notices
-from deixis.agent.finder import Finder
-from deixis.agent.outliner import Outliner
+from deixis.agent.finding.finder import Finder
+from deixis.agent.finding.outliner import Outliner
 from deixis.agent.values import filters
 from deixis.agent.values.sizes import sizes
 from deixis.agent.values.things import Things, forms_of, objects

@@ -6,8 +6,8 @@ from typing import Annotated, Literal, TypeAlias, get_args
 
 from pydantic import Field
 
-from deixis.program.base import Operator, Value
-from deixis.program.words import (
+from deixis.program.nodes.base import Operator, Value
+from deixis.program.nodes.words import (
     Attribute,
     Bound,
     Contact,

@@ -15,7 +15,7 @@ from deixis.agent.boxes_only import select_among
 from deixis.batch.folder.overwriting import check_inputs_are_safe
 from deixis.batch.folder.records import RunFolder
 from deixis.batch.summary import percent
-from deixis.benchmarks.selectors import by_geometry
+from deixis.benchmarks.boxes.selectors import by_geometry
 from deixis.config import Positive
 from deixis.errors import InputError
 from deixis.files import read_lines

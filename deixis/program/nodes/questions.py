@@ -6,10 +6,10 @@ from typing import Annotated, Literal, TypeAlias, get_args
 
 from pydantic import Field
 
-from deixis.program.base import Operator, Value
-from deixis.program.sets import Node
+from deixis.program.nodes.base import Operator, Value
+from deixis.program.nodes.sets import Node
+from deixis.program.nodes.words import Bound, Count, Dimension, Magnitude, Region, Relation, Summary
 from deixis.program.units import AreaUnit, LengthUnit
-from deixis.program.words import Bound, Count, Dimension, Magnitude, Region, Relation, Summary
 
 
 class QuestionOperator(Operator):

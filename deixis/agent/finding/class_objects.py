@@ -6,7 +6,7 @@ from functools import cached_property
 
 from deixis.arrays import Floats
 from deixis.detectors.change.pair import state_on
-from deixis.detectors.protocol import Detector, Effort
+from deixis.detectors.protocol import BaseDetector, Effort
 from deixis.models.encoders import Encoders
 from deixis.objects.candidate import Candidate, chances_of
 from deixis.objects.standing import Standing, standings
@@ -28,7 +28,7 @@ class ClassObjects:
     """
 
     label: str
-    detector: Detector
+    detector: BaseDetector
     effort: Effort
     finds: Finds
     store: Store

@@ -14,7 +14,7 @@ from deixis.selection.doubts import SURE
 from deixis.selection.executor import SATISFIED
 from deixis.selection.fields.relations import side_of
 from deixis.selection.reasons.deciding import Reason
-from deixis.selection.reasons.quantities import Quantity, name_of, noun_of
+from deixis.selection.reasons.quantities import DecidingQuantity, name_of, noun_of
 from deixis.selection.scene import Scene
 from deixis.selection.search import Choice
 from deixis.trace.wording import amount, counted, number
@@ -48,7 +48,7 @@ def _none_of(count: int, noun: str) -> str:
     return f"The only {noun} is not" if count == 1 else f"None of the {counted(count, noun)} is"
 
 
-def _values(quantity: Quantity, indices: Sequence[int]) -> list[str]:
+def _values(quantity: DecidingQuantity, indices: Sequence[int]) -> list[str]:
     """Some values, with as many figures as tell them apart. Rounding noise gets none."""
     if quantity.texts is not None:
         return [quantity.texts[index] or "empty" for index in indices]
@@ -237,7 +237,7 @@ def _of_conditions(reason: Reason, scene: Scene) -> str:
     return f"{start}: {whose} {_stated(quantity, chosen, reason.rival)}."
 
 
-def _stated(quantity: Quantity, indices: Sequence[int], rival: int | None = None) -> str:
+def _stated(quantity: DecidingQuantity, indices: Sequence[int], rival: int | None = None) -> str:
     """The quantity's values for some candidates, against that of the one that came nearest to joining them."""
     if quantity.texts is not None:
         texts = list(dict.fromkeys(_values(quantity, indices)))

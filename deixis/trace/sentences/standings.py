@@ -6,7 +6,7 @@ import numpy as np
 
 from deixis.arrays import Ints
 from deixis.selection.reasons.accounts import Account
-from deixis.selection.reasons.quantities import Quantity
+from deixis.selection.reasons.quantities import DecidingQuantity
 from deixis.selection.scene import Scene
 from deixis.trace import steps
 from deixis.trace.paths import paths_within
@@ -51,7 +51,7 @@ def extend(table: steps.Standings, account: Account, scene: Scene) -> None:
     ]  # fmt: skip
 
 
-def of_values(quantity: Quantity, ids: Ints, anchors: Ints) -> steps.Standings:
+def of_values(quantity: DecidingQuantity, ids: Ints, anchors: Ints) -> steps.Standings:
     """Some objects in the order of a quantity, which has a value for each of them."""
     table, order = _headed(quantity, anchors), np.argsort(quantity.values * (-1 if quantity.more else 1), kind="stable")
     table.rows = [_row(quantity, int(ids[at]), at, rank=rank) for rank, at in enumerate(order[:MOST_ROWS].tolist(), 1)]
@@ -59,18 +59,18 @@ def of_values(quantity: Quantity, ids: Ints, anchors: Ints) -> steps.Standings:
     return table
 
 
-def _headed(quantity: Quantity, anchors: Ints) -> steps.Standings:
+def _headed(quantity: DecidingQuantity, anchors: Ints) -> steps.Standings:
     table = steps.Standings(quantity=quantity.name, unit=quantity.unit, anchors=anchors[:MOST_ROWS].tolist())
     if quantity.guide is not None:
         table.guide = paths_within(np.array([quantity.guide()], object), _GUIDE_BYTES)[0][0] or None
     return table
 
 
-def _value(quantity: Quantity, at: int) -> float | None:
+def _value(quantity: DecidingQuantity, at: int) -> float | None:
     return float(f"{quantity.values[at]:.8g}") if np.isfinite(quantity.values[at]) else None
 
 
-def _row(quantity: Quantity | None, id: int, at: int, **standing: Any) -> steps.Row:
+def _row(quantity: DecidingQuantity | None, id: int, at: int, **standing: Any) -> steps.Row:
     row = steps.Row(id=id, **standing)
     if quantity is None:
         return row

@@ -22,15 +22,16 @@ from deixis.selection.executor import Executor
 from deixis.selection.reasons.accounts import Accounts
 from deixis.selection.reasons.deciding import reasons_for
 from deixis.selection.reasons.field_grid import field_of
-from deixis.selection.reasons.quantities import Quantity, distance_from, noun_of
+from deixis.selection.reasons.quantities import DecidingQuantity, distance_from, noun_of
 from deixis.selection.reasons.ruler import Ruler
 from deixis.selection.scene import Scene
 from deixis.selection.search import Choice
 from deixis.tools import measure
-from deixis.trace import standings, steps
+from deixis.trace import steps
 from deixis.trace.paths import path_of, paths_within
 from deixis.trace.recorder import Recorder
-from deixis.trace.why import why
+from deixis.trace.sentences import standings
+from deixis.trace.sentences.why import why
 from deixis.trace.wording import amount, counted
 
 _UNITS = units.METRES | units.SQUARE_METRES
@@ -193,12 +194,12 @@ class Explainer:
             ours, theirs = (ruler.shapes(some, self._pool.boxes(some.tolist()))[0] for some in (ids, anchors))
             lines = ruler.to_nearest(ours, theirs, np.full(len(ids), -1))[0]
             name, values = distance_from(question.anchor, len(anchors)), ruler.lengths(lines) / _UNITS[question.unit]
-            return standings.of_values(Quantity(name, question.unit, values, lines=lines), ids, anchors)
+            return standings.of_values(DecidingQuantity(name, question.unit, values, lines=lines), ids, anchors)
         if not isinstance(question, tree.Area | tree.Rate | tree.Share):
             return None
         unit = getattr(question, "unit", None)
         values = np.array([ruler.size(id, "area") for id in ids.tolist()]) / _UNITS.get(unit or "", 1.0)
-        return standings.of_values(Quantity("area", unit or f"{ruler.unit}2", values, more=True), ids, ids[:0])
+        return standings.of_values(DecidingQuantity("area", unit or f"{ruler.unit}2", values, more=True), ids, ids[:0])
 
     def _members(self, node: Node) -> Ints:
         run = self._runs.get(tree.as_measured(node))

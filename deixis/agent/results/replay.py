@@ -10,16 +10,16 @@ import supervision as sv
 
 from deixis.agent.dates.router import DatedRouter
 from deixis.agent.engine import Engine
-from deixis.agent.finishing import finish
 from deixis.agent.loop import decide, decide_columns
 from deixis.agent.plan import Outcome, Plan
-from deixis.agent.saving import carried_in
+from deixis.agent.results.finishing import finish
+from deixis.agent.results.saving import carried_in
 from deixis.agent.session import Session
 from deixis.arrays import Mask
 from deixis.config import Config, without_retired
 from deixis.detectors import candidates
 from deixis.detectors.change.pair import common_ground, state_on
-from deixis.detectors.protocol import Detector, Effort, Route, Traits
+from deixis.detectors.protocol import BaseDetector, Effort, Route, Traits
 from deixis.errors import InputError
 from deixis.files import validated
 from deixis.imagery.areas import Zone
@@ -76,7 +76,7 @@ def replay_config(trace: Trace) -> Config:
     return validated(Config, settings | quiet, "The trace's settings")
 
 
-class _Saved(Detector):
+class _Saved(BaseDetector):
     """Stands in for the detector of some saved classes. Their objects are in the store, so it has none to find."""
 
     def __init__(self, name: str, traits: Traits, labels: Iterable[str] = (), beyond: Sequence[SavedZone] = ()) -> None:

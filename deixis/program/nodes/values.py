@@ -6,10 +6,10 @@ from typing import Any, Literal
 from pydantic import Field
 
 from deixis.program import units
-from deixis.program.base import Value, ValueOperator
-from deixis.program.questions import Amount, CountOf, Density, Rate, Share, Summarise
-from deixis.program.sets import Node
-from deixis.program.words import Contact, Dimension, Magnitude, Relation, Side
+from deixis.program.nodes.base import Value, ValueOperator
+from deixis.program.nodes.questions import Amount, CountOf, Density, Rate, Share, Summarise
+from deixis.program.nodes.sets import Node
+from deixis.program.nodes.words import Contact, Dimension, Magnitude, Relation, Side
 
 Namer = Callable[[Any], str]
 

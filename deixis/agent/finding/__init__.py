@@ -1,0 +1,1 @@
+"""Brings objects into a query: their finds, their outlines, and the scene that a program sees."""

@@ -1,0 +1,1 @@
+"""Scores the choice among given boxes, with GeoSelect's formulas as a baseline."""
