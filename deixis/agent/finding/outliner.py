@@ -185,7 +185,7 @@ class Outliner:
             self._drawn |= self._in_window(window, views[window])
 
     def _in_window(self, window: Sequence[int], ids: list[int]) -> dict[int, Patch]:
-        pool, drawn = self._pool, {}
+        pool, drawn = self._pool, dict[int, Patch]()
         for is_later in (True, False):
             if some := [id for id in ids if (showing(self._picture, pool[id].label) is self._picture) == is_later]:
                 hints, labels = [pool[id].outline for id in some], [pool[id].label for id in some]
