@@ -54,7 +54,7 @@ class Case:
 
 
 class _ByAnyName(dict[str, Sequence[Patch]]):
-    def get(self, noun: str, default: Any = None) -> Any:  # type: ignore[override]
+    def get(self, noun: str, default: Any = None) -> Any:
         return [each for name, true in self.items() if is_kind_of(name, noun) for each in true]
 
 

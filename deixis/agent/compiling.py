@@ -27,13 +27,12 @@ def compile_text(session: Session) -> None:
     role = None if by_policy else compiler_role(session.models)
     try:
         reading = _read(session)
+        refusal = reading.refusal
     except grammar.Declined as error:
         if not role and (not by_policy or error.words):
             raise
         session.recorder.add(steps.Note(text=error.notice.partition("\n")[0].partition(";")[0].rstrip(".") + "."))
         reading, refusal = None, error if error.words else None
-    else:
-        refusal = reading.refusal
     if role and (reading is None or reading.doubtful or refusal) and (program := _by_model(session)):
         vet(session, program)
         session.set_program(program, session.models.name(role))

@@ -25,6 +25,7 @@ from deixis.batch.merged.objects import Mosaic
 from deixis.batch.merged.own_ground import own_ground
 from deixis.batch.merged.query_layers import read_layers
 from deixis.batch.samples import Sample, folder_name
+from deixis.config.agent import LEAST_CELLS
 from deixis.errors import InputError
 from deixis.geometry import centres
 from deixis.imagery.ground import NoScale
@@ -34,7 +35,7 @@ from deixis.imagery.rasters.gdal import gdal, open_raster
 from deixis.notices import Option, some_of, warn
 from deixis.program.tree import Program
 from deixis.program.units import SQUARE_METRES
-from deixis.review.sampling import LEAST_CELLS, Survey, SurveySite
+from deixis.review.sampling import Survey, SurveySite
 from deixis.review.sheet import Sheet
 from deixis.trace.stored import Answer, Estimate, read_stored
 

@@ -140,7 +140,7 @@ def _refused(analysis: Analysis, lost: Sequence[str], loose: Program | None) -> 
     elif not words:
         words, why = [wider.left_out if wider else analysis.stuck_at], "the grammar cannot read that here"
     program = wider.program if wider else loose
-    error = refusal(words, program, names.catalogue, why=why, without=wider and wider.text)
+    error = refusal(words, program, names.catalogue, why=why, without=wider.text if wider else None)
     if program is None:
         raise error
     return Reading(program, tuple(words if wider else lost), refusal=error)

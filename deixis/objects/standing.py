@@ -53,7 +53,7 @@ class Standing:
 
 def on_picture(edges: Edges | Floats, picture: Picture) -> Floats:
     """Boxes in the pixels of the whole file, in those of the picture."""
-    return np.array(edges, float) - picture.origin * 2
+    return np.asarray(np.array(edges, float) - picture.origin * 2)
 
 
 def standings(

@@ -90,7 +90,7 @@ class Store:
         """Add verdicts that were given together."""
         turn = max((each.turn for each in self.verdicts), default=0) + 1
         for each in verdicts:
-            dated = {"before": self.before} if self.before and state_of(each.noun) else {}
+            dated: dict[str, str | None] = {"before": self.before} if self.before and state_of(each.noun) else {}
             if dated and isinstance(each, OnObject):  # That a thing is not new says nothing of those that look like it.
                 dated["chance"] = None
             self.verdicts.append(each.model_copy(update={"turn": turn} | dated))

@@ -232,9 +232,11 @@ def clause(node: Any) -> str:
             return f"with {many} {value_name(count).removeprefix('number of ').replace('inside it', 'inside')}"
         case tree.Where(value=tree.Combine(sign="minus") as both, literal=0) if node.test in _BOUNDS:
             return f"with {value_name(both.value)} of {_BOUNDS[node.test]} {value_name(both.by)}"
-        case tree.Where(value=tree.Covered(measure="share") as share, literal=int() | float()) if node.test in _BOUNDS:
+        case tree.Where(value=tree.Covered(measure="share") as share, literal=int() | float() as n) if (
+            node.test in _BOUNDS
+        ):
             how = "covered by" if share.side == "inside" else "outside"
-            return f"{_BOUNDS[node.test]} {_figure(node.literal, '%')} {how} {_anchor(tree.All(of=share.anchor))}"
+            return f"{_BOUNDS[node.test]} {_figure(n, '%')} {how} {_anchor(tree.All(of=share.anchor))}"
         case tree.Where():
             literal, unit = node.literal, node.value.unit or ""
             said = (

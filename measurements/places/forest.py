@@ -12,7 +12,7 @@ from measurements.places.drawing import Question, apart, area, each, layer, leng
 rng = np.random.default_rng(5)
 stand = layer(
     drawing.plots(rng, 6, 5), "stand_no", "ST-{:02}", SPP=rng.choice(["spruce", "larch", "beech", "mixed"], 30),
-    PLNT_YR=rng.choice([*range(1950, 2015, 3), None], 30), thinned=rng.choice(["Y", "N"], 30),
+    PLNT_YR=rng.choice(np.array([*range(1950, 2015, 3), None]), 30), thinned=rng.choice(["Y", "N"], 30),
     timber_value=rng.integers(20, 400, 30) * 1000, tenure=rng.choice(["state", "private"], 30),
 )  # fmt: skip
 hut = layer(

@@ -8,7 +8,7 @@ import pytest
 
 import deixis
 from deixis import notices
-from deixis.agent.policies.model_calls import schemas
+from deixis.agent.policies.model import schemas
 from deixis.config import Vlm
 from deixis.models.chat.server import ServerChat
 from deixis.models.protocols import Message, Request

@@ -290,9 +290,8 @@ class SceneBuilder:
                 return self.off_picture(node.of, margin)
             case tree.Or() | tree.And():
                 negated = isinstance(node.other, tree.Not)
-                one, other = (
-                    self.off_picture(each, margin) for each in (node.of, node.other.of if negated else node.other)
-                )
+                second = node.other.of if isinstance(node.other, tree.Not) else node.other
+                one, other = (self.off_picture(each, margin) for each in (node.of, second))
                 if isinstance(node, tree.And):
                     return one.some(np.isin(one.ids, other.ids) != negated)
                 return one if negated else one + other.some(~np.isin(other.ids, one.ids))

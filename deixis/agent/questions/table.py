@@ -52,7 +52,7 @@ def rows_of(
     """
     ids, in_image = [id for id in dict.fromkeys(measured) if id >= 0], session.scenes.in_image(about)
     labels = [session.pool[id].label for id in ids]
-    asked = (Asked(ANSWER, unit, question and show(question), session.segment(ids), labels, in_image),)
+    asked = (Asked(ANSWER, unit, show(question) if question else None, session.segment(ids), labels, in_image),)
     shapes = objects([zone.shape for zone in zones])
     seen = _seen(session, shapes, about)
     sure = session.confidence(1.0) * _firmness(session, shapes, about) * (seen if in_image else 1.0)
@@ -90,7 +90,7 @@ def _firmness(session: Session, shapes: Any, about: tree.Operator) -> Floats:
 
 def names_of(rows: Sequence[Mapping[str, Any] | None], labels: Sequence[str]) -> list[str]:
     """What to call each object: its cell in a column that tells them all apart, or else its label and its number."""
-    telling = {}
+    telling: dict[tuple[bool, bool, int], list[Any] | None] = {}
     for name in rows[0] or () if rows else ():
         column = [cells.tidied((row or {}).get(name)) for row in rows]
         if None not in column and len(set(column)) == len(column):

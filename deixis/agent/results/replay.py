@@ -170,8 +170,10 @@ class Replay:
         if saved is None and before:
             raise InputError("That query had no earlier image; run it again with ", Option("before"), ".")
         if saved is not None and before is None and not (before := Path(saved)).is_file():
-            where = before if saved else "a known path"
-            raise InputError("The earlier image of that query is not at ", where, "; give it with --before.")
+            where = Path(saved) if saved else "a known path"
+            raise InputError(
+                "The earlier image of that query is not at ", where, "; give it with ", Option("before"), "."
+            )
         return before
 
     def _read(self, image: Path | None, config: Config) -> Picture:

@@ -204,7 +204,7 @@ class Measuring:
         else:
             words = _words(tree.BOUND_TESTS[node.bound if isinstance(node, tree.Compare) else "over"](first, second))
             chosen = np.concatenate([one.chosen, other.chosen])
-        return Answers(np.where(unknown, None, words), None, chosen, working)
+        return Answers(np.where(unknown, np.array(None), words), None, chosen, working)
 
 
 def is_known(cell: Any) -> bool:

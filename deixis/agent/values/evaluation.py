@@ -26,7 +26,8 @@ def name_of(node: Any) -> str:
     nouns = plural(" or ".join(tree.targets(node)) or tree.ANYTHING)
     if isinstance(node, tree.Summarise):
         return f"{node.summary} {node.value.called(name_of)} of {nouns}"
-    return f"{node.op.replace('_', ' ')} of {nouns}" if isinstance(node, tree.QuestionOperator) else nouns
+    kind = node.op.replace("_", " ")
+    return f"{kind} of {nouns}" if isinstance(node, tree.QuestionOperator) else nouns
 
 
 @singledispatch
@@ -164,8 +165,8 @@ def _counts_by_fit(value: tree.NumberOf, things: Things, site: Site) -> Floats:
     with site.everywhere():
         scene = site.scene(related)
     place = dict(zip(scene.source.tolist(), range(len(scene)), strict=True))
-    theirs = [place.get(id) for id in things.ids.tolist()]
-    if None in theirs or (scene.filled is not None and not np.isnan(scene.filled[theirs]).any()):
+    theirs = [place.get(id, -1) for id in things.ids.tolist()]
+    if -1 in theirs or (scene.filled is not None and not np.isnan(scene.filled[theirs]).any()):
         best = shapely.STRtree(things.shapes).query_nearest(site.things(related, members).shapes, all_matches=False)[1]
     else:
         fits = (relation_field(scene, value.link, scene.xyxy[place[id]], scene.xyxy[theirs]).fit for id in members)

@@ -162,7 +162,8 @@ def as_pieces(things: Things, left: Any, picture: Picture, *, split: bool) -> tu
     loose = drawn & things.masked & split
     parts, whose = shapely.get_parts(left[loose], return_index=True)
     one, other = pieces.near(parts, parts, 0.0)  # Pixels that meet at a corner are of one patch.
-    count, groups = pieces.clusters(*np.stack([one, other])[:, whose[one] == whose[other]], len(parts))
+    same = whose[one] == whose[other]
+    count, groups = pieces.clusters(one[same], other[same], len(parts))
     order, owners = np.argsort(groups, kind="stable"), np.flatnonzero(loose)[whose]
     shapes = np.concatenate(
         [left[drawn & ~loose], shapely.multipolygons(parts[order], indices=groups[order]) if count else []]

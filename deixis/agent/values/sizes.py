@@ -51,7 +51,7 @@ def lengths_along(things: Things, site: Site) -> Floats:
 
 def total_area(things: Things, picture: Picture, ground: Ground) -> float:
     """The area that any of them covers."""
-    shapes = dissolved(things.forms[~things.masked], np.zeros(np.sum(~things.masked), int))[0]
+    shapes = dissolved(things.forms[~things.masked], np.zeros(len(things), int)[~things.masked])[0]
     masks = list(things.forms[things.masked])
     twice = coverage.under(by_blocks(masks, picture.size_wh), shapes, ground).sum() if masks and len(shapes) else 0.0
     of_masks = sum(ground.area(block) for block in by_blocks(masks, picture.size_wh))
@@ -60,7 +60,7 @@ def total_area(things: Things, picture: Picture, ground: Ground) -> float:
 
 def area_in(things: Things, regions: Any, picture: Picture, ground: Ground) -> Floats:
     """For each region, the area in it that any of them covers."""
-    shapes = dissolved(things.forms[~things.masked], np.zeros(np.sum(~things.masked), int))[0]
+    shapes = dissolved(things.forms[~things.masked], np.zeros(len(things), int)[~things.masked])[0]
     both = common(shapes, regions)
     found = shapely.area(ground.flat(both.pieces))
     if not (masks := list(things.forms[things.masked])):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias, cast, final
 
 from deixis.grammar.analysis.subjects import Subject
 from deixis.program import tree
@@ -220,6 +220,7 @@ class Referent:
         return node if self._the_one or any_one or isinstance(node, tree.Nth) else tree.as_group(node)
 
 
+@final
 @dataclass(frozen=True)
 class Measure:
     """A value, with the things that it was said to be of, and the unit that it was asked in."""

@@ -211,7 +211,7 @@ def _in_own_unit(figure: Figure, measure: Measure) -> float | str | None:
     if said == "date" or isinstance(figure.number, str):
         return (
             figure.number
-            if is_time(column) and (column and column.kind == "date") >= isinstance(figure.number, str)
+            if is_time(column) and (not isinstance(figure.number, str) or (column and column.kind == "date"))
             else None
         )
     if said is None or said == own:

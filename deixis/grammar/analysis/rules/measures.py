@@ -363,7 +363,7 @@ def _who(subject: Subject, column: Measure, owner: Referent | None = None) -> Me
 @rule("inner", "<measure>")
 def _inner(subject: Subject, measure: Measure) -> Measure:
     """A column needs no noun to say whose it is."""
-    return _of(measure, Referent(subject)) if measure.column and not measure.owner else measure
+    return replace(measure, owner=Referent(subject)) if measure.column and not measure.owner else measure
 
 
 @rule("inner", "<simple> of (its|their) <things>")
