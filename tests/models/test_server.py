@@ -182,11 +182,12 @@ def test_tool_schemas_hold_nothing_that_llama_cpp_refuses(chat, server):
     assert np.array(re.findall(r'"max(?:Length|Items)": (\d+)', sent), int).max() <= 200
 
 
-def test_geminis_boxes_are_read_with_y_first(models, port, server):
+@pytest.mark.parametrize(("review", "rung"), [(0, "direct"), (1, "program")])
+def test_geminis_boxes_are_read_with_y_first(models, port, server, review, rung):
     def gemini(request):
         prompt = request["messages"][-1]["content"][-1]["text"]
         return said('{"box_2d": [200, 62, 300, 188]}' if "[top, left, bottom, right]" in prompt else "1")
 
     server.replies = [gemini]
-    result = deixis.segment(port, "the airplane", vlm="gemini-2.5-flash", base_url=server.url)
-    assert (result.rung, boxes_of(result)) == ("direct", [SHIPS[0]])
+    result = deixis.segment(port, "the airplane", vlm="gemini-2.5-flash", base_url=server.url, review=review)
+    assert (result.rung, boxes_of(result)) == (rung, [SHIPS[0]])

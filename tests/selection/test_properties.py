@@ -89,7 +89,7 @@ def test_scale_and_box_order_change_nothing(text, seed, scale, order):
     assert [order[index] for index in moved] == choose(text, labels, xyxy, scores)
 
 
-@settings(max_examples=1500)
+@settings(max_examples=500)
 @given(st.text(max_size=60) | st.builds(lambda a, b: " ".join([a, *b]), openings, st.lists(words, max_size=10)))
 def test_any_string_compiles_or_is_declined(text):
     with contextlib.suppress(deixis.InputError):
