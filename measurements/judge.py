@@ -58,7 +58,9 @@ class ScriptedJudge:
         return [int(index) for index in np.flatnonzero(np.array(right) != self._wrong(len(right)))]
 
     def _lies_on(self, outline: Patch, whole: Mask) -> bool:
-        return bool(whole[outline.slices][outline.mask].mean() >= _FAIR)
+        """A true box says little of an object's extent, so there it is enough for the middle to be in one."""
+        x, y = centres(outline.xyxy).astype(int).tolist()
+        return bool(whole[outline.slices][outline.mask].mean() >= _FAIR or (self._by_boxes and whole[y, x]))
 
     def _fit(self, outline: Patch, true: Patch) -> float:
         if self._by_boxes:

@@ -22,4 +22,5 @@ class Judging(Section):
     least_lessons: Number = 3  # Fewer verdicts than this teach nothing.
     bar_spread: Weight = 1.0  # How far verdicts may move the bar for objects, in logits,
     look_spread: Weight = 2.0  # and how far they may move the finds that look like theirs.
+    keep_weight: Positive = 2.0  # A kept find counts for this many dropped ones, since every detector also misses some.
     point_noise: Positive = 0.3  # The variance of a verdict on a point, where on and off are 1 and -1.

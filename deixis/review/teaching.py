@@ -99,7 +99,7 @@ class Teacher:
                 alike = (alike + np.exp(-squared_distances(one.learned, other.learned))) / 2
             return np.asarray(settings.bar_spread**2 + settings.look_spread**2 * alike)
 
-        weights = _fitted(likeness(judged, judged), judged.logits, truths)
+        weights = _fitted(likeness(judged, judged), judged.logits, truths, settings.keep_weight)
         for each, chance in zip(unjudged, expit(ours.logits + likeness(ours, judged) @ weights).tolist(), strict=True):
             each.belief = chance
             if not each.searched:
@@ -125,7 +125,9 @@ class Teacher:
 
             try:
                 keys = [(image.pixels, image.file, each) for each in verdicts]
-                examples = self._described(keys, [each.chance or 0 for each in verdicts], look, encoders, learned)
+                examples = self._described(
+                    keys, [0.5 if each.chance is None else each.chance for each in verdicts], look, encoders, learned
+                )
             except InputError as error:
                 warn("The verdicts on another image taught nothing. ", error.notice)
                 continue
@@ -151,11 +153,11 @@ class Teacher:
 
 
 def _on_finds(verdicts: Sequence[object], label: str) -> list[OnObject]:
-    """The latest verdict on each object that a detector had found.
+    """The latest verdict on each object that a detector had found, and those that add one that it missed.
 
     A find that was dropped as only a part of an object that the judge drew does look like the noun, so it is left out.
     """
-    said = [each for each in verdicts if isinstance(each, OnObject) and holds_for(each, label)]
+    said = [each for each in verdicts if isinstance(each, OnObject) and holds_for(each, label) and not each.before]
     wholes = [each for each in said if each.action in ("add", "outline")]
     index = shapely.STRtree([shapely.box(*each.xyxy) for each in wholes])
 
@@ -163,7 +165,9 @@ def _on_finds(verdicts: Sequence[object], label: str) -> list[OnObject]:
         near = index.query(shapely.box(*dropped.xyxy)).tolist()
         return any(_shape(dropped).shared(_shape(wholes[at])) >= _PART * _shape(dropped).area for at in near)
 
-    latest = list({each.xyxy: each for each in said if each.chance is not None}.values())[-_MOST_LESSONS:]
+    latest = list({each.xyxy: each for each in said if each.chance is not None or each.action == "add"}.values())[
+        -_MOST_LESSONS:
+    ]
     return [each for each in latest if not (each.action == "drop" and is_part(each))]
 
 
@@ -184,12 +188,12 @@ def _read(judged: ImageVerdicts, encoders: Encoders) -> Picture:
     return picture
 
 
-def _fitted(likeness: Floats, prior: Floats, truths: Floats) -> Floats:
+def _fitted(likeness: Floats, prior: Floats, truths: Floats, keep_weight: float) -> Floats:
     """The weights of the likeliest correction to the prior logits, by Newton's method."""
-    weights = np.zeros(len(truths))
+    weights, counts = np.zeros(len(truths)), np.where(truths, keep_weight, 1.0)
     for _ in range(_STEPS):
         chances = expit(prior + likeness @ weights)
-        slopes = chances * (1 - chances)
-        step = np.linalg.solve(np.eye(len(truths)) + slopes[:, None] * likeness, truths - chances - weights)
+        slopes = counts * chances * (1 - chances)
+        step = np.linalg.solve(np.eye(len(truths)) + slopes[:, None] * likeness, counts * (truths - chances) - weights)
         weights += step / max(1.0, np.abs(likeness @ step).max() / 2)
     return weights
