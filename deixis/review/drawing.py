@@ -12,7 +12,7 @@ from deixis.arrays import Floats, Ints, Pixels
 from deixis.geometry import sides
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
-from deixis.review.sheet import SheetContent
+from deixis.review.content import SheetContent
 from deixis.tools.mark import PALETTE, fitted
 
 SIDE = 1036  # A multiple of the 28 pixels that some models resize to, so that their boxes are in these pixels.

@@ -15,7 +15,7 @@ from deixis.imagery.picture import Picture
 from deixis.objects.candidate import Candidate, boxes_of
 from deixis.objects.standing import Standing, on_picture
 from deixis.objects.verdicts import OnObject, Searched, Verdict
-from deixis.review.sheet import Kind
+from deixis.review.content import Kind
 
 _WORTH_A_LOOK = 0.3  # A find that is less likely than this is left to the search for gaps.
 _LEAST_VIEW, _LARGEST_VIEW = 192, 2048  # Pixels.

@@ -8,7 +8,7 @@ import numpy as np
 from deixis.arrays import Floats
 from deixis.errors import InputError
 from deixis.geometry import centres
-from deixis.review.sheet import SheetContent
+from deixis.review.content import SheetContent
 
 _MOST_BOXES = 1000
 

@@ -23,8 +23,9 @@ from deixis.imagery.patch import Patch, joined
 from deixis.imagery.picture import Picture
 from deixis.notices import warn
 from deixis.review import replies
+from deixis.review.content import SheetContent
 from deixis.review.planning import counts_in, grid_of, widest_view
-from deixis.review.sheet import Sheet, SheetContent
+from deixis.review.sheet import Sheet
 from deixis.trace.stored import Estimate
 
 _LEAST_SIDE = 48  # Pixels.

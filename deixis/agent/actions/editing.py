@@ -18,7 +18,8 @@ from deixis.objects.standing import on_picture
 from deixis.objects.verdicts import OnObject, Verdict
 from deixis.program import tree
 from deixis.review.alternatives import alternatives
-from deixis.review.sheet import Sheet, SheetContent
+from deixis.review.content import SheetContent
+from deixis.review.sheet import Sheet
 from deixis.trace import steps
 from deixis.trace.wording import counted
 

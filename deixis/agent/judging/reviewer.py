@@ -17,8 +17,9 @@ from deixis.objects.verdicts import OnPoint, Verdict
 from deixis.program import tree
 from deixis.review import planning, replies
 from deixis.review.alternatives import alternatives
+from deixis.review.content import SheetContent
 from deixis.review.planning import Sought, Wish
-from deixis.review.sheet import Sheet, SheetContent, subject_of
+from deixis.review.sheet import Sheet, subject_of
 from deixis.trace import steps
 from deixis.trace.wording import counted
 
