@@ -5,7 +5,7 @@ Everything that answers a query does so through these methods: the loop, the tab
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
@@ -251,6 +251,10 @@ class Session:
         standing = objects.objects.get(id) if objects else None
         chance = standing.candidate.chance if standing else self.pool.fixed_chances.get(id)
         return self.pool[id].score if chance is None else chance
+
+    def likely(self, ids: Iterable[int]) -> list[int]:
+        """Those of some candidates that are at least as likely real as not."""
+        return [id for id in ids if self.chance_of(id) >= 0.5]
 
     def record(self, verdicts: Sequence[Verdict], action: steps.Change, change: str) -> None:
         """Add verdicts that were given together to the store, and honour them from here on."""

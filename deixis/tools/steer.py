@@ -93,7 +93,12 @@ def heart(patch: Patch, shunned: Floats | Sequence[Floats] = ()) -> Floats:
 
 def polygon(corners: Floats, picture: Picture) -> Patch | None:
     """The pixels of the picture that lie within some corners, given in any order."""
-    shape = shapely.MultiPoint(corners).convex_hull.intersection(shapely.box(*picture.frame))
+    return pixels_within(shapely.MultiPoint(corners).convex_hull, picture)
+
+
+def pixels_within(area: shapely.Geometry, picture: Picture) -> Patch | None:
+    """The pixels of the picture that lie in an area, or None if there are none."""
+    shape = area.intersection(shapely.box(*picture.frame))
     if not shape.area:
         return None
     (drawn,) = as_patches([shape], picture.size_wh)

@@ -18,9 +18,9 @@ from deixis.agent.judging.verdicts import Witness
 from deixis.agent.plan import Outcome
 from deixis.agent.questions.answer import answer_question
 from deixis.agent.session import Refused, Session
-from deixis.arrays import Floats, Pixels
+from deixis.arrays import Floats, Ints, Pixels
 from deixis.detectors.change.pair import showing
-from deixis.geometry import intersection, sides
+from deixis.geometry import intersection
 from deixis.imagery.patch import Patch
 from deixis.review.drawing import with_outlines
 from deixis.review.sampling import Survey
@@ -39,7 +39,7 @@ Box = Annotated[list[float], Field(min_length=4, max_length=4), BeforeValidator(
 Point = Annotated[list[float], Field(min_length=2, max_length=2)]
 Noun = Annotated[str, Field(min_length=1, max_length=120, pattern=r"\w")]
 _LISTED, _MOST_NUMBERED = 20, 60
-_VIEW_SIDE, _LEAST_VIEW, _LEAST_ZOOM = 840, 128, 48  # Pixels. A tiny object can only be told in its surroundings.
+_VIEW_SIDE, _LEAST_VIEW = 840, 128  # Pixels. A tiny object can only be told in its surroundings.
 
 
 @dataclass(frozen=True)
@@ -160,7 +160,7 @@ class Desk:
 
     def likely(self) -> set[int]:
         """The candidates in play that are more likely real than not."""
-        return {id for id in self.session.pool.active if self.session.chance_of(id) >= 0.5}
+        return set(self.session.likely(self.session.pool.active))
 
     def changed(self) -> None:
         """After a verdict, the last answer and any sheet that was chosen for it no longer hold."""
@@ -182,15 +182,10 @@ class Desk:
         self.numbered(session.pool.active)
         return self.outcome
 
-    def view(self, xyxy: Floats, ids: Sequence[int] = (), zoom: float = 1.0) -> Pixels:
-        """A close view of a box, with some candidates outlined and numbered, and ticks in this desk's coordinates."""
-        pool, least = self.session.pool, _LEAST_ZOOM if zoom == 1 else _LEAST_VIEW
+    def view(self, window: Ints, ids: Sequence[int]) -> Pixels:
+        """A window close up, with some candidates outlined and numbered, and ticks in this desk's coordinates."""
+        pool = self.session.pool
         picture = showing(self.session.picture, pool[ids[0]].label if ids else "")
-        window = picture.window(xyxy, zoom, least)
-        if zoom == 1:  # A box that was asked for keeps its shape.
-            margin = np.maximum(least - sides(xyxy), 0) / 2
-            window = np.concatenate([np.floor(xyxy[:2] - margin), np.ceil(xyxy[2:] + margin)]).astype(int)
-            window = window.clip(0, picture.size_wh * 2)
         ids = [id for id, shared in zip(ids, intersection(pool.boxes(ids), window), strict=True) if shared]
         patches = self.session.segment(ids)
         image = Image.fromarray(with_outlines(np.array(fitted(picture.crop(window), _VIEW_SIDE)), window, patches))
@@ -211,7 +206,7 @@ class Desk:
             shown = [
                 id for id in dict.fromkeys([*ids, *others]) if id in active or id not in self.session.pool.rejected
             ]
-            return self.view(hull, shown, 1.8 if len(ids) == 1 else 1.2)
+            return self.view(self.session.picture.window(hull, 1.8 if len(ids) == 1 else 1.2, _LEAST_VIEW), shown)
 
         return draw
 

@@ -4,13 +4,14 @@ import math
 import re
 from typing import Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from deixis import grammar
 from deixis.agent.actions.desk import Action, Box, Desk, Marks, Noun, Observation
 from deixis.agent.compiling import compile_text, take_program
 from deixis.agent.session import Refused, Session
-from deixis.geometry import intersection
+from deixis.geometry import intersection, sides
 from deixis.grammar.reading import MAX_PHRASE
 from deixis.program.load import load_program
 from deixis.program.text import show
@@ -19,6 +20,7 @@ from deixis.trace.wording import amount, counted
 
 _PROGRAM = re.compile(r'\s*(\{|\w+\(|\w+\s+\(.*")')
 _MOST_OUTLINED = 60
+_LEAST_ZOOM = 48  # Pixels.
 
 
 class DetectAction(Action):
@@ -137,4 +139,7 @@ class ZoomAction(Action):
         box, session = desk.box(self.box or ()), desk.session
         likely = desk.numbered(desk.likely())
         ids = [id for id, shared in zip(likely, intersection(session.pool.boxes(likely), box), strict=True) if shared]
-        return Observation("That box, close up.", ids, lambda: desk.view(box, ids[:_MOST_OUTLINED]))
+        margin = np.maximum(_LEAST_ZOOM - sides(box), 0) / 2  # The view keeps the shape that was asked for.
+        window = np.concatenate([np.floor(box[:2] - margin), np.ceil(box[2:] + margin)]).astype(int)
+        window = window.clip(0, session.picture.size_wh * 2)
+        return Observation("That box, close up.", ids, lambda: desk.view(window, ids[:_MOST_OUTLINED]))

@@ -89,9 +89,8 @@ def _sought(session: Session, noun: str, outcome: Outcome, weight: float, region
         if_false |= {id: 0.0 for id, out in zip(objects, outside, strict=True) if out}
     if_false |= {id: 1 / len(chosen) if is_counted else (share + 1 / len(chosen)) / 2 for id, share in by_area.items()}
     asked, rows = session.store.redrawings, session.config.judging.outline_rows
-    picky = min(
-        (sum(asked) + 1) * rows / (len(asked) + rows), 1
-    )  # Less, once the judge keeps taking the first outline.
+    # Outlines are less worth asking about once the judge keeps taking the first one.
+    picky = min((sum(asked) + 1) * rows / (len(asked) + rows), 1)
     misdrawn = {id: share * picky for id, share in by_area.items() if session.config.outlines and not is_counted}
     return Sought(
         noun, objects, finds, list(dict.fromkeys(each for objects in classes for each in objects.honoured)), weight,
@@ -107,7 +106,7 @@ def _subject(session: Session, wish: Wish) -> SheetContent | None:
     if wish.kind == "points":
         return SheetContent("points", wish.noun, picture, picture.frame, points=wish.points)
     if wish.window is not None:
-        likely = [id for id in session.finder.named(wish.noun) if session.chance_of(id) >= 0.5]
+        likely = session.likely(session.finder.named(wish.noun))
         ids = [id for id, shared in zip(likely, intersection(pool.boxes(likely), wish.window), strict=True) if shared]
         return SheetContent("gaps", wish.noun, picture, wish.window, _seen_as(session, ids), ids)
     ids = pool.left_to_right(wish.ids)

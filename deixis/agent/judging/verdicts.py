@@ -11,7 +11,6 @@ from deixis.arrays import Floats, Ints
 from deixis.detectors.change.pair import showing
 from deixis.geometry import centres, intersection, iou, sides
 from deixis.imagery.patch import Patch
-from deixis.imagery.shape import as_patches
 from deixis.objects.stored_outline import StoredOutline
 from deixis.objects.verdicts import Edges, LeastScore, OnObject, OnPoint, Searched, Verdict
 from deixis.tools import steer
@@ -129,15 +128,13 @@ class Witness:
 
     def traced(self, points: Floats) -> Patch:
         """The pixels within an outline that was drawn point by point."""
-        shape = shapely.Polygon(points).buffer(0).intersection(shapely.box(*self._picture.frame))
-        drawn = as_patches([shape], self._picture.size_wh) if shape.area else []
-        if not (patch := drawn and Patch.tight(drawn[0].mask, drawn[0].x, drawn[0].y)):
+        if not (patch := steer.pixels_within(shapely.Polygon(points).buffer(0), self._picture)):
             raise Refused("That polygon holds nothing of the image; give the points of the outline in their order.")
         return patch
 
     def at_point(self, noun: str, point: Floats) -> Patch:
         """SAM's outline of the object under a point, at about the size of the noun's other objects."""
-        peers = [id for id in self._session.detect(noun) if self._session.chance_of(id) >= 0.5]
+        peers = self._session.likely(self._session.detect(noun))
         picture = showing(self._picture, noun)
         if (patch := steer.outline_at(self._session.encoders, picture, point, self._pool.boxes(peers))) is None:
             raise Refused("No object could be outlined at that point; draw a box around it instead.")

@@ -104,7 +104,7 @@ class Screen(BaseModel):
             thing.xyxy, thing.path, thing.given = Named.of(session, id).xyxy, path, pool[id].is_given
             own = list((pool[id].columns or {}).items())[:_MOST_COLUMNS]
             thing.columns = {name: _cell(plain(value)) for name, value in own}
-        real = {id for id in pool.active if session.chance_of(id) >= 0.5}
+        real = set(session.likely(pool.active))
         others = sorted(pool.active - set(chosen), key=lambda id: -session.chance_of(id))[:_MOST_OTHERS]
         screen.others = [
             Thing(**dict(Named.of(session, id)), score=pool[id].score, real=id in real, checked_by=pool[id].checked_by)
