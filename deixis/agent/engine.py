@@ -33,7 +33,7 @@ from deixis.outputs.result import Result
 from deixis.program.tree import Program
 from deixis.review.judges import own_judge
 from deixis.review.sheet import JudgeFunction
-from deixis.review.teaching import Teacher
+from deixis.review.teaching.teacher import Teacher
 from deixis.trace import steps
 from deixis.trace.recorder import Listener, Recorder
 from deixis.trace.stored import Trace, versions

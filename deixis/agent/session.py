@@ -36,7 +36,7 @@ from deixis.program.catalogue import Catalogue
 from deixis.program.text import show
 from deixis.program.tree import Node, Program
 from deixis.review.judges import Judge
-from deixis.review.teaching import Teacher
+from deixis.review.teaching.teacher import Teacher
 from deixis.selection import relax
 from deixis.selection.doubts import doubts_about
 from deixis.selection.scene import Scene

@@ -22,5 +22,8 @@ class Judging(Section):
     least_lessons: Number = 3  # Fewer verdicts than this teach nothing.
     bar_spread: Weight = 1.0  # How far verdicts may move the bar for objects, in logits,
     look_spread: Weight = 2.0  # and how far they may move the finds that look like theirs.
-    keep_weight: Positive = 2.0  # A kept find counts for this many dropped ones, since every detector also misses some.
+    unjudged_trust: Share = 0.1  # The map of objects' middles learns this much from ground that no judge has seen.
+    middle_bar: Positive = 0.6  # A find gains if it has this much on that map, where the usual object has 1,
+    middle_slope: Weight = 4.0  # by this many logits for each unit more.
+    guess_bar: Positive = 0.8  # A peak of this height, where nothing was found, is guessed to be an object.
     point_noise: Positive = 0.3  # The variance of a verdict on a point, where on and off are 1 and -1.

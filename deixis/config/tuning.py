@@ -80,6 +80,9 @@ class Text(Section):
         "furniture", "food", "wall", "sky", "highway", "river", "sea", "lake", "runway", "truck", "driveway",
     )  # fmt: skip
     scene_names: tuple[str, ...] = ("aerial view", "satellite image")  # They take the plain ground from a noun.
+    ground_names: tuple[str, ...] = (  # A region gives up the pixels to which one of these has a stronger claim.
+        "water", "road", "vegetation", "forest", "grass", "farmland", "bare ground",
+    )  # fmt: skip
     overhead_share: Share = 0.1  # A picture in which they have less chance than this is a view from the ground.
     even_relevance: Positive = 0.29  # With a peak this far over the background, a noun is as likely absent as present.
     colour_weight: Share = 0.75  # In the map of a region, the weight of a pixel's colour against that of its place.
@@ -122,18 +125,19 @@ class Objects(Section):
     shade: Weight = 1.7  # It loses if it is as dark as a shadow.
     area: Weight = 0.35  # It gains by the logarithm of its area,
     extent: Weight = 0.6  # and by this much more against those that it overlaps, so that a whole beats its parts,
-    grouping: Weight = 0.9  # unless it holds objects that are repeated.
+    grouping: Weight = 1.3  # unless it holds objects that are repeated.
     similarity: Weight = 2.2  # It gains from another one like it,
     other_size: Weight = 0.45  # and loses by differing from the best ones in size
     other_look: Weight = 1.9  # and in look.
     example_look: Weight = 4.0  # It gains by looking, as a whole, like examples on other pictures.
-    overlap: Weight = 2.3  # It loses by lying in the box of a better one,
-    shadow: Weight = 4.5  # and by being darker than that one.
+    shadow: Weight = 4.5  # It loses by being darker than a better one beside it.
 
     gap: Positive = 2.2  # A proposal is taken as real if its objectness is within this much of the best.
     coverage: Weight = 6.5  # That gap grows by this times the share of the picture that is relevant.
     temperature: Positive = 0.7
     reliable: float = 10.5  # From text alone, an outline with this objectness is as likely wrong as right.
+    own_relevance: Share = 0.75  # A find is doubted if it had less than this share of the usual before the smoothing.
+    contact: Positive = 0.04  # A find is a part of a larger one, unlike it, that takes up this share of its ring.
     least_disc: Positive = 0.7  # In a clump, a disc with less than this share of the usual radius is only a bump.
     support: Share = 0.6  # In a round crowd, a place with this share of the usual support and no find is a member.
 

@@ -1,17 +1,21 @@
 """Describes how objects and places look, so that a verdict on one says something of its like."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
 
-from deixis.arrays import Floats, Pixels
+from deixis.arrays import Floats, Ints, Pixels
 from deixis.detectors.text.relevance import patch_grid, tile_side
+from deixis.errors import InputError
 from deixis.geometry import centres, nearest
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
+from deixis.imagery.rasters.read import read_picture
 from deixis.imagery.tiles import tiles
-from deixis.models.encoders import Encoders, unit
+from deixis.models.encoders import Encoders, Grid, unit
+from deixis.objects.verdicts import ImageVerdicts, JudgedImage
 
 _COLOUR_STEP = np.array([25.0, 10.0, 10.0])  # Differences in L, a and b that make two things look unlike.
 _SIZE_STEP = 0.7  # Likewise, in the logarithm of the area.
@@ -36,19 +40,40 @@ def plain_looks(picture: Picture, patches: Sequence[Patch]) -> Floats:
     return rows
 
 
-def learned_looks(encoders: Encoders, picture: Picture, patches: Sequence[Patch]) -> Floats:
-    """The mean of DINOv2's features under each object, from the same views that the text detector has cached."""
+def views_of(picture: Picture, encoders: Encoders) -> Ints:
+    """The windows in which the text detector sees a picture, so that their features are in the cache."""
     config = encoders.models.config
     side = tile_side(picture, config)
-    windows = np.array(tiles(picture.size_wh, side, config.text.tile_overlap) if side else [picture.frame])
-    homes = nearest(centres(np.array([patch.xyxy for patch in patches])), centres(windows * 1.0), 1)[:, 0]
+    return np.array(tiles(picture.size_wh, side, config.text.tile_overlap) if side else [picture.frame], int)
+
+
+def features_in(encoders: Encoders, picture: Picture, view: Ints) -> Grid:
+    """DINOv2's features in one of those windows."""
+    seen = picture if (view == picture.frame).all() else picture.part(view)
+    return Grid(patch_grid(encoders, seen, encoders.models.config.text).features, view)
+
+
+def learned_looks(encoders: Encoders, picture: Picture, patches: Sequence[Patch]) -> Floats:
+    """The mean of DINOv2's features under each object."""
+    views = views_of(picture, encoders)
+    homes = nearest(centres(np.array([patch.xyxy for patch in patches])), centres(views * 1.0), 1)[:, 0]
     rows: dict[int, Floats] = {}
     for home in np.unique(homes).tolist():
-        grid = patch_grid(encoders, picture.part(windows[home]) if side else picture, config.text)
+        grid = features_in(encoders, picture, views[home]).centred()
         for index in np.flatnonzero(homes == home).tolist():
-            place, shares = grid.cover_near(patches[index].moved(*(-windows[home, :2]).tolist()))
+            place, shares = grid.cover_near(patches[index])
             rows[index] = np.tensordot(shares, grid.features[place], 2)
     return unit(np.array([rows[index] for index in range(len(patches))]))
+
+
+def picture_of(judged: ImageVerdicts, encoders: Encoders) -> Picture:
+    """The image that some verdicts were given on, read again from its file."""
+    if judged.image.path is None:
+        raise InputError("That image was not read from a file, so it cannot be looked at again.")
+    picture = read_picture(path := Path(judged.image.path), encoders.models.config.bands, None)
+    if not JudgedImage.of(picture).is_same(judged.image):
+        raise InputError(path, " has changed since it was judged.")
+    return picture
 
 
 def squared_distances(ours: Floats, theirs: Floats) -> Floats:

@@ -69,7 +69,7 @@ class RegionModel:
             self._valid &= cv2.resize(valid * 1.0, self._size).ravel() > 0.9
 
     def _learned(self, encoders: Encoders, picture: Picture) -> Floats:
-        features = patch_grid(encoders, picture, encoders.models.config.text).features
+        features = patch_grid(encoders, picture, encoders.models.config.text).centred().features
         flat = features.reshape(-1, features.shape[-1])
         main = np.linalg.eigh(flat.T @ flat)[1][:, -_FEATURES:]
         return unit(cv2.resize((features @ main).astype(np.float32), self._size).reshape(-1, main.shape[1]))

@@ -14,7 +14,7 @@ from deixis.objects.store import Finds, Store
 from deixis.objects.verdicts import OnObject, OnPoint, Verdict
 from deixis.review.planning import all_searched
 from deixis.review.regions import RegionModel
-from deixis.review.teaching import Teacher
+from deixis.review.teaching.teacher import Teacher
 
 
 @dataclass
@@ -87,6 +87,6 @@ class ClassObjects:
                 each.key = each.key if isinstance(each.key, OnObject) else (hash(points), each.key)
             return objects
         objects = standings(self.label, self.weighed, verdicts, picture, traits)
-        if not (traits.complete or traits.final_outlines or self.finds.final or state_on(picture, self.label)):
-            teacher.teach(self.label, objects, self.store, self.encoders, learned=traits.reads_nouns)
-        return objects
+        if traits.complete or traits.final_outlines or self.finds.final or state_on(picture, self.label):
+            return objects
+        return teacher.taught(self.label, objects, self.store, self.encoders, traits)

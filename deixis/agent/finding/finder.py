@@ -18,7 +18,7 @@ from deixis.objects.candidate import Candidate, listed
 from deixis.objects.pool import Pool
 from deixis.objects.store import Finds, Store
 from deixis.objects.verdicts import OnObject, OnPoint
-from deixis.review.teaching import Teacher
+from deixis.review.teaching.teacher import Teacher
 from deixis.trace import steps
 from deixis.trace.recorder import Recorder
 from deixis.trace.wording import counted

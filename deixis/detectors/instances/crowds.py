@@ -60,10 +60,15 @@ def _round_crowd(found: sv.Detections, settings: Objects) -> list[Patch]:
     if not outlined or len(outlined) < len(found):
         return []
     likely = [patch for patch, score in zip(outlined, scores, strict=True) if score > scores.max() / 2]
-    if len(likely) < settings.crowd:
-        return []
-    usual_stretch, usual_fill = np.median([(stretch(patch), _fill(patch)) for patch in likely], axis=0)
-    return likely if usual_stretch < _MOST_STRETCH and usual_fill < _MOST_FILL else []
+    return likely if is_round_crowd(likely, settings) else []
+
+
+def is_round_crowd(patches: list[Patch], settings: Objects) -> bool:
+    """Whether there are many of these outlines, and most are round."""
+    if len(patches) < settings.crowd:
+        return False
+    usual_stretch, usual_fill = np.median([(stretch(patch), _fill(patch)) for patch in patches], axis=0)
+    return bool(usual_stretch < _MOST_STRETCH and usual_fill < _MOST_FILL)
 
 
 def _fill(patch: Patch) -> float:

@@ -14,7 +14,7 @@ from deixis.arrays import Floats, Ints, Mask
 from deixis.config import Objects
 from deixis.detectors.instances.proposals import Proposal
 from deixis.detectors.instances.table import ProposalTable
-from deixis.geometry import areas, intersection, sigmoid
+from deixis.geometry import intersection, sigmoid
 
 _LEAST_CHANCE = 0.1  # A less likely candidate is not listed, even for a judge.
 _BACKGROUND = 0.25  # This share of a picture is taken to be background, however crowded it is.
@@ -25,13 +25,20 @@ class Judged:
     """One proposal for each object, likeliest first.
 
     Attributes:
+        rows: Their rows in the table of proposals.
         chances: That there is such an object there.
         mask_quality: That the proposal is the whole of it and no more.
     """
 
     proposals: list[Proposal]
+    rows: Ints
     chances: Floats
     mask_quality: Floats
+
+    def only(self, some: Ints) -> "Judged":
+        """Some of them, in this order, without those that are too unlikely to be listed."""
+        some = some[self.chances[some] > _LEAST_CHANCE]
+        return Judged([self.proposals[at] for at in some], self.rows[some], self.chances[some], self.mask_quality[some])
 
     @property
     def likely(self) -> list[Proposal]:
@@ -76,12 +83,12 @@ def judge(table: ProposalTable, relevance: Floats, settings: Objects, known: Kno
     kept = table.one_each(np.where(drawn, np.inf, objectness))
     reality = (objectness - extent)[kept]  # Those that are kept lie apart, so none has to outrank its own parts.
     lead = np.where(drawn[kept], np.inf, reality - _threshold(reality[~drawn[kept]], relevance, settings))
-    chances = sigmoid((lead - _beside_better(table, kept, lead, settings)) / settings.temperature)
+    chances = sigmoid((lead - settings.shadow * _shadowing(table, kept, lead)) / settings.temperature)
     order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances > _LEAST_CHANCE)]
     mask_quality = _agreement(table, objectness, kept[order])
     if not known:  # The best of a poor lot may have no rival, so its own objectness counts too.
         mask_quality *= sigmoid(reality[order] - settings.reliable)
-    return Judged([table.proposals[index] for index in kept[order]], chances[order], np.sqrt(mask_quality))
+    return Judged([table.proposals[index] for index in kept[order]], kept[order], chances[order], np.sqrt(mask_quality))
 
 
 def _alone(table: ProposalTable, relevance: Floats, settings: Objects, known: Known | None) -> Floats:
@@ -121,16 +128,11 @@ def _threshold(objectness: Floats, relevance: Floats, settings: Objects) -> floa
     return float(objectness.max() - settings.gap - np.log(leaders) - settings.coverage * relevant)
 
 
-def _beside_better(table: ProposalTable, kept: Ints, lead: Floats, settings: Objects) -> Floats:
-    """What each loses by reaching into the box of a better object that it does not resemble.
-
-    It may be the ground between that object's limbs or, if it is darker, that object's shadow.
-    """
+def _shadowing(table: ProposalTable, kept: Ints, lead: Floats) -> Floats:
+    """How much darker each is than a better object whose box it reaches into, and whose shadow it may be."""
     boxes, shade = table.boxes[kept], table.shade[kept]
-    within = intersection(boxes[:, None], boxes) / areas(boxes)[:, None] * (lead > np.maximum(lead[:, None], 0))
-    within *= 1 - table.similarity[np.ix_(kept, kept)]
-    darker = np.maximum(shade[:, None] - shade, 0) * (within > 0)
-    return np.asarray((settings.overlap * within + settings.shadow * darker).max(axis=1))
+    beside = (intersection(boxes[:, None], boxes) > 0) & (lead > np.maximum(lead[:, None], 0))
+    return np.asarray((np.maximum(shade[:, None] - shade, 0) * beside).max(axis=1))
 
 
 def _agreement(table: ProposalTable, objectness: Floats, kept: Ints) -> Floats:

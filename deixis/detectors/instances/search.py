@@ -17,7 +17,8 @@ from deixis.detectors.colours import enlarged_map
 from deixis.detectors.instances import holes, proposals
 from deixis.detectors.instances.objectness import Judged, Known, background, judge
 from deixis.detectors.instances.proposals import Proposal
-from deixis.detectors.instances.table import Surveyor
+from deixis.detectors.instances.strays import without_strays
+from deixis.detectors.instances.table import ProposalTable, Surveyor
 from deixis.geometry import centres, ramp
 from deixis.imagery.picture import Picture
 from deixis.imagery.tiles import tiles
@@ -44,22 +45,32 @@ def warn_if_faint(found: sv.Detections, noun: str) -> None:
 
 
 def objects_in(
-    encoders: Encoders, picture: Picture, relevance: Floats, grid: Grid, settings: Objects, known: Known | None = None
-) -> Judged:
-    """The objects that a relevance map shows, given for each cell of the grid."""
+    encoders: Encoders, picture: Picture, relevance: Floats, grid: Grid, settings: Objects, known: Known | None = None,
+    *, rough: Floats | None = None,
+) -> Judged:  # fmt: skip
+    """The objects that a relevance map shows, given for each cell of the grid.
+
+    Args:
+        rough: The map before it was smoothed, if it comes from a noun. Examples tell a whole from a part by themselves.
+    """
+
+    def chosen(table: ProposalTable) -> Judged:
+        judged = judge(table, relevance, settings, known)
+        return judged if rough is None else without_strays(judged, table, rough, settings)
+
     relevance = np.clip(relevance / max(relevance.max(), 1e-9), 0, 1)
     surveyor, seeds = Surveyor(picture.pixels, grid), known.seeds if known else ()
     found = _first_look(encoders, picture, relevance, grid, settings)
     if not found and not seeds:
-        return Judged([], np.empty(0), np.empty(0))
+        return Judged([], np.empty(0, int), np.empty(0), np.empty(0))
     table = surveyor.table(found, seeds)
-    likely = judge(table, relevance, settings, known).likely
+    likely = (first := chosen(table)).likely
     if crowded := len(likely) >= settings.crowd:  # A crowd's clearest member is no measure of the rest.
-        usual = np.median((table.under @ relevance.ravel())[[table.proposals.index(each) for each in likely]])
+        usual = np.median((table.under @ relevance.ravel())[first.rows[: len(likely)]])
         relevance = ramp(relevance, min(background(relevance), usual / 2), usual + 1e-9)
     if closer := _look_closer(encoders, picture, relevance, grid, likely, settings, crowded=crowded):
         table = surveyor.table(found + closer, seeds)
-    return judge(table, relevance, settings, known)
+    return chosen(table)
 
 
 def as_candidates(

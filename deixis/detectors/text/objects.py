@@ -101,7 +101,8 @@ class TextDetector(BaseDetector):
         settings = config.objects if from_above else config.objects.from_the_ground()
 
         def compute() -> Arrays:
-            judged = objects_in(encoders, tile, contest.relevance, patch_grid(encoders, tile, config.text), settings)
+            grid = patch_grid(encoders, tile, config.text).centred()
+            judged = objects_in(encoders, tile, contest.relevance, grid, settings, rough=contest.rough)
             return candidates.pack(as_candidates(judged, noun, contest.relevance, tile, config.segmentation))
 
         used = settings, config.text, config.segmentation

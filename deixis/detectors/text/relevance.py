@@ -55,8 +55,8 @@ def tile_side(picture: Picture, config: Config) -> int | None:
 
 
 def patch_grid(encoders: Encoders, picture: Picture, settings: Text) -> Grid:
-    """The grid on which a picture's relevance is given, with the look of each cell."""
-    return encoders.grid(picture, picture.frame, settings.feature_side / np.sqrt(np.prod(picture.size_wh))).centred()
+    """The grid on which a picture's relevance is given, with DINOv2's features of each cell."""
+    return encoders.grid(picture, picture.frame, settings.feature_side / np.sqrt(np.prod(picture.size_wh)))
 
 
 def names_in_contest(noun: str, settings: Text) -> tuple[list[str], list[str]]:
@@ -93,7 +93,7 @@ def contest_of(encoders: Encoders, picture: Picture, noun: str, settings: Text) 
     """The names compete at each scale apart, so a thing that is clear at only one scale keeps some relevance."""
 
     def compute() -> Arrays:
-        features = patch_grid(encoders, picture, settings).features
+        features = patch_grid(encoders, picture, settings).centred().features
         size, looks = features.shape[1::-1], features.reshape(-1, features.shape[2])
         scales = (patch_chances(encoders, picture, noun, windows, settings) for windows in settings.windows)
         rough = np.mean([[cv2.resize(name, size) for name in each.transpose(2, 0, 1)] for each in scales], axis=0)

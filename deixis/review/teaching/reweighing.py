@@ -7,7 +7,6 @@ alike, which moves the bar, and for those that look like the judged ones, which 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
 
 import numpy as np
 import shapely
@@ -17,17 +16,16 @@ from deixis.arrays import Floats
 from deixis.errors import InputError
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
-from deixis.imagery.rasters.read import read_picture
 from deixis.models.encoders import Encoders
 from deixis.notices import warn
 from deixis.objects.standing import Standing, on_picture
 from deixis.objects.store import Store
 from deixis.objects.synonyms import holds_for
-from deixis.objects.verdicts import ImageVerdicts, JudgedImage, OnObject
-from deixis.review.looks import learned_looks, plain_looks, squared_distances
+from deixis.objects.verdicts import ImageVerdicts, OnObject
+from deixis.review.looks import learned_looks, picture_of, plain_looks, squared_distances
 
-_MOST_LESSONS, _MOST_IMAGES = 400, 12  # Only the latest are used, so that a long batch does not slow down.
-_SUREST = 0.92  # No detector's chance is believed beyond this, either way.
+_MOST_LESSONS, MOST_IMAGES = 400, 12  # Only the latest are used, so that a long batch does not slow down.
+SUREST = 0.92  # No detector's chance is believed beyond this, either way.
 _PART = 0.7  # The share of a part that lies in its whole.
 _STEPS = 12
 _MOST_KEPT = 50_000
@@ -44,7 +42,7 @@ class Looked:
     @property
     def logits(self) -> Floats:
         """The chances as the process starts from them."""
-        return np.asarray(logit(self.chances.clip(1 - _SUREST, _SUREST)))
+        return np.asarray(logit(self.chances.clip(1 - SUREST, SUREST)))
 
     def only(self, rows: Sequence[int]) -> "Looked":
         """Some of them."""
@@ -59,13 +57,13 @@ def _joined(some: Sequence[Looked]) -> Looked:
     )  # fmt: skip
 
 
-class Teacher:
+class Reweigher:
     """Keeps the looks that it has measured, so that the next verdict shows at once."""
 
     def __init__(self) -> None:
         self._looks: dict[object, tuple[Floats, Floats | None]] = {}
 
-    def teach(
+    def reweigh(
         self, label: str, objects: Sequence[Standing], store: Store, encoders: Encoders, *, learned: bool
     ) -> None:
         """Change the chances of the objects that no verdict speaks of.
@@ -99,7 +97,7 @@ class Teacher:
                 alike = (alike + np.exp(-squared_distances(one.learned, other.learned))) / 2
             return np.asarray(settings.bar_spread**2 + settings.look_spread**2 * alike)
 
-        weights = _fitted(likeness(judged, judged), judged.logits, truths, settings.keep_weight)
+        weights = _fitted(likeness(judged, judged), judged.logits, truths)
         for each, chance in zip(unjudged, expit(ours.logits + likeness(ours, judged) @ weights).tolist(), strict=True):
             each.belief = chance
             if not each.searched:
@@ -120,7 +118,7 @@ class Teacher:
             def look(
                 judged: ImageVerdicts | None = judged, verdicts: Sequence[OnObject] = verdicts
             ) -> tuple[Picture, list[Patch]]:
-                picture = store.picture if judged is None else _read(judged, encoders)
+                picture = store.picture if judged is None else picture_of(judged, encoders)
                 return picture, [_shape(each).moved(-picture.origin[0], -picture.origin[1]) for each in verdicts]
 
             try:
@@ -132,7 +130,7 @@ class Teacher:
                 warn("The verdicts on another image taught nothing. ", error.notice)
                 continue
             lessons.append((examples, np.array([each.action != "drop" for each in verdicts], float)))
-            if (left := left - len(verdicts)) == 0 or len(lessons) == _MOST_IMAGES:
+            if (left := left - len(verdicts)) == 0 or len(lessons) == MOST_IMAGES:
                 break
         return lessons
 
@@ -179,21 +177,12 @@ def _lies_in(box: Floats, frame: Floats) -> bool:
     return bool((box[:2] < frame[2:]).all() and (box[2:] > frame[:2]).all())
 
 
-def _read(judged: ImageVerdicts, encoders: Encoders) -> Picture:
-    if judged.image.path is None:
-        raise InputError("That image was not read from a file, so it cannot be looked at again.")
-    picture = read_picture(path := Path(judged.image.path), encoders.models.config.bands, None)
-    if not JudgedImage.of(picture).is_same(judged.image):
-        raise InputError(path, " has changed since it was judged.")
-    return picture
-
-
-def _fitted(likeness: Floats, prior: Floats, truths: Floats, keep_weight: float) -> Floats:
+def _fitted(likeness: Floats, prior: Floats, truths: Floats) -> Floats:
     """The weights of the likeliest correction to the prior logits, by Newton's method."""
-    weights, counts = np.zeros(len(truths)), np.where(truths, keep_weight, 1.0)
+    weights = np.zeros(len(truths))
     for _ in range(_STEPS):
         chances = expit(prior + likeness @ weights)
-        slopes = counts * chances * (1 - chances)
-        step = np.linalg.solve(np.eye(len(truths)) + slopes[:, None] * likeness, counts * (truths - chances) - weights)
+        slopes = chances * (1 - chances)
+        step = np.linalg.solve(np.eye(len(truths)) + slopes[:, None] * likeness, truths - chances - weights)
         weights += step / max(1.0, np.abs(likeness @ step).max() / 2)
     return weights

@@ -1,0 +1,1 @@
+"""What verdicts teach about the objects that nobody has judged."""
