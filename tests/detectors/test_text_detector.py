@@ -206,6 +206,15 @@ def test_regions_that_exclude_each_other_share_hardly_a_pixel():
     assert (water | grass).mean() > 0.97
 
 
+def test_ground_that_could_be_either_of_two_regions_goes_to_one(monkeypatch):
+    monkeypatch.setitem(MEANINGS, "road", (90, 160, 200))
+    pixels = draw((400, 240), {})
+    pixels[:, :80], pixels[:, 120:200], pixels[:, 240:320] = WATER, (60, 160, 200), MEANINGS["road"]
+    water, road = (deixis.segment(pixels, f"all the {noun}").mask for noun in ("water", "roads"))
+    assert water[:, :70].all() and road[:, 250:310].all()
+    assert not (water & road).any()
+
+
 @pytest.mark.parametrize(
     "given", [{}, {"boxes": [{"label": "ship", "xyxy": [100, 60, 220, 180]}]}], ids=["text", "box"]
 )

@@ -53,7 +53,7 @@ COLOURS = table(
 ATTRIBUTES = COLOURS | table(
     tiny="tiny, miniature, mini", small="small, little", large="large, big",
     huge="huge, giant, enormous, massive, vast",
-    round="round, rounded, circular, spherical, cylindrical", oval="oval, elliptical", square="square",
+    round="round, rounded, circular, spherical, cylindrical, conical", oval="oval, elliptical", square="square",
     rectangular="rectangular, oblong", long="long, slender, elongated, narrow, thin, slim",
     horizontal="horizontal, horizontally", vertical="vertical, vertically",
 )  # fmt: skip

@@ -26,6 +26,7 @@ _PLAIN = (
     (r"\b(?:everyone|everybody|anyone|anybody)\b", "all people"),
     (r"\b(?:anything|whatever is)\b", "everything"),
     (r"\b(?:medium|mid|middle|average|median) sized?\b(?! of)(?= \w)", "medium"),
+    (r"\b(?:frustum of (?:a )?cone|cone shaped)(?= \w)(?! (?:on|in|at|of|to|is|that|near)\b)", "conical"),
     (r"\b(with|has|have|having) neither\b", r"\1 no"),
     (r"\b(?:lacking|lacks|lack|free of)\b", "without"),
     (r"^neither (\w+) nor (\w+)$", r"everything except \1 and \2"),
