@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 
 from deixis.config import Objects
+from deixis.detectors.instances.crowds import is_round_crowd
 from deixis.detectors.instances.objectness import judge
 from deixis.detectors.instances.proposals import Proposal
 from deixis.detectors.instances.strays import without_strays
 from deixis.detectors.instances.table import Surveyor
-from deixis.imagery.patch import Patch, union
+from deixis.imagery.patch import Patch, joined, union
 from deixis.models.encoders import Grid
 
 SIZE, CELL = (400, 200), 10
@@ -65,3 +66,9 @@ def test_a_lookalike_with_no_relevance_of_its_own_is_not_counted():
     before, after = before_and_after(things, named=things[:3], settings=Objects())
     assert len(before) == 4
     assert sorted(each.x for each in after) == [20, 100, 180]
+
+
+def test_a_crowd_of_crosses_is_not_round():
+    crosses = [joined([box(x, 90, x + 28, 96), box(x + 11, 79, x + 17, 107)]) for x in range(0, 390, 30)]
+    assert not is_round_crowd(crosses, Objects())
+    assert is_round_crowd([disc(x + 15, 90, 12) for x in range(0, 390, 30)], Objects())

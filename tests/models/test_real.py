@@ -113,6 +113,12 @@ def test_the_first_siglip_serves_as_matcher_and_as_scorer():
     assert words._tokenizer.encode(texts[0]).ids == official
 
 
+def test_buses_are_not_counted_row_by_row(shared):
+    (image,) = (path for path in shared.glob("dota/P1888.*") if path.suffix != ".txt")
+    true = image.with_suffix(".txt").read_text().count("large-vehicle")
+    assert deixis.segment(image, "how many buses?").answer == pytest.approx(true, rel=0.4)
+
+
 def test_airplanes_are_not_counted_wing_by_wing(shared):
     image = shared / "vhr10/images/052.jpg"
     planes = deixis.segment(image, "all airplanes", boxes=shared / "vhr10/instances.json").objects

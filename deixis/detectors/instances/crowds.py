@@ -9,7 +9,7 @@ from deixis.arrays import Floats, Mask, Pixels
 from deixis.config import Objects
 from deixis.detectors import candidates
 from deixis.detectors.colours import enlarged_map, mean_by_colour
-from deixis.detectors.instances.proposals import stretch
+from deixis.detectors.instances.proposals import MOSTLY, solidity, stretch
 from deixis.imagery.patch import Patch, union
 from deixis.notices import warn
 
@@ -64,11 +64,11 @@ def _round_crowd(found: sv.Detections, settings: Objects) -> list[Patch]:
 
 
 def is_round_crowd(patches: list[Patch], settings: Objects) -> bool:
-    """Whether there are many of these outlines, and most are round."""
+    """Whether these outlines are many, and most are round. An airplane is as wide as long, but is not convex."""
     if len(patches) < settings.crowd:
         return False
-    usual_stretch, usual_fill = np.median([(stretch(patch), _fill(patch)) for patch in patches], axis=0)
-    return bool(usual_stretch < _MOST_STRETCH and usual_fill < _MOST_FILL)
+    long, boxlike, convex = np.median([(stretch(each), _fill(each), solidity(each)) for each in patches], axis=0)
+    return bool(long < _MOST_STRETCH and boxlike < _MOST_FILL and convex > MOSTLY)
 
 
 def _fill(patch: Patch) -> float:

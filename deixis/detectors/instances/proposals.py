@@ -49,9 +49,14 @@ class Proposal:
     @cached_property
     def solidity(self) -> float:
         """The share of its convex hull that its outer edge encloses."""
-        edges = cv2.findContours(self.patch.mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-        edge = max(edges, key=cv2.contourArea)
-        return (cv2.contourArea(edge) + 1) / (cv2.contourArea(cv2.convexHull(edge)) + 1)
+        return solidity(self.patch)
+
+
+def solidity(patch: Patch) -> float:
+    """The share of its convex hull that a mask's outer edge encloses."""
+    edges = cv2.findContours(patch.mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    edge = max(edges, key=cv2.contourArea)
+    return (cv2.contourArea(edge) + 1) / (cv2.contourArea(cv2.convexHull(edge)) + 1)
 
 
 def stability(logits: Floats) -> Floats:

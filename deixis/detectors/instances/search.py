@@ -6,6 +6,7 @@ unexplained, SAM looks again in closer views, for more objects of the size that 
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 import supervision as sv
 from scipy import ndimage
@@ -15,8 +16,10 @@ from deixis.config import Objects, Segmentation
 from deixis.detectors import candidates
 from deixis.detectors.colours import enlarged_map
 from deixis.detectors.instances import holes, proposals
-from deixis.detectors.instances.objectness import Judged, Known, background, judge
+from deixis.detectors.instances.crowds import is_round_crowd
+from deixis.detectors.instances.objectness import Judged, Known, background, forms_of, judge
 from deixis.detectors.instances.proposals import Proposal
+from deixis.detectors.instances.rows import members_of_rows
 from deixis.detectors.instances.strays import without_strays
 from deixis.detectors.instances.table import ProposalTable, Surveyor
 from deixis.geometry import centres, ramp
@@ -56,19 +59,25 @@ def objects_in(
 
     def chosen(table: ProposalTable) -> Judged:
         judged = judge(table, relevance, settings, known)
-        return judged if rough is None else without_strays(judged, table, rough, settings)
+        return judged if known or rough is None else without_strays(judged, table, rough, settings)
 
     relevance = np.clip(relevance / max(relevance.max(), 1e-9), 0, 1)
     surveyor, seeds = Surveyor(picture.pixels, grid), known.seeds if known else ()
     found = _first_look(encoders, picture, relevance, grid, settings)
     if not found and not seeds:
         return Judged([], np.empty(0, int), np.empty(0), np.empty(0))
-    table = surveyor.table(found, seeds)
-    likely = (first := chosen(table)).likely
-    if crowded := len(likely) >= settings.crowd:  # A crowd's clearest member is no measure of the rest.
-        usual = np.median((table.under @ relevance.ravel())[first.rows[: len(likely)]])
+    first = chosen(table := surveyor.table(found, seeds))
+    likely, places = first.likely, first.rows[: len(first.likely)]
+    members = (
+        [] if known or is_round_crowd([each.patch for each in likely], settings) else members_of_rows(table, places)
+    )
+    if members:  # Where one find is a row any other may be, so the members serve as the user's examples would.
+        likely, known, settings = members, Known((), forms_of(members)), settings.with_examples(here=False)
+    if crowded := bool(members) or len(likely) >= settings.crowd:  # Its clearest member is no measure of the rest.
+        usual = np.median((table.under @ relevance.ravel())[places])
         relevance = ramp(relevance, min(background(relevance), usual / 2), usual + 1e-9)
-    if closer := _look_closer(encoders, picture, relevance, grid, likely, settings, crowded=crowded):
+    prompting = cv2.resize(relevance, None, fx=2, fy=2) if members else relevance  # They may be narrower than a cell.
+    if closer := _look_closer(encoders, picture, prompting, likely, settings, crowded=crowded):
         table = surveyor.table(found + closer, seeds)
     return chosen(table)
 
@@ -127,12 +136,13 @@ def _blobs(relevance: Floats, most: int) -> Floats:
 
 
 def _look_closer(
-    encoders: Encoders, picture: Picture, relevance: Floats, grid: Grid, likely: Sequence[Proposal], settings: Objects,
+    encoders: Encoders, picture: Picture, relevance: Floats, likely: Sequence[Proposal], settings: Objects,
     *, crowded: bool,
 ) -> list[Proposal]:  # fmt: skip
     """More proposals, where enough of the map for several more objects is left over."""
     if not likely:
         return []
+    grid = Grid(relevance[..., None], picture.frame)
     relevant, cell = relevance > 0.5, float(grid.cell.mean())
     width, size = np.median([(np.sqrt(each.patch.area / each.stretch), each.size) for each in likely], axis=0)
     explained = np.asarray(sum(grid.cover(each.patch) for each in likely)) > _UNEXPLAINED

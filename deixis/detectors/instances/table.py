@@ -62,12 +62,16 @@ class ProposalTable:
         return np.asarray(np.exp(-differences / _SIMILAR_WIDTH**2) * ramp(self.likeness, 0.5, MOSTLY) * apart)
 
     @cached_property
+    def holds(self) -> Mask:
+        """For each pair, whether the second is far smaller than the first, and lies in it."""
+        return (self.shared > MOSTLY * self.areas) & (self.areas[:, None] > 2 * self.areas)
+
+    @cached_property
     def grouping(self) -> Floats:
         """From 0 to 1: how clearly each holds a far smaller object of which there are several, as a block of courts."""
         crisp = ramp(self.quality * self.solidity, 2 * MOSTLY - 1, MOSTLY)
         repeated = crisp * (self.similarity * crisp * (self.shared == 0)).max(axis=1)
-        holds = (self.shared > MOSTLY * self.areas) & (self.areas[:, None] > 2 * self.areas)
-        return np.asarray((holds * repeated).max(axis=1))
+        return np.asarray((self.holds * repeated).max(axis=1))
 
     def of_one_object(self, among: Ints) -> Mask:
         """For some of the proposals, which of all of them outline the same object or a part of it."""
@@ -80,7 +84,7 @@ class ProposalTable:
             kept.append(index)
             covered += self.shared[index]
             left[(self.shared[index] >= self.areas[index] / 2) | (covered >= self.areas / 2)] = -np.inf
-        return np.array(kept)
+        return np.array(kept, int)
 
     def direction(self, features: Floats) -> Floats:
         """The direction of the mean of the cells' features under each proposal."""
