@@ -65,8 +65,7 @@ class ScriptedJudge:
     def _fit(self, outline: Patch, true: Patch) -> float:
         if self._by_boxes:
             return float(iou(outline.xyxy, true.xyxy))
-        shared = outline.shared(true)
-        return shared / (outline.area + true.area - shared) if shared else 0.0
+        return outline.iou(true)
 
     def _best(self, own: Any, fits: Floats) -> int:
         """The best outline of the true object that the first outline lies on."""

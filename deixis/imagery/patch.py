@@ -125,6 +125,11 @@ class Patch:
                 count += int(np.count_nonzero(band._pixels(*edges) & other._pixels(*edges)))
         return count
 
+    def iou(self, other: "Patch") -> float:
+        """The pixels that are in both, as a share of those that are in either."""
+        shared = self.shared(other)
+        return shared / max(self.area + other.area - shared, 1)
+
     def without(self, others: Sequence["Patch"]) -> "Patch":
         """What is left of it outside some other masks. It is kept whole if nothing would be."""
         if not others:

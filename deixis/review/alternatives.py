@@ -22,19 +22,14 @@ _BOXLIKE = 0.55  # An outline that fills less of its turned rectangle is not of 
 _MOST_PIXELS = 4096**2
 
 
-def overlap(one: Patch, other: Patch) -> float:
-    """The IoU of two masks."""
-    shared = one.shared(other)
-    return shared / max(one.area + other.area - shared, 1)
-
-
 def alternatives(
     encoders: Encoders, picture: Picture, current: Patch, window: Ints | None = None, box: Floats | None = None
 ) -> list[Patch]:
     """The outline as it is, and then those that differ most from it and from each other.
 
     SAM is asked with the outline's box, with a wider one, and with a point in its middle, which can bring out the whole
-    of which it is a part. Its turned rectangle and its filled form are offered too, since many things are built so.
+    of which it is a part. It is also asked to leave out the darker part, which is often a shadow. The outline's turned
+    rectangle and its filled form are offered too, since many things are built so.
 
     Args:
         window: A view of it that SAM has seen already.
@@ -51,6 +46,9 @@ def alternatives(
     asked = [segmenter.decode(encoding, np.array([own, wider]) - corner), segmenter.decode(encoding, point)]
     if isinstance(segmenter, steer.Steerable):
         asked.append(segmenter.steer(encoding, point, np.ones(1, bool), own - corner))
+        if (points := _lit_and_shaded(current, picture)) is not None:
+            on = np.array([True, False])
+            asked += [segmenter.steer(encoding, points - window[:2], on, each) for each in (own - corner, None)]
     drawn: list[tuple[Patch | None, float]] = []
     for logits, quality in asked:
         for each, good in zip(logits.reshape(-1, *logits.shape[-2:]), quality.ravel().tolist(), strict=True):
@@ -61,12 +59,21 @@ def alternatives(
     offers = [(on_data(patch, picture), good) for patch, good in drawn if patch and patch.area < largest]
     offers = [(patch, good) for patch, good in offers if patch.area > current.area / 5]
     offers = [(patch, good) for patch, good in offers if box is None or iou(patch.xyxy, box) >= _AS_BOXED]
-    chosen, likeness = [current], np.array([overlap(patch, current) for patch, _ in offers])
+    chosen, likeness = [current], np.array([patch.iou(current) for patch, _ in offers])
     while len(chosen) < MOST and (likeness < _DISTINCT).any():
         gains = np.where(likeness < _DISTINCT, np.minimum(1 - likeness, 0.3) * [good for _, good in offers], -1)
         chosen.append(offers[int(gains.argmax())][0])
-        likeness = np.maximum(likeness, [overlap(patch, chosen[-1]) for patch, _ in offers])
+        likeness = np.maximum(likeness, [patch.iou(chosen[-1]) for patch, _ in offers])
     return chosen
+
+
+def _lit_and_shaded(patch: Patch, picture: Picture) -> Floats | None:
+    """A point deep in the lighter part of a mask, and one deep in the darker, if it has both."""
+    grey = cv2.cvtColor(picture.crop(patch.xyxy.astype(int)), cv2.COLOR_RGB2GRAY)
+    grey = cv2.blur(cv2.resize(grey, (patch.width, patch.height)), (3, 3))
+    light = grey > cv2.threshold(grey[patch.mask], 0, 1, cv2.THRESH_OTSU)[0]
+    lit, shaded = (Patch.tight(patch.mask & each, patch.x, patch.y) for each in (light, ~light))
+    return np.array([steer.heart(lit), steer.heart(shaded)]) if lit and shaded else None
 
 
 def _turned_box(patch: Patch, picture: Picture) -> Patch | None:

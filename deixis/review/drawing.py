@@ -18,7 +18,8 @@ from deixis.tools.mark import PALETTE, fitted
 SIDE = 1036  # A multiple of the 28 pixels that some models resize to, so that their boxes are in these pixels.
 _HEADING, _GUTTER, _LARGEST_PANEL = 26, 6, 400
 _YELLOW, _BLUE = PALETTE[:2]
-_TINT = 0.1
+_TINT = 0.06
+_SPRAWLING = 1.6  # An outline that is this many times as long as the object's first one.
 _CONTEXT = 0.08  # A view of gaps shows this share of its window's side all round, for the objects on its edge.
 
 
@@ -31,9 +32,9 @@ class Panel:
 
 
 def panels(subject: SheetContent) -> list[Panel]:
-    """The layout of a sheet of objects, outlines or points. An object's outlines make one row."""
+    """The layout of a sheet of objects, outlines or points. Where there are several objects, each has a row."""
     count, dates = len(subject.points) or len(subject.patches), len(subject.dates)
-    if subject.kind == "outlines":
+    if subject.kind == "outlines" and max(subject.owners):
         rows = subject.owners
         cells = [(index - rows.index(row), row) for index, row in enumerate(rows)]
     else:
@@ -93,8 +94,9 @@ def _close_up(subject: SheetContent, picture: Picture, index: int, side: int) ->
         window = picture.window(np.tile(point, 2), 1, np.clip(sides(subject.window * 1.0).max() / 5, 64, 512))
         pixels = _enlarged(picture, window, side)
         return _with_crosshair(pixels, (point - window[:2]) * pixels.shape[1] / (window[2] - window[0]))
-    # A view holds this outline and the object's first one, so that one sprawling outline does not shrink the others.
-    own = np.array([subject.patches[at].xyxy for at in (subject.ids.index(subject.ids[index]), index)])
+    # An object's outlines share one view, so that they can be compared. One that sprawls would shrink all the others.
+    own = np.array([each.xyxy for at, each in enumerate(subject.patches) if subject.ids[at] == subject.ids[index]])
+    own = np.vstack([own[sides(own).max(axis=1) <= _SPRAWLING * sides(own[0]).max()], subject.patches[index].xyxy])
     hull = np.concatenate([own[:, :2].min(axis=0), own[:, 2:].max(axis=0)])
     window = picture.window(hull, 1.25, 32) if subject.kind == "outlines" else picture.window(hull, 2.5, 64)
     return with_outlines(_enlarged(picture, window, side), window, [subject.patches[index]])

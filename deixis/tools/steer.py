@@ -76,8 +76,7 @@ def steered(encoders: Encoders, picture: Picture, old: Patch, clicks: Sequence[C
                 elif not on.any() and not (patch := patch.where(lambda band: old.within(band.xyxy)).trimmed()):
                     continue
                 follows = np.array([_holds(patch, point) for point in points]) == on
-                alike = (shared := patch.shared(old)) / (patch.area + old.area - shared)
-                merits[patch] = (bool(follows[-1]), int(follows.sum()), float(good) + alike)
+                merits[patch] = (bool(follows[-1]), int(follows.sum()), float(good) + patch.iou(old))
     best = max(merits, key=merits.__getitem__, default=None)
     return on_data(best, picture) if best and merits[best][0] else None
 

@@ -8,16 +8,15 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from deixis import grammar
 from deixis.agent.actions.desk import Action, Box, Desk, Marks, Noun, Observation, Point
+from deixis.agent.judging.reviewer import other_outlines
 from deixis.agent.session import Refused, Session
 from deixis.arrays import Floats
-from deixis.detectors.change.pair import showing
 from deixis.geometry import iou
 from deixis.imagery.patch import Patch
 from deixis.notices import some_of
 from deixis.objects.standing import on_picture
 from deixis.objects.verdicts import OnObject, Verdict
 from deixis.program import tree
-from deixis.review.alternatives import alternatives
 from deixis.review.content import SheetContent
 from deixis.review.sheet import Sheet
 from deixis.trace import steps
@@ -187,9 +186,7 @@ class ShowOutlinesAction(Action):
         """Ask SAM for them."""
         session, (id,) = desk.session, desk.ids([self.mark])
         (current,) = session.segment([id])
-        desk.offered[id] = offers = alternatives(
-            session.encoders, showing(session.picture, session.pool[id].label), current, session.outliner.view_of(id)
-        )
+        desk.offered[id] = offers = other_outlines(session, id, current)
         sheet = Sheet(
             SheetContent(
                 "outlines", session.pool[id].label, session.picture, session.picture.frame, offers, [id] * len(offers)

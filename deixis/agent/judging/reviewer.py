@@ -114,14 +114,19 @@ def _subject(session: Session, wish: Wish) -> SheetContent | None:
         return SheetContent("objects", wish.noun, picture, _around(session, ids), _seen_as(session, ids), ids)
     offers = {}
     for id, current in zip(ids, session.outliner.outlines(ids), strict=True):
-        date = showing(picture, pool[id].label)
-        box = pool[id].xyxy if pool[id].redrawn else None
-        if len(others := alternatives(session.encoders, date, current, session.outliner.view_of(id), box)) > 1:
+        if len(others := other_outlines(session, id, current)) > 1:
             offers[id] = others
         else:
             session.store.passed.add(planning.topic("outlines", wish.noun, pool[id].xyxy))
     owners, patches = [id for id in offers for _ in offers[id]], [patch for id in offers for patch in offers[id]]
     return SheetContent("outlines", wish.noun, picture, _around(session, owners), patches, owners) if offers else None
+
+
+def other_outlines(session: Session, id: int, current: Patch) -> list[Patch]:
+    """A candidate's outline, and then the others that a judge may choose. They keep to a box that a judge has drawn."""
+    found = session.pool[id]
+    date, box = showing(session.picture, found.label), found.xyxy if found.redrawn else None
+    return alternatives(session.encoders, date, current, session.outliner.view_of(id), box)
 
 
 def _seen_as(session: Session, ids: list[int]) -> list[Patch]:
