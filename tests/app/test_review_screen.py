@@ -5,6 +5,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from measurements.scripted import COLOURS, draw
+from tests.agent.dates import scenes
 from tests.app.browsing import answered, ask, drop, mask_is
 from tests.driving import click_at, score_by_left_edge
 from tests.helpers import SHIPS, mask_of, port_picture
@@ -82,3 +83,21 @@ def test_a_sample_gives_an_estimate_and_a_crowd_has_no_labels(page, app, tmp_pat
         mark(page, sheet, ships)
         page.keyboard.press("Enter")
     expect(page.locator("#verdict")).to_contain_text("the sample gives 60, and a 95% interval of")
+
+
+def test_two_dates_are_reviewed_side_by_side(page, app, tmp_path):
+    page.goto(app)
+    drop(page, scenes.saved(tmp_path / "now.png", scenes.LATER))
+    page.locator("#earlier-file").set_input_files(scenes.saved(tmp_path / "then.png", scenes.EARLIER))
+    expect(page.get_by_label("Remove then.png")).to_be_visible()
+    ask(page, "how many new ships are there?", "1")
+    page.locator("#start-review").click()
+    while sheet := sheet_in(page):
+        if sheet["kind"] == "gaps":  # The bridge is taken for a new ship, on the half that shows the later date.
+            mark(page, sheet, [scenes.BRIDGE] * (page.locator("#verdict b").first.inner_text() == "1"))
+        else:
+            page.keyboard.press("a")
+        page.keyboard.press("Enter")
+    page.keyboard.press("Escape")
+    expect(page.locator("#verdict b").first).to_have_text("2")
+    assert mask_is(page, [scenes.COME, scenes.BRIDGE])

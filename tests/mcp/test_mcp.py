@@ -18,6 +18,7 @@ from PIL import Image
 from deixis import progress
 from deixis.mcp.server import build_server
 from deixis.mcp.workspace import Workspace
+from tests.agent.dates import scenes
 from tests.helpers import ROOT, SHIPS, load, mask_of, port_picture, wait_for
 
 pytestmark = pytest.mark.anyio
@@ -206,3 +207,14 @@ def test_the_command_refuses_what_would_fail_or_share_too_much(deixis_cli, monke
     assert "Bad setting" in deixis_cli("mcp", ".", "--gsd", "0").error
     monkeypatch.setenv("HOME", str(tmp_path))
     assert "Name the folders" in deixis_cli("mcp").error
+
+
+async def test_an_earlier_image_is_compared_and_its_sheets_show_both_dates(models, folder):
+    scenes.saved(folder / "then.png", scenes.EARLIER)
+    scenes.saved(folder / "now.png", scenes.LATER)
+    async with in_process(folder) as client:
+        found = await reply(client, "ask", image="now.png", before="then.png", text="all new ships")
+        assert [each["xyxy"] for each in found["objects"]] == [scenes.COME]
+        sheet = await reply(client, "next_sheet", session=found["session"])
+        assert "earlier date on the left" in json.dumps(sheet | {"pictures": None}) and sheet["pictures"]
+        assert "before" in await refusal(client, "ask", image="now.png", text="how many new ships are there?")

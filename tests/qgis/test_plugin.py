@@ -13,6 +13,7 @@ import pytest
 import shapely
 from PIL import Image
 
+from tests.agent.dates import scenes
 from tests.helpers import ROOT, SHIPS, load, port_picture, save_tiff
 
 QGIS = os.environ.get("QGIS_PROCESS")
@@ -118,6 +119,13 @@ def test_columns_take_the_place_of_the_phrase_and_a_folder_can_be_used_again(pro
         )  # fmt: skip
     wards = [each["properties"] for each in load("wards.geojson")["features"]]
     assert [sum(each[name] for each in wards) for name in ("ships", "bridges")] == [len(SHIPS), 1]
+
+
+def test_an_earlier_raster_is_compared(process, tmp_path):
+    now, then = save_tiff(tmp_path / "now.tif", scenes.LATER), save_tiff(tmp_path / "then.tif", scenes.EARLIER)
+    found = outputs(process, f"INPUT={now}", f"BEFORE={then}", "TEXT=all new ships", f"OUTPUT={tmp_path}/new.gpkg")
+    (shape,) = shapely.from_wkb(pyogrio.raw.read(found["OUTPUT"])[2])
+    assert shape.equals(on_map(scenes.COME))
 
 
 def test_the_extent_of_a_plain_photograph_is_in_its_pixels(process, tmp_path):
