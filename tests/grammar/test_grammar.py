@@ -22,6 +22,7 @@ PHRASES = {
     "every round red silo": 'all(is(is(select("silo"), red), round))',
     "the ship that is not in the harbor": 'and(select("ship"), not(relate(select("ship"), inside, select("harbor"))))',
     "all ships except the largest": 'all(and(select("ship"), not(all(nth(select("ship"), 1, largest)))))',
+    "the cone-shaped roof": 'is(select("roof"), round)',
     "the zorblat on the left": 'at(select("zorblat"), left)',
     "the service area in the middle": 'at(select("service area"), center)',
     "the area of grass on the left": 'at(select("grass"), left)',
@@ -125,7 +126,9 @@ def test_a_question_may_state_the_scale():
     assert grammar.read("How large is the lake? (GSD: 30cm)").unused == ()
 
 
-@pytest.mark.parametrize("text", ["where would a tanker unload?", "左边的船", "the 5000th ship", "the"])
+@pytest.mark.parametrize(
+    "text", ["where would a tanker unload?", "where do roads cross each other", "左边的船", "the 5000th ship", "the"]
+)
 def test_what_the_grammar_cannot_read_is_declined(text):
     with pytest.raises(grammar.Declined):
         grammar.read(text)

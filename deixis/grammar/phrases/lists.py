@@ -18,6 +18,8 @@ from deixis.notices import Option
 from deixis.program import tree
 from deixis.program.tree import Node
 
+_MEETING = frozenset(("cross", "meet", "overlap", "intersect", "touch"))
+
 
 def new_parser(tokens: list[str], context: Context) -> Parser:
     """A parser at the start of these words."""
@@ -96,6 +98,8 @@ def _request(parser: Parser) -> None:
             Option("compiler"),
             ".",
         )
+    if parser.peek() == "where" and parser.peek(1) in ("do", "does") and _MEETING.intersection(parser.tokens):
+        raise Declined('The phrase asks for the places where things meet; ask for "the part of A inside B" instead.')
     if parser.peek() not in lex.COMMANDS and parser.peek() not in ("can", "is", "are"):
         return
     while parser.peek(1) and (parser.peek() in lex.REQUESTS or parser.peek() in (",", ":")):

@@ -24,7 +24,7 @@ function tabled(columns, boxes) {
 }
 
 const SCORE = [data.scoreName, ({ score }) => share(score), ({ score }) => score];
-const OBJECT = ["object", ({ label, id }) => `${label} #${id}`];
+const OBJECT = ["candidate", ({ label, id }) => `${label} #${id}`];
 
 /** Draw candidates and list them. `looks` gives the look of each id, and `columns` are as for `tabled`. */
 function listed(ids, looks, columns, shapes = {}, ...notes) {
