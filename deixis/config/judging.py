@@ -23,6 +23,7 @@ class Judging(Section):
     bar_spread: Weight = 1.0  # How far verdicts may move the bar for objects, in logits,
     look_spread: Weight = 2.0  # and how far they may move the finds that look like theirs.
     unjudged_trust: Share = 0.1  # The map of objects' middles learns this much from ground that no judge has seen.
+    searched_objects: Positive = 48  # It is half trusted once searched windows have held this many objects.
     middle_bar: Positive = 0.6  # A find gains if it has this much on that map, where the usual object has 1,
     middle_slope: Weight = 4.0  # by this many logits for each unit more.
     guess_bar: Positive = 0.8  # A peak of this height, where nothing was found, is guessed to be an object.

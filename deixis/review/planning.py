@@ -17,7 +17,7 @@ from deixis.objects.standing import Standing, on_picture
 from deixis.objects.verdicts import OnObject, Searched, Verdict
 from deixis.review.content import Kind
 
-_WORTH_A_LOOK = 0.3  # A find that is less likely than this is left to the search for gaps.
+WORTH_A_LOOK = 0.3  # A find that is less likely than this is left to the search for gaps.
 _LEAST_VIEW, _LARGEST_VIEW = 192, 2048  # Pixels.
 _SECOND_LOOK = 0.2  # A second search of a window is expected to bring this share of what the first did.
 
@@ -93,7 +93,7 @@ def _objects(sought: Sought, passed: Collection[object], settings: Judging) -> W
         chance = found.chance or 0.0
         if chance >= 0.5:
             gains[id] = max(1 - (chance if each.belief is None else each.belief), least) * sought.if_false[id]
-        elif chance >= _WORTH_A_LOOK:
+        elif chance >= WORTH_A_LOOK:
             gains[id] = chance / 2 * sought.if_false[id]
     return _best(gains, settings.close_ups, "objects", sought.noun)
 

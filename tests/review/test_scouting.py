@@ -8,7 +8,7 @@ from deixis.detectors import candidates
 from deixis.detectors.protocol import BaseDetector, Traits
 from measurements.scripted import draw
 from tests.detectors.test_text_detector import BlobSegmenter, ColourCells
-from tests.helpers import boxes_of
+from tests.helpers import boxes_of, steps_of
 
 COUNT = "how many ships are there?"
 
@@ -37,55 +37,60 @@ def tile(name, y):
     return name
 
 
-def taught(added=3):
+def by_hand(added):
     session = deixis.open(tile("a.png", 120))
     session.execute(COUNT)
     session.edit(draw=[{"box": box} for box in row(120, added)])
     return session
 
 
-def test_three_added_objects_bring_the_rest_of_their_kind_and_two_do_not():
-    assert taught(2).ask(COUNT).answer == 8
-    session = taught()
-    result = session.ask(COUNT)
-    assert sorted(boxes_of(result)) == sorted(row(20) + row(120))
-    assert sum(bool(each.get("checked_by")) for each in result.objects) == 3
+def listed(session):
+    found = session.detect("ship")
+    return dict(zip(map(tuple, found.xyxy.tolist()), found["mark"].tolist(), strict=True))
+
+
+def boxing(boxes):
+    return lambda sheet: boxes if sheet.kind == "gaps" else None
+
+
+@pytest.fixture
+def taught():
+    """The options under which one searched image, with its twelve ships, is enough to be trusted."""
+    deixis.segment(tile("a.png", 120), COUNT, judge=boxing(row(120))).save("out")
+    return {"verdicts": "out", "config": {"judging": {"searched_objects": 1}}}
+
+
+def test_three_added_objects_bring_the_rest_of_their_kind_as_doubtful_finds():
+    assert len(listed(by_hand(2))) == 8
+    session = by_hand(3)
+    assert sorted(map(list, listed(session))) == sorted(row(20) + row(120))
+    assert session.ask(COUNT).answer == 9
     session.undo()
-    assert session.ask(COUNT).answer == 6
+    assert len(listed(session)) == 6
 
 
-def test_they_are_found_on_another_image_and_a_replay_keeps_them(deixis_cli):
-    taught().segment().save("out")
-    result = deixis.segment(tile("b.png", 200), COUNT, verdicts="out")
+def test_a_guess_that_is_dropped_stays_dropped_and_one_that_is_kept_is_one_object():
+    session, (*_, kept, dropped) = by_hand(3), map(tuple, row(120))
+    marks = listed(session)
+    session.edit(reject=[marks[dropped]], confirm=[marks[kept]])
+    assert dropped not in listed(session) and listed(session)[kept] == marks[kept]
+    assert boxes_of(session.ask(COUNT)).count(list(kept)) == 1
+
+
+def test_after_a_search_guesses_count_on_another_image_and_a_replay_keeps_them(taught, deixis_cli):
+    result = deixis.segment(tile("b.png", 200), COUNT, **taught)
     assert sorted(boxes_of(result)) == sorted(row(20) + row(200))
     result.save("b")
     replayed = deixis_cli("replay", "b", "--json").json
     assert [each["xyxy"] for each in replayed["objects"]] == [each["xyxy"] for each in result.objects]
 
 
-def test_a_guess_that_is_dropped_stays_dropped_and_one_that_is_kept_is_one_object():
-    session = taught()
-    found = session.detect("ship")
-    marks = dict(zip(map(tuple, found.xyxy.tolist()), found["mark"].tolist(), strict=True))
-    session.edit(reject=[marks[tuple(row(120)[5])]], confirm=[marks[tuple(row(120)[4])]])
-    found = boxes_of(session.ask(COUNT))
-    assert row(120)[5] not in found and found.count(row(120)[4]) == 1
-
-
-def test_guesses_that_stood_on_a_sheet_of_gaps_outlast_the_search():
-    taught().segment().save("out")
-    kinds = []
-
-    def sees_no_gap(sheet):
-        kinds.append(sheet.kind)
-        return [] if sheet.kind == "gaps" else None
-
-    assert deixis.segment(tile("b.png", 200), COUNT, verdicts="out", judge=sees_no_gap).answer == 12
-    assert "gaps" in kinds
+def test_guesses_that_stood_on_a_sheet_of_gaps_outlast_the_search(taught):
+    result = deixis.segment(tile("b.png", 200), COUNT, judge=boxing([]), **taught)
+    assert result.answer == 12
+    assert "gaps" in [step["sheet"] for step in steps_of(result, "review")]
 
 
 def test_nothing_is_guessed_where_a_judge_has_searched():
-    def boxes_three(sheet):
-        return row(120, 3) if sheet.kind == "gaps" else None
-
-    assert deixis.segment(tile("a.png", 120), COUNT, judge=boxes_three).answer == 9
+    trusting = {"judging": {"searched_objects": 1}}
+    assert deixis.segment(tile("a.png", 120), COUNT, judge=boxing(row(120, 3)), config=trusting).answer == 9

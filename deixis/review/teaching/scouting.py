@@ -2,12 +2,16 @@
 
 `reweighing` can only weigh what the detector has listed. Here the verdicts teach a map of the objects' middles, and
 each peak where nothing stands is outlined as a guess. The map weighs the listed finds too.
+
+Only a window that a judge has searched shows what is no object. So the map is trusted by the number of objects in such
+windows. Without any, a guess stays doubtful, and is not counted until a judge keeps it.
 """
 
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -27,6 +31,7 @@ from deixis.objects.store import Store
 from deixis.objects.synonyms import holds_for
 from deixis.objects.verdicts import ImageVerdicts, OnObject, Searched, Verdict
 from deixis.review import looks
+from deixis.review.planning import WORTH_A_LOOK
 from deixis.review.teaching.middles import Lesson, MiddleMap, distances, places_of, weights_from
 from deixis.review.teaching.reweighing import MOST_IMAGES, SUREST
 from deixis.tools.segment import on_data
@@ -36,11 +41,19 @@ _SAM_OBJECTS, _LEAST_SAM_STEP = 12, 192  # SAM outlines the guesses in squares t
 _MOST_KEPT = 20_000
 
 
+class _Taught(NamedTuple):
+    """What one image teaches, its objects' boxes, and how many of them lie in searched windows."""
+
+    lessons: list[Lesson]
+    boxes: Floats
+    searched: int
+
+
 class Scout:
     """Keeps what other images have taught, and the outlines that it has drawn, so that a verdict shows at once."""
 
     def __init__(self) -> None:
-        self._kept: dict[object, tuple[list[Lesson], Floats]] = {}
+        self._kept: dict[object, _Taught] = {}
         self._outlines: dict[object, Patch] = {}
 
     def guesses(
@@ -60,37 +73,40 @@ class Scout:
         shown = _shown_guesses(label, objects, own, picture, traits)
         likely = boxes_of([each.candidate for each in (*objects, *shown) if _is_likely(each)])
         taught = [self._lessons_of(judged, said, label, encoders) for judged, said in others]
-        lessons = [lesson for some, _ in taught for lesson in some]
-        if not len(usual := likely if len(likely) else np.vstack([likely, *(boxes for _, boxes in taught)])):
+        lessons = [lesson for each in taught for lesson in each.lessons]
+        if not len(usual := likely if len(likely) else np.vstack([likely, *(each.boxes for each in taught)])):
             return shown
         lessons += _lessons(picture, views, likely, own, encoders, settings.unjudged_trust)
         if (weights := weights_from(lessons)) is None:
             return shown
         maps = [MiddleMap(looks.features_in(encoders, picture, view), weights) for view in views]
-        _weigh(objects, views, maps, encoders)
+        searched = _in_searched(centres(likely), own, picture) + sum(each.searched for each in taught)
+        trust = searched / (searched + settings.searched_objects)
+        _weigh(objects, views, maps, trust * settings.middle_slope, settings.middle_bar)
         peaks = _free_peaks(views, maps, [*objects, *shown], own, picture, _size(usual), settings.guess_bar)
         for place, value in peaks:
+            chance = min(float(expit(settings.middle_slope * (value - settings.guess_bar))), SUREST) * (1 + trust) / 2
+            if chance < WORTH_A_LOOK:
+                break
             outline = self._outline(store, place, usual, encoders)
-            chance = min(float(expit(settings.middle_slope * (value - settings.guess_bar))), SUREST)
             found = Candidate(label, outline.xyxy, chance, outline, replace(traits, final_outlines=True), 0.0)
             shown.append(Standing(_key(outline.xyxy), replace(found, chance=chance)))
         return list({each.key: each for each in shown}.values())
 
-    def _lessons_of(
-        self, judged: ImageVerdicts, said: Sequence[Verdict], label: str, encoders: Encoders
-    ) -> tuple[list[Lesson], Floats]:
-        """What another image teaches, and its objects' boxes. `Reweigher` warns of one that cannot be read."""
+    def _lessons_of(self, judged: ImageVerdicts, said: Sequence[Verdict], label: str, encoders: Encoders) -> _Taught:
+        """What another image teaches. `Reweigher` warns of one that cannot be read."""
         if (key := (judged.image.pixels, judged.image.file, label, *said)) not in self._kept:
             if len(self._kept) > 2 * MOST_IMAGES:
                 self._kept.clear()
-            self._kept[key] = [], np.empty((0, 4))
+            self._kept[key] = _Taught([], np.empty((0, 4)), 0)
             with suppress(InputError):
                 picture = looks.picture_of(judged, encoders)
                 shown = _shown(said, picture)
                 finds = [Candidate(label, box, 1.0, None, Traits(), chance=1.0) for box in shown]
                 objects = standings(label, finds, said, picture, Traits())
                 boxes = boxes_of([each.candidate for each in objects if _is_likely(each)])
-                self._kept[key] = _lessons(picture, _views(picture, said, encoders), boxes, said, encoders, 0), boxes
+                lessons = _lessons(picture, _views(picture, said, encoders), boxes, said, encoders, 0)
+                self._kept[key] = _Taught(lessons, boxes, _in_searched(centres(boxes), said, picture))
         return self._kept[key]
 
     def _outline(self, store: Store, place: Floats, usual: Floats, encoders: Encoders) -> Patch:
@@ -159,6 +175,10 @@ def _within(places: Floats, boxes: Floats) -> Mask:
     return inside
 
 
+def _in_searched(places: Floats, verdicts: Sequence[Verdict], picture: Picture) -> int:
+    return int(_within(places, _boxes(verdicts, Searched, picture)).sum())
+
+
 def _views(picture: Picture, verdicts: Sequence[Verdict], encoders: Encoders) -> Ints:
     views = looks.views_of(picture, encoders)
     if len(views) <= _MOST_VIEWS:
@@ -201,15 +221,14 @@ def _by_view(places: Floats, views: Ints) -> Iterator[tuple[int, Ints]]:
         yield index, np.flatnonzero((homes == index) & ((view[:2] <= places) & (places < view[2:])).all(axis=1))
 
 
-def _weigh(objects: Sequence[Standing], views: Ints, maps: Sequence[MiddleMap], encoders: Encoders) -> None:
-    settings = encoders.models.config.judging
-    unjudged = [each for each in objects if each.in_play and not (each.searched or each.candidate.checked_by)]
+def _weigh(objects: Sequence[Standing], views: Ints, maps: Sequence[MiddleMap], slope: float, bar: float) -> None:
+    unjudged = [each for each in objects if slope and each.in_play and not (each.searched or each.candidate.checked_by)]
     places = centres(boxes_of([each.candidate for each in unjudged]))
     for index, members in _by_view(places, views):
         for member, value in zip(members.tolist(), maps[index].at(places[members]).tolist(), strict=True):
             each = unjudged[member]
             before = logit(np.clip(each.candidate.chance or 0, 1 - SUREST, SUREST))
-            each.belief = float(expit(before + settings.middle_slope * (value - settings.middle_bar)))
+            each.belief = float(expit(before + slope * (value - bar)))
             each.change(chance=each.belief)
 
 
@@ -217,7 +236,7 @@ def _free_peaks(
     views: Ints, maps: Sequence[MiddleMap], objects: Sequence[Standing], verdicts: Sequence[Verdict], picture: Picture,
     size: float, least: float,
 ) -> list[tuple[Floats, float]]:  # fmt: skip
-    """The peaks that stand clear of the objects and of each other, and of all that a judge has looked at."""
+    """The peaks that stand clear of the objects, of each other and of all that was judged, highest first."""
     likely = boxes_of([each.candidate for each in objects if _is_likely(each)])
     taken = np.vstack([likely, *(_boxes(verdicts, kind, picture) for kind in (OnObject, Searched))])
     peaks = []
