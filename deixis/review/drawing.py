@@ -16,6 +16,7 @@ from deixis.review.content import SheetContent
 from deixis.tools.mark import PALETTE, fitted
 
 SIDE = 1036  # A multiple of the 28 pixels that some models resize to, so that their boxes are in these pixels.
+_ROWS_WIDTH = 1554  # Six outlines side by side are too small to compare on a narrower sheet.
 _HEADING, _GUTTER, _LARGEST_PANEL = 26, 6, 400
 _YELLOW, _BLUE = PALETTE[:2]
 _TINT = 0.06
@@ -40,7 +41,8 @@ def panels(subject: SheetContent) -> list[Panel]:
     else:
         across = math.ceil(math.sqrt(count / dates))
         cells = [(index % across, index // across) for index in range(count)]
-    step = min(SIDE // (max(column for column, _ in cells) + 1), _LARGEST_PANEL * dates)
+    width = _ROWS_WIDTH if any(subject.owners) and subject.kind == "outlines" else SIDE
+    step = min(width // (max(column for column, _ in cells) + 1), _LARGEST_PANEL * dates)
     height = step // dates + _HEADING
     corners = [(column * step, row * height) for column, row in cells]
     return [Panel(index, (x, y, x + step, y + height)) for index, (x, y) in enumerate(corners)]

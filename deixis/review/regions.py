@@ -116,12 +116,18 @@ class RegionModel:
         )
         chances = ndtr(mean / np.sqrt(np.diag(spread).clip(1e-6)))
         doubt, chosen = np.minimum(chances, 1 - chances), list[int]()
+        plain = 1 / (1 + 2 * self._edges()[cells])  # A judge can only guess at a point that lies on an edge.
         for _ in range(min(count, len(cells))):
-            gains = doubt @ np.square(spread) / (np.diag(spread) + self._noise) * (doubt + 0.05)
+            gains = doubt @ np.square(spread) / (np.diag(spread) + self._noise) * (doubt + 0.05) * plain
             gains[chosen] = -1
             chosen.append(best := int(gains.argmax()))
             spread = spread - np.outer(spread[best], spread[best]) / (spread[best, best] + self._noise)
         return self._places[cells[chosen]], float(doubt.sum() / max(chances.sum(), 1e-9))
+
+    def _edges(self) -> Floats:
+        """The variance of the colours in and around each cell."""
+        colours = self._colours.reshape(*self._size[::-1], -1)
+        return np.asarray((cv2.blur(colours**2, (3, 3)) - cv2.blur(colours, (3, 3)) ** 2).sum(axis=2).ravel().clip(0))
 
     def cells_in(self, shape: object) -> Mask:
         """Whether each cell lies in a polygon."""
