@@ -13,7 +13,8 @@ class Judging(Section):
     least_gain: Share = 0.005  # A sheet with a lower gain is not worth asking.
     missed_share: Share = 0.3  # Of a class's objects, until a judge has searched for some.
     misdrawn_share: Share = 0.1  # Of an object's outline.
-    close_ups: Annotated[int, Field(ge=1, le=36)] = 16  # On one sheet of objects or points.
+    close_ups: Annotated[int, Field(ge=1, le=36)] = 16  # On one sheet of objects, or of a sample's points.
+    points: Annotated[int, Field(ge=1, le=36)] = 25  # On one sheet about a region.
     outline_rows: Annotated[int, Field(ge=1, le=8)] = 4
     view_objects: Positive = 32  # A sheet of gaps is at most this many objects wide,
     view_finds: Number = 60  # and has at most about this many on it.

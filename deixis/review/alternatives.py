@@ -5,6 +5,7 @@ import numpy as np
 
 from deixis.arrays import Floats, Ints
 from deixis.detectors.instances.holes import without_holes
+from deixis.detectors.instances.proposals import stability
 from deixis.geometry import iou, sides
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
@@ -53,7 +54,9 @@ def alternatives(
     for logits, quality in asked:
         for each, good in zip(logits.reshape(-1, *logits.shape[-2:]), quality.ravel().tolist(), strict=True):
             smooth = cv2.GaussianBlur(each.astype(np.float32).clip(-4, 4), (0, 0), _SMOOTHING)
-            drawn.append((steer.pieces_at(steer.in_view(smooth, window), [middle], current), good))
+            drawn.append(
+                (steer.pieces_at(steer.in_view(smooth, window), [middle], current), good * stability(each) ** 2)
+            )
     drawn += [(Patch(current.x, current.y, without_holes(current.mask)), 1.0), (_turned_box(current, picture), 0.9)]
     largest = max(_LARGEST * sides(window * 1.0).prod(), 1.3 * current.area)
     offers = [(on_data(patch, picture), good) for patch, good in drawn if patch and patch.area < largest]

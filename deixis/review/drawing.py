@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from deixis.arrays import Floats, Ints, Pixels
-from deixis.geometry import sides
+from deixis.geometry import centres, length, sides
 from deixis.imagery.patch import Patch
 from deixis.imagery.picture import Picture
 from deixis.review.content import SheetContent
@@ -74,7 +74,7 @@ def drawn(subject: SheetContent) -> Image.Image:
         left, top, right, _ = panel.xyxy
         side = (right - left - _GUTTER) // len(subject.dates)
         close_ups = [_close_up(subject, each, panel.index, side) for each in subject.dates]
-        sheet.paste(_side_by_side(close_ups, named=False), (left + 3, top + _HEADING))
+        sheet.paste(_side_by_side(close_ups, named=False), (left + _GUTTER // 2, top + _HEADING))
         draw.text((left + 6, top + _HEADING - 3), str(panel.index), fill=_YELLOW, font=font, anchor="ls")
     return sheet
 
@@ -96,12 +96,25 @@ def _close_up(subject: SheetContent, picture: Picture, index: int, side: int) ->
         window = picture.window(np.tile(point, 2), 1, np.clip(sides(subject.window * 1.0).max() / 5, 64, 512))
         pixels = _enlarged(picture, window, side)
         return _with_crosshair(pixels, (point - window[:2]) * pixels.shape[1] / (window[2] - window[0]))
-    # An object's outlines share one view, so that they can be compared. One that sprawls would shrink all the others.
+    window = _window_of(subject, index)
+    return with_outlines(_enlarged(picture, window, side), window, [subject.patches[index]])
+
+
+def _window_of(subject: SheetContent, index: int) -> Ints:
+    """An object's outlines share one view, so that they can be compared. One that sprawls would shrink the others."""
     own = np.array([each.xyxy for at, each in enumerate(subject.patches) if subject.ids[at] == subject.ids[index]])
     own = np.vstack([own[sides(own).max(axis=1) <= _SPRAWLING * sides(own[0]).max()], subject.patches[index].xyxy])
-    hull = np.concatenate([own[:, :2].min(axis=0), own[:, 2:].max(axis=0)])
-    window = picture.window(hull, 1.25, 32) if subject.kind == "outlines" else picture.window(hull, 2.5, 64)
-    return with_outlines(_enlarged(picture, window, side), window, [subject.patches[index]])
+    hull, picture = np.concatenate([own[:, :2].min(axis=0), own[:, 2:].max(axis=0)]), subject.picture
+    return picture.window(hull, 1.25, 32) if subject.kind == "outlines" else picture.window(hull, 2.5, 64)
+
+
+def from_close_up(subject: SheetContent, points: Floats) -> Floats:
+    """Points on one close-up of a sheet of outlines, in the pixels of the whole image."""
+    boxes = np.array([panel.xyxy for panel in panels(subject)], float)
+    index = int(length(centres(boxes) - points.mean(axis=0)).argmin())
+    window, corner = _window_of(subject, index), boxes[index, :2] + [_GUTTER // 2, _HEADING]
+    scale = sides(window * 1.0).max() / (sides(boxes[index])[0] - _GUTTER)
+    return np.asarray((points - corner) * scale + window[:2] + subject.picture.origin)
 
 
 def _enlarged(picture: Picture, window: Ints, side: int) -> Pixels:

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from deixis import prompts
+from deixis.arrays import Floats
 from deixis.errors import DeixisError, ModelError, quoted
 from deixis.imagery.picture import Picture
 from deixis.models.protocols import Message, Request
 from deixis.review import replies
-from deixis.review.drawing import SIDE, view_of
+from deixis.review.drawing import SIDE, from_close_up, view_of
 from deixis.review.sheet import JudgeFunction, Sheet, subject_of
 from deixis.tools.exchange import Asker, json_values
 from deixis.tools.locate import View
@@ -51,6 +52,9 @@ def _checked(reply: Any, sheet: Sheet) -> Any:
     subject = subject_of(sheet)
     if sheet.kind == "gaps":
         return replies.boxes(reply, subject) + subject.picture.origin * 2
+    if sheet.kind == "outlines":
+        replies.outlines(reply := replies.listed(reply), subject)
+        return reply
     return replies.indices(reply, subject)
 
 
@@ -59,13 +63,13 @@ def model_judge(name: str, ask: Asker, convention: str) -> Judge:
 
     def answer(sheet: Sheet) -> Any:
         pixels = np.asarray(sheet.image)
-        view = View(Picture(pixels), convention, SIDE)
+        view = View(Picture(pixels), convention, max(SIDE, *sheet.image.size))
         prompt = prompts.render("sheets/reply", question=sheet.prompt, kind=sheet.kind, **view.terms)
-        gaps = sheet.kind == "gaps"
-        message = Message("user", prompt, view.image() if gaps else pixels)
-        said = ask("review", Request([message], _BOX_TOKENS if gaps else _LIST_TOKENS)).text
+        read = {"gaps": _boxes_in, "outlines": _outlines_in}.get(sheet.kind)
+        message = Message("user", prompt, view.image() if read else pixels)
+        said = ask("review", Request([message], _BOX_TOKENS if read else _LIST_TOKENS)).text
         try:
-            return _checked(_boxes_in(said, sheet, view) if gaps else _numbers_in(said), sheet)
+            return _checked(read(said, sheet, view) if read else _numbers_in(said), sheet)
         except (replies.BadReply, ValueError):
             return None
 
@@ -79,6 +83,25 @@ def _is_numbers(value: Any) -> bool:
 def _numbers_in(said: str) -> Any:
     """The last list, since a model may name some numbers while it thinks."""
     return [None, *json_values(said, _is_numbers)][-1]
+
+
+def _outlines_in(said: str, sheet: Sheet, view: View) -> Any:
+    """A number for each object, or the points of an outline that was traced on one of its close-ups."""
+
+    def is_traced(value: Any) -> bool:
+        return isinstance(value, list) and len(value) > 2 and all(_is_numbers(e) and len(e) == 2 for e in value)
+
+    def is_reply(value: Any) -> bool:
+        return isinstance(value, list) and all(is_traced(each) or _is_numbers([each]) for each in value)
+
+    def placed(written: list[list[float]]) -> Floats:
+        points = np.array(written, float)[:, :: -1 if view.y_first else 1] / view.scale
+        return from_close_up(subject_of(sheet), points)
+
+    found = list(json_values(said, lambda value: is_traced(value) or is_reply(value)))
+    if not found or said.count("[") > said.count("]"):  # In a reply that was cut off, a point would pass for numbers.
+        return None
+    return [placed(each) if is_traced(each) else each for each in ([found[-1]] if is_traced(found[-1]) else found[-1])]
 
 
 def _boxes_in(said: str, sheet: Sheet, view: View) -> Any:

@@ -2,6 +2,7 @@
 
 import json
 
+import cv2
 import numpy as np
 import pytest
 import supervision as sv
@@ -79,6 +80,41 @@ def test_the_judge_may_choose_another_outline():
     judge = knowing(ship=[[100, 60, 200, 120]])
     assert boxes_of(deixis.segment(pixels, "the ship", detector=lambda *_: part, judge=judge)) == [[100, 60, 200, 120]]
     assert "outlines" in judge.sheets
+
+
+WEDGE = np.array([[104, 64], [196, 64], [196, 116]])
+
+
+def is_wedge(mask):
+    wedge = cv2.fillPoly(np.zeros((200, 320), np.uint8), [WEDGE], 1) > 0
+    return (mask & wedge).sum() / (mask | wedge).sum() > 0.9
+
+
+def wide_ship(**options):
+    part = sv.Detections(np.array([[100.0, 60, 170, 120]]), confidence=np.array([0.9]))
+    pixels = draw((320, 200), {"ship": [[100, 60, 200, 120]]})
+    return deixis.segment(pixels, "the ship", detector=lambda *_: part, **options)
+
+
+@pytest.mark.parametrize(("shift", "taken"), [(0, True), (70, False)], ids=["on the object", "beside it"])
+def test_the_judge_may_trace_an_outline(shift, taken):
+    replies = {"objects": [0], "gaps": [], "outlines": [WEDGE + np.array([0, shift])]}
+    result = wide_ship(judge=lambda sheet: replies[sheet.kind])
+    assert is_wedge(result.mask) == taken and not result.mask[125:].any()
+
+
+def test_a_model_traces_on_a_close_up(models):
+    def look(request):
+        if "Which outline" not in (prompt := request.messages[0].text):
+            return "[]" if "Draw a tight box" in prompt else "[0]"
+        sheet = request.messages[0].image
+        first = sheet[:, : round(sheet.shape[0] * 400 / 426)]
+        left, top, width, height = cv2.boundingRect((first.min(axis=2) > 150).astype(np.uint8))
+        points = (WEDGE - [100, 60]) / [100, 60] * [width, height] + [left, top]
+        return json.dumps([(1000 * points / sheet.shape[1::-1]).round().tolist()])
+
+    models["vlm"] = ScriptedChat(look)
+    assert is_wedge(wide_ship().mask)
 
 
 def test_the_users_own_shapes_are_not_questioned(port):

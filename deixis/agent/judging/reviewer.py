@@ -68,8 +68,8 @@ def _wishes(session: Session, noun: str, outcome: Outcome) -> Iterator[Wish]:
         return
     model, said = first.region_model, [each for each in first.honoured if isinstance(each, OnPoint)]
     if planning.topic("points", noun, np.array([len(said)])) not in store.passed:
-        points, doubt = model.next_points(said, settings.close_ups, None if region is None else model.cells_in(region))
-        sure_of_none = len(said) >= 2 * settings.close_ups and not any(each.on for each in said)
+        points, doubt = model.next_points(said, settings.points, None if region is None else model.cells_in(region))
+        sure_of_none = len(said) >= 2 * settings.points and not any(each.on for each in said)
         yield Wish(
             0.0 if sure_of_none or not len(points) else weight * min(doubt, 1) / 4, "points", noun, points=points
         )
@@ -183,16 +183,23 @@ def _verdicts(session: Session, subject: SheetContent, reply: Any, witness: Witn
         inside = ((subject.window[:2] <= middles) & (middles < subject.window[2:])).all(axis=1)
         told = f"boxed {len(boxes)} beside the {inside.sum()} outlined" if len(boxes) else "saw nothing missed"
         return witness.searched(subject.noun, subject.window, subject.ids, boxes), told
+    if subject.kind == "outlines":
+        return _redrawn(session, subject, replies.outlines(reply, subject), witness)
     said = replies.indices(reply, subject)
     if subject.kind == "points":
         on = [index in said for index in range(len(subject.points))]
         return [
             *witness.points(subject.noun, subject.points, on)
         ], f"saw it at {len(said)} of {counted(len(on), 'point')}"
-    if subject.kind == "objects":
-        kept = [witness.on(id, "keep" if index in said else "drop") for index, id in enumerate(subject.ids)]
-        return [*kept], f"kept {len(said)} and dropped {len(subject.ids) - len(said)}"
-    _pass(session, subject, but={subject.ids[index] for index in said})
-    session.store.redrawings += (others := [subject.ids.index(subject.ids[index]) != index for index in said])
-    chosen = [witness.redrawn(subject.ids[index], subject.patches[index]) for index in said]
+    kept = [witness.on(id, "keep" if index in said else "drop") for index, id in enumerate(subject.ids)]
+    return [*kept], f"kept {len(said)} and dropped {len(subject.ids) - len(said)}"
+
+
+def _redrawn(
+    session: Session, subject: SheetContent, outlines: dict[int, Patch], witness: Witness
+) -> tuple[list[Verdict], str]:
+    _pass(session, subject, but=set(outlines))
+    others = [patch is not subject.patches[subject.ids.index(id)] for id, patch in outlines.items()]
+    session.store.redrawings += others
+    chosen = [witness.redrawn(id, patch) for id, patch in outlines.items()]
     return [*chosen], f"chose another outline for {sum(others)} of {counted(len(set(subject.ids)), 'object')}"
