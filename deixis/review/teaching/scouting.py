@@ -239,7 +239,7 @@ def _free_peaks(
     """The peaks that stand clear of the objects, of each other and of all that was judged, highest first."""
     likely = boxes_of([each.candidate for each in objects if _is_likely(each)])
     taken = np.vstack([likely, *(_boxes(verdicts, kind, picture) for kind in (OnObject, Searched))])
-    peaks = []
+    peaks: list[tuple[Floats, float]] = []
     for index, each in enumerate(maps):
         places = each.peaks(least)
         places = places[dict(_by_view(places, views))[index]]
