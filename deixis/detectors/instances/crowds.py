@@ -13,9 +13,8 @@ from deixis.detectors.instances.proposals import MOSTLY, solidity, stretch
 from deixis.imagery.patch import Patch, union
 from deixis.notices import warn
 
-_MOST_STRETCH = 1.6
+_MOST_STRETCH = 1.8
 _MOST_FILL = 0.8  # A disc fills 0.79 of the rectangle around it, and a roof nearly all.
-_APART = 0.8  # The middles of two members are at least this share of their two radii apart.
 
 
 def parted(found: sv.Detections, noun: str, settings: Objects) -> sv.Detections:
@@ -90,7 +89,7 @@ def _discs(patch: Patch, least: float) -> list[Patch]:
     places, radii, discs = np.argwhere(depth >= least), depth[depth >= least], []
     while len(radii):
         discs.append((middle := places[radii.argmax()], radius := radii.max()))
-        free = np.hypot(*(places - middle).T) > _APART * (radius + radii)
+        free = np.hypot(*(places - middle).T) > radius + radii
         places, radii = places[free], radii[free]
     if len(discs) < 2:
         return [patch]
@@ -106,7 +105,7 @@ def _discs(patch: Patch, least: float) -> list[Patch]:
 def _missed(support: Floats, covered: Mask, radius: float, least: float) -> list[Patch]:
     """An outline for each peak of support that stands clear of the finds. It is no wider than the usual member."""
     reach, missed, free = round(radius), list[Patch](), ~covered
-    peaks = support == ndimage.maximum_filter(support, 2 * round(_APART * radius) + 1)
+    peaks = support == ndimage.maximum_filter(support, 2 * reach + 1)
     for row, column in np.argwhere(peaks & (support > least) & (_depth(free) > radius / 2)).tolist():
         if free[row, column]:  # A flat top has many peaks.
             top, left = max(row - reach, 0), max(column - reach, 0)
