@@ -123,10 +123,12 @@ def with_ticks(pixels: Pixels, low: Floats, high: Floats) -> Pixels:
         )
         for value in np.arange(np.ceil(low[axis] / step), high[axis] / step) * step:
             at = (value - low[axis]) / span * pixels_along + (_RULER, _TAG)[axis]
+            label = f"{value:.6g}"  # It is moved in where the edge of the sheet would cut it.
             if axis == 0:
                 draw.line([(at, _TAG - 5), (at, _TAG + 5)], fill=PALETTE[0])
-                draw.text((at, _TAG - 6), f"{value:.6g}", fill="white", font=font, anchor="ms")
+                middle = min(at, sheet.width - font.getlength(label) / 2 - 1)
+                draw.text((middle, _TAG - 6), label, fill="white", font=font, anchor="ms")
             else:
                 draw.line([(_RULER - 5, at), (_RULER + 5, at)], fill=PALETTE[0])
-                draw.text((_RULER - 7, at), f"{value:.6g}", fill="white", font=font, anchor="rm")
+                draw.text((_RULER - 7, min(at, sheet.height - _TAG / 2)), label, fill="white", font=font, anchor="rm")
     return np.asarray(sheet)

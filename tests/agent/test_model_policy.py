@@ -67,6 +67,13 @@ def test_it_makes_many_edits_in_one_call_and_is_shown_the_masks(drive, server):
     assert "10 turns left" in last[-3]["content"] and "data:image/jpeg" in json.dumps(last[-1])
 
 
+def test_it_is_shown_the_masks_after_an_undo(drive, server):
+    result = drive(EXECUTE, called("reject", marks=[1]), called("undo"), ACCEPT, text="all ships")
+    *_, told, _, shown = server.requests[-1]["messages"]
+    assert "Took back 1 verdict" in told["content"] and "data:image/jpeg" in json.dumps(shown)
+    assert len(result.objects) == len(SHIPS)
+
+
 def test_no_user_turn_follows_a_tool_turn(drive, server):
     drive(EXECUTE, called("show_marks"), called("zoom", box=[0, 0, 500, 500]), ACCEPT)
     roles = [message["role"] for message in server.requests[-1]["messages"]]
@@ -155,6 +162,12 @@ def test_a_dead_server_is_an_error_that_names_it(drive):
     url = f"http://127.0.0.1:{free_port()}/v1"
     with pytest.raises(deixis.ModelError, match=url):
         drive(base_url=url)
+
+
+@pytest.mark.parametrize(("status", "message", "option"), [(404, "no", "base_url="), (400, "no image input", "vlm=")])
+def test_advice_names_an_option_as_python_has_it(drive, status, message, option):
+    with pytest.raises(deixis.ModelError, match=option):
+        drive(*[(status, {}, {"error": {"message": message}})] * 8)
 
 
 def test_a_server_that_keeps_failing_is_tried_a_bounded_number_of_times(drive, server):

@@ -233,7 +233,7 @@ class UndoAction(Action):
     """Take back the last correction, or the reply to the last sheet, even if it was made for an earlier question."""
 
     def run(self, desk: Desk) -> Observation:
-        """Undo one step."""
-        count = desk.session.undo()
+        """Undo one step, and show what is now likely."""
+        told = f"Took back {counted(desk.session.undo(), 'verdict')}."
         desk.changed()
-        return Observation(f"Took back {counted(count, 'verdict')}.", desk.numbered(desk.session.pool.active))
+        return Observation(told, desk.numbered(desk.session.pool.active), desk.view_of(sorted(desk.likely())))

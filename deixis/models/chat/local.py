@@ -20,6 +20,7 @@ from deixis.errors import OUT_OF_MEMORY_ADVICE, ModelError, is_out_of_memory, on
 from deixis.models.chat.thinking import Completion, ThinkingRoom
 from deixis.models.hub import Device, opened, weights
 from deixis.models.protocols import Message, Reply, Request
+from deixis.notices import Option
 
 _ODDS = 10
 
@@ -79,7 +80,7 @@ class LocalChat:
 
     def _inputs(self, messages: Any) -> Any:
         if not self._sees and any(message.image is not None for message in messages):
-            raise ModelError(f"{self.name} cannot see images; give --vlm a vision-language model.")
+            raise ModelError(f"{self.name} cannot see images; give ", Option("vlm"), " a vision-language model.")
         turns = [self._turn(message) for message in messages]
         # A model that can answer without thinking is told to.
         direct = {"enable_thinking": False} if "enable_thinking" in str(self.processor.chat_template) else {}

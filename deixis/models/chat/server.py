@@ -21,7 +21,7 @@ from deixis.errors import ModelError, encodable, one_line, quoted
 from deixis.models.chat.completions import Garbled, read_completion, request_body
 from deixis.models.chat.thinking import Completion, ThinkingRoom
 from deixis.models.protocols import Reply, Request
-from deixis.notices import warn
+from deixis.notices import Option, Part, warn
 
 _RETRIED = (408, 409, 429)
 _BAD_REQUEST = (400, 422, 501)
@@ -74,9 +74,8 @@ class ServerChat:
             completion = self._negotiate(body)
         except (openai.APIError, Garbled, _TooSlow) as error:
             cause = quoted(Garbled(self._hidden(str(error))))
-            raise ModelError(
-                f"The server at {self._settings.base_url} failed for {self.name} (", cause, f"). {self._advice(error)}."
-            ) from None
+            failed = f"The server at {self._settings.base_url} failed for {self.name} ("
+            raise ModelError(failed, cause, "). ", *self._advice(error), ".") from None
         for field, (_, loss) in _OPTIONAL.items():
             if field in self._refused and field in body:
                 warn(f"The server does not take, for {self.name}, {loss}.")
@@ -176,23 +175,23 @@ class ServerChat:
         asked, backoff = _retry_after(header), self._settings.retry_wait * 2 ** (state.attempt_number - 1)
         return float(min(backoff if asked is None else asked, self._settings.longest_wait))
 
-    def _advice(self, error: Exception) -> str:
+    def _advice(self, error: Exception) -> list[Part]:
         status, said = getattr(error, "status_code", None), str(error).lower()
         if isinstance(error, _TooSlow | openai.APITimeoutError):
-            return "If the model is only slow, raise chat.timeout"
+            return ["If the model is only slow, raise chat.timeout"]
         if status == 401:
-            return f"Set {self._settings.key_variable} to its key"
+            return [f"Set {self._settings.key_variable} to its key"]
         if status == 403:
-            return f"Check that the key in {self._settings.key_variable} may use that model"
+            return [f"Check that the key in {self._settings.key_variable} may use that model"]
         if status == 404:
-            return "Check the model's name, and that --base-url ends as the server expects, most often in /v1"
+            return ["Check the model's name, and that ", Option("base_url"), " has the right end, most often /v1"]
         if status == 429:
-            return "Wait for its limit to pass, or check your quota"
+            return ["Wait for its limit to pass, or check your quota"]
         if status and re.search(r"context.(length|size|window)|max.model.len|maximum model length", said):
-            return "Start it with a longer context: --max-model-len for vLLM, or --ctx-size for llama.cpp"
+            return ["Start it with a longer context: --max-model-len for vLLM, or --ctx-size for llama.cpp"]
         if status and re.search(r"image|multi.?modal|mmproj|vision", said):
-            return "Give --vlm a model that sees images; llama.cpp needs its --mmproj file for that"
-        return "Check that it runs and serves that model; `deixis check` tries it"
+            return ["Give ", Option("vlm"), " a model that sees images; llama.cpp needs its --mmproj file for that"]
+        return ["Check that it runs and serves that model; `deixis check` tries it"]
 
 
 def _loopback(url: str) -> bool:
