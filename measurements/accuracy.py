@@ -29,7 +29,7 @@ class Trial:
     """Where the data is, and the settings and the number of queries that every row uses."""
 
     data: Path
-    config: Path | None
+    config: Path | dict[str, Any] | None
     limit: int | None
 
     def ask(self, **options: Any) -> Callable[[Path, str], Result]:
