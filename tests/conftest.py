@@ -24,6 +24,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The files that run real models take longest, so they begin first, and no worker is left waiting at the end."""
+    slow = {item.path for item in items if item.get_closest_marker("models")}
+    items.sort(key=lambda item: item.path not in slow)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["DEIXIS_CACHE"] = str(tmp_path_factory.mktemp("cache"))
