@@ -29,7 +29,7 @@ _WEIGHTS = (
     "other_size", "other_look", "shadow", "coverage", "own_relevance",
 )  # fmt: skip
 CHANGES: list[dict[str, float]] = [
-    {}, *({name: 0} for name in _WEIGHTS), {"contact": 1}, {"crowd": 1000}, {"gap": 1.7}, {"gap": 2.7},
+    {}, *({name: 0.0} for name in _WEIGHTS), {"contact": 1}, {"crowd": 1000}, {"gap": 1.7}, {"gap": 2.7},
 ]  # fmt: skip
 
 
@@ -83,7 +83,7 @@ def main(
         print(f"{name}: {np.round(columns[name], 1).tolist()}", flush=True)
     print(f"| change | {' | '.join(columns)} | mean |\n|{'---|' * (len(columns) + 2)}")
     for change, scores in zip(CHANGES, np.array(list(columns.values())).T, strict=True):
-        label = "".join(f"`{name} = {value}`" for name, value in change.items()) or "the defaults"
+        label = "".join(f"`{name} = {value:g}`" for name, value in change.items()) or "the defaults"
         print(f"| {label} | {' | '.join(f'{each:.1f}' for each in [*scores, scores.mean()])} |")
 
 

@@ -52,7 +52,8 @@ def test_corrections_change_a_count_and_the_next_question_honours_them(models, p
     assert session.refine([200, 180, 300, 196]) == 4
     assert session.segment().answer == 2
     fresh = session.ask("How many ships are there?")
-    assert (fresh.answer, fresh.warnings) == (2, [])
+    (warning,) = fresh.warnings  # The one find that nobody judged looks just like the two that were dropped.
+    assert fresh.answer == 2 and warning.startswith("The detector is unsure of 1 of its finds")
 
 
 def test_rejecting_the_surest_find_promotes_no_doubtful_one(models, port):
