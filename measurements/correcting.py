@@ -50,7 +50,7 @@ def main(image: Path, question: str, objects: int = 5) -> None:
                 (left, top, right, bottom), named = each["xyxy"], {"label": each["label"], "xyxy": each["xyxy"]}
                 middle = [(left + right) / 2, (top + bottom) / 2]
                 add = {"action": "add", "noun": each["label"], "xy": middle}
-                outline = {"action": "outline", **named, "xy": [right - 1, middle[1]]}
+                outline = {"action": "outline", **named, "xy": [right - (right - left) / 10, middle[1]]}
                 for name, body in (("outline", outline), ("add", add)):
                     for view in ("first", "again"):
                         edit = _shown(app, f"/{id}/correct", body, seconds[f"{name}, {view}"])

@@ -15,6 +15,7 @@ from deixis.trace.drawn import Drawn
 from deixis.trace.map_data import MapFeatures, features_data
 from deixis.trace.page import trace_page
 from deixis.trace.paths import paths_within
+from deixis.trace.sentences.checks import checks
 from tests.agent.dates.scenes import EARLIER, LATER
 from tests.driving import click_at, pages_of, view_of
 from tests.helpers import ROOT, save_tiff
@@ -26,6 +27,12 @@ PARK, OBJECTS, PLOTS = (
 
 def cells(page, table, number):
     return page.locator(f"#{table} td:nth-child({number})")
+
+
+def test_a_noun_is_not_said_to_come_from_layers_that_lack_it(models):
+    result = deixis.segment(PARK, "how many cars are there?", layers=[OBJECTS, PLOTS], device="cpu")
+    trace = finished(result).trace
+    assert checks(trace, trace.result)[0] == "The cars came from the layers that were given."
 
 
 @pytest.mark.browser

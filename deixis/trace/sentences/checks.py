@@ -55,8 +55,10 @@ def sources_of(detectors: Mapping[str, str], models: Mapping[str, str]) -> list[
     nouns: dict[str, list[str]] = {}
     for noun, detector in detectors.items():
         name = models.get(detector, detector)
+        if detector == "layers" and ", " in name:  # A trace does not say which of several files had the noun.
+            name = "the layers that were given"
         source = _SOURCES.get(detector) or ("were given as boxes" if name == "boxes" else f"came from {name}")
-        nouns.setdefault(source, []).append(plural(noun))
+        nouns.setdefault(source, []).append(plural(noun.replace("_", " ")))
     return [f"The {listed(some)} {source}." for source, some in nouns.items()][:_MOST_LINES]
 
 
