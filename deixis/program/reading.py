@@ -245,6 +245,8 @@ def clause(node: Any) -> str:
             return f"with {value_name(node.value)} {_TESTS.get(node.test, _words(node.test))}".rstrip() + said
         case tree.Lying():
             return f"{_CONTACTS.get(node.contact, _words(node.contact))} {_anchor(node.anchor)}"
+        case tree.Cut() if node.side in tree.DIRECTIONS:
+            return f"{node.side} of {_anchor(node.anchor, 'every')}"
         case tree.Cut():
             return f"{node.side} {_anchor(node.anchor, 'a' if node.side == 'inside' else 'every')}"
         case tree.Top() | tree.Ranked():

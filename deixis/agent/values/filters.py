@@ -18,10 +18,13 @@ from deixis.imagery.shape import as_patches
 from deixis.notices import some_of, warn
 from deixis.program import cells, tree
 from deixis.program.short_forms import as_where
+from deixis.selection.fields.frame import heading
 from deixis.selection.tally import ranked_by_value
 from deixis.tools import measure
-from deixis.tools.overlay import contacts, pieces
+from deixis.tools.overlay import contacts, pieces, sides
 from deixis.trace.wording import amount, counted, number
+
+_ACROSS = {"north": "east", "south": "east", "east": "north", "west": "north"}
 
 
 @dataclass(frozen=True)
@@ -118,6 +121,11 @@ def left_of(node: tree.Cutting, things: Things, site: Site) -> Any:
         left[things.masked] = objects(measure.in_place(list(things.forms[things.masked]), node.place, picture))
         left[~things.masked] = inside_of(things.some(~things.masked), [measure.region_of(node.place, picture)])
         return left
+    if isinstance(node, tree.Cut) and node.side in tree.DIRECTIONS:
+        anchors = anchors_of(site, node.anchor, things, max(picture.size_wh))
+        step, across = (heading(way, picture.north) for way in (node.side, _ACROSS[node.side]))
+        frame = np.append(things.bounds[:, :2].min(axis=0), things.bounds[:, 2:].max(axis=0))
+        return inside_of(things, [sides.beyond(anchors.shapes, step, across, frame)] if len(anchors) else [])
     if isinstance(node, tree.Cut):
         anchors = anchors_of(site, node.anchor, things)
         report_thin(anchors)

@@ -37,7 +37,8 @@ class Filter:
 
     def opposite(self) -> "Filter":
         """Its negation. A feature with an empty cell passes neither a test nor the test's opposite."""
-        flipped = replace(self, cut=self.cut and _OPPOSITES[self.cut])
+        # No cut says "not north of", so an amount that needs one is refused.
+        flipped = replace(self, cut=self.cut and _OPPOSITES.get(self.cut, f"not {self.cut}"))
         if self.op in ("within", "beyond"):
             return replace(flipped, op=_OPPOSITES[self.op])
         if (test := self.arguments.get("test")) in _OPPOSITES:

@@ -12,6 +12,7 @@ from deixis.program.nodes.words import (
     Bound,
     Contact,
     Count,
+    CutSide,
     End,
     Fraction,
     Magnitude,
@@ -19,7 +20,6 @@ from deixis.program.nodes.words import (
     Place,
     Region,
     Relation,
-    Side,
     Test,
 )
 
@@ -262,12 +262,12 @@ class Lying(Operator):
 
 
 class Cut(Operator):
-    """The parts of these that lie inside the anchors, or outside them: their intersection or difference."""
+    """The parts of these that lie inside the anchors (their intersection), outside them, or to one side of them."""
 
     gives_group = True
     op: Literal["cut"] = "cut"
     of: Node
-    side: Side
+    side: CutSide
     anchor: Node
 
 

@@ -142,3 +142,14 @@ def test_a_missing_anchor_gives_nothing_and_never_the_wider_group(models):
     image = save_tiff("port.tif", port_picture())
     for clause in ("relate({}, inside, {})", "lying({}, wholly_inside, {})", "cut({}, inside, {})"):
         assert ask(f"""all({clause.format('select("ship")', 'select("lighthouse")')})""", image).objects == []
+
+
+@pytest.mark.parametrize(("side", "share"), [("west", 0.3), ("east", 0.7)])
+def test_an_amount_to_one_side_of_a_feature_is_cut_there(side, share):
+    lanes = [shapely.LineString([(10, 50), (110, 50)]), shapely.LineString([(40, 20), (40, 80)])]
+    layers = {"lane": save_layer("lanes.gpkg", lanes, name=np.array(["Long Lane", "Cross Lane"], object))}
+    part, whole = (
+        deixis.segment(blank(), text, layers=layers).answer
+        for text in (f"length of lane {side} of Cross Lane", "length of Long Lane")
+    )
+    assert part == pytest.approx(share * whole, rel=0.01)

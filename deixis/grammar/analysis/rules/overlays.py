@@ -349,6 +349,9 @@ def _so_much_of_it(subject: Subject, comparison: Comparison, other: Referent) ->
 
 @rule("place", "$lie <vague> <other>")
 def _vaguely(subject: Subject, vague: str, other: Referent) -> Condition:
+    """A road that crosses another has a part on each side, so an amount is cut there. Objects are kept whole."""
+    if vague in ("north", "south", "east", "west") and other.subject.layer and not other.indefinite:
+        return replace(related(vague, other, vague), of_mass=not subject.extensive)
     return related(vague, other)
 
 
