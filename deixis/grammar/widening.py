@@ -34,6 +34,11 @@ _EXACTING = re.compile(
 _OF_SHAPES = re.compile(
     r"(?:\bits|\btheir|'s) (?:edge|boundary|border)|\bboundar(?:y|ies)\b(?! of the (?:image|picture))"
 )
+# It takes "near all the wells" and "nearest to the most wells" for "near any well".
+_QUANTIFIED = re.compile(
+    r"(?:\bwithin \d\S*(?: \w+)? of|\b(?:contain|touch|cross|intersect|overlap)\w*) (all)\b"
+    r"|\b(?:closest|nearest) to the (most|fewest) \w+s\b"
+)
 _PICTORIAL = frozenset().union(
     lex.CLOSED - lex.FILLERS - lex.PLACERS - lex.VERBS, lex.ATTRIBUTES, lex.PLACE_NOUNS, lex.FRAMES, lex.PRONOUNS,
     lex.REQUESTS, lex.RATE_WORDS, lex.EMPTY_IN_QUESTIONS, lex.LAYOUTS, units.WATTS, " ".join(lex.RELATIONS).split(),
@@ -111,6 +116,7 @@ def _misread(program: Program, names: Names) -> Iterator[str]:
     used = {key(word) for noun in nouns for word in noun.split()}
     yield from (text[at] for at in names.of_the_layers() if text[at] in lex.VERBS and key(text[at]) not in used)
     yield from _OF_SHAPES.findall(typed)
+    yield from map("".join, _QUANTIFIED.findall(typed))
     for compound in re.findall(r"[a-z]+(?:-[a-z]+)+|\bone \w+", typed):  # It would pass over both halves of "one-way".
         if any(word in lex.FILLERS and key(word) not in used for word in re.split("[- ]", compound)):
             yield compound

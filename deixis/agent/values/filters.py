@@ -24,7 +24,7 @@ from deixis.tools import measure
 from deixis.tools.overlay import contacts, pieces, sides
 from deixis.trace.wording import amount, counted, number
 
-_ACROSS = {"north": "east", "south": "east", "east": "north", "west": "north"}
+_ACROSS = {"north": "east", "south": "east", "east": "north", "west": "north", "left": "top", "right": "top"}
 
 
 @dataclass(frozen=True)

@@ -140,6 +140,7 @@ class Referent:
 
     Attributes:
         each: It was said with "each" or "every".
+        universal: It was said with "all".
         named: It was called by its name or id.
         parts: It means only the parts of which its conditions hold, as "the stretch of road in the park" does.
         ground: It means the ground that they cover, as "residential land" does.
@@ -153,6 +154,7 @@ class Referent:
     definite: bool = False
     indefinite: bool = False
     each: bool = False
+    universal: bool = False
     named: bool = False
     parts: bool = False
     ground: bool = False

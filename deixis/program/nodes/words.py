@@ -41,7 +41,7 @@ Contact: TypeAlias = Literal[
     "touching", "overlapping", "wholly_inside", "partly_inside", "wholly_outside", "adjacent", "crossing", "holding",
 ]  # fmt: skip
 Side: TypeAlias = Literal["inside", "outside"]
-CutSide: TypeAlias = Literal[Side, "north", "south", "east", "west"]
+CutSide: TypeAlias = Literal[Side, "north", "south", "east", "west", "left", "right"]
 End: TypeAlias = Literal["highest", "lowest"]
 Region: TypeAlias = Literal[Direction, "center"]
 

@@ -9,7 +9,7 @@ from deixis.program.text import parse
 
 LAYERS = {"PLOT": "plot", "SHED": "shed", "DRAIN": "drain", "TAP": "tap", "FROST": "frost zone", "TREE": "tree"}
 GALA, B7 = 'where(PLOT, @VARIETY, is, "gala")', 'where(PLOT, @PLOT_ID, is, "B-7")'
-CUT = 'where(DRAIN, @name, is, "Mill Cut")'
+CUT, OPEN = 'where(DRAIN, @name, is, "Mill Cut")', 'where(TAP, @status, is, "open")'
 
 ATTRIBUTES = {
     "gala plots": f"all({GALA})",
@@ -54,6 +54,11 @@ OVERLAYS = {
     "length of drain north of Mill Cut": f"summary(cut(DRAIN, north, {CUT}), total, size(length))",
     "area of the frost zone east of Mill Cut": f"area(cut(FROST, east, {CUT}), m2)",
     "total area of sheds east of Mill Cut": f"area(relate(SHED, east, {CUT}), m2)",
+    "length of drain on the left side of Mill Cut": f"summary(cut(DRAIN, left, {CUT}), total, size(length))",
+    "plots with only open taps": (
+        f"all(where(where(PLOT, count_of({OPEN}, inside), over, 0), "
+        f"combine(count_of(TAP, inside), minus, count_of({OPEN}, inside)), at_most, 0))"
+    ),
     "clip the plots to the frost zone and sum the area": "area(cut(PLOT, inside, FROST), m2)",
     "area of B-7 once the sheds are subtracted": f"area(cut({B7}, outside, SHED), m2)",
     "taps near the frost zone but not within 5 m of it": "all(beyond(relate(TAP, near, FROST), 5, FROST))",
@@ -128,6 +133,11 @@ def refusal_of(text, catalogue):
     ("text", "said"),
     [
         ("how many sheds are condemned?", '"condemned"'),
+        ("sheds within 50 m of all taps", '"all"'),
+        ("drains that touch all plots", '"all"'),
+        ("plots that contain all the sheds", '"all"'),
+        ("the tap closest to the most sheds", "most"),
+        ("length of drain not north of Mill Cut", "north"),
         ("plots with a mortgage", '"mortgage"'),
         ("which taps are out of service", '"service"'),
         ("length of one-way drains", '"one-way"'),

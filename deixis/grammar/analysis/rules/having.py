@@ -104,7 +104,21 @@ def _has_several(subject: Subject, other: Referent, link: Link | None = None) ->
     return _has_so_many(subject, (("over", Figure(1)),), other, link)
 
 
+@rule("item", "(only|nothing but|all (its|their)) <other>")
+def _has_only(subject: Subject, other: Referent) -> Condition | None:
+    """It has some of them, and no others of their kind."""
+    if not (other.conditions and other.plural) or other.rank or other.also:
+        return None
+    every, some = (number_of(subject, each, None) for each in (Referent(other.subject, plural=True), other))
+    if not (every and some):
+        return None
+    rest = tree.Combine(value=every.value, sign="minus", by=some.value)
+    return all_of(where(some.value, "over", 0), where(rest, "at_most", 0))
+
+
 def _has(subject: Subject, other: Referent, link: Link | None = None) -> Condition | None:
+    if other.universal:
+        return _has_only(subject, other) if link is None else None
     if isinstance(link, float):
         return within(subject, link, other)
     count = number_of(subject, replace(other, ground=False), link)

@@ -46,12 +46,13 @@ define(
     "(share~ [a]|$has a (common|shared)) [common] (boundary|border|edge|side|fence|fence line) with)",
     own_area="[[of] [its|their|whose] [total] (area|land|length|surface|footprint|ground|extent)|of ($them|which)]",
 )
+_SIDES = "north", "south", "east", "west", "left", "right"
 Link = str | float
 """How other objects stand to one: a relation, a contact, or within so many metres."""
 wordings("vague", lex.table(
     near="near, near to, close to, nearby, around", beside="next to, beside", along="along, alongside",
     far="far from, far away from", larger="larger than, bigger than", smaller="smaller than",
-    **{side: f"{side} of, to {side} of" for side in ("north", "south", "east", "west", "left", "right")},
+    **{side: f"{side} of, to {side} of, on {side} side of" for side in _SIDES},
 ))  # fmt: skip
 
 
@@ -134,7 +135,9 @@ rule("even", "[,] (even|at least) [just] ($partly|slightly)", "[,] ($wholly or $
 
 
 @rule("place", "$overlaps <other> $at_all", "<other> (overlap~|overhang~|hang~ over)", "$lie over <other>")
-def _overlaps(subject: Subject, other: Referent) -> Condition:
+def _overlaps(subject: Subject, other: Referent) -> Condition | None:
+    if other.universal:
+        return None
     return meeting("overlapping", other) if other.subject.layer or subject.layer else related("overlaps", other)
 
 
@@ -168,7 +171,9 @@ def _mostly(subject: Subject, other: Referent, side: str = "inside") -> Conditio
 
 
 @rule("place", "$meets <other> $at_all", "<other> [$be] ($passes|cross~|touch~|intersect~|reach~|affect~)")
-def _meets(subject: Subject, other: Referent) -> Condition:
+def _meets(subject: Subject, other: Referent) -> Condition | None:
+    if other.universal:
+        return None
     return meeting("touching", other) if other.subject.layer else related("overlaps", other)
 
 
@@ -234,6 +239,10 @@ def _without_the(subject: Subject, other: Referent) -> Condition | None:
 @rule("place", "$lie (within|in|inside) <metres> (of|from|around) $nearest <other>")
 @rule("place", "$lie (within|in|inside) <other> ['s] <metres>")
 @rule("place", "$lie (closer|nearer) than <metres> (to|from) $nearest <other>")
+def _within_any(subject: Subject, metres: float, other: Referent) -> Condition | None:
+    return None if other.universal else within(subject, metres, other)
+
+
 def within(subject: Subject, metres: float, other: Referent) -> Condition:
     return Filter("within", {"metres": metres, "anchor": other.node()}, cut="inside")
 
@@ -350,7 +359,7 @@ def _so_much_of_it(subject: Subject, comparison: Comparison, other: Referent) ->
 @rule("place", "$lie <vague> <other>")
 def _vaguely(subject: Subject, vague: str, other: Referent) -> Condition:
     """A road that crosses another has a part on each side, so an amount is cut there. Objects are kept whole."""
-    if vague in ("north", "south", "east", "west") and other.subject.layer and not other.indefinite:
+    if vague in _SIDES and other.subject.layer and not other.indefinite:
         return replace(related(vague, other, vague), of_mass=not subject.extensive)
     return related(vague, other)
 

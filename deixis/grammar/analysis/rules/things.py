@@ -178,7 +178,8 @@ wordings(
     "determiner",
     lex.table(
         each="each, every, each of, every single, individual, each individual",
-        all="all, all of, any of, those, these",
+        all="all, all of",
+        several="any of, those, these",
         one="a",
         some="any, any one, some, another, at least one, at least 1, one or more, whole, entire, this",
     ),
@@ -194,9 +195,9 @@ def _brief(
     """A noun with what stands before it."""
     if (count or nth) and not first:
         return None
-    several = named.plural or determiner == "all"
+    several = named.plural or determiner in ("all", "several")
     things = replace(named, definite=definite, each=determiner == "each", plural=several, nth=nth)
-    things = replace(things, indefinite=determiner == "one")
+    things = replace(things, indefinite=determiner == "one", universal=determiner == "all")
     return _ranked(things, first, count) if first and (count or not several) else None if first else things
 
 
