@@ -145,6 +145,7 @@ class Referent:
         parts: It means only the parts of which its conditions hold, as "the stretch of road in the park" does.
         ground: It means the ground that they cover, as "residential land" does.
         count: How many are taken in the order of `rank`. With `nth`, only that one is.
+        later: The conditions that narrow what `rank` has taken.
         also: Other things that the phrase names as well.
     """
 
@@ -161,11 +162,16 @@ class Referent:
     rank: Rank | None = None
     count: int | None = None
     nth: int | None = None
+    later: tuple[Condition, ...] = ()
     also: tuple["Referent", ...] = ()
 
     def that(self, *parts: Condition | None) -> "Referent":
         """With some more conditions."""
         return replace(self, conditions=self.conditions + tuple(c for part in parts if part for c in conjuncts(part)))
+
+    def of_which(self, condition: Condition | None) -> "Referent":
+        """Those of them of which something holds. "Of the ten largest, those with a pool" are ranked first."""
+        return replace(self, later=(*self.later, condition)) if self.rank and condition else self.that(condition)
 
     @property
     def one(self) -> bool:
@@ -201,6 +207,8 @@ class Referent:
             node = condition.cutting(node)
         if self.rank:
             node = self.rank.on(node, self.count, self.nth)
+        for condition in self.later:
+            node = condition.on(node, base)
         return tree.any_of([node, *(other.node(cut=cut) for other in self.also)])
 
     def measured(self, *, cut: bool = False) -> Node:

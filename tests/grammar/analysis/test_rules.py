@@ -59,6 +59,18 @@ OVERLAYS = {
         f"all(where(where(PLOT, count_of({OPEN}, inside), over, 0), "
         f"combine(count_of(TAP, inside), minus, count_of({OPEN}, inside)), at_most, 0))"
     ),
+    "plots that overlap each other": "all(lying(PLOT, overlapping, PLOT))",
+    "area of plots excluding those in the frost zone": "area(and(PLOT, not(relate(PLOT, inside, FROST))), m2)",
+    "how many of the 3 largest plots are gala": 'count(where(first(PLOT, 3, largest), @VARIETY, is, "gala"))',
+    "which of the 3 largest plots are gala": 'all(where(first(PLOT, 3, largest), @VARIETY, is, "gala"))',
+    "the 3 largest plots that are gala": f"first({GALA}, 3, largest)",
+    "are any of the 3 largest plots netted": 'exists(where(first(PLOT, 3, largest), @netted, is, "yes"))',
+    "do any of the 3 largest plots have a shed": (
+        "exists(where(first(PLOT, 3, largest), count_of(SHED, inside), over, 0))"
+    ),
+    "how many of the 2 plots with the most sheds are gala": (
+        'count(where(top(PLOT, 2, highest, count_of(SHED, inside)), @VARIETY, is, "gala"))'
+    ),
     "clip the plots to the frost zone and sum the area": "area(cut(PLOT, inside, FROST), m2)",
     "area of B-7 once the sheds are subtracted": f"area(cut({B7}, outside, SHED), m2)",
     "taps near the frost zone but not within 5 m of it": "all(beyond(relate(TAP, near, FROST), 5, FROST))",

@@ -22,7 +22,7 @@ same("counted", "<things>", "<unnamed>")
 
 @rule("counted", "<anchor:things> ($be there|there $be|(do|did) (we|i) have|exist) [$here] <conditions>")
 def _interrupted(subject: Subject, things: Referent, conditions: Condition) -> Referent:
-    return things.that(conditions)
+    return things.of_which(conditions)
 
 
 @rule("counted", "<unnamed> [,] <noun>", "<noun> , <unnamed>")
@@ -49,7 +49,7 @@ def _unnamed(subject: Subject, conditions: Condition) -> Referent | None:
 @rule("amount", "(of|among|out of) <things:counted> [,] how many <conditions>")
 @rule("amount", "count \\( * \\) from <counted>", "<brief:counted> count <conditions>")
 def count_of(subject: Subject, counted: Referent, conditions: Condition | None = None) -> Question | None:
-    things = replace(counted.that(conditions), definite=False)
+    things = replace(counted.of_which(conditions), definite=False)
     return None if things.each or things.ground or things.parts else tree.CountOf(of=things.node())
 
 
@@ -69,7 +69,7 @@ def _share_that(subject: Subject, whole: Referent, conditions: Condition) -> Que
     if whole.each or whole.also:
         return None
     if whole.plural and not whole.ground and not covered:
-        return tree.Ratio(of=tree.CountOf(of=whole.that(conditions).node()), other=tree.CountOf(of=whole.node()))
+        return tree.Ratio(of=tree.CountOf(of=whole.of_which(conditions).node()), other=tree.CountOf(of=whole.node()))
     return _share_of_ground(subject, whole, conditions)
 
 

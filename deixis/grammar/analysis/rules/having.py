@@ -104,10 +104,10 @@ def _has_several(subject: Subject, other: Referent, link: Link | None = None) ->
     return _has_so_many(subject, (("over", Figure(1)),), other, link)
 
 
-@rule("item", "(only|nothing but|all (its|their)) <other>")
+@rule("item", "(only|nothing but|all (its|their)) <other>", "every <other>")
 def _has_only(subject: Subject, other: Referent) -> Condition | None:
     """It has some of them, and no others of their kind."""
-    if not (other.conditions and other.plural) or other.rank or other.also:
+    if not other.conditions or other.rank or other.also or other.named or other.indefinite:
         return None
     every, some = (number_of(subject, each, None) for each in (Referent(other.subject, plural=True), other))
     if not (every and some):

@@ -192,6 +192,11 @@ def _adjacent(subject: Subject, other: Referent) -> Condition:
     return lying("adjacent", other) if subject.is_plot and other.subject.is_plot else related("beside", other)
 
 
+@rule("place", "<contact> (each other|one another)")
+def _mutually(subject: Subject, contact: Link) -> Condition | None:
+    return lying(contact, Referent(subject)) if subject.layer and isinstance(contact, str) else None
+
+
 @rule("place", "$lie [directly|right] (next to|beside) <other>")
 def _next_to(subject: Subject, other: Referent) -> Condition:
     return _adjacent(subject, other) if subject == other.subject else related("beside", other)

@@ -221,7 +221,13 @@ def _all_but(subject: Subject, named: Referent, anchor: Referent) -> Referent:
     return replace(named, plural=True).that(_except(subject, anchor))
 
 
-@rule("atom", "(except [for]|excluding|other than|apart from) (those|ones|any) <clause:atom>", "neither [a] <atom>")
+@rule("atom", "(except [for]|excluding|other than|apart from) (those|ones|any) <clause>")
+def _not_those(subject: Subject, clause: Condition) -> Condition:
+    """It leaves whole features out, and cuts none."""
+    return _not(subject, replace(clause, cut=None) if isinstance(clause, Filter) else clause)
+
+
+@rule("atom", "neither [a] <atom>")
 @rule("atom", "(not|never) $aux [a] <atom>", "(has|have|had) (not|never) [yet] been <atom>", "not yet <atom>")
 def _not(subject: Subject, atom: Condition) -> Condition:
     return replace(atom.opposite(), denied=True)
@@ -253,18 +259,20 @@ def _conditions(subject: Subject, disjunction: Condition, conditions: Condition 
     return all_of(disjunction, conditions)
 
 
-@rule("things", "<brief> [[,] [but] <conditions>] [[,] [$that] <order> [<conditions:more>]]")
-@rule("things", "<number:count> <brief> [<conditions>] [$that] <order> [<conditions:more>]")
+@rule("things", "<brief> <verb> [[,] [but] <conditions>] [[,] [$that] <order> [<verb:later> <conditions:more>]]")
+@rule("things", "<number:count> <brief> [<conditions>] [$that] <order> [<verb:later> <conditions:more>]")
 def _things(
     subject: Subject, brief: Referent, conditions: Condition | None = None, order: Rank | None = None,
-    more: Condition | None = None, count: float | None = None,
+    more: Condition | None = None, count: float | None = None, verb: str = "", later: str = "",
 ) -> Referent | None:  # fmt: skip
-    things = brief.that(conditions, more)
+    """What a main verb says of some that were ranked is asked of those alone, and not of all before they are ranked."""
+    things = (brief.of_which(conditions) if verb else brief.that(conditions)).that(None if later else more)
     equal = [
         each.arguments for each in things.conditions if isinstance(each, Filter) and each.arguments.get("test") == "is"
     ]
     contradicts = len({each["value"] for each in equal}) < len({(each["value"], each["literal"]) for each in equal})
-    return None if contradicts else _ranked(things, order, count)
+    ranked = None if contradicts else _ranked(things, order, count)
+    return ranked.of_which(more) if ranked and later else ranked
 
 
 wordings("top", {"top": "highest", "bottom": "lowest", "desc": "highest", "asc": "lowest"})

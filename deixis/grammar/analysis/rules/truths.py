@@ -22,7 +22,12 @@ def _meet(subject: Subject, anchor: Referent, other: Referent) -> Question | Non
 @rule("truth_of", "[if|whether] ($be there|there $be|do (we|i) have|have (we|i) [got]) <counted>", "any <counted>")
 @rule("truth_of", "($be|do|does|if|whether) any [of] <counted>")
 def _exists(subject: Subject, counted: Referent) -> Question | None:
-    return None if counted.each or counted.rank else tree.Exists(of=counted.node())
+    return None if counted.each or (counted.rank and not counted.later) else tree.Exists(of=counted.node())
+
+
+@rule("truth_of", "($be|do|does|if|whether) any [one] of <anchor> <conditions>")
+def _holds_of_any(subject: Subject, anchor: Referent, conditions: Condition) -> Question | None:
+    return _exists(subject, anchor.of_which(conditions))
 
 
 @rule(
