@@ -122,6 +122,10 @@ def _misread(program: Program, names: Names) -> Iterator[str]:
             yield compound
     if isinstance(program, tree.Area | tree.Length | tree.Distance) and "every" in words:
         yield "every"
+    if not any(isinstance(node, tree.Or) for node in nodes):
+        yield from re.findall(r"\beither(?= .*\bor\b)(?! side)", typed)
+    if isinstance(program, tree.Density) and any(each.layer and each.linear for each in names.nouns.values()):
+        yield from re.findall(r"\bdensity\b", typed)  # That of roads is their length, and not their number, by area.
     if not any(isinstance(node, tree.Nth | tree.First | tree.Tally | tree.At) for node in nodes):
         yield from re.findall(r"(?<!at )\b(?:most|fewest|least)\b", typed)
     if any(isinstance(node, tree.Take | tree.First) and node.n > 1 for node in nodes):

@@ -174,6 +174,13 @@ class Referent:
         return replace(self, later=(*self.later, condition)) if self.rank and condition else self.that(condition)
 
     @property
+    def is_contradictory(self) -> bool:
+        """Whether it gives one column two values, which is never what was meant."""
+        tests = [each.arguments for each in self.conditions if isinstance(each, Filter)]
+        equal = {(each["value"], each["literal"]) for each in tests if each.get("test") == "is"}
+        return len(dict(equal)) < len(equal)
+
+    @property
     def one(self) -> bool:
         """Whether it names a single feature."""
         picked = self.rank is not None and (self.count or 1) == 1

@@ -71,6 +71,10 @@ OVERLAYS = {
     "how many of the 2 plots with the most sheds are gala": (
         'count(where(top(PLOT, 2, highest, count_of(SHED, inside)), @VARIETY, is, "gala"))'
     ),
+    "gala plots and pink lady plots": f'all(or({GALA}, where(PLOT, @VARIETY, is, "pink lady")))',
+    "which sheds are either in the frost zone or more than 60 m from a tap": (
+        "all(or(relate(SHED, inside, FROST), beyond(SHED, 60, TAP)))"
+    ),
     "clip the plots to the frost zone and sum the area": "area(cut(PLOT, inside, FROST), m2)",
     "area of B-7 once the sheds are subtracted": f"area(cut({B7}, outside, SHED), m2)",
     "taps near the frost zone but not within 5 m of it": "all(beyond(relate(TAP, near, FROST), 5, FROST))",
@@ -150,6 +154,7 @@ def refusal_of(text, catalogue):
         ("plots that contain all the sheds", '"all"'),
         ("the tap closest to the most sheds", "most"),
         ("length of drain not north of Mill Cut", "north"),
+        ("drain density", "density"),
         ("plots with a mortgage", '"mortgage"'),
         ("which taps are out of service", '"service"'),
         ("length of one-way drains", '"one-way"'),

@@ -42,7 +42,8 @@ def _unnamed(subject: Subject, conditions: Condition) -> Referent | None:
     """Conditions with no noun are about the layer whose column they begin with."""
     first = conjuncts(conditions)[0]
     whole = subject.layer and subject.layer.noun == subject.noun
-    return Referent(subject, plural=True).that(conditions) if whole and not is_spatial(first) else None
+    things = Referent(subject, plural=True).that(conditions)
+    return things if whole and not (is_spatial(first) or things.is_contradictory) else None
 
 
 @rule("amount", "$number [separate|individual] <counted>", "<counted> [,|-] (how many|count)", "<brief:counted> total")

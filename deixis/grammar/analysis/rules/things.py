@@ -158,6 +158,12 @@ def _ground(subject: Subject, head: Referent) -> Referent:
 same("named", "<head>")
 
 
+@rule("named", "<prefix> <noun> (and|, and) <prefix:other> <noun:again>")
+def _two_kinds(subject: Subject, prefix: Condition, noun: Referent, other: Condition, again: Referent) -> Referent:
+    """ "Oak trees and elm trees" are those that are either."""
+    return replace(noun, plural=True).that(any_of([prefix, other]))
+
+
 @rule("named", "<look> <noun>")
 def _looking(subject: Subject, look: str, noun: Referent) -> Referent:
     return noun.that(Filter("is", {"attribute": look}))
@@ -239,7 +245,7 @@ def _neither(subject: Subject, atom: Condition, other: Condition) -> Condition:
 
 
 same("atom", "(where|whose|for which|in which|if) [its|their] <test>")
-same("clause", "[$that|where] $aux [also|still|both] <atom>")
+same("clause", "[$that|where] $aux [also|still|both|either] <atom>")
 
 
 @rule("conjunction", "<clause> [[,] (and|but|yet) [also] <conjunction>]")
@@ -267,11 +273,7 @@ def _things(
 ) -> Referent | None:  # fmt: skip
     """What a main verb says of some that were ranked is asked of those alone, and not of all before they are ranked."""
     things = (brief.of_which(conditions) if verb else brief.that(conditions)).that(None if later else more)
-    equal = [
-        each.arguments for each in things.conditions if isinstance(each, Filter) and each.arguments.get("test") == "is"
-    ]
-    contradicts = len({each["value"] for each in equal}) < len({(each["value"], each["literal"]) for each in equal})
-    ranked = None if contradicts else _ranked(things, order, count)
+    ranked = None if things.is_contradictory else _ranked(things, order, count)
     return ranked.of_which(more) if ranked and later else ranked
 
 
