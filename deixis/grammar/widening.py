@@ -27,7 +27,7 @@ _NO_THINGS = lex.words(
 # Words that the grammar of phrases passes over, although they change which features are meant.
 _EXACTING = re.compile(
     r"\b(?:completely|entirely|fully|wholly|partly|partially|mostly)"
-    r"(?= (?:in|inside|within|outside|covered|under|beneath|over|on)\b)|!?=",
+    r"(?= (?:in|inside|within|outside|covered|under|beneath|over|on)\b)|\bjust(?= (?:inside|outside)\b)|!?=",
     re.IGNORECASE,
 )
 # It takes the edge of anything for that of the picture.

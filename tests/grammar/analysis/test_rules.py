@@ -75,6 +75,9 @@ OVERLAYS = {
     "which sheds are either in the frost zone or more than 60 m from a tap": (
         "all(or(relate(SHED, inside, FROST), beyond(SHED, 60, TAP)))"
     ),
+    "sheds at least 20 m but no more than 40 m from a tap": "all(within(beyond(SHED, 20, TAP), 40, TAP))",
+    "the plot with the second most sheds": "ranked(PLOT, 2, highest, count_of(SHED, inside))",
+    "the plot with the third highest yield": "ranked(PLOT, 3, highest, @yield_t)",
     "clip the plots to the frost zone and sum the area": "area(cut(PLOT, inside, FROST), m2)",
     "area of B-7 once the sheds are subtracted": f"area(cut({B7}, outside, SHED), m2)",
     "taps near the frost zone but not within 5 m of it": "all(beyond(relate(TAP, near, FROST), 5, FROST))",
@@ -155,6 +158,7 @@ def refusal_of(text, catalogue):
         ("the tap closest to the most sheds", "most"),
         ("length of drain not north of Mill Cut", "north"),
         ("drain density", "density"),
+        ("sheds just outside the frost zone", '"just"'),
         ("plots with a mortgage", '"mortgage"'),
         ("which taps are out of service", '"service"'),
         ("length of one-way drains", '"one-way"'),

@@ -1,5 +1,6 @@
 """Conditions on columns and other values, in plain English or as in SQL."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from deixis.program import cells, tree, units
 from deixis.program.catalogue import ColumnFacts
 from deixis.vocabulary.columns import columns_named, unit_of, values_named
 
+_FAR_BOUND = re.compile(r"(and|but) (not? more than|less than|under|at most) \S+ \w+ (away )?from\b")
 define(
     be="(is|are|was|were|be|been|being)",
     equals="[$be|=|,|equals|[$be] equal to|[$be] set to|of|as|by|for|with|in|on|from|to]",
@@ -352,9 +354,16 @@ def _so_tall(subject: Subject, comparison: Comparison, adjective: DegreeWords) -
     return passes(adjective.measure, comparison) if adjective.much and not is_time(adjective.measure.column) else None
 
 
-@rule("test", "[cover~|measure~|rate~ [at]|weigh~|hold~|produce~|of] <comparison>")
+@reader("complete")
+def _complete(names: Names, at: int, subject: Subject) -> Iterator[Found]:
+    """Reads nothing, and only where the rest of a range of distances does not follow."""
+    if not _FAR_BOUND.match(" ".join(names.text.plain(at, len(names.text)))):
+        yield True, at
+
+
+@rule("test", "[cover~|measure~|rate~ [at]|weigh~|hold~|produce~|of] <comparison> <complete>")
 @rule("prefix", "<comparison>")
-def _sized(subject: Subject, comparison: Comparison) -> Condition | None:
+def _sized(subject: Subject, comparison: Comparison, complete: bool = True) -> Condition | None:
     """ "over 2 ha", "above 5 MW". A bare length is that of a line, unless the line has a width that could be meant.
 
     Of anything else it is the height or the depth, if a column gives just one of those.

@@ -121,6 +121,8 @@ def _has(subject: Subject, other: Referent, link: Link | None = None) -> Conditi
         return _has_only(subject, other) if link is None else None
     if isinstance(link, float):
         return within(subject, link, other)
+    if other.subject == subject and other.plural and len(other.conditions) > 1:
+        return None  # "Houses with a flat roof and shops with a tiled one" are two groups.
     count = number_of(subject, replace(other, ground=False), link)
     if not count or not isinstance(count.value, tree.NumberOf):
         return None

@@ -1,5 +1,7 @@
 """The orders in which features are ranked, as in "the tallest" and "with the most trees"."""
 
+from dataclasses import replace
+
 from deixis.grammar.analysis.meanings import Measure, Rank, Referent
 from deixis.grammar.analysis.patterns import rule, same, wordings
 from deixis.grammar.analysis.rules.figures import DegreeWords, is_time
@@ -74,6 +76,16 @@ def _by_count(
     if not other.subject.known or link not in (None, "inside") or not subject.has_area:
         return None
     return Rank(end, tree.Covered(anchor=other.node(), measure="length" if other.subject.linear else "area"))
+
+
+@rule("order", "$has <nth> <end> <other> [<link>]")
+def _nth_by_count(subject: Subject, nth: int, end: str, other: Referent, link: Link | None = None) -> Rank | None:
+    return (rank := _by_count(subject, other, end, link=link)) and replace(rank, n=nth)
+
+
+@rule("order", "$has <nth> <end> <measure>")
+def _nth_by_value(subject: Subject, nth: int, end: str, measure: Measure) -> Rank | None:
+    return (rank := by_value(subject, measure, end)) and replace(rank, n=nth)
 
 
 @rule("order", "[$be] <end> (covered|shaded|occupied) (by|in|with) <other>", "$has <end> $share of <other>")
