@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from operator import gt
 
 from pydantic import ValidationError
 
@@ -128,7 +129,20 @@ def _says_more(strict: Program, loose: Program) -> bool:
         isinstance(strict, tree.Summarise) and strict.summary == "total" and isinstance(loose, tree.Length | tree.Area)
     )
     several = is_several(loose) or isinstance(strict, tree.QuestionOperator)
-    return lengths or (several and any(isinstance(node, tree.DistanceTo | tree.InIt) for node in operators))
+    if any(isinstance(node, tree.Ranked) for node in operators):
+        return True
+    valued = any(isinstance(node, tree.DistanceTo | tree.InIt | tree.Combine) for node in operators)
+    return lengths or (several and (valued or any(map(gt, _structure(strict), _structure(loose)))))
+
+
+def _structure(program: Program) -> tuple[int, int]:
+    """How many alternatives a program has, and how many conditions on what a rank has taken.
+
+    The grammar of phrases joins conditions by "and" alone, and puts a group's rank after them.
+    """
+    nodes = list(tree.walk(program))
+    narrowing = (node for node in nodes if isinstance(node, tree.At | tree.Is | tree.Relational | tree.Filter))
+    return sum(isinstance(node, tree.Or) for node in nodes), sum(isinstance(node.of, tree.First) for node in narrowing)
 
 
 def _refused(analysis: Analysis, lost: Sequence[str], loose: Program | None) -> Reading:

@@ -30,6 +30,12 @@ _EXACTING = re.compile(
     r"(?= (?:in|inside|within|outside|covered|under|beneath|over|on)\b)|\bjust(?= (?:inside|outside)\b)|!?=",
     re.IGNORECASE,
 )
+# It takes "or" for "and" where a second place follows. "50 m or above" is a bound.
+_OR_ELSEWHERE = re.compile(
+    r"\bor(?= (?:(?:that |which )?(?:is|are) )?(?:in|on|at|near|next|close|far|beside|along|behind|between|within|"
+    r"inside|outside|above|below|left|right|north|south|east|west|to the|(?:more|less) than \d\S*) \w)",
+    re.IGNORECASE,
+)
 # It takes the edge of anything for that of the picture.
 _OF_SHAPES = re.compile(
     r"(?:\bits|\btheir|'s) (?:edge|boundary|border)|\bboundar(?:y|ies)\b(?! of the (?:image|picture))"
@@ -122,8 +128,6 @@ def _misread(program: Program, names: Names) -> Iterator[str]:
             yield compound
     if isinstance(program, tree.Area | tree.Length | tree.Distance) and "every" in words:
         yield "every"
-    if not any(isinstance(node, tree.Or) for node in nodes):
-        yield from re.findall(r"\beither(?= .*\bor\b)(?! side)", typed)
     if isinstance(program, tree.Density) and any(each.layer and each.linear for each in names.nouns.values()):
         yield from re.findall(r"\bdensity\b", typed)  # That of roads is their length, and not their number, by area.
     if not any(isinstance(node, tree.Nth | tree.First | tree.Tally | tree.At) for node in nodes):
@@ -138,6 +142,10 @@ def _misread(program: Program, names: Names) -> Iterator[str]:
 def _passed_over(text: str, program: Program) -> list[str]:
     """The exacting words of a text that the grammar of phrases reads as if they were not there."""
     words = _EXACTING.findall(text)
+    if not any(isinstance(node, tree.Or) for node in tree.walk(program)):
+        words += _OR_ELSEWHERE.findall(text)
+    if isinstance(program, tree.CountEach):
+        words += re.findall(r"\beach other\b", text.lower())
     for_each = tree.Each | tree.CountEach | tree.Density | tree.Rate
     if isinstance(program, tree.QuestionOperator) and not isinstance(program, for_each | tree.Compare):
         listed = getattr(program, "summary", "") == "each"
