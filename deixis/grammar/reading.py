@@ -125,6 +125,8 @@ def _says_more(strict: Program, loose: Program) -> bool:
         return True
     if isinstance(strict, tree.Share | tree.CountOf) and not isinstance(loose, tree.QuestionOperator):
         return True
+    if isinstance(strict, tree.Compare) and isinstance(loose, tree.Exists):  # "Are all the cars white?"
+        return True
     lengths = (
         isinstance(strict, tree.Summarise) and strict.summary == "total" and isinstance(loose, tree.Length | tree.Area)
     )

@@ -144,6 +144,11 @@ def _passed_over(text: str, program: Program) -> list[str]:
     words = _EXACTING.findall(text)
     if not any(isinstance(node, tree.Or) for node in tree.walk(program)):
         words += _OR_ELSEWHERE.findall(text)
+        if sum(isinstance(node, tree.Not) for node in tree.walk(program)) == 1:
+            words += re.findall(r"\bnot \w+ (or) \w", text.lower())
+    words += re.findall(r"\bno \w+(?: \w+)?,? (but) an? ", text.lower())  # It would be taken for "except".
+    if isinstance(program, tree.Exists):
+        words += re.findall(r"^\W*(?:are|is|do|does) (all|both|every)\b", text.lower())
     if isinstance(program, tree.CountEach):
         words += re.findall(r"\beach other\b", text.lower())
     for_each = tree.Each | tree.CountEach | tree.Density | tree.Rate
