@@ -121,7 +121,7 @@ def _says_more(strict: Program, loose: Program) -> bool:
     if isinstance(loose, tree.Each):
         return False
     operators = list(tree.operators(strict))
-    if any(isinstance(node, tree.Covered | tree.Cut) for node in operators):
+    if any(isinstance(node, tree.Covered | tree.Cut | tree.Ranked) for node in operators):
         return True
     if isinstance(strict, tree.Share | tree.CountOf) and not isinstance(loose, tree.QuestionOperator):
         return True
@@ -131,8 +131,6 @@ def _says_more(strict: Program, loose: Program) -> bool:
         isinstance(strict, tree.Summarise) and strict.summary == "total" and isinstance(loose, tree.Length | tree.Area)
     )
     several = is_several(loose) or isinstance(strict, tree.QuestionOperator)
-    if any(isinstance(node, tree.Ranked) for node in operators):
-        return True
     valued = any(isinstance(node, tree.DistanceTo | tree.InIt | tree.Combine) for node in operators)
     return lengths or (several and (valued or any(map(gt, _structure(strict), _structure(loose)))))
 

@@ -77,6 +77,7 @@ OVERLAYS = {
     ),
     "sheds at least 20 m but no more than 40 m from a tap": "all(within(beyond(SHED, 20, TAP), 40, TAP))",
     "the plot with the second most sheds": "ranked(PLOT, 2, highest, count_of(SHED, inside))",
+    "the plot with the third most tree cover": "ranked(PLOT, 3, highest, overlap(TREE, share))",
     "the plot with the third highest yield": "ranked(PLOT, 3, highest, @yield_t)",
     "clip the plots to the frost zone and sum the area": "area(cut(PLOT, inside, FROST), m2)",
     "area of B-7 once the sheds are subtracted": f"area(cut({B7}, outside, SHED), m2)",

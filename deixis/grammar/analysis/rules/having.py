@@ -109,11 +109,9 @@ def _has_only(subject: Subject, other: Referent) -> Condition | None:
     """It has some of them, and no others of their kind."""
     if not other.conditions or other.rank or other.also or other.named or other.indefinite:
         return None
-    every, some = (number_of(subject, each, None) for each in (Referent(other.subject, plural=True), other))
-    if not (every and some):
-        return None
-    rest = tree.Combine(value=every.value, sign="minus", by=some.value)
-    return all_of(where(some.value, "over", 0), where(rest, "at_most", 0))
+    some = number_of(subject, other, None)
+    others = _has_more(subject, Referent(other.subject, plural=True), replace(other, plural=True))
+    return some and others and all_of(where(some.value, "over", 0), others.opposite())
 
 
 def _has(subject: Subject, other: Referent, link: Link | None = None) -> Condition | None:

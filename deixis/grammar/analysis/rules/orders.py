@@ -1,7 +1,5 @@
 """The orders in which features are ranked, as in "the tallest" and "with the most trees"."""
 
-from dataclasses import replace
-
 from deixis.grammar.analysis.meanings import Measure, Rank, Referent
 from deixis.grammar.analysis.patterns import rule, same, wordings
 from deixis.grammar.analysis.rules.figures import DegreeWords, is_time
@@ -33,9 +31,9 @@ def _superlative(subject: Subject, superlative: DegreeWords) -> Rank:
 @rule("first", "<end> <column>", "most recently <column>")
 @rule("order", "[$be] <column> [for|at] <end>", "[$be] <column> most recently", "$be most recently <column>")
 @rule("order", "(pay~|yield~|earn~|charge~|$holds) <end> <column>")
-@rule("order", "$has <end> <measure:column>", "(whose|where) <measure:column> $be <end>")
-def by_value(subject: Subject, column: Measure, end: str = "highest") -> Rank | None:
-    return Rank(end, column.value) if column.ordered and not column.owner else None
+@rule("order", "$has [<nth>] <end> <measure:column>", "(whose|where) <measure:column> $be <end>")
+def by_value(subject: Subject, column: Measure, end: str = "highest", nth: int | None = None) -> Rank | None:
+    return Rank(end, column.value, n=nth) if column.ordered and not column.owner else None
 
 
 @rule("order", "[$be] <column> <turn>")
@@ -67,25 +65,16 @@ rule("first", "<outermost>")(lambda subject, outermost: Rank(outermost))
 same("order", "$be <first> [one|ones]")
 
 
-@rule("order", "$has <end> <other> [<link>]", "$has more <other> [<link>] than any other [one|<noun>]")
+@rule("order", "$has [<nth>] <end> <other> [<link>]", "$has more <other> [<link>] than any other [one|<noun>]")
 def _by_count(
-    subject: Subject, other: Referent, end: str = "highest", noun: Referent | None = None, link: Link | None = None
-) -> Rank | None:
+    subject: Subject, other: Referent, end: str = "highest", noun: Referent | None = None, link: Link | None = None,
+    nth: int | None = None,
+) -> Rank | None:  # fmt: skip
     if other.plural and not other.ground:
-        return (count := number_of(subject, other, link)) and Rank(end, count.value)
+        return (count := number_of(subject, other, link)) and Rank(end, count.value, n=nth)
     if not other.subject.known or link not in (None, "inside") or not subject.has_area:
         return None
-    return Rank(end, tree.Covered(anchor=other.node(), measure="length" if other.subject.linear else "area"))
-
-
-@rule("order", "$has <nth> <end> <other> [<link>]")
-def _nth_by_count(subject: Subject, nth: int, end: str, other: Referent, link: Link | None = None) -> Rank | None:
-    return (rank := _by_count(subject, other, end, link=link)) and replace(rank, n=nth)
-
-
-@rule("order", "$has <nth> <end> <measure>")
-def _nth_by_value(subject: Subject, nth: int, end: str, measure: Measure) -> Rank | None:
-    return (rank := by_value(subject, measure, end)) and replace(rank, n=nth)
+    return Rank(end, tree.Covered(anchor=other.node(), measure="length" if other.subject.linear else "area"), n=nth)
 
 
 @rule("order", "[$be] <end> (covered|shaded|occupied) (by|in|with) <other>", "$has <end> $share of <other>")
